@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.21)
+project(callcap VERSION 0.1.0 DESCRIPTION "A call profiler for C and C++" LANGUAGES C CXX ASM)
+
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CALLCAP_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra $<$<BOOL:${CALLCAP_WERROR}>:-Werror>)
+
+# The build tree has the layout of an install, and the tool finds the rest relative to itself.
+set(CALLCAP_LIBDIR lib/callcap)
+
+include(cmake/ClangAndLLVM.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(plugin)
+#add_subdirectory(tools)
+
+if(BUILD_TESTING)
+  enable_testing()
+  #add_subdirectory(tests)
+endif()

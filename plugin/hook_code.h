@@ -1,0 +1,62 @@
+// The machine code of the hooks, for x86-64 and i386.
+//
+// The fast paths are inline assembly, not IR: so they are the same few instructions at every -O
+// level, sanitizers do not check them, and no signal can split the count's update.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "format/recording.h"
+#include "plugin/descriptor.h"
+
+namespace callcap::plugin {
+
+llvm::Value* hide_from_sanitizers(llvm::Instruction* access);
+
+struct ThunkEntry {
+  llvm::Value* token;
+  std::vector<llvm::Value*> start;  // The thread's clock, in words.
+};
+
+class HookCode {
+ public:
+  HookCode(llvm::Module& module, bool is_64_bit);
+
+  [[nodiscard]] llvm::IntegerType* word_type() const { return word_; }
+  [[nodiscard]] unsigned start_words() const { return is_64_bit_ ? 1 : 2; }
+
+  // The fast paths end the builder's block. The returned token is valid in `hit`.
+  llvm::Value* fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
+                          llvm::BasicBlock* miss) const;
+  void fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::BasicBlock* done,
+                 llvm::BasicBlock* needs_thunk) const;
+
+  ThunkEntry call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const;
+  void call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
+                 const ThunkEntry& entry) const;
+  void call_resume(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
+                   llvm::Value* token) const;
+  void call_leaving(llvm::IRBuilder<>& builder, format::Ending ending, llvm::Value* status) const;
+
+ private:
+  struct Convention {
+    unsigned outputs;
+    const char* registers;
+  };
+
+  llvm::Value* load_thread(llvm::IRBuilder<>& builder) const;
+  llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
+                          const Convention& convention, std::vector<llvm::Value*> inputs) const;
+  [[nodiscard]] llvm::Type* words(unsigned count) const;
+
+  llvm::Module& module_;
+  bool is_64_bit_;
+  llvm::IntegerType* word_;
+};
+
+}  // namespace callcap::plugin

@@ -1,0 +1,31 @@
+// The entry point that Clang's -fpass-plugin and opt's -load-pass-plugin look for.
+#include <llvm/Passes/PassBuilder.h>
+
+#include "plugin/hook.h"
+#include "plugin/llvm_compat.h"
+#include "plugin/select.h"
+
+namespace {
+
+using callcap::plugin::HookPass;
+using callcap::plugin::SelectPass;
+
+void register_passes(llvm::PassBuilder& builder) {
+  builder.registerPipelineStartEPCallback(
+      [](llvm::ModulePassManager& passes, auto... /*level*/) { passes.addPass(SelectPass()); });
+  // This point runs once in every compile, with or without LTO; linkers load no plugin reliably.
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, auto... /*level*/) { passes.addPass(HookPass()); });
+  builder.registerPipelineParsingCallback(
+      [](llvm::StringRef name, llvm::ModulePassManager& passes, auto /*nested*/) {
+        if (name == "callcap-select") passes.addPass(SelectPass());
+        if (name == "callcap-hook") passes.addPass(HookPass());
+        return name == "callcap-select" || name == "callcap-hook";
+      });
+}
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "callcap", CALLCAP_VERSION, register_passes};
+}

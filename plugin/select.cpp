@@ -1,0 +1,142 @@
+#include "plugin/select.h"
+
+#include <fnmatch.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+
+#include "plugin/llvm_compat.h"
+#include "plugin/names.h"
+#include "plugin/options.h"
+
+namespace callcap::plugin {
+namespace {
+
+using llvm::Attribute;
+using llvm::Function;
+
+// no_instrument_function leaves no trace in IR, except that Clang then omits this request for a
+// hook of its own. `callcap flags` turns the request on for that purpose alone.
+constexpr const char* kEntryRequest = "instrument-function-entry-inlined";
+constexpr const char* kExitRequest = "instrument-function-exit-inlined";
+constexpr const char* kOurRequest = "__cyg_profile_func_enter_bare";
+
+void skip(Function& function, const char* reason) { function.addFnAttr(kSkipAttribute, reason); }
+
+bool has_prefix(const Function& function, std::initializer_list<const char*> prefixes) {
+  return llvm::any_of(prefixes, [&](const char* prefix) {
+    return compat::starts_with(function.getName(), prefix);
+  });
+}
+
+// Clang requests no hook in these, yet the constructors inlined into them take time.
+bool runs_static_constructors(const Function& function) {
+  return has_prefix(function, {"_GLOBAL__", "__cxx_global_", "__tls_init"});
+}
+
+bool is_virtual_thunk(const Function& function) {
+  return has_prefix(function, {"_ZTh", "_ZTv", "_ZTc"});
+}
+
+void withdraw_request(Function& function) {
+  if (function.getFnAttribute(kEntryRequest).getValueAsString() != kOurRequest) return;
+  if (function.hasFnAttribute(kExitRequest)) {
+    // The user's own -finstrument-functions-after-inlining, which our flag overwrote.
+    function.addFnAttr(kEntryRequest, "__cyg_profile_func_enter");
+  } else {
+    function.removeFnAttr(kEntryRequest);
+  }
+}
+
+// A thunk gets no hooks, so its target must stay a call in order to be counted.
+void keep_target_of_thunk(Function& thunk) {
+  for (llvm::Instruction& instruction : llvm::instructions(thunk)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call != nullptr && !llvm::isa<llvm::IntrinsicInst>(call) &&
+        !call->hasFnAttr(Attribute::AlwaysInline)) {
+      call->setIsNoInline();
+    }
+  }
+}
+
+// Resolvers run while the loader relocates, before there is any thread-local storage.
+void skip_resolver_and_callees(Function* resolver) {
+  std::vector<Function*> pending{resolver};
+  llvm::SmallPtrSet<Function*, 8> seen;
+  while (!pending.empty()) {
+    Function* function = pending.back();
+    pending.pop_back();
+    if (function == nullptr || function->isDeclaration() || !seen.insert(function).second) continue;
+    skip(*function, "runs in an ifunc resolver");
+    for (llvm::Instruction& instruction : llvm::instructions(*function)) {
+      if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+        pending.push_back(
+            llvm::dyn_cast<Function>(call->getCalledOperand()->stripPointerCastsAndAliases()));
+      }
+    }
+  }
+}
+
+bool contains_loop_or_call(const Function& function) {
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty() ||
+         llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+           const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+           return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
+         });
+}
+
+// -O2 inlines a function with one caller however big it is, which would erase a program's outline.
+bool is_part_of_outline(const Function& function) {
+  const bool is_inline = function.hasFnAttribute(Attribute::InlineHint) ||
+                         function.hasLinkOnceLinkage() || function.hasAvailableExternallyLinkage();
+  return !is_inline && !function.hasNUsesOrMore(2) && contains_loop_or_call(function) &&
+         !is_template(function);
+}
+
+bool should_keep(const Function& function) {
+  if (function.hasFnAttribute(Attribute::AlwaysInline) || function.hasFnAttribute(kSkipAttribute) ||
+      runs_static_constructors(function)) {
+    return false;
+  }
+  const std::string rule = function.getFnAttribute(kKeepAttribute).getValueAsString().str();
+  if (rule == "none") return false;
+  if (rule == "all") return true;
+  const bool is_glob = !rule.empty() && rule != "auto";
+  return is_part_of_outline(function) ||
+         (is_glob && fnmatch(rule.c_str(), qualified_name(function).c_str(), 0) == 0);
+}
+
+}  // namespace
+
+llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
+                                        llvm::ModuleAnalysisManager& /*analyses*/) {
+  // With a bare -fpass-plugin there are no requests, and their absence means nothing.
+  const bool requests_are_on = llvm::any_of(module, [](const Function& function) {
+    return function.hasFnAttribute(kKeepAttribute) || function.hasFnAttribute(kEntryRequest);
+  });
+  for (llvm::GlobalIFunc& ifunc : module.ifuncs()) {
+    skip_resolver_and_callees(ifunc.getResolverFunction());
+  }
+  for (Function& function : module) {
+    if (function.isDeclaration() || function.hasFnAttribute(kSkipAttribute)) {
+      withdraw_request(function);
+      continue;
+    }
+    if (is_virtual_thunk(function)) {
+      skip(function, "thunk");
+      keep_target_of_thunk(function);
+    } else if (requests_are_on && !function.hasFnAttribute(kEntryRequest) &&
+               !runs_static_constructors(function)) {
+      skip(function, "no_instrument_function");
+    }
+    withdraw_request(function);
+    if (should_keep(function)) function.addFnAttr(Attribute::NoInline);
+  }
+  return llvm::PreservedAnalyses::none();
+}
+
+}  // namespace callcap::plugin

@@ -1,0 +1,16 @@
+// Decides, before any optimisation, which functions get hooks and which are kept from inlining.
+#pragma once
+
+#include <llvm/IR/PassManager.h>
+
+namespace callcap::plugin {
+
+// On a function that must get no hooks, or has them already. Its value is the reason.
+inline constexpr const char* kSkipAttribute = "callcap-skip";
+
+struct SelectPass : llvm::PassInfoMixin<SelectPass> {
+  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
+  static bool isRequired() { return true; }
+};
+
+}  // namespace callcap::plugin

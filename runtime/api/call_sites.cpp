@@ -1,0 +1,117 @@
+// _CAP_Start_Profiling and _CAP_End_Profiling.
+//
+// The exit of an instrumented function does not visit the open pairs, so one that was abandoned
+// stays on their stack. It is known by its node no longer being current.
+#include "api/exported.h"
+#include "api/mode.h"
+#include "api/symbols.h"
+#include "common/hash.h"
+#include "core/callee_table.h"
+#include "core/hooks.h"
+#include "core/open_pairs.h"
+#include "core/timing.h"
+#include "core/tree.h"
+
+namespace callcap::runtime {
+namespace {
+
+uint64_t site_id(const void* target) {
+  return scramble(scramble(reinterpret_cast<uintptr_t>(target)) + count_unloaded_modules() + 1);
+}
+
+bool has_own_hooks(const Function* target) {
+  return target != nullptr && (load(target->flags) & format::kHookedCallSite) != 0;
+}
+
+Node* find_site(Thread& thread, Node& caller, uint64_t id, const void* target) {
+  if (const Function* known = find_function(id)) {
+    Node* node = find_callee(caller, id);
+    return node != nullptr ? node : find_or_add_path(thread, caller, Callee::from(*known));
+  }
+  if (thread.out_of_memory != 0) return nullptr;
+  const Symbol symbol(target);
+  return find_or_add_path(thread, caller, symbol.as_callee(id));
+}
+
+// A pair from this frame or a deeper one that does not lead to `current` was abandoned.
+void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
+                          uintptr_t stack_address) {
+  for (; open.count > 0; --open.count) {
+    const OpenPair& pair = open.pairs[open.count - 1];
+    if (pair.stack_address > stack_address) return;
+    if (pair.counts && own_node(thread, pair.node) == &current) return;
+    open.beyond_capacity = 0;
+  }
+}
+
+void open_pair(Thread& thread, const void* caller_address, const void* target,
+               uintptr_t stack_address) {
+  Node* caller = own_node(thread, thread.current.get());
+  charge(thread, *caller);
+  OpenPairs* open = own_open_pairs();
+  if (open != nullptr) drop_abandoned_pairs(thread, *open, *caller, stack_address);
+  if (open == nullptr || open->count == OpenPairs::kCapacity) {
+    if (open != nullptr) ++open->beyond_capacity;
+    count_lost_call(&thread);
+    return;
+  }
+  const uint64_t id = site_id(target);
+  const bool counts = !has_own_hooks(find_function(id));
+  Node* node = counts ? find_site(thread, *caller, id, target) : caller;
+  if (node == nullptr) {
+    count_lost_call(&thread);
+    node = thread.other_paths.get();
+  } else if (counts) {
+    add_unlocked(node->calls, is_recording(thread) ? 1 : 0);
+  }
+  // Claimed before it is filled, so that a signal handler's pairs go above it.
+  OpenPair& pair = open->pairs[open->count];
+  pair.stack_address = stack_address;
+  store(open->count, open->count + 1);
+  pair = {caller_address, stack_address, caller, node, skip_own_time(thread), counts};
+  thread.current.set(node);
+}
+
+void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
+  if (open.beyond_capacity > 0) {
+    --open.beyond_capacity;
+    return;
+  }
+  Node* current = own_node(thread, thread.current.get());
+  const Node* expected = current;
+  for (size_t index = open.count; index-- > 0;) {
+    const OpenPair& pair = open.pairs[index];
+    if (own_node(thread, pair.node) != expected) continue;
+    Node* caller = own_node(thread, pair.caller);
+    if (pair.caller_address == caller_address) {
+      const uint64_t now = charge(thread, *current);
+      if (pair.counts && pair.node == expected) note_duration(*pair.node, pair.start, now);
+      thread.current.set(caller);
+      store(open.count, index);
+      return;
+    }
+    expected = caller;
+  }
+}
+
+}  // namespace
+}  // namespace callcap::runtime
+
+namespace runtime = callcap::runtime;
+
+void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
+  if (runtime::is_mode_never()) return;
+  if (runtime::Thread* thread = runtime::own_thread()) {
+    runtime::open_pair(*thread, pCurrentFunction, pTargetFunction,
+                       reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+  } else {
+    runtime::count_lost_call(nullptr);
+  }
+}
+
+void _CAP_End_Profiling(void* pCurrentFunction) {
+  if (runtime::local.open_pairs == nullptr) return;
+  if (runtime::Thread* thread = runtime::own_thread()) {
+    runtime::close_pair(*thread, *runtime::local.open_pairs, pCurrentFunction);
+  }
+}

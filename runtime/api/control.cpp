@@ -1,0 +1,98 @@
+// The switches and names of cecap.h.
+#include <climits>
+
+#include "api/exported.h"
+#include "api/mode.h"
+#include "api/utf8.h"
+#include "common/target.h"
+#include "core/process.h"
+#include "core/timing.h"
+#include "core/tree.h"
+#include "core/warn.h"
+
+namespace callcap::runtime {
+namespace {
+
+bool is_level(int level) { return level >= PROFILE_GLOBALLEVEL && level <= PROFILE_THREADLEVEL; }
+
+Outcome dispatch(int level, unsigned long id, const Change& change) {
+  const bool is_current = id == PROFILE_CURRENTID || id == ULONG_MAX;
+  if (!is_current && (level == PROFILE_GLOBALLEVEL || id == 0 || id > INT_MAX)) {
+    return Outcome::kNoSuchId;
+  }
+  const RecordingHandle recording{*image.control, image.directory.c_str(), own_process_view()};
+  if (level == PROFILE_GLOBALLEVEL) return change_global(recording, change);
+  if (level == PROFILE_PROCESSLEVEL) {
+    return change_process(recording, is_current ? process.header->pid : id, change);
+  }
+  if (Thread* thread = own_thread(); is_current && thread != nullptr) {
+    return change_thread(*image.control, *process.header, *thread, change);
+  }
+  return change_thread(recording, is_current ? sys::tid() : id, change);
+}
+
+Outcome make_change(int level, unsigned long id, const Change& change) {
+  Thread* thread = own_thread();
+  if (thread != nullptr) charge(*thread, *own_node(*thread, thread->current.get()));
+  const Outcome outcome = dispatch(level, id, change);
+  if (thread != nullptr) skip_own_time(*thread);
+  if (outcome == Outcome::kNoMailbox) {
+    Warning warning;
+    warn_of_trouble(warning << "a switch or a name was ignored: over " << format::kMailboxes
+                            << " threads were addressed before they ran instrumented code");
+  }
+  return outcome;
+}
+
+int flip(Action action, int level, unsigned long id) {
+  if (is_mode_never()) return PROFILE_ERROR_MODE_NEVER;
+  if (!is_level(level)) return PROFILE_ERROR_LEVEL_NOEXIST;
+  const Outcome outcome = make_change(level, id, {.action = action});
+  return outcome == Outcome::kDone ? PROFILE_OK : PROFILE_ERROR_ID_NOEXIST;
+}
+
+// The id is judged before the name, so it must be tried without changing anything.
+bool id_exists(int level, unsigned long id) {
+  return make_change(level, id, {}) != Outcome::kNoSuchId;
+}
+
+}  // namespace
+}  // namespace callcap::runtime
+
+using callcap::Action;
+using callcap::Outcome;
+namespace runtime = callcap::runtime;
+
+int __callcap_start_profile(int level, unsigned long id) {
+  return runtime::flip(Action::kStart, level, id);
+}
+
+int StopProfile(int nLevel, unsigned long dwId) {
+  return runtime::flip(Action::kStop, nLevel, dwId);
+}
+
+int SuspendProfile(int nLevel, unsigned long dwId) {
+  return runtime::flip(Action::kSuspend, nLevel, dwId);
+}
+
+int ResumeProfile(int nLevel, unsigned long dwId) {
+  return runtime::flip(Action::kResume, nLevel, dwId);
+}
+
+int NameProfile(const char* pszName, int nLevel, unsigned long dwId) {
+  if (!runtime::is_level(nLevel)) return NAME_ERROR_LEVEL_NOEXIST;
+  const bool valid = runtime::is_printable_utf8(pszName);
+  if (runtime::is_mode_never()) return valid ? NAME_OK : NAME_ERROR_INVALID_NAME;
+  if (!valid) {
+    return runtime::id_exists(nLevel, dwId) ? NAME_ERROR_INVALID_NAME : NAME_ERROR_ID_NOEXIST;
+  }
+  const size_t length = runtime::utf8_prefix_length(pszName, callcap::format::kMaxNameBytes);
+  switch (runtime::make_change(nLevel, dwId, {.name = pszName, .name_length = length})) {
+    case Outcome::kDone:
+      return pszName[length] == '\0' ? NAME_OK : NAME_ERROR_TEXTTRUNCATED;
+    case Outcome::kNamedAlready:
+      return NAME_ERROR_REDEFINITION;
+    default:
+      return NAME_ERROR_ID_NOEXIST;
+  }
+}

@@ -1,0 +1,37 @@
+// Names a code address while its module is loaded, because a recording must hold all its names.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/text.h"
+#include "core/functions.h"
+
+namespace callcap::runtime {
+
+// Changes when a library is unloaded, after which an address may mean something else.
+uint64_t count_unloaded_modules();
+
+class Symbol {
+ public:
+  explicit Symbol(const void* address);
+  Symbol(const Symbol&) = delete;
+  Symbol& operator=(const Symbol&) = delete;
+  ~Symbol();
+
+  // Valid while this object lives.
+  [[nodiscard]] Callee as_callee(uint64_t id) const;
+
+ private:
+  void find_in_file(const char* path, uintptr_t offset);
+
+  const char* begin_;
+  const char* end_;
+  const char* name_ = nullptr;
+  const char* module_ = "";
+  const char* file_ = nullptr;
+  size_t file_size_ = 0;
+  text::Buffer<288> module_and_offset_;
+};
+
+}  // namespace callcap::runtime

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+namespace callcap::runtime {
+
+// Not empty, well-formed, and free of control characters.
+bool is_printable_utf8(const char* text);
+
+// The length of the longest prefix of at most `limit` bytes that ends between two characters.
+size_t utf8_prefix_length(const char* text, size_t limit);
+
+}  // namespace callcap::runtime

@@ -1,0 +1,42 @@
+// Assembler macros that keep the unwind notes in step with the code.
+
+.macro FUNCTION name
+  .p2align 4
+  .globl \name
+  .type \name, @function
+\name:
+  .cfi_startproc
+.endm
+
+.macro END name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+.macro SAVE registers:vararg
+  .irp register, \registers
+    push %\register
+    .cfi_adjust_cfa_offset __SIZEOF_POINTER__
+    .cfi_rel_offset %\register, 0
+  .endr
+.endm
+
+.macro RESTORE registers:vararg
+  .irp register, \registers
+    pop %\register
+    .cfi_adjust_cfa_offset -__SIZEOF_POINTER__
+    .cfi_restore %\register
+  .endr
+.endm
+
+.macro BEGIN_FRAME frame_pointer, stack_pointer
+  SAVE \frame_pointer
+  mov %\stack_pointer, %\frame_pointer
+  .cfi_def_cfa_register %\frame_pointer
+.endm
+
+.macro END_FRAME frame_pointer, stack_pointer
+  leave
+  .cfi_def_cfa %\stack_pointer, __SIZEOF_POINTER__
+  .cfi_restore %\frame_pointer
+.endm

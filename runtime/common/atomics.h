@@ -1,0 +1,94 @@
+// Access to words that other threads, other processes or a signal handler may change.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace callcap {
+
+// i386 aligns uint64_t to 4 bytes, but every one in the format lies on an 8-byte boundary.
+template <class T>
+T* aligned(T& word) {
+  return static_cast<T*>(__builtin_assume_aligned(&word, sizeof(T)));
+}
+
+template <class T>
+T load(const T& word) {
+  if constexpr (sizeof(T) > sizeof(void*)) {
+    // In halves, because a locked instruction is slow and would write to the word.
+    const auto* halves = reinterpret_cast<const volatile uint32_t*>(&word);
+    for (;;) {
+      const uint32_t high = halves[1];
+      const uint32_t low = halves[0];
+      if (high == halves[1]) return uint64_t{high} << 32U | low;
+    }
+  } else {
+    T value;
+    __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
+    return value;
+  }
+}
+
+// Leaves the value that it found in `expected`.
+template <class T>
+bool compare_exchange(T& word, T& expected, std::type_identity_t<T> desired) {
+  return __atomic_compare_exchange(aligned(word), &expected, &desired, false, __ATOMIC_SEQ_CST,
+                                   __ATOMIC_SEQ_CST);
+}
+
+template <class T>
+bool replace(T& word, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
+  return compare_exchange(word, expected, desired);
+}
+
+template <class T>
+T exchange(T& word, std::type_identity_t<T> desired) {
+  T found = load(word);
+  while (!compare_exchange(word, found, desired)) {
+  }
+  return found;
+}
+
+template <class T>
+void store(T& word, std::type_identity_t<T> value) {
+  if constexpr (sizeof(T) > sizeof(void*)) {
+    exchange(word, value);
+  } else {
+    __atomic_store(&word, &value, __ATOMIC_RELEASE);
+  }
+}
+
+template <class T>
+T fetch_add(T& word, std::type_identity_t<T> amount) {
+  return __atomic_fetch_add(aligned(word), amount, __ATOMIC_SEQ_CST);
+}
+
+inline void full_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+// The next two are for words that one thread writes: safe against its signal handlers, at no cost.
+
+inline void add_unlocked(uint64_t& word, uint64_t amount) {
+#ifdef __x86_64__
+  asm volatile("addq %1, %0" : "+m"(word) : "er"(amount) : "cc");
+#else
+  auto* halves = reinterpret_cast<uint32_t*>(&word);
+  asm volatile("addl %2, %0; adcl %3, %1"
+               : "+m"(halves[0]), "+m"(halves[1])
+               : "ir"(static_cast<uint32_t>(amount)), "ir"(static_cast<uint32_t>(amount >> 32U))
+               : "cc");
+#endif
+}
+
+inline bool replace_unlocked(uint64_t& word, uint64_t expected, uint64_t desired) {
+  bool replaced = false;
+#ifdef __x86_64__
+  asm volatile("cmpxchgq %3, %1" : "=@ccz"(replaced), "+m"(word), "+a"(expected) : "r"(desired));
+#else
+  asm volatile("cmpxchg8b %1"
+               : "=@ccz"(replaced), "+m"(word), "+A"(expected)
+               : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U)));
+#endif
+  return replaced;
+}
+
+}  // namespace callcap

@@ -1,0 +1,43 @@
+// The three levels of switches, and the threads' gates that follow from them.
+//
+// Nothing here takes a lock, so a caller may be killed at any point. Whoever changes a level then
+// refreshes the gates under it; a new thread publishes itself first and then refreshes its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/process_view.h"
+#include "format/recording.h"
+
+namespace callcap {
+
+enum class Action : uint8_t { kNone, kStart, kStop, kSuspend, kResume };
+
+void apply(format::Level& level, Action action);
+
+// Remembers whether a Start or a Stop came first, for the report's advice on waiting.
+void note_switch(format::FirstSwitch& first, Action action);
+
+// False if the level has a name already.
+bool set_name(format::Level& level, const char* name, size_t length);
+
+bool should_record(const format::Control& control, const format::Process& process,
+                   uint64_t thread_state);
+
+void refresh_gate(format::Control& control, const format::Process& process, format::Thread& thread);
+void refresh_gates(format::Control& control, const ProcessView& process);
+
+uint32_t new_salt(format::Control& control);
+
+// Sends each of the thread's paths through the thunks again, to be judged anew.
+void leave_fast_path(format::Control& control, format::Thread& thread);
+
+// Finds or claims a mailbox. Null if all belong to live tasks.
+format::Level* open_mailbox(format::Control& control, uint64_t owner);
+
+// Moves what waits in the owner's mailbox to its own level in `process`.
+void deliver_mail(format::Control& control, uint64_t owner, format::Process& process,
+                  format::Level& level);
+
+}  // namespace callcap

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "format/recording.h"
+
+namespace callcap::runtime {
+
+// Measures what the hooks cost on this machine, in about 30 microseconds. Signals must be blocked.
+void calibrate(format::Process& header);
+
+}  // namespace callcap::runtime

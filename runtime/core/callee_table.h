@@ -1,0 +1,38 @@
+// Each node's table of callees. The inline hook tries one slot; the thunk probes on from there.
+#pragma once
+
+#include <cstdint>
+
+#include "common/atomics.h"
+#include "core/guards.h"
+#include "core/process_file.h"
+#include "core/state.h"
+#include "format/hook_abi.h"
+
+namespace callcap::runtime {
+
+inline Node*& slot_at(Node** slots, uint32_t byte_offset) {
+  return *reinterpret_cast<Node**>(reinterpret_cast<char*>(slots) + byte_offset);
+}
+
+// Only reads, so a handler may interrupt it anywhere. The mask is read before the slots and written
+// after them, so it never exceeds the table; a miss must be checked again with signals blocked.
+inline Node* find_callee(const Node& caller, uint64_t id) {
+  const uint32_t mask = load(caller.slot_mask);
+  Node** slots = caller.slots.get();
+  uint32_t offset = abi::slot_part(id);
+  for (uint32_t left = mask;; left -= sizeof(Node*), offset += sizeof(Node*)) {
+    Node* node = load(slot_at(slots, offset & mask));
+    if (node->function_id == id) return node;
+    if (node == &no_node || left == 0) return nullptr;
+  }
+}
+
+// Makes sure that add_callee will find a slot.
+bool make_room_for_callee(Thread& thread, Node& caller, Need need, const BlockedSignals& blocked);
+void add_callee(Node& caller, Node& callee);
+
+// Notes a call that missed only because its slot was taken. Tables grow where that is common.
+void note_displaced_call(Thread& thread, Node& caller);
+
+}  // namespace callcap::runtime

@@ -1,0 +1,12 @@
+// Reads the environment and joins a recording, once per program image.
+#pragma once
+
+namespace callcap::runtime {
+
+// Fills in `image`. On any failure it warns and leaves the mode at never.
+void configure_image();
+
+// Lets programs that this one executes join the same recording, wherever they run.
+void export_recording_to_children();
+
+}  // namespace callcap::runtime

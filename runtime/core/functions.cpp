@@ -1,0 +1,69 @@
+#include "core/functions.h"
+
+#include "common/atomics.h"
+#include "common/text.h"
+#include "core/records.h"
+
+namespace callcap::runtime {
+namespace {
+
+Function*& bucket_of(uint64_t id) {
+  return process.functions[abi::slot_part(id) % ProcessState::kFunctionBuckets];
+}
+
+const char* next_string(const char* string) { return string + text::length(string) + 1; }
+
+}  // namespace
+
+Callee Callee::from(const abi::Descriptor& descriptor) {
+  return {.id = descriptor.id,
+          .name = descriptor.strings(),
+          .file = next_string(descriptor.strings()),
+          .line = descriptor.line,
+          .flags = descriptor.flags};
+}
+
+Callee Callee::from(const Function& function) {
+  return {.id = function.id,
+          .name = function.strings(),
+          .file = next_string(function.strings()),
+          .line = function.line,
+          .flags = function.flags,
+          .code_begin = function.code_begin.get(),
+          .code_end = function.code_end.get()};
+}
+
+Function* find_function(uint64_t id) {
+  Function* function = load(bucket_of(id));
+  while (function != nullptr && function->id != id) function = function->next_in_bucket.get();
+  return function;
+}
+
+Function* intern_function(Thread& thread, const Callee& callee, Need need,
+                          const BlockedSignals& blocked) {
+  if (Function* known = find_function(callee.id)) return known;
+
+  const size_t name_size = text::length(callee.name) + 1;
+  const size_t file_size = text::length(callee.file) + 1;
+  auto* function = allocate<Function>(thread, need, blocked, name_size + file_size);
+  if (function == nullptr) return nullptr;
+  function->id = callee.id;
+  function->line = callee.line;
+  function->flags = callee.flags;
+  function->strings_offset = sizeof(Function);
+  function->code_begin.set(callee.code_begin);
+  function->code_end.set(callee.code_end);
+  auto* strings = reinterpret_cast<char*>(function + 1);
+  text::copy(strings, callee.name, name_size);
+  text::copy(strings + name_size, callee.file, file_size);
+  publish(*function);
+
+  // Two threads may both add one function. That wastes a record, and readers merge the two.
+  Function* first = load(bucket_of(callee.id));
+  do {
+    function->next_in_bucket.set(first);
+  } while (!compare_exchange(bucket_of(callee.id), first, function));
+  return function;
+}
+
+}  // namespace callcap::runtime

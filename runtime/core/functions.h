@@ -1,0 +1,33 @@
+// Copies functions' names into the recording, so that they outlive their library and the binary.
+#pragma once
+
+#include <cstdint>
+
+#include "core/guards.h"
+#include "core/process_file.h"
+#include "core/state.h"
+#include "format/hook_abi.h"
+
+namespace callcap::runtime {
+
+// A function as the program, a symbol table or a parent process describes it.
+struct Callee {
+  uint64_t id = 0;
+  const char* name = nullptr;
+  const char* file = nullptr;
+  uint32_t line = 0;
+  uint16_t flags = 0;
+  const char* code_begin = nullptr;
+  const char* code_end = nullptr;
+
+  static Callee from(const abi::Descriptor& descriptor);
+  static Callee from(const Function& function);
+};
+
+Function* find_function(uint64_t id);
+
+// Null if it is new and there is no memory for it.
+Function* intern_function(Thread& thread, const Callee& callee, Need need,
+                          const BlockedSignals& blocked);
+
+}  // namespace callcap::runtime

@@ -1,0 +1,37 @@
+// The calling thread's open pairs of _CAP_Start_Profiling and _CAP_End_Profiling.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/state.h"
+#include "format/hook_abi.h"
+
+namespace callcap::runtime {
+
+struct OpenPair {
+  const void* caller_address;
+  uintptr_t stack_address;
+  Node* caller;
+  Node* node;
+  uint64_t start;
+  bool counts;  // If not, the target's own hooks do, and `node` is `caller`.
+};
+
+struct OpenPairs {
+  static constexpr size_t kCapacity = 32768;
+
+  size_t count;
+  size_t beyond_capacity;
+  OpenPair pairs[kCapacity];
+};
+
+// Null if there is no memory for them.
+OpenPairs* own_open_pairs();
+void release_open_pairs();
+
+// Called when a function is first entered below `site`, from a hook at `hook_address`. If it is the
+// site's own target, takes back the pair's count and returns the pair's caller; otherwise `site`.
+Node* yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address);
+
+}  // namespace callcap::runtime

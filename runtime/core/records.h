@@ -1,0 +1,34 @@
+// Hands out records from the calling thread's block. Signals must be blocked.
+#pragma once
+
+#include <cstddef>
+
+#include "common/atomics.h"
+#include "core/guards.h"
+#include "core/process_file.h"
+#include "core/state.h"
+
+namespace callcap::runtime {
+
+constexpr size_t record_size(size_t size) {
+  return (size + format::kRecordAlignment - 1) & ~(format::kRecordAlignment - 1);
+}
+
+// A block's own header takes one unit, so that its records stay aligned.
+inline constexpr size_t kBlockHeaderSize = format::kRecordAlignment;
+
+// Zeroed memory with its size set, which readers skip until it is published. Null if none is left.
+format::Record* allocate_record(Thread& thread, size_t size, Need need,
+                                const BlockedSignals& blocked);
+
+template <class T>
+T* allocate(Thread& thread, Need need, const BlockedSignals& blocked, size_t extra_bytes = 0) {
+  return reinterpret_cast<T*>(allocate_record(thread, sizeof(T) + extra_bytes, need, blocked));
+}
+
+template <class T>
+void publish(T& record) {
+  store(record.record.kind, T::kKind);
+}
+
+}  // namespace callcap::runtime

@@ -1,0 +1,95 @@
+// The runtime's globals. All are constant-initialised and never freed, because hooks run before
+// the first constructor and after the last destructor.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/settings.h"
+#include "common/sys.h"
+#include "common/text.h"
+#include "format/recording.h"
+
+// The calling thread's record. The inline hooks read it.
+extern "C" [[gnu::visibility("default"), gnu::tls_model("initial-exec")]]
+__thread callcap::format::Thread* __callcap_thread_v1;
+
+namespace callcap::runtime {
+
+using format::Function;
+using format::Mode;
+using format::Node;
+using format::Thread;
+
+// What a forked child copies from its parent process.
+struct Heritage {
+  uint64_t level_state = 0;
+  uint64_t fork_ticks = 0;
+  format::FirstSwitch first_switch = format::FirstSwitch::kNone;
+};
+
+// Settled once per program image, and kept by forked children.
+struct Image {
+  bool configured = false;
+  bool waits = false;
+  bool has_thread_key = false;
+  bool has_heritage = false;
+  Mode mode = Mode::kExact;
+  format::ClockSource clock = format::ClockSource::kMonotonic;
+  uint32_t warned = 0;
+  pthread_key_t thread_key = 0;
+  uint64_t budget = kDefaultBudget;
+  uint64_t sampler_id = 0;
+  uint64_t short_call_ticks = 0;
+  format::Control* control = nullptr;
+  const format::Process* latest_header = nullptr;  // In a new child, still an ancestor's.
+  Heritage heritage;
+  text::Path directory{nullptr};
+};
+
+// Belongs to one process. The kernel zeroes it in a child, also one made by a raw clone.
+struct alignas(sys::kPageSize) ProcessState {
+  static constexpr size_t kFunctionBuckets = 4096;
+
+  format::Process* header = nullptr;  // Null until the process has started.
+  uint32_t lock = 0;
+  bool failed = false;  // Not even private memory was to be had.
+  bool has_file = false;
+  bool trimmed = false;
+  bool low_on_memory = false;  // New paths go to "[other paths]".
+  bool out_of_memory = false;
+  uint32_t marks = 0;
+  uint32_t finished_threads = 0;
+  size_t capacity = 0;
+  size_t reserved = 0;
+  Thread* oldest_reusable = nullptr;
+  Thread* newest_reusable = nullptr;
+  text::Path path{nullptr};
+  Function* functions[kFunctionBuckets] = {};
+};
+
+struct OpenPairs;
+
+// Kept small: a runtime that is loaded by dlopen gets its TLS from a small reserve.
+struct ThreadState {
+  Node* inherited_current = nullptr;  // In a forked child, until the thread has a record.
+  uint64_t inherited_level_state = 0;
+  Heritage heritage_for_child;
+  OpenPairs* open_pairs = nullptr;
+  bool attaching = false;
+  bool homeless = false;  // There was no memory for its record.
+};
+
+[[gnu::visibility("hidden")]] extern constinit Image image;
+[[gnu::visibility("hidden")]] extern constinit ProcessState process;
+[[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] extern __thread ThreadState local;
+
+// Fills empty slots and stands for "no path". Its key matches nothing.
+[[gnu::visibility("hidden")]] extern constinit Node no_node;
+
+// Stands in for the record of a thread that has none. It sends every hook to the thunks.
+[[gnu::visibility("hidden")]] extern constinit Thread dormant_thread;
+
+}  // namespace callcap::runtime

@@ -1,0 +1,41 @@
+// Time is charged as self time: each timed event gives the ticks since the last one to the node
+// that was current. The tools make the totals.
+#pragma once
+
+#include <cstdint>
+
+#include "common/atomics.h"
+#include "common/clock.h"
+#include "core/state.h"
+#include "format/gate.h"
+
+namespace callcap::runtime {
+
+inline bool is_recording(const Thread& thread) { return format::gate::is_open(load(thread.gate)); }
+
+// Adds the ticks since the last event to `sum`, and returns the thread's clock.
+[[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {
+  const uint64_t last = load(thread.last_event);
+  const uint64_t gate = load(thread.gate);
+  const uint64_t now =
+      format::gate::is_open(gate) ? format::gate::reading(gate, read_ticks(image.clock)) : gate;
+  const int64_t elapsed = format::gate::ticks_between(last, now);
+  // If a signal handler's events came in between, they have charged this interval already.
+  if (elapsed > 0 && replace_unlocked(thread.last_event, last, now)) [[likely]] {
+    add_unlocked(sum, static_cast<uint64_t>(elapsed));
+  }
+  return now;
+}
+
+[[gnu::always_inline]] inline uint64_t charge(Thread& thread, Node& node) {
+  if (image.mode <= Mode::kCounts) return 0;
+  add_unlocked(node.intervals, is_recording(thread) ? 1 : 0);
+  return advance_clock(thread, node.self_ticks);
+}
+
+// Keeps the runtime's own slow work, done since the last charge, out of the program's times.
+inline uint64_t skip_own_time(Thread& thread) {
+  return image.mode <= Mode::kCounts ? 0 : advance_clock(thread, thread.growth_ticks);
+}
+
+}  // namespace callcap::runtime

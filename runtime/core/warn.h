@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/text.h"
+#include "format/recording.h"
+
+namespace callcap::runtime {
+
+using Warning = text::Buffer<384>;
+
+// Prints a line on stderr, unless any process of the recording has warned of trouble already.
+void warn_of_trouble(const Warning& warning);
+
+// Says that memory ran out for the given reason, and how to get more.
+void warn_of_limit(format::Limit limit);
+
+// For a notice that must not use up the one warning of trouble, such as a misspelt option.
+void warn(const Warning& warning);
+
+}  // namespace callcap::runtime
