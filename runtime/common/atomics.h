@@ -6,12 +6,6 @@
 
 namespace callcap {
 
-// i386 aligns uint64_t to 4 bytes, but every one in the format lies on an 8-byte boundary.
-template <class T>
-T* aligned(T& word) {
-  return static_cast<T*>(__builtin_assume_aligned(&word, sizeof(T)));
-}
-
 template <class T>
 T load(const T& word) {
   if constexpr (sizeof(T) > sizeof(void*)) {
@@ -32,8 +26,18 @@ T load(const T& word) {
 // Leaves the value that it found in `expected`.
 template <class T>
 bool compare_exchange(T& word, T& expected, std::type_identity_t<T> desired) {
-  return __atomic_compare_exchange(aligned(word), &expected, &desired, false, __ATOMIC_SEQ_CST,
-                                   __ATOMIC_SEQ_CST);
+  if constexpr (sizeof(T) > sizeof(void*)) {
+    // Without vector and x87 registers, GCC would call libatomic.
+    bool replaced = false;
+    asm volatile("lock cmpxchg8b %1"
+                 : "=@ccz"(replaced), "+m"(word), "+A"(expected)
+                 : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U))
+                 : "memory");
+    return replaced;
+  } else {
+    return __atomic_compare_exchange(&word, &expected, &desired, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
+  }
 }
 
 template <class T>
@@ -60,7 +64,10 @@ void store(T& word, std::type_identity_t<T> value) {
 
 template <class T>
 T fetch_add(T& word, std::type_identity_t<T> amount) {
-  return __atomic_fetch_add(aligned(word), amount, __ATOMIC_SEQ_CST);
+  T found = load(word);
+  while (!compare_exchange(word, found, found + amount)) {
+  }
+  return found;
 }
 
 inline void full_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }

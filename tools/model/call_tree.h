@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace callcap {
+
+using FunctionIndex = uint32_t;
+using PathIndex = uint32_t;
+
+// What was measured on exactly one path, without its callees.
+struct Values {
+  uint64_t calls = 0;
+  uint64_t self_ns = 0;
+  uint64_t longest_ns = 0;
+  bool recursive = false;  // Its calls include folded ones.
+  bool self_sampled = false;
+  bool total_sampled = false;
+
+  Values& operator+=(const Values& other);
+};
+
+struct Path {
+  PathIndex parent = 0;
+  FunctionIndex function = 0;
+  Values values;
+};
+
+// Path 0 is a root that stands for no function. Every other path comes after its parent, so one
+// loop visits callers first, and one loop backwards visits callees first.
+class CallTree {
+ public:
+  static constexpr PathIndex kRoot = 0;
+
+  // Finds or adds.
+  PathIndex child(PathIndex parent, FunctionIndex function);
+  void add(const CallTree& other);
+
+  [[nodiscard]] PathIndex size() const { return static_cast<PathIndex>(paths_.size()); }
+  [[nodiscard]] bool empty() const { return paths_.size() == 1; }
+  const Path& operator[](PathIndex index) const { return paths_[index]; }
+  Values& values(PathIndex index) { return paths_[index].values; }
+
+ private:
+  std::vector<Path> paths_{1};
+  std::unordered_map<uint64_t, PathIndex> children_;
+};
+
+// A path together with all below it.
+struct Subtree {
+  uint64_t calls = 0;
+  uint64_t total_ns = 0;
+
+  [[nodiscard]] bool is_idle() const { return calls == 0 && total_ns == 0; }
+};
+
+std::vector<Subtree> sum_subtrees(const CallTree& tree);
+
+// Each path's callees.
+class Children {
+ public:
+  explicit Children(const CallTree& tree);
+
+  [[nodiscard]] std::span<const PathIndex> of(PathIndex parent) const {
+    return {children_.data() + starts_[parent], children_.data() + starts_[parent + 1]};
+  }
+  std::span<PathIndex> of(PathIndex parent) {
+    return {children_.data() + starts_[parent], children_.data() + starts_[parent + 1]};
+  }
+
+  // Depth first, without the root, and without recursion, since a tree may be deep.
+  template <class Enter, class Leave>
+  void walk(Enter enter, Leave leave) const {
+    std::vector<std::span<const PathIndex>> pending{of(CallTree::kRoot)};
+    while (!pending.empty()) {
+      if (!pending.back().empty()) {
+        enter(pending.back().front());
+        pending.push_back(of(pending.back().front()));
+        continue;
+      }
+      pending.pop_back();
+      if (pending.empty()) return;
+      leave(pending.back().front());
+      pending.back() = pending.back().subspan(1);
+    }
+  }
+
+ private:
+  std::vector<PathIndex> starts_;
+  std::vector<PathIndex> children_;
+};
+
+}  // namespace callcap

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+namespace callcap {
+
+// The parts of a symbol. A C function has a name and nothing else.
+struct Demangled {
+  std::string name;        // Qualified, with template arguments.
+  std::string parameters;  // With their brackets.
+  std::string qualifiers;  // " const &"
+  std::string suffix;      // ".resume", for a part that the compiler split off.
+  std::string variant;     // Which of a constructor's or destructor's bodies: "deleting".
+  bool is_cxx_function = false;
+};
+
+Demangled demangle(const std::string& symbol);
+
+}  // namespace callcap

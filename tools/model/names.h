@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/functions.h"
+
+namespace callcap {
+
+// All are printable.
+struct FunctionNames {
+  std::string brief;      // As short as it can be while no other function has it.
+  std::string qualified;  // Without parameters, so overloads share it.
+  std::string full;       // With parameters, and with the file if it takes that to be unique.
+};
+
+std::vector<FunctionNames> name_functions(const FunctionTable& functions);
+
+}  // namespace callcap

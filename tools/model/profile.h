@@ -1,0 +1,92 @@
+// The one model that every view and export reads. Nothing here knows the files' layout.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/recording.h"
+#include "model/call_tree.h"
+#include "model/functions.h"
+#include "model/names.h"
+
+namespace callcap {
+
+enum class Fate : uint8_t {
+  kRunning,
+  kExited,
+  kReplaced,  // By exec.
+  kKilled,
+  kVanished,  // It ended without running its exit handlers, and nobody saw how.
+};
+
+struct Process {
+  uint32_t pid = 0;
+  std::string name;  // Given by the program; may be empty.
+  std::string command;
+  format::Mode mode = format::Mode::kExact;
+  Fate fate = Fate::kVanished;
+  int status = 0;  // The exit status or the signal.
+  int64_t start_ns = 0;  // On CLOCK_MONOTONIC.
+  int64_t end_ns = 0;
+  bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
+  bool began_waiting = false;
+  format::FirstSwitch first_switch = format::FirstSwitch::kNone;
+  format::Limit limit = format::Limit::kNone;
+  uint64_t lost_calls = 0;
+  uint64_t lost_marks = 0;
+
+  [[nodiscard]] std::string program() const;
+  [[nodiscard]] std::string label() const { return name.empty() ? program() : name; }
+};
+
+struct Thread {
+  uint32_t process = 0;  // An index.
+  uint32_t tid = 0;
+  uint64_t threads = 1;  // More if later threads continued this one's tree.
+  std::string name;      // The program's or the kernel's, "main", or else its first function.
+  std::optional<FunctionIndex> first_function;
+  uint64_t calls = 0;
+  uint64_t total_ns = 0;
+  uint64_t hook_ns = 0;     // Estimated.
+  uint64_t removed_ns = 0;  // The part of hook_ns that has been taken out of the times.
+  uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
+  uint64_t samples = 0;     // Those that split it.
+};
+
+// Threads whose trees are summed.
+struct ThreadGroup {
+  std::string label;
+  std::vector<uint32_t> threads;  // Indexes.
+  CallTree tree;
+};
+
+struct Mark {
+  int64_t time_ns = 0;  // On CLOCK_MONOTONIC.
+  int64_t marker = 0;
+  std::string comment;
+  uint32_t thread = 0;  // An index.
+  uint32_t tid = 0;
+};
+
+struct Profile {
+  std::string name;  // Given by the program; may be empty.
+  FunctionTable functions;
+  std::vector<FunctionNames> names;  // By function.
+  std::vector<Process> processes;    // In the order of their start.
+  std::vector<Thread> threads;
+  std::vector<ThreadGroup> groups;  // Busiest first.
+  std::vector<Mark> marks;          // In the order of time.
+  std::vector<std::string> warnings;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] bool has_times() const;
+  [[nodiscard]] bool has_longest() const;
+  [[nodiscard]] int64_t start_ns() const;
+  [[nodiscard]] int64_t end_ns() const;
+  [[nodiscard]] uint64_t sum_over_threads(uint64_t Thread::* field) const;
+  [[nodiscard]] uint64_t thread_count(const ThreadGroup& group) const;
+};
+
+}  // namespace callcap

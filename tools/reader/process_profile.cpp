@@ -1,0 +1,100 @@
+#include "reader/process_profile.h"
+
+#include "reader/lifetime.h"
+#include "reader/records.h"
+#include "reader/self_times.h"
+
+namespace callcap::reader {
+namespace {
+
+Process describe(const RawProcess& raw, const Lifetime& lifetime) {
+  const format::Process& header = raw.header;
+  const auto start_ns = static_cast<int64_t>(header.start.ns & (UINT64_MAX >> 2U));
+  const auto ticks = static_cast<double>(lifetime.end_ticks - header.start.ticks);
+  Process process{.pid = header.pid,
+                  .name = name_of(header.level),
+                  .command = text_in(header.command),
+                  .mode = header.mode,
+                  .fate = lifetime.fate,
+                  .status = lifetime.status,
+                  .start_ns = start_ns,
+                  .end_ns = start_ns + static_cast<int64_t>(to_whole_ns(ticks * lifetime.ns_per_tick)),
+                  .end_is_known = lifetime.end_is_known,
+                  .began_waiting = header.began_waiting != 0,
+                  .first_switch = header.first_switch,
+                  .limit = header.limit,
+                  .lost_calls = header.lost_calls,
+                  .lost_marks = header.lost_marks};
+  for (const RawThread& thread : raw.threads) process.lost_calls += thread.record.lost_calls;
+  return process;
+}
+
+// Empty if nobody has named it: the kernel's name is then just the program's.
+std::string thread_name(const format::Thread& thread, const Process& process) {
+  if (std::string given = name_of(thread.level); !given.empty()) return given;
+  if (thread.tid == process.pid) return "main";
+  const std::string kernel_name = text_in(thread.kernel_name);
+  return process.program().starts_with(kernel_name) ? "" : kernel_name;
+}
+
+// Paths through which nothing was recorded are left out.
+void build_trees(const RawProcess& raw, const std::vector<Values>& values, ProcessProfile& result) {
+  std::vector<bool> recorded(raw.nodes.size());
+  for (size_t index = raw.nodes.size(); index-- > 0;) {
+    if (values[index].calls != 0 || values[index].self_ns != 0) recorded[index] = true;
+    if (recorded[index]) recorded[raw.nodes[index].parent] = true;
+  }
+  std::vector<PathIndex> paths(raw.nodes.size(), CallTree::kRoot);
+  for (size_t index = 0; index < raw.nodes.size(); ++index) {
+    const RawNode& node = raw.nodes[index];
+    paths[index] = paths[node.parent];
+    if (!recorded[index] || node.function == RawNode::kNoFunction) continue;
+    CallTree& tree = result.trees[node.thread];
+    paths[index] = tree.child(paths[node.parent], node.function);
+    tree.values(paths[index]) += values[index];
+    result.threads[node.thread].calls += values[index].calls;
+    result.threads[node.thread].total_ns += values[index].self_ns;
+  }
+}
+
+// Constructors run before main, but a thread is not known by those.
+std::optional<FunctionIndex> first_function(const CallTree& tree, const FunctionTable& functions) {
+  std::optional<FunctionIndex> first;
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    if (tree[index].parent != CallTree::kRoot) continue;
+    const FunctionIndex function = tree[index].function;
+    if (!first || first == FunctionTable::kOtherPaths || functions[function].symbol == "main") {
+      first = function;
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, bool running) {
+  const Lifetime lifetime = find_lifetime(raw, running);
+  ProcessProfile result;
+  result.process = describe(raw, lifetime);
+  result.threads.resize(raw.threads.size());
+  result.trees.resize(raw.threads.size());
+  build_trees(raw, compute_values(raw, lifetime, result.threads), result);
+  for (size_t index = 0; index < raw.threads.size(); ++index) {
+    const format::Thread& record = raw.threads[index].record;
+    Thread& thread = result.threads[index];
+    thread.tid = record.tid;
+    thread.threads = uint64_t{record.earlier_threads} + 1;
+    thread.name = thread_name(record, result.process);
+    thread.first_function = first_function(result.trees[index], functions);
+  }
+  for (const RawMark& mark : raw.marks) {
+    result.marks.push_back({.time_ns = mark.record.time_ns,
+                            .marker = mark.record.marker,
+                            .comment = mark.comment,
+                            .thread = mark.thread,
+                            .tid = mark.record.tid});
+  }
+  return result;
+}
+
+}  // namespace callcap::reader

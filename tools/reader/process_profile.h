@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "model/profile.h"
+#include "reader/raw_process.h"
+
+namespace callcap::reader {
+
+// One process in the model's terms. Indexes are its own.
+struct ProcessProfile {
+  Process process;
+  std::vector<Thread> threads;
+  std::vector<CallTree> trees;  // By thread.
+  std::vector<Mark> marks;
+};
+
+ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, bool running);
+
+}  // namespace callcap::reader

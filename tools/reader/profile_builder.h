@@ -1,0 +1,28 @@
+// Sums processes as they are read, so that memory follows the merged trees and not their number.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "model/profile.h"
+#include "reader/process_profile.h"
+
+namespace callcap::reader {
+
+enum class Grouping : uint8_t { kByFirstFunction, kAllInOne };
+
+class ProfileBuilder {
+ public:
+  explicit ProfileBuilder(Grouping grouping) : grouping_(grouping) {}
+
+  FunctionTable& functions() { return profile_.functions; }
+  void add(ProcessProfile process);
+  Profile finish() &&;
+
+ private:
+  Grouping grouping_;
+  Profile profile_;
+  std::unordered_map<uint64_t, size_t> group_indexes_;
+};
+
+}  // namespace callcap::reader

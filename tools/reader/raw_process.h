@@ -1,0 +1,67 @@
+// A process file's records with their pointers checked and resolved, but not yet interpreted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/recording.h"
+#include "model/functions.h"
+#include "support/mapped_file.h"
+
+namespace callcap::reader {
+
+struct RawNode {
+  // In place of a function: the root, or a call-site pair around a function that counts itself.
+  static constexpr FunctionIndex kNoFunction = UINT32_MAX;
+
+  uint64_t offset = 0;
+  uint32_t thread = 0;
+  uint32_t parent = 0;  // A root is its own.
+  FunctionIndex function = kNoFunction;
+  bool untimed = false;
+  uint64_t calls = 0;
+  uint64_t self_ticks = 0;
+  uint64_t intervals = 0;
+  uint64_t longest_ticks = 0;
+  uint64_t samples = 0;
+  uint64_t sample_weight = 0;
+};
+
+struct RawFold {
+  uint32_t from = 0;
+  uint32_t to = 0;
+};
+
+struct RawThread {
+  uint64_t offset = 0;
+  format::Thread record{};
+};
+
+struct RawMark {
+  format::Mark record{};
+  uint32_t thread = 0;
+  std::string comment;
+};
+
+struct RawProcess {
+  format::Process header{};
+  std::optional<format::Samples> sampler;
+  std::vector<RawThread> threads;  // These two are in the order of their offsets,
+  std::vector<RawNode> nodes;      // so a node comes after its parent.
+  std::vector<RawFold> folds;
+  std::vector<RawMark> marks;
+  bool cut_short = false;
+  uint64_t bad_records = 0;
+
+  [[nodiscard]] std::optional<uint32_t> find_node(uint64_t address) const;
+};
+
+// Nothing if the process had not yet written its header. Throws Failure if that is damaged.
+std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions);
+
+// Throws Failure.
+void add_samples(Bytes file, RawProcess& process);
+
+}  // namespace callcap::reader

@@ -1,0 +1,149 @@
+#include "reader/recording.h"
+
+#include "common/settings.h"
+#include "reader/records.h"
+#include "support/units.h"
+
+namespace callcap::reader {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kHowToRecord = "make one with `callcap record -- PROGRAM`";
+
+bool is_being_set_up(const ProcessFile& file) { return is_live_task(file.name.pid); }
+
+}  // namespace
+
+std::vector<fs::path> default_recordings() {
+  std::vector<std::pair<fs::file_time_type, fs::path>> dated;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(kDefaultParentDirectory, error)) {
+    if (!fs::exists(entry.path() / format::kControlName, error)) continue;
+    dated.emplace_back(entry.last_write_time(error), entry.path());
+  }
+  std::ranges::sort(dated, std::greater());
+  std::vector<fs::path> paths;
+  paths.reserve(dated.size());
+  for (auto& [time, path] : dated) paths.push_back(std::move(path));
+  return paths;
+}
+
+fs::path find_recording(const std::string& requested) {
+  if (!requested.empty()) return requested;
+  const std::vector<fs::path> recordings = default_recordings();
+  if (recordings.empty()) {
+    throw Failure("there is no recording under ./{}; name a recording's directory, or {}",
+                  kDefaultParentDirectory, kHowToRecord);
+  }
+  return recordings.front();
+}
+
+std::vector<ProcessFile> list_process_files(const fs::path& directory) {
+  std::vector<ProcessFile> files;
+  DirectoryReader entries(directory.c_str());
+  while (const char* entry = entries.next()) {
+    if (ProcessFileName name; name.parse(entry)) files.push_back({directory / entry, name});
+  }
+  std::ranges::sort(files, {}, [](const ProcessFile& file) {
+    return std::pair(file.name.serial, file.name.recording_id);
+  });
+  return files;
+}
+
+Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
+  const std::string shown = directory_.string();
+  std::error_code error;
+  const fs::directory_iterator entries(directory_, error);
+  if (error) {
+    throw Failure("cannot open {}: {}; name a recording's directory, or {}", shown, error.message(),
+                  kHowToRecord);
+  }
+  if (entries == fs::directory_iterator()) {
+    throw Failure("{} is empty, so it holds no recording; {}", shown, kHowToRecord);
+  }
+  // The control file first: a process is counted there before it makes its file.
+  read_control();
+  files_ = list_process_files(directory_);
+  const uint64_t unrecorded = uint64_t{control_.processes_without_file} + control_.processes_past_max_size;
+  const uint64_t accounted_for = files_.size() + control_.processes_without_file;
+  if (files_.empty() && control_.file.magic == 0) {
+    throw Failure("{} is not a callcap recording; name the directory that a run wrote, such as one "
+                  "under ./{}", shown, kDefaultParentDirectory);
+  }
+  if (control_.processes > accounted_for && !has_live_member(directory_.c_str())) {
+    note_fault(directory_, fmt::format("lacks the {} file of {}", format::kProcessSuffix,
+                                       counted(control_.processes - accounted_for, "process")));
+  }
+  if (!files_.empty()) return;
+  if (!faults_.empty()) throw Failure("{}; copy the whole directory, or record again", faults_.front());
+  if (unrecorded != 0) {
+    throw Failure("no process could write its file in {}; free some space, raise `ulimit -f` or "
+                  "record elsewhere", shown);
+  }
+  throw Failure("{} holds no calls, because the program has no callcap hooks; rebuild it with "
+                "`callcap cc` or `callcap c++`", shown);
+}
+
+void Recording::read_control() {
+  const fs::path path = directory_ / format::kControlName;
+  try {
+    const MappedFile file(path);
+    const auto control = read_header<format::Control>(file.bytes(), format::kControlMagic);
+    if (!control) throw Failure("is empty");
+    control_ = *control;
+  } catch (const Failure& failure) {
+    note_fault(path, failure.what());
+  }
+}
+
+void Recording::read_processes(FunctionTable& functions,
+                               const std::function<void(ProcessProfile)>& visit) {
+  bool any = false;
+  for (const ProcessFile& file : files_) {
+    if (std::optional<ProcessProfile> process = read_process(file, functions)) {
+      any = true;
+      visit(std::move(*process));
+    }
+  }
+  if (any) return;
+  if (faults_.empty()) throw Failure("the program is only just starting; try again in a moment");
+  throw Failure("{}; nothing else in the recording can be read", faults_.back());
+}
+
+std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file,
+                                                      FunctionTable& functions) {
+  try {
+    // Asked first: a process that ends while it is being read has then grown no further.
+    const bool running = is_running(file.name);
+    std::optional<RawProcess> raw = parse_process(MappedFile(file.path).bytes(), functions);
+    if (!raw && is_being_set_up(file)) return std::nullopt;
+    if (!raw) throw Failure("is empty, as if its process was killed while starting");
+    if (raw->cut_short && !running) {
+      note_fault(file.path, "is cut short, so calls are missing");
+    } else if (raw->bad_records != 0 && !running) {
+      note_fault(file.path, "has damaged records, so calls are missing");
+    }
+    read_samples(file, *raw);
+    return interpret(*raw, functions, running);
+  } catch (const Failure& failure) {
+    note_fault(file.path, failure.what());
+    return std::nullopt;
+  }
+}
+
+void Recording::read_samples(const ProcessFile& file, RawProcess& process) {
+  std::error_code error;
+  if (process.header.sampled == 0 && !fs::exists(file.samples_path(), error)) return;
+  try {
+    add_samples(MappedFile(file.samples_path()).bytes(), process);
+  } catch (const Failure& failure) {
+    note_fault(file.samples_path(), fmt::format("{}, so times marked ~ are unreliable", failure.what()));
+  }
+}
+
+void Recording::note_fault(const fs::path& file, std::string_view cause) {
+  faults_.push_back(fmt::format("{} {}", file.string(), cause));
+}
+
+}  // namespace callcap::reader

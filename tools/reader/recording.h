@@ -1,0 +1,59 @@
+// A recording's directory: finding it, and reading its files one process at a time.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/members.h"
+#include "reader/process_profile.h"
+
+namespace callcap::reader {
+
+// The recordings under ./callcap.out, newest first.
+std::vector<std::filesystem::path> default_recordings();
+
+// `requested`, or the newest default recording if that is empty. Throws Failure.
+std::filesystem::path find_recording(const std::string& requested);
+
+struct ProcessFile {
+  std::filesystem::path path;
+  ProcessFileName name;
+
+  [[nodiscard]] std::filesystem::path samples_path() const {
+    return std::filesystem::path(path).replace_extension(format::kSamplesSuffix);
+  }
+};
+
+// In the order in which the processes started.
+std::vector<ProcessFile> list_process_files(const std::filesystem::path& directory);
+
+class Recording {
+ public:
+  // Throws Failure unless the directory holds a recording with at least one process file.
+  explicit Recording(std::filesystem::path directory);
+
+  // Throws Failure if no process can be read.
+  void read_processes(FunctionTable& functions, const std::function<void(ProcessProfile)>& visit);
+
+  // All zero if the control file is missing.
+  [[nodiscard]] const format::Control& control() const { return control_; }
+
+  // What is missing from the files, or wrong with them.
+  [[nodiscard]] const std::vector<std::string>& faults() const { return faults_; }
+
+ private:
+  void read_control();
+  std::optional<ProcessProfile> read_process(const ProcessFile& file, FunctionTable& functions);
+  void read_samples(const ProcessFile& file, RawProcess& process);
+  void note_fault(const std::filesystem::path& file, std::string_view cause);
+
+  std::filesystem::path directory_;
+  std::vector<ProcessFile> files_;
+  format::Control control_{};
+  std::vector<std::string> faults_;
+};
+
+}  // namespace callcap::reader

@@ -1,0 +1,29 @@
+#include "support/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+
+#include "support/failure.h"
+
+namespace callcap {
+
+void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  // A reader such as `head` has seen all that it wants.
+  std::signal(SIGPIPE, [](int /*signal*/) { _exit(0); });
+  const bool to_stdout = path.empty() || path == "-";
+  std::ofstream file;
+  if (!to_stdout) file.open(path, std::ios::binary);
+  std::ostream& out = to_stdout ? std::cout : file;
+  if (out) write(out);
+  if (!out.flush()) {
+    throw Failure("cannot write to {}: {}; choose another place",
+                  to_stdout ? "standard output" : path, std::strerror(errno));
+  }
+}
+
+}  // namespace callcap

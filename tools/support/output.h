@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <ostream>
+#include <string>
+
+namespace callcap {
+
+// Lets `write` fill the file at `path`, or stdout if that is empty or "-". Throws Failure if not
+// all of it arrived.
+void write_output(const std::string& path, const std::function<void(std::ostream&)>& write);
+
+}  // namespace callcap

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace callcap {
+
+// Spells out control characters and malformed UTF-8, so that users' text cannot drive a terminal
+// or break a line.
+std::string printable(std::string_view text);
+
+// In terminal columns.
+size_t display_width(std::string_view text);
+
+// Breaks printable text into lines, after a space or a scope where it can. Nothing is cut off.
+std::vector<std::string> wrap(std::string_view text, size_t width);
+
+std::string_view trimmed(std::string_view text);
+std::string lowercase(std::string_view text);
+
+// As one word for a POSIX shell.
+std::string shell_quoted(std::string_view word);
+
+// Prints "callcap: MESSAGE" on stderr.
+void tell_user(std::string_view message);
+
+}  // namespace callcap
