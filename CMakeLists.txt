@@ -11,7 +11,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra $<$<BOOL:${CALLCAP_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra $<$<BOOL:${CALLCAP_WERROR}>:-Werror> $<$<CONFIG:Release>:-O2>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # GCC bug 105329: a false alarm inside std::string.
+endif()
 
 # The build tree has the layout of an install, and the tool finds the rest relative to itself.
 set(CALLCAP_LIBDIR lib/callcap)
@@ -20,7 +23,7 @@ include(cmake/ClangAndLLVM.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(plugin)
-#add_subdirectory(tools)
+add_subdirectory(tools)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -97,26 +97,39 @@ bool is_part_of_outline(const Function& function) {
          !is_template(function);
 }
 
-bool should_keep(const Function& function) {
+bool matches_any(const std::vector<std::string>& globs, const Function& function) {
+  if (globs.empty()) return false;
+  const std::string name = qualified_name(function);
+  return llvm::any_of(globs, [&](const std::string& glob) {
+    return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+  });
+}
+
+bool should_keep(const Function& function, const Options& options) {
   if (function.hasFnAttribute(Attribute::AlwaysInline) || function.hasFnAttribute(kSkipAttribute) ||
       runs_static_constructors(function)) {
     return false;
   }
-  const std::string rule = function.getFnAttribute(kKeepAttribute).getValueAsString().str();
-  if (rule == "none") return false;
-  if (rule == "all") return true;
-  const bool is_glob = !rule.empty() && rule != "auto";
-  return is_part_of_outline(function) ||
-         (is_glob && fnmatch(rule.c_str(), qualified_name(function).c_str(), 0) == 0);
+  return options.keep == "all" || matches_any(options.keep_globs, function) ||
+         (options.keep == "auto" && is_part_of_outline(function));
+}
+
+Options find_options(const llvm::Module& module) {
+  for (const Function& function : module) {
+    const Attribute attribute = function.getFnAttribute(kOptionsAttribute);
+    if (attribute.isValid()) return decode(attribute.getValueAsString().str());
+  }
+  return {};
 }
 
 }  // namespace
 
 llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
                                         llvm::ModuleAnalysisManager& /*analyses*/) {
+  const Options options = find_options(module);
   // With a bare -fpass-plugin there are no requests, and their absence means nothing.
   const bool requests_are_on = llvm::any_of(module, [](const Function& function) {
-    return function.hasFnAttribute(kKeepAttribute) || function.hasFnAttribute(kEntryRequest);
+    return function.hasFnAttribute(kOptionsAttribute) || function.hasFnAttribute(kEntryRequest);
   });
   for (llvm::GlobalIFunc& ifunc : module.ifuncs()) {
     skip_resolver_and_callees(ifunc.getResolverFunction());
@@ -134,7 +147,7 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
       skip(function, "no_instrument_function");
     }
     withdraw_request(function);
-    if (should_keep(function)) function.addFnAttr(Attribute::NoInline);
+    if (should_keep(function, options)) function.addFnAttr(Attribute::NoInline);
   }
   return llvm::PreservedAnalyses::none();
 }

@@ -5,6 +5,26 @@
 
 namespace callcap {
 
+void Extras::add(size_t index, int64_t amount) {
+  if (amount == 0) return;
+  if (index >= values_.size()) values_.resize(index + 1);
+  // Counters wrap.
+  values_[index] =
+      static_cast<int64_t>(static_cast<uint64_t>(values_[index]) + static_cast<uint64_t>(amount));
+}
+
+Extras& Extras::operator+=(const Extras& other) {
+  for (size_t index = other.values_.size(); index-- > 0;) add(index, other.values_[index]);
+  return *this;
+}
+
+Subtree& Subtree::operator+=(const Subtree& other) {
+  calls += other.calls;
+  total_ns += other.total_ns;
+  extras += other.extras;
+  return *this;
+}
+
 Values& Values::operator+=(const Values& other) {
   calls += other.calls;
   self_ns += other.self_ns;
@@ -12,6 +32,7 @@ Values& Values::operator+=(const Values& other) {
   recursive |= other.recursive;
   self_sampled |= other.self_sampled;
   total_sampled |= other.total_sampled;
+  extras += other.extras;
   return *this;
 }
 
@@ -21,10 +42,11 @@ PathIndex CallTree::child(PathIndex parent, FunctionIndex function) {
   return entry->second;
 }
 
-void CallTree::add(const CallTree& other) {
+void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbering) {
   std::vector<PathIndex> own(other.size(), kRoot);
   for (PathIndex index = 1; index < other.size(); ++index) {
-    own[index] = child(own[other[index].parent], other[index].function);
+    const FunctionIndex function = other[index].function;
+    own[index] = child(own[other[index].parent], renumbering.empty() ? function : renumbering[function]);
     values(own[index]) += other[index].values;
   }
 }
@@ -35,8 +57,8 @@ std::vector<Subtree> sum_subtrees(const CallTree& tree) {
     const Path& path = tree[index];
     sums[index].calls += path.values.calls;
     sums[index].total_ns += path.values.self_ns;
-    sums[path.parent].calls += sums[index].calls;
-    sums[path.parent].total_ns += sums[index].total_ns;
+    sums[index].extras += path.values.extras;
+    sums[path.parent] += sums[index];
   }
   return sums;
 }

@@ -11,6 +11,18 @@ namespace callcap {
 using FunctionIndex = uint32_t;
 using PathIndex = uint32_t;
 
+// The values of a recording's optional metrics, such as counters. Those beyond the end are zero.
+class Extras {
+ public:
+  int64_t operator[](size_t index) const { return index < values_.size() ? values_[index] : 0; }
+  void add(size_t index, int64_t amount);
+  Extras& operator+=(const Extras& other);
+  [[nodiscard]] bool is_zero() const { return values_.empty(); }
+
+ private:
+  std::vector<int64_t> values_;
+};
+
 // What was measured on exactly one path, without its callees.
 struct Values {
   uint64_t calls = 0;
@@ -19,8 +31,10 @@ struct Values {
   bool recursive = false;  // Its calls include folded ones.
   bool self_sampled = false;
   bool total_sampled = false;
+  Extras extras;
 
   Values& operator+=(const Values& other);
+  [[nodiscard]] bool is_zero() const { return calls == 0 && self_ns == 0 && extras.is_zero(); }
 };
 
 struct Path {
@@ -37,7 +51,8 @@ class CallTree {
 
   // Finds or adds.
   PathIndex child(PathIndex parent, FunctionIndex function);
-  void add(const CallTree& other);
+  // With `renumbering`, each function of `other` stands for the one at its index there.
+  void add(const CallTree& other, std::span<const FunctionIndex> renumbering = {});
 
   [[nodiscard]] PathIndex size() const { return static_cast<PathIndex>(paths_.size()); }
   [[nodiscard]] bool empty() const { return paths_.size() == 1; }
@@ -53,8 +68,9 @@ class CallTree {
 struct Subtree {
   uint64_t calls = 0;
   uint64_t total_ns = 0;
+  Extras extras;
 
-  [[nodiscard]] bool is_idle() const { return calls == 0 && total_ns == 0; }
+  Subtree& operator+=(const Subtree& other);
 };
 
 std::vector<Subtree> sum_subtrees(const CallTree& tree);

@@ -11,10 +11,12 @@ namespace callcap {
 struct FunctionTotal {
   FunctionIndex function = 0;
   Values values;
-  uint64_t total_ns = 0;  // Counts once however often the function is on a path.
-
-  [[nodiscard]] bool is_idle() const { return values.calls == 0 && total_ns == 0; }
+  Subtree subtree;  // Counts once however often the function is on a path.
+  bool present = false;
 };
+
+// `totals` is indexed by function, and must have room for all in the tree.
+void add_function_totals(const CallTree& tree, std::vector<FunctionTotal>& totals);
 
 // By function.
 std::vector<FunctionTotal> total_by_function(const Profile& profile);

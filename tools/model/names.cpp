@@ -129,6 +129,10 @@ std::vector<std::string> unique_names(const FunctionTable& functions, Split spli
 
 }  // namespace
 
+std::string plainest_name(const Function& function) {
+  return printable(Candidate{0, split_name(demangle(function.symbol), function), {}}.rendered());
+}
+
 std::vector<FunctionNames> name_functions(const FunctionTable& functions) {
   std::vector<Demangled> demangled;
   demangled.reserve(functions.size());

@@ -14,6 +14,9 @@ struct FunctionNames {
   std::string full;       // With parameters, and with the file if it takes that to be unique.
 };
 
+// With nothing that would tell it from other functions: no template arguments, no namespace.
+std::string plainest_name(const Function& function);
+
 std::vector<FunctionNames> name_functions(const FunctionTable& functions);
 
 }  // namespace callcap

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "support/failure.h"
+#include "support/strings.h"
+
 namespace callcap {
 
 std::string Process::program() const {
@@ -17,6 +20,35 @@ bool Profile::has_times() const {
 bool Profile::has_longest() const {
   return std::ranges::all_of(processes,
                              [](const Process& one) { return one.mode == format::Mode::kExact; });
+}
+
+std::vector<Metric> Profile::metrics() const {
+  std::vector<Metric> all{Metric::calls()};
+  if (has_times()) all.insert(all.begin(), Metric::time());
+  all.insert(all.end(), extra_metrics.begin(), extra_metrics.end());
+  return all;
+}
+
+Metric Profile::metric_named(std::string_view wanted) const {
+  const std::string word = lowercase(trimmed(wanted));
+  const std::vector<Metric> all = metrics();
+  auto found = std::ranges::find(all, wanted, &Metric::name);
+  if (found == all.end()) {
+    found = std::ranges::find(all, word, [](const Metric& one) { return lowercase(one.name); });
+  }
+  if (found != all.end()) return *found;
+  if (const char* remedy = how_to_record(word)) {
+    throw Failure("this recording has no metric '{}'; {}", word, remedy);
+  }
+  std::vector<std::string> known;
+  std::ranges::transform(all, std::back_inserter(known), &Metric::name);
+  throw Failure("unknown metric '{}'; this recording has {}", wanted, fmt::join(known, ", "));
+}
+
+CallTree Profile::summed_tree() const {
+  CallTree sum;
+  for (const ThreadGroup& group : groups) sum.add(group.tree);
+  return sum;
 }
 
 int64_t Profile::start_ns() const {

@@ -9,6 +9,7 @@
 #include "format/recording.h"
 #include "model/call_tree.h"
 #include "model/functions.h"
+#include "model/metric.h"
 #include "model/names.h"
 
 namespace callcap {
@@ -78,11 +79,17 @@ struct Profile {
   std::vector<Thread> threads;
   std::vector<ThreadGroup> groups;  // Busiest first.
   std::vector<Mark> marks;          // In the order of time.
+  std::vector<Metric> extra_metrics;  // In the order of Values::extras.
+  std::vector<std::string> filters;   // As the user would type them.
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;
+  [[nodiscard]] std::vector<Metric> metrics() const;
+  // Throws Failure, which says how to record it.
+  [[nodiscard]] Metric metric_named(std::string_view wanted) const;
+  [[nodiscard]] CallTree summed_tree() const;
   [[nodiscard]] int64_t start_ns() const;
   [[nodiscard]] int64_t end_ns() const;
   [[nodiscard]] uint64_t sum_over_threads(uint64_t Thread::* field) const;

@@ -41,7 +41,7 @@ std::string thread_name(const format::Thread& thread, const Process& process) {
 void build_trees(const RawProcess& raw, const std::vector<Values>& values, ProcessProfile& result) {
   std::vector<bool> recorded(raw.nodes.size());
   for (size_t index = raw.nodes.size(); index-- > 0;) {
-    if (values[index].calls != 0 || values[index].self_ns != 0) recorded[index] = true;
+    if (!values[index].is_zero()) recorded[index] = true;
     if (recorded[index]) recorded[raw.nodes[index].parent] = true;
   }
   std::vector<PathIndex> paths(raw.nodes.size(), CallTree::kRoot);
@@ -54,6 +54,15 @@ void build_trees(const RawProcess& raw, const std::vector<Values>& values, Proce
     tree.values(paths[index]) += values[index];
     result.threads[node.thread].calls += values[index].calls;
     result.threads[node.thread].total_ns += values[index].self_ns;
+  }
+}
+
+// The longest call was measured with the hooks' cost, which the totals are without.
+void cap_longest_calls(CallTree& tree) {
+  const std::vector<Subtree> subtrees = sum_subtrees(tree);
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    Values& values = tree.values(index);
+    if (!values.recursive) values.longest_ns = std::min(values.longest_ns, subtrees[index].total_ns);
   }
 }
 
@@ -82,10 +91,15 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, 
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     const format::Thread& record = raw.threads[index].record;
     Thread& thread = result.threads[index];
+    cap_longest_calls(result.trees[index]);
     thread.tid = record.tid;
     thread.threads = uint64_t{record.earlier_threads} + 1;
-    thread.name = thread_name(record, result.process);
     thread.first_function = first_function(result.trees[index], functions);
+    thread.name = thread_name(record, result.process);
+    if (thread.name.empty()) {
+      thread.name =
+          thread.first_function ? plainest_name(functions[*thread.first_function]) : "unnamed";
+    }
   }
   for (const RawMark& mark : raw.marks) {
     result.marks.push_back({.time_ns = mark.record.time_ns,

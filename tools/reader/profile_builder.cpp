@@ -58,10 +58,6 @@ void ProfileBuilder::add(ProcessProfile process) {
 
 Profile ProfileBuilder::finish() && {
   profile_.names = name_functions(profile_.functions);
-  for (Thread& thread : profile_.threads) {
-    if (!thread.name.empty()) continue;
-    thread.name = thread.first_function ? profile_.names[*thread.first_function].brief : "unnamed";
-  }
   for (ThreadGroup& group : profile_.groups) group.label = label_of(group, profile_);
   std::ranges::sort(profile_.groups, {}, [&](const ThreadGroup& group) {
     std::pair<uint64_t, uint64_t> work;

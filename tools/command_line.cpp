@@ -1,0 +1,145 @@
+// All options are declared in this one file, because CLI11 is slow to compile.
+#include "command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "commands/commands.h"
+#include "format/recording.h"
+#include "record/options.h"
+#include "support/failure.h"
+
+namespace callcap {
+namespace {
+
+using commands::Words;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("callcap {} (LLVM {}, recording format {})",
+                                                   CALLCAP_VERSION, CALLCAP_LLVM_VERSION, format::kVersion));
+    app_.footer(R"(Example:
+  callcap cc -O2 app.c -o app
+  callcap record -- ./app
+  callcap report)");
+    app_.require_subcommand(0, 1);
+    // main() runs these two itself, so that every argument reaches Clang as it is.
+    app_.add_subcommand("cc", "Compile and link C: Clang with the hooks and the runtime");
+    app_.add_subcommand("c++", "The same for C++");
+    add_flags();
+    add_record();
+    add_report();
+    add_export();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help_or_version) {
+      return app_.exit(help_or_version);
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      throw Failure("{}; see `callcap {}--help`", error.what(),
+                    chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    }
+    if (!command_) throw Failure("no command given; see `callcap --help`");
+    return command_();
+  }
+
+ private:
+  template <class Options>
+  struct Command {
+    CLI::App& app;
+    Options& options;
+  };
+
+  template <class Options>
+  Command<Options> add(const char* name, const char* summary, const char* examples,
+                       int (*run)(const Options&)) {
+    auto options = std::make_shared<Options>();
+    CLI::App& app = *app_.add_subcommand(name, summary);
+    app.footer(fmt::format("Examples:\n{}", examples));
+    app.callback([this, options, run] { command_ = [options, run] { return run(*options); }; });
+    return {app, *options};
+  }
+
+  static void add_directory(CLI::App& app, std::string& directory) {
+    app.add_option("DIR", directory, "The recording; default: the newest under ./callcap.out")->type_name("");
+  }
+
+  static CLI::Option* add_count(CLI::App& app, const char* name, size_t& count, const char* help) {
+    return app.add_option(name, count, help)->type_name("N")->check(CLI::Range(1, INT32_MAX).description(""));
+  }
+
+  static void add_text_options(CLI::App& app, commands::TextOptions& text) {
+    app.add_flag("--table", text.table, "Tab-separated: nanoseconds, full names, no pruning");
+    add_count(app, "--width", text.width, "Columns; default: the terminal's, or 100");
+    app.add_option("--names", text.names, "How C++ names are shown")->type_name("short|full");
+  }
+
+  static void add_pruning(CLI::App& app, PruningOptions& pruning) {
+    constexpr const char* kGroup = "Pruning";
+    app.add_option("--sort", pruning.sort, "total, self, calls or longest; pruning follows it")
+        ->type_name("KEY")->group(kGroup);
+    app.add_option("--min", pruning.min, "Leave out what is smaller, such as 1% or 2ms")
+        ->type_name("AMOUNT")->group(kGroup);
+    add_count(app, "--depth", pruning.depth, "At most this many levels")->group(kGroup);
+    add_count(app, "--limit", pruning.limit, "At most this many rows")->group(kGroup);
+    app.add_flag("--all", pruning.all, "Leave nothing out")->group(kGroup);
+  }
+
+  void add_flags() {
+    auto [app, options] = add("flags", "Print the flags for calling Clang yourself",
+                              R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link)
+  callcap flags --link -m32 -static
+  callcap flags --compile --callcap-keep=none)", commands::flags);
+    app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
+    app.add_flag("--link", options.link, "For linking, after the objects; takes -m32 and -static");
+    app.allow_extras()->parse_complete_callback(
+        [&app = app, &options = options] { options.arguments = app.remaining(); });
+  }
+
+  void add_record() {
+    auto [app, options] = add("record", "Run a program and sample it", R"(  callcap record -- ./app input.txt
+  callcap record -o before --mode counts -- ./app)", commands::record);
+    for (const record::RuntimeOption& option : record::runtime_options()) {
+      const auto set = [&variables = options.variables, &option](const std::string& value) {
+        variables[option.variable] = value;
+      };
+      app.add_option_function<std::string>(option.flag, set, fmt::format("{} ({})", option.help, option.variable))
+          ->type_name(option.value_name);
+    }
+    app.add_option("PROGRAM", options.program, "The program and its arguments")->type_name("")->required();
+    app.positionals_at_end();
+  }
+
+  void add_report() {
+    auto [app, options] = add("report", "Show a recording as text", R"(  callcap report
+  callcap report --view flat --sort calls --limit 10)", commands::report);
+    add_directory(app, options.directory);
+    app.add_option("--view", options.view, fmt::to_string(fmt::join(commands::view_names(), ", ")))
+        ->type_name("VIEW");
+    add_text_options(app, options.text);
+    add_pruning(app, options.pruning);
+  }
+
+  void add_export() {
+    auto [app, options] = add("export", "Write a recording for another tool",
+                              "  callcap export --format folded --metric calls", commands::export_profile);
+    add_directory(app, options.directory);
+    app.add_option("--format", options.format, fmt::to_string(fmt::join(commands::format_names(), ", ")))
+        ->type_name("FORMAT")->required();
+    app.add_option("--metric", options.metric, "time (default) or calls")->type_name("METRIC");
+    app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
+  }
+
+  CLI::App app_{"A call profiler for C and C++: every call counted on its full path.", "callcap"};
+  std::function<int()> command_;
+};
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
+
+}  // namespace callcap

@@ -1,0 +1,55 @@
+// The commands, each in a file of its own, and what the command line hands them.
+// Each returns the exit status, or throws Failure.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/pruning.h"
+
+namespace callcap::commands {
+
+using Words = std::vector<std::string>;
+
+int compile(const char* clang, const Words& arguments);
+
+struct FlagsOptions {
+  bool compile = false;
+  bool link = false;
+  Words arguments;
+};
+int flags(const FlagsOptions& options);
+
+struct RecordOptions {
+  std::map<std::string, std::string> variables;
+  Words program;
+};
+int record(const RecordOptions& options);
+
+struct TextOptions {
+  bool table = false;
+  size_t width = 0;
+  std::string names = "short";
+};
+
+struct ReportOptions {
+  std::string directory;
+  std::string view = "tree";
+  TextOptions text;
+  PruningOptions pruning;
+};
+int report(const ReportOptions& options);
+Words view_names();
+
+struct ExportOptions {
+  std::string directory;
+  std::string format;
+  std::string metric;
+  std::string output;
+};
+int export_profile(const ExportOptions& options);
+Words format_names();
+
+}  // namespace callcap::commands

@@ -1,0 +1,27 @@
+#include <unistd.h>
+
+#include <cstring>
+
+#include "commands/commands.h"
+#include "support/failure.h"
+#include "support/process.h"
+#include "toolchain/flags.h"
+
+namespace callcap::commands {
+
+int compile(const char* clang, const Words& arguments) {
+  const toolchain::Invocation invocation = toolchain::read_invocation(arguments);
+  Words command{clang};
+  const auto append = [&](const Words& words) {
+    command.insert(command.end(), words.begin(), words.end());
+  };
+  const Words compile_flags = toolchain::compile_flags(invocation);
+  if (invocation.has_inputs) append(compile_flags);
+  append(invocation.clang_arguments);
+  if (invocation.links) append(toolchain::link_flags(invocation));
+  execv(clang, as_argv(command).data());
+  throw Failure("cannot run {}: {}; install Clang {}, for which this callcap was built", clang,
+                std::strerror(errno), CALLCAP_LLVM_VERSION);
+}
+
+}  // namespace callcap::commands

@@ -1,0 +1,32 @@
+#include "toolchain/flags.h"
+
+#include <algorithm>
+
+#include "commands/commands.h"
+#include "support/failure.h"
+#include "support/output.h"
+#include "support/strings.h"
+
+namespace callcap::commands {
+
+int flags(const FlagsOptions& options) {
+  for (const std::string& word : options.arguments) {
+    if (word != "-m32" && word != "-m64" && word != "-static" && !word.starts_with("--callcap-")) {
+      throw Failure("unknown option {}; see `callcap flags --help`", word);
+    }
+  }
+  if (!options.compile && !options.link) throw Failure("flags needs --compile, --link or both");
+
+  const toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
+  Words words = invocation.clang_arguments;
+  if (!options.link) std::erase(words, "-static");
+  const auto append = [&](const Words& more) {
+    std::ranges::transform(more, std::back_inserter(words), shell_quoted);
+  };
+  if (options.compile) append(toolchain::compile_flags(invocation));
+  if (options.link) append(toolchain::link_flags(invocation));
+  write_output("", [&](std::ostream& out) { out << fmt::format("{}\n", fmt::join(words, " ")); });
+  return 0;
+}
+
+}  // namespace callcap::commands

@@ -1,0 +1,33 @@
+#include <exception>
+#include <ios>
+#include <string_view>
+
+#include "command_line.h"
+#include "commands/commands.h"
+#include "support/failure.h"
+#include "support/strings.h"
+
+namespace {
+
+int run(int argc, char** argv) {
+  using callcap::commands::compile;
+  const std::string_view program = argv[0];
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (program.ends_with("callcap-cc")) return compile(CALLCAP_CLANG, {argv + 1, argv + argc});
+  if (program.ends_with("callcap-c++")) return compile(CALLCAP_CLANGXX, {argv + 1, argv + argc});
+  if (command == "cc") return compile(CALLCAP_CLANG, {argv + 2, argv + argc});
+  if (command == "c++") return compile(CALLCAP_CLANGXX, {argv + 2, argv + argc});
+  return callcap::run_command_line(argc, argv);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  try {
+    return run(argc, argv);
+  } catch (const std::exception& failure) {
+    callcap::tell_user(failure.what());
+    return callcap::kExitBadInput;
+  }
+}

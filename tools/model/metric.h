@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/call_tree.h"
+#include "support/units.h"
+
+namespace callcap {
+
+// Something that is measured per path and adds up over paths.
+struct Metric {
+  enum class Source : uint8_t { kTime, kCalls, kExtra };
+
+  std::string name;
+  Unit unit = Unit::kCount;
+  Source source = Source::kExtra;
+  size_t extra = 0;  // Its index in Values::extras.
+
+  static Metric time() { return {.name = "time", .unit = Unit::kTime, .source = Source::kTime}; }
+  static Metric calls() { return {.name = "calls", .source = Source::kCalls}; }
+
+  [[nodiscard]] int64_t self(const Values& values) const {
+    if (source == Source::kExtra) return values.extras[extra];
+    return static_cast<int64_t>(source == Source::kTime ? values.self_ns : values.calls);
+  }
+  [[nodiscard]] int64_t total(const Subtree& subtree) const {
+    if (source == Source::kExtra) return subtree.extras[extra];
+    return static_cast<int64_t>(source == Source::kTime ? subtree.total_ns : subtree.calls);
+  }
+};
+
+// What to do about a recording that lacks the metric of this name. Null if there is no such metric.
+inline const char* how_to_record(std::string_view metric) {
+  if (metric == "time" || metric == "total" || metric == "self") {
+    return "it was made in mode counts, so use calls, or record in mode adaptive";
+  }
+  if (metric == "longest") return "record with --mode exact";
+  return nullptr;
+}
+
+}  // namespace callcap

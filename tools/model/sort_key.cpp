@@ -1,0 +1,22 @@
+#include "model/sort_key.h"
+
+#include "support/failure.h"
+#include "support/strings.h"
+
+namespace callcap {
+
+SortKey SortKey::named(std::string_view name, const Profile& profile, Scope default_scope) {
+  const std::string word = lowercase(trimmed(name));
+  const Metric first = profile.metrics().front();
+  if (word.empty()) return {first, default_scope};
+  if (word == "total") return {first, Scope::kTotal};
+  if (word == "self") return {first, Scope::kSelf};
+  if (word == "calls") return {Metric::calls(), Scope::kSelf};
+  if (word != "longest") return {profile.metric_named(name), default_scope};
+  if (!profile.has_longest()) {
+    throw Failure("this recording has no longest calls; {}", how_to_record(word));
+  }
+  return {Metric::time(), Scope::kLongest};
+}
+
+}  // namespace callcap

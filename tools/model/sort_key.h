@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "model/profile.h"
+
+namespace callcap {
+
+// One of the numbers that a path or a function has: what --sort and a --fail-on rule name.
+struct SortKey {
+  enum class Scope : uint8_t { kTotal, kSelf, kLongest };
+
+  Metric metric;
+  Scope scope = Scope::kTotal;
+
+  // "total" and "self" are times where there are any, and else calls. Another metric's name means
+  // its value in `default_scope`. Throws Failure.
+  static SortKey named(std::string_view name, const Profile& profile, Scope default_scope);
+
+  [[nodiscard]] int64_t of(const Values& values, const Subtree& subtree) const {
+    if (scope == Scope::kLongest) return static_cast<int64_t>(values.longest_ns);
+    return scope == Scope::kSelf ? metric.self(values) : metric.total(subtree);
+  }
+  // A counter that moves both ways is ranked by how far it moved.
+  [[nodiscard]] double magnitude(const Values& values, const Subtree& subtree) const {
+    const auto value = static_cast<double>(of(values, subtree));
+    return value < 0 ? -value : value;
+  }
+};
+
+}  // namespace callcap

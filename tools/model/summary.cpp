@@ -1,0 +1,82 @@
+#include "model/summary.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <set>
+
+#include "common/settings.h"
+
+namespace callcap {
+namespace {
+
+// After an exec, the run's outcome is that of the last program under the same pid.
+const Process& final_image_of_first_process(const Profile& profile) {
+  const Process* last = &profile.processes.front();
+  for (const Process& process : profile.processes) {
+    if (process.pid == last->pid) last = &process;
+  }
+  return *last;
+}
+
+std::string describe_extent(const Profile& profile) {
+  std::vector<std::string> parts;
+  if (profile.has_times()) {
+    parts.push_back(format_time(static_cast<double>(profile.end_ns() - profile.start_ns())) + " wall");
+  }
+  if (profile.processes.size() > 1) parts.push_back(counted(profile.processes.size(), "process"));
+  parts.push_back(counted(profile.sum_over_threads(&Thread::threads), "thread"));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string describe_calls(const Profile& profile) {
+  std::string text = counted(profile.sum_over_threads(&Thread::calls), "call");
+  const auto hooks = static_cast<double>(profile.sum_over_threads(&Thread::hook_ns));
+  const auto spent = static_cast<double>(profile.sum_over_threads(&Thread::total_ns) +
+                                         profile.sum_over_threads(&Thread::removed_ns));
+  if (!profile.has_times() || spent == 0) return text;
+  return fmt::format("{}, hooks about {} ({}%)", text, format_time(hooks),
+                     format_percent(std::min(hooks, spent), spent));
+}
+
+}  // namespace
+
+std::string title_of(const Profile& profile) {
+  return profile.name.empty() ? profile.processes.front().label() : profile.name;
+}
+
+std::string describe_fate(const Process& process) {
+  switch (process.fate) {
+    case Fate::kRunning:
+      return "running";
+    case Fate::kExited:
+      return fmt::format("exit {}", process.status);
+    case Fate::kReplaced:
+      return "ended in exec";
+    case Fate::kKilled:
+      if (const char* name = sigabbrev_np(process.status)) return fmt::format("killed by SIG{}", name);
+      return fmt::format("killed by signal {}", process.status);
+    default:
+      return "no clean exit";
+  }
+}
+
+std::string summary_of(const Profile& profile) {
+  const Process& first = profile.processes.front();
+  std::string who = title_of(profile);
+  if (!profile.name.empty()) who += ": " + first.label();
+  // Without times there is no pid either, so that a repeatable run gives the same report.
+  if (profile.has_times()) who += fmt::format(" {}", first.pid);
+  std::set<std::string> modes;
+  for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
+  return fmt::format("{} | {} | {} | {} | {}", who, describe_fate(final_image_of_first_process(profile)),
+                     describe_extent(profile), fmt::join(modes, ", "), describe_calls(profile));
+}
+
+std::string describe_group(const Profile& profile, const ThreadGroup& group) {
+  const uint64_t threads = profile.thread_count(group);
+  return threads == 1 ? group.label
+                      : fmt::format("{} ({} summed)", group.label, counted(threads, "thread"));
+}
+
+}  // namespace callcap

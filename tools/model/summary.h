@@ -1,0 +1,22 @@
+// A recording and its thread groups in a line each.
+#pragma once
+
+#include <string>
+
+#include "model/profile.h"
+
+namespace callcap {
+
+// The recording's name, or else that of its first process.
+std::string title_of(const Profile& profile);
+
+// "exit 0", "killed by SIGKILL", "running"
+std::string describe_fate(const Process& process);
+
+// "shop 8080 | exit 0 | 1.20 s wall, 4 threads | adaptive | 9,412,007 calls, ..."
+std::string summary_of(const Profile& profile);
+
+// "worker-* (3 threads summed)"
+std::string describe_group(const Profile& profile, const ThreadGroup& group);
+
+}  // namespace callcap

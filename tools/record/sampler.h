@@ -1,0 +1,54 @@
+// Finds the processes of a recording as they start, and samples them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "record/pace.h"
+#include "record/watched_process.h"
+
+namespace callcap::record {
+
+class Sampler {
+ public:
+  // Says whether a process is this sampler's to watch.
+  using Claim = std::function<bool(const format::Process&)>;
+
+  Sampler(std::filesystem::path directory, format::Control& control, Claim claim);
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler();
+
+  // Makes one round, and returns the nanoseconds until the next.
+  uint64_t sample();
+
+  // The last process under this pid is kept after its end, for note_reaped.
+  void expect_to_reap(uint32_t pid) { child_pid_ = pid; }
+  void note_reaped(int wait_status);
+
+  [[nodiscard]] bool has_seen_a_process() const { return has_seen_a_process_; }
+
+ private:
+  void find_new_processes(uint64_t now_ns);
+  void scan_directory();
+
+  std::filesystem::path directory_;
+  format::Control& control_;
+  Claim claim_;
+  Pace pace_;
+  std::vector<std::shared_ptr<WatchedProcess>> processes_;
+  std::shared_ptr<WatchedProcess> child_;
+  std::unordered_set<uint32_t> known_serials_;
+  uint32_t child_pid_ = 0;
+  uint32_t announced_ = 0;
+  uint64_t last_announcement_ns_ = 0;
+  uint64_t next_scan_ns_ = 0;
+  uint64_t last_round_ns_;
+  bool has_seen_a_process_ = false;
+};
+
+}  // namespace callcap::record

@@ -1,0 +1,116 @@
+#include "record/watched_process.h"
+
+#include <unistd.h>
+
+#include "common/atomics.h"
+#include "common/clock.h"
+#include "common/switches.h"
+#include "common/sys.h"
+#include "format/gate.h"
+
+namespace callcap::record {
+namespace {
+
+using State = format::Samples::State;
+
+constexpr uint64_t kLifeCheckIntervalNs = 10'000'000;
+constexpr uint64_t kFlushIntervalNs = 100'000'000;
+
+}  // namespace
+
+WatchedProcess::WatchedProcess(reader::ProcessFile file, format::Control& control)
+    : file_(std::move(file)),
+      control_(control),
+      view_(file_.path.c_str(), MappedProcess::Access::kRead),
+      samples_(file_.samples_path()) {}
+
+void WatchedProcess::attach() {
+  if (!is_running(file_.name)) {
+    gone_ = true;
+    return;
+  }
+  attached_ = true;
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
+  next_flush_ns_ = samples_.header().last_look.ns + kFlushIntervalNs;
+  if (samples_.flush() && header()->mode == format::Mode::kAdaptive) set_sampled(true);
+}
+
+void WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
+  if (gone_) return;
+  if (sampled_ && load(header()->ending) == format::Ending::kUnknown) sample_threads(weight_ns);
+  if (now_ns >= next_life_check_ns_) check_life(now_ns);
+}
+
+void WatchedProcess::sample_threads(uint64_t weight_ns) {
+  view_.extend();
+  ++samples_.header().rounds;
+  view_.for_each_thread([&](const format::Thread& thread) {
+    if (load(thread.finished) == 0 && format::gate::is_open(load(thread.gate))) {
+      samples_.add(thread.current.address(), weight_ns);
+    }
+  });
+}
+
+void WatchedProcess::check_life(uint64_t now_ns) {
+  next_life_check_ns_ = now_ns + kLifeCheckIntervalNs;
+  const bool flushes = now_ns >= next_flush_ns_;
+  // The quick test misses an exec, and is wrong about a process that outlives its first thread.
+  if ((flushes || !is_live_task(file_.name.pid)) && !is_running(file_.name)) {
+    note_gone();
+    return;
+  }
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  if (!flushes) return;
+  next_flush_ns_ = now_ns + kFlushIntervalNs;
+  if (!samples_.flush() && sampled_) set_sampled(false);
+}
+
+void WatchedProcess::note_gone() {
+  gone_ = true;
+  if (samples_.header().state == State::kSampling) samples_.header().state = State::kProcessGone;
+  samples_.flush();
+  // A process that exits cuts its sparse file to size itself; a killed one cannot. One that has
+  // only become unreadable to us, by changing its user, must keep its pages.
+  if (attached_ && !is_live_task(file_.name.pid)) {
+    const uint64_t pages = (load(header()->used) + sys::kPageSize - 1) / sys::kPageSize;
+    std::error_code ignored;
+    if (pages * sys::kPageSize < std::filesystem::file_size(file_.path, ignored)) {
+      std::filesystem::resize_file(file_.path, pages * sys::kPageSize, ignored);
+    }
+  }
+}
+
+void WatchedProcess::note_reaped(int wait_status) {
+  format::Samples& samples = samples_.header();
+  if (!gone_) samples.last_look = read_clock_pair(header()->clock);
+  samples.state = State::kProcessReaped;
+  samples.wait_status = static_cast<uint32_t>(wait_status);
+  attached_ = true;
+  note_gone();
+}
+
+void WatchedProcess::detach() {
+  if (gone_) return;
+  if (!is_running(file_.name)) {
+    note_gone();
+    return;
+  }
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  samples_.header().state = State::kDetached;
+  samples_.flush();
+  if (sampled_) set_sampled(false);
+}
+
+// Through a passing mapping, because a lasting writable one marks a member of the recording.
+void WatchedProcess::set_sampled(bool sampled) {
+  MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  sampled_ = sampled && process.header() != nullptr;
+  if (process.header() == nullptr) return;
+  exchange(process.header()->sampled, sampled ? 1 : 0);
+  if (sampled) return;
+  process.extend();
+  process.for_each_thread([&](format::Thread& thread) { leave_fast_path(control_, thread); });
+}
+
+}  // namespace callcap::record

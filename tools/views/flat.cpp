@@ -1,0 +1,70 @@
+#include "model/function_totals.h"
+#include "views/columns.h"
+#include "views/ranking.h"
+#include "views/views.h"
+
+namespace callcap::views {
+namespace {
+
+void add_numbers(Row& row, const Profile& profile, const SortKey& key, const FunctionTotal& total,
+                 double whole) {
+  const Values& values = total.values;
+  const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
+    if (key.metric.source != source || key.metric.extra != extra) return;
+    row.percent(static_cast<double>(key.metric.self(values)), whole);
+  };
+  if (profile.has_times()) {
+    add_self_time(row, values);
+    add_percent_after(Metric::Source::kTime);
+    add_total_time(row, values, total.subtree);
+  }
+  add_calls(row, values);
+  add_percent_after(Metric::Source::kCalls);
+  if (profile.has_times()) {
+    row.average({"self/call", ""}, static_cast<double>(values.self_ns), values.calls, Unit::kTime,
+                sampled_mark(values.self_sampled));
+  }
+  add_longest(row, profile, values);
+  for (const Metric& metric : profile.extra_metrics) {
+    row.amount({metric.name, "self_" + metric.name}, metric.self(values), metric.unit);
+    add_percent_after(Metric::Source::kExtra, metric.extra);
+    row.amount({"", metric.name}, metric.total(total.subtree), metric.unit);
+  }
+  add_flags(row, profile, values);
+}
+
+}  // namespace
+
+void print_flat(const Context& context) {
+  const Profile& profile = context.profile;
+  const SortKey key = SortKey::named(context.options.pruning.sort, profile, SortKey::Scope::kSelf);
+  std::vector<FunctionTotal> totals = total_by_function(profile);
+  std::erase_if(totals, [](const FunctionTotal& total) { return !total.present; });
+  double whole = 0;
+  for (const FunctionTotal& total : totals) whole += static_cast<double>(key.metric.self(total.values));
+
+  // Ties go by name, since the order of first calls may differ between runs.
+  std::ranges::sort(totals, {}, [&](const FunctionTotal& total) -> const std::string& {
+    return context.name_of(total.function);
+  });
+  const size_t dropped = keep_largest(totals, context, key.metric, whole, [&](const FunctionTotal& total) {
+    return key.magnitude(total.values, total.subtree);
+  });
+
+  Table table(context.page);
+  const auto fill = [&](Row& row, const FunctionTotal& total) {
+    add_numbers(row, profile, key, total, whole);
+    row.text({"function", "function"}, context.name_of(total.function), "", "  ");
+  };
+  table.declare([&](Row& row) { fill(row, {}); });
+  Values marks;
+  for (const FunctionTotal& total : totals) {
+    marks += total.values;
+    table.add([&](Row& row) { fill(row, total); });
+  }
+  if (const std::string legend = legend_for(marks); !legend.empty()) context.page.heading("", legend);
+  table.print();
+  say_dropped(context, dropped, "function");
+}
+
+}  // namespace callcap::views

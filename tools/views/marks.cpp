@@ -1,0 +1,58 @@
+#include <numeric>
+
+#include "views/ranking.h"
+#include "views/table.h"
+#include "views/views.h"
+
+namespace callcap::views {
+namespace {
+
+// A mark's time is whatever the program gave, so the difference may not fit.
+int64_t difference(int64_t later, int64_t earlier) {
+  int64_t result = 0;
+  if (!__builtin_sub_overflow(later, earlier, &result)) return result;
+  return later < earlier ? INT64_MIN : INT64_MAX;
+}
+
+void add_times(Row& row, int64_t since_start, int64_t to_next) {
+  row.number({"at", "at_ns"}, fmt::format("{:+.3f} s", static_cast<double>(since_start) / 1e9),
+             fmt::to_string(since_start));
+  constexpr Row::Column kToNext{"to next", "to_next_ns"};
+  to_next < 0 ? row.unknown(kToNext) : row.amount(kToNext, to_next, Unit::kTime);
+}
+
+}  // namespace
+
+void print_marks(const Context& context) {
+  const Profile& profile = context.profile;
+  const int64_t start = profile.start_ns();
+  const int64_t end = profile.end_ns();
+  Table table(context.page);
+  const auto fill = [&](Row& row, const Mark& mark, int64_t next_ns, const Thread& thread) {
+    const Process& process = profile.processes[thread.process];
+    if (profile.has_times()) {
+      add_times(row, difference(mark.time_ns, start), difference(next_ns, mark.time_ns));
+      row.number({"", "pid"}, "", fmt::to_string(process.pid));
+      row.number({"", "tid"}, "", fmt::to_string(mark.tid));
+    }
+    if (profile.processes.size() > 1) row.text({"process", ""}, process.label());
+    row.text({"thread", "thread"}, thread.name);
+    row.number({"mark", "mark"}, fmt::to_string(mark.marker), fmt::to_string(mark.marker));
+    row.text({"comment", "comment"}, mark.comment);
+  };
+  table.declare([&](Row& row) { fill(row, {}, 0, {}); });
+
+  std::vector<size_t> shown(profile.marks.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  const size_t dropped = keep_first(shown, context);
+  for (const size_t index : shown) {
+    const Mark& mark = profile.marks[index];
+    const int64_t next = index + 1 < profile.marks.size() ? profile.marks[index + 1].time_ns : end;
+    table.add([&](Row& row) { fill(row, mark, next, profile.threads[mark.thread]); });
+  }
+  table.print();
+  say_dropped(context, dropped, "mark");
+  if (profile.marks.empty()) context.page.say("no marks; set them with MarkCAP or CommentMarkProfile");
+}
+
+}  // namespace callcap::views

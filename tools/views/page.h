@@ -1,0 +1,46 @@
+// The lines of a text report: how wide, in what colour, and where each kind goes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+namespace callcap::views {
+
+enum class Tone : uint8_t { kPlain, kStrong, kFaint, kWarning, kBad, kGood };
+
+enum class Layout : uint8_t { kText, kTabSeparated, kMarkdown };
+
+class Page {
+ public:
+  // A `width` of 0 is the terminal's, or 100 columns without one.
+  Page(std::ostream& out, Layout layout, size_t width);
+
+  [[nodiscard]] Layout layout() const { return layout_; }
+  [[nodiscard]] bool is_for_scripts() const { return layout_ == Layout::kTabSeparated; }
+  [[nodiscard]] size_t width() const { return width_; }
+
+  // Prose, wrapped. Scripts get none.
+  void say(std::string_view text, Tone tone = Tone::kPlain);
+  // With a key to the symbols at the right, if there is one.
+  void heading(std::string_view text, std::string_view legend);
+  // Scripts get it on stderr.
+  void alert(std::string_view text, Tone tone);
+  void warn(std::string_view text) { alert("warning: " + std::string(text), Tone::kWarning); }
+
+  // A line that is printable and laid out already.
+  void put(std::string_view line, Tone tone = Tone::kPlain);
+
+ private:
+  std::ostream& out_;
+  Layout layout_;
+  size_t width_;
+  bool colored_;
+};
+
+// Printable text that Markdown shows as it is, also in a table.
+std::string markdown_escaped(std::string_view text);
+
+}  // namespace callcap::views

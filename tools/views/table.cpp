@@ -1,0 +1,172 @@
+#include "views/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/strings.h"
+
+namespace callcap::views {
+namespace {
+
+constexpr std::string_view kGap = "  ";
+// Past this the line is wider than the page: numbers are never cut, and names must stay legible.
+constexpr size_t kNarrowestText = 12;
+
+// Takes columns from the widest text first.
+void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, size_t page_width) {
+  size_t total = std::accumulate(widths.begin(), widths.end(), kGap.size() * (widths.size() - 1));
+  while (total > page_width) {
+    size_t* widest = nullptr;
+    for (size_t column = 0; column < widths.size(); ++column) {
+      if (kinds[column].is_number || widths[column] <= kNarrowestText) continue;
+      if (widest == nullptr || widths[column] > *widest) widest = &widths[column];
+    }
+    if (widest == nullptr) return;
+    const size_t excess = std::min(total - page_width, *widest > page_width ? *widest - page_width : 1);
+    *widest -= excess;
+    total -= excess;
+  }
+}
+
+std::vector<std::string> lines_of(const Cell& cell, size_t width) {
+  if (cell.is_number || cell.prefix.size() + display_width(cell.text) <= width) {
+    return {cell.prefix + cell.text};
+  }
+  const size_t indent = std::max(cell.prefix.size(), cell.continuation.size());
+  std::vector<std::string> lines =
+      wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent);
+  for (std::string& line : lines) line.insert(0, &line == lines.data() ? cell.prefix : cell.continuation);
+  return lines;
+}
+
+void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<size_t>& widths,
+                 Tone tone) {
+  std::vector<std::vector<std::string>> columns;
+  size_t height = 1;
+  for (size_t column = 0; column < cells.size(); ++column) {
+    columns.push_back(lines_of(cells[column], widths[column]));
+    height = std::max(height, columns.back().size());
+  }
+  for (size_t index = 0; index < height; ++index) {
+    std::string line;
+    for (size_t column = 0; column < cells.size(); ++column) {
+      const std::string part = index < columns[column].size() ? columns[column][index] : "";
+      const std::string padding(widths[column] - std::min(widths[column], display_width(part)), ' ');
+      line += cells[column].is_number ? padding + part : part + padding;
+      line += kGap;
+    }
+    page.put(line.substr(0, line.find_last_not_of(' ') + 1), tone);
+  }
+}
+
+// A spreadsheet would run such a cell as a formula, or read on to a closing quote.
+std::string inert_in_spreadsheet(std::string text) {
+  if (!text.empty() && std::string_view("=+-@\"").find(text.front()) != std::string_view::npos) {
+    text.insert(0, 1, '\'');
+  }
+  return text;
+}
+
+}  // namespace
+
+Row& Row::add(Column column, Cell cell) {
+  if (!has(column)) return *this;
+  if (titles_ != nullptr) titles_->push_back(printable(for_scripts_ ? column.key : column.title));
+  cells_.push_back(std::move(cell));
+  return *this;
+}
+
+Row& Row::number(Column column, std::string shown, std::string exact) {
+  Cell cell;
+  cell.text = std::move(for_scripts_ ? exact : shown);
+  return add(column, std::move(cell));
+}
+
+Row& Row::amount(Column column, int64_t value, Unit unit, std::string_view mark) {
+  if (for_scripts_) return number(column, "", fmt::to_string(value));
+  return number(column, std::string(mark) + format_amount(static_cast<double>(value), unit), "");
+}
+
+Row& Row::average(Column column, double sum, uint64_t count, Unit unit, std::string_view mark) {
+  if (count == 0) return unknown(column);
+  const double mean = sum / static_cast<double>(count);
+  if (for_scripts_) return number(column, "", fmt::format("{:.0f}", mean));
+  return number(column, std::string(mark) + format_amount(mean, unit), "");
+}
+
+Row& Row::percent(double part, double whole) {
+  return for_scripts_ ? *this : number({"%", ""}, format_percent(part, whole), "");
+}
+
+Row& Row::text(Column column, std::string_view text, std::string prefix, std::string continuation) {
+  if (!has(column)) return *this;
+  return add(column, {.text = for_scripts_ ? inert_in_spreadsheet(printable(text)) : printable(text),
+                      .is_number = false,
+                      .prefix = std::move(prefix),
+                      .continuation = std::move(continuation)});
+}
+
+void Table::finish_titles() {
+  if (has_titles_) return;
+  has_titles_ = true;
+  if (!page_.is_for_scripts()) return;
+  std::ranges::transform(titles_, titles_.begin(), inert_in_spreadsheet);
+  page_.put(fmt::to_string(fmt::join(titles_, "\t")));
+}
+
+void Table::take(Row row) {
+  finish_titles();
+  if (!page_.is_for_scripts()) {
+    rows_.push_back(std::move(row));
+    return;
+  }
+  std::string line;
+  for (const Cell& cell : row.cells_) (line += cell.text) += '\t';
+  line.pop_back();
+  page_.put(line);
+}
+
+void Table::print() {
+  if (rows_.empty()) return;
+  page_.layout() == Layout::kMarkdown ? print_markdown() : print_aligned();
+}
+
+void Table::print_aligned() {
+  std::vector<Cell> header(titles_.size());
+  std::vector<size_t> widths(titles_.size());
+  for (size_t column = 0; column < titles_.size(); ++column) {
+    header[column].text = titles_[column];
+    widths[column] = display_width(titles_[column]);
+    for (const Row& row : rows_) {
+      const Cell& cell = row.cells_[column];
+      header[column].is_number &= cell.is_number;
+      widths[column] = std::max(widths[column], cell.prefix.size() + display_width(cell.text));
+    }
+  }
+  shrink_to_fit(widths, header, page_.width());
+  print_cells(page_, header, widths, Tone::kFaint);
+  for (const Row& row : rows_) print_cells(page_, row.cells_, widths, row.tone);
+}
+
+void Table::print_markdown() {
+  std::string header = "|";
+  std::string rule = "|";
+  for (size_t column = 0; column < titles_.size(); ++column) {
+    header += fmt::format(" {} |", markdown_escaped(titles_[column]));
+    rule += rows_.front().cells_[column].is_number ? "--:|" : ":--|";
+  }
+  page_.put(header);
+  page_.put(rule);
+  for (const Row& row : rows_) {
+    std::string line = "|";
+    for (const Cell& cell : row.cells_) {
+      line += fmt::format(" {} |", markdown_escaped(cell.prefix + cell.text));
+    }
+    page_.put(line);
+  }
+  page_.put("");
+}
+
+}  // namespace callcap::views

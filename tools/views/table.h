@@ -1,0 +1,96 @@
+// Rows of typed cells, shown aligned and rounded for people or exact and tab-separated for scripts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "support/units.h"
+#include "views/page.h"
+
+namespace callcap::views {
+
+struct Cell {
+  std::string text;  // Printable.
+  bool is_number = true;
+  // For a tree's lines, which stay in front of a name that wraps.
+  std::string prefix;
+  std::string continuation;
+};
+
+// Builds one row. The first row's calls also declare the columns, so every row must make the same.
+class Row {
+ public:
+  // People see the column `title`, and scripts the column `key`. An empty one leaves it out.
+  struct Column {
+    std::string_view title;
+    std::string_view key;
+  };
+
+  // Scripts get an integer. `mark` goes in front for people: "~" or "r ".
+  Row& amount(Column column, int64_t value, Unit unit, std::string_view mark = "");
+  Row& amount(Column column, uint64_t value, Unit unit, std::string_view mark = "") {
+    return amount(column, static_cast<int64_t>(value), unit, mark);
+  }
+  Row& average(Column column, double sum, uint64_t count, Unit unit, std::string_view mark = "");
+  Row& percent(double part, double whole);
+  Row& number(Column column, std::string shown, std::string exact);
+  Row& unknown(Column column) { return number(column, "-", "-"); }
+  Row& blank(Column column) { return number(column, "", ""); }
+  Row& flag(std::string_view key, bool value) { return number({"", key}, "", value ? "1" : "0"); }
+  Row& text(Column column, std::string_view text, std::string prefix = "",
+            std::string continuation = "");
+
+  [[nodiscard]] bool is_for_scripts() const { return for_scripts_; }
+
+  Tone tone = Tone::kPlain;
+
+ private:
+  friend class Table;
+  Row(bool for_scripts, std::vector<std::string>* titles)
+      : for_scripts_(for_scripts), titles_(titles) {}
+  [[nodiscard]] bool has(Column column) const {
+    return !(for_scripts_ ? column.key : column.title).empty();
+  }
+  Row& add(Column column, Cell cell);
+
+  bool for_scripts_;
+  std::vector<std::string>* titles_;
+  std::vector<Cell> cells_;
+};
+
+class Table {
+ public:
+  explicit Table(Page& page) : page_(page) {}
+
+  // `fill` gets an empty Row. Rows for scripts are written at once, so they take no memory.
+  template <class Fill>
+  void add(Fill fill) {
+    Row row(page_.is_for_scripts(), has_titles_ ? nullptr : &titles_);
+    fill(row);
+    take(std::move(row));
+  }
+
+  // For a table that may stay empty: scripts still get its header line.
+  template <class Fill>
+  void declare(Fill fill) {
+    Row row(page_.is_for_scripts(), &titles_);
+    fill(row);
+    finish_titles();
+  }
+
+  void print();
+
+ private:
+  void take(Row row);
+  void finish_titles();
+  void print_aligned();
+  void print_markdown();
+
+  Page& page_;
+  bool has_titles_ = false;
+  std::vector<std::string> titles_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace callcap::views

@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/summary.h"
+#include "support/strings.h"
+#include "views/columns.h"
+#include "views/tree_outline.h"
+#include "views/views.h"
+
+namespace callcap::views {
+namespace {
+
+constexpr size_t kScreenLines = 44;
+constexpr size_t kMostGroupsExpanded = 4;
+constexpr size_t kMostGroupsListed = 12;
+
+class TreeView {
+ public:
+  explicit TreeView(const Context& context)
+      : context_(context),
+        profile_(context.profile),
+        pruning_(context.options.pruning),
+        key_(SortKey::named(pruning_.sort, profile_, SortKey::Scope::kTotal)) {}
+
+  void print_for_people() {
+    const size_t count = profile_.groups.size();
+    const size_t expanded = context_.prunes_by_default() ? std::min(count, kMostGroupsExpanded) : count;
+    size_t lines_left = kScreenLines;
+    for (size_t index = 0; index < expanded; ++index) {
+      // Each group takes what it needs of its share, and the busiest has the largest share.
+      const size_t lines = std::max<size_t>(index + 1 == expanded ? lines_left : lines_left * 2 / 3, 6);
+      lines_left -= std::min(lines_left, print_group(profile_.groups[index], lines));
+    }
+    for (size_t index = expanded; index < std::min(count, kMostGroupsListed); ++index) {
+      const ThreadGroup& group = profile_.groups[index];
+      context_.page.say(fmt::format("{}; to expand: --thread {}",
+                                    heading_of(group, sum_subtrees(group.tree).front()),
+                                    shell_quoted(profile_.threads[group.threads.front()].name)));
+    }
+    if (count > std::max(expanded, kMostGroupsListed)) {
+      context_.page.say(counted(count - kMostGroupsListed, "more group") + " of threads; see --all");
+    }
+  }
+
+  void print_for_scripts() {
+    Table table(context_.page);
+    const auto fill = [&](Row& row, std::string_view threads, const OutlineLine& line,
+                          std::string_view path) {
+      row.text({"", "threads"}, threads);
+      add_numbers(row, line, 0);
+      add_flags(row, profile_, line.values);
+      row.text({"", "path"}, path);
+    };
+    table.declare([&](Row& row) { fill(row, "", {}, ""); });
+    for (const ThreadGroup& group : profile_.groups) {
+      const RankedTree ranked(group.tree, key_);
+      std::vector<bool> shown(group.tree.size());
+      for (const PathIndex path : largest_paths(ranked, limits_for(ranked))) shown[path] = true;
+      std::string path;
+      const auto name = [&](PathIndex index) -> const std::string& {
+        return context_.name_of(group.tree[index].function);
+      };
+      ranked.children().walk(
+          [&](PathIndex index) {
+            (path += ';') += name(index);
+            if (!shown[index]) return;
+            OutlineLine line;
+            line.chain = {index};
+            line.values = group.tree[index].values;
+            line.subtree = ranked.subtrees[index];
+            table.add([&](Row& row) { fill(row, group.label, line, std::string_view(path).substr(1)); });
+          },
+          [&](PathIndex index) { path.resize(path.size() - name(index).size() - 1); });
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string minimum_text() const {
+    if (!pruning_.min.empty()) return std::string(trimmed(pruning_.min));
+    return context_.prunes_by_default() && pruning_.limit == 0 ? "1%" : "0";
+  }
+
+  [[nodiscard]] PathLimits limits_for(const RankedTree& ranked) const {
+    return {.minimum = minimum_amount(minimum_text(), key_.metric, ranked.whole()),
+            .depth = pruning_.depth,
+            .paths = pruning_.limit};
+  }
+
+  [[nodiscard]] std::string heading_of(const ThreadGroup& group, const Subtree& all) const {
+    return fmt::format("{}: {}", describe_group(profile_, group),
+                       profile_.has_times() ? format_time(static_cast<double>(all.total_ns))
+                                            : counted(all.calls, "call"));
+  }
+
+  size_t print_group(const ThreadGroup& group, size_t most_lines) {
+    const RankedTree ranked(group.tree, key_);
+    const bool fits_screen = context_.prunes_by_default() && pruning_.min.empty() && pruning_.limit == 0;
+    const OutlineRules rules{.limits = limits_for(ranked),
+                             .lines = fits_screen ? most_lines : 0,
+                             .chains = !pruning_.all && pruning_.depth == 0,
+                             .is_overview = fits_screen && pruning_.depth == 0,
+                             .widest_branch = context_.page.width() * 3 / 10};
+    const std::vector<OutlineLine> lines = outline_tree(ranked, rules);
+    Table table(context_.page);
+    Values marks;
+    for (const OutlineLine& line : lines) {
+      if (!line.chain.empty()) marks += line.values;
+      table.add([&](Row& row) {
+        add_numbers(row, line, ranked.whole());
+        row.text({"function", ""},
+                 line.chain.empty() ? describe_merged(line, ranked, rules) : describe_chain(line, ranked),
+                 (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
+        if (line.hot) row.tone = Tone::kStrong;
+        if (line.chain.empty()) row.tone = Tone::kFaint;
+      });
+    }
+    context_.page.heading(heading_of(group, ranked.subtrees.front()), legend_for(marks, true));
+    table.print();
+    return lines.size() + 2;
+  }
+
+  void add_numbers(Row& row, const OutlineLine& line, double whole) const {
+    const bool is_merged = line.merged_paths != 0;
+    const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
+      if (key_.metric.source != source || key_.metric.extra != extra) return;
+      row.percent(static_cast<double>(key_.metric.total(line.subtree)), whole);
+    };
+    if (profile_.has_times()) {
+      add_total_time(row, line.values, line.subtree);
+      add_percent_after(Metric::Source::kTime);
+      is_merged ? void(row.blank({"self", ""})) : add_self_time(row, line.values);
+    }
+    for (const Metric& metric : profile_.extra_metrics) {
+      row.amount({metric.name, metric.name}, metric.total(line.subtree), metric.unit);
+      add_percent_after(Metric::Source::kExtra, metric.extra);
+      row.amount({"", "self_" + metric.name}, metric.self(line.values), metric.unit);
+    }
+    if (key_.metric.source == Metric::Source::kCalls) {
+      row.amount({"with callees", ""}, line.subtree.calls, Unit::kCount);
+      add_percent_after(Metric::Source::kCalls);
+    }
+    add_calls(row, line.values);
+    if (is_merged && profile_.has_longest()) {
+      row.blank({"longest", ""});
+    } else {
+      add_longest(row, profile_, line.values);
+    }
+  }
+
+  [[nodiscard]] std::string describe_chain(const OutlineLine& line, const RankedTree& ranked) const {
+    std::vector<std::string_view> names;
+    names.reserve(line.chain.size());
+    for (const PathIndex path : line.chain) names.push_back(context_.name_of(ranked.tree[path].function));
+    return fmt::to_string(fmt::join(names, " > "));
+  }
+
+  [[nodiscard]] std::string describe_merged(const OutlineLine& line, const RankedTree& ranked,
+                                            const OutlineRules& rules) const {
+    const std::string count = format_count(line.merged_paths);
+    const char* each = line.merged_paths == 1 ? "" : "each ";
+    if (line.largest_merged < rules.limits.minimum) {
+      return fmt::format("({} more, {}under {})", count, each, minimum_text());
+    }
+    if (line.merged_paths == 1 || line.largest_merged >= ranked.whole() / 10) {
+      return fmt::format("({} more)", count);
+    }
+    return fmt::format("({} more, each under {}%)", count,
+                       std::floor(100 * line.largest_merged / ranked.whole()) + 1);
+  }
+
+  const Context& context_;
+  const Profile& profile_;
+  const PruningOptions& pruning_;
+  SortKey key_;
+};
+
+}  // namespace
+
+void print_tree(const Context& context) {
+  TreeView view(context);
+  context.page.is_for_scripts() ? view.print_for_scripts() : view.print_for_people();
+}
+
+}  // namespace callcap::views

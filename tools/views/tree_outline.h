@@ -1,0 +1,33 @@
+// Lays a call tree out as lines: what is shown, what is chained and what is merged.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "model/pruning.h"
+
+namespace callcap::views {
+
+struct OutlineLine {
+  std::vector<PathIndex> chain;  // Each only passes on to the next. Empty in a line of merged paths.
+  Values values;
+  Subtree subtree;
+  size_t merged_paths = 0;
+  double largest_merged = 0;
+  bool hot = false;
+  std::string branch;      // "|  `- "
+  std::string under_branch;  // What continues it on the next line.
+};
+
+struct OutlineRules {
+  PathLimits limits;
+  size_t lines = 0;  // Shows fewer paths where it would take more lines than this. 0 is no limit.
+  bool chains = true;
+  bool is_overview = false;  // Paths under the minimum may show: long calls, and lone leaves.
+  size_t widest_branch = 0;
+};
+
+std::vector<OutlineLine> outline_tree(const RankedTree& ranked, const OutlineRules& rules);
+
+}  // namespace callcap::views
