@@ -27,5 +27,5 @@ add_subdirectory(tools)
 
 if(BUILD_TESTING)
   enable_testing()
-  #add_subdirectory(tests)
+  add_subdirectory(tests)
 endif()

@@ -146,7 +146,8 @@ class FunctionHooks {
     builder.SetInsertPoint(needs_thunk);
     ThunkEntry entry{.token = token_, .start = {}};
     for (llvm::Value* slot : start_slots_) {
-      entry.start.push_back(hide_from_sanitizers(builder.CreateLoad(code_.word_type(), slot, true)));
+      entry.start.push_back(
+          hide_from_sanitizers(builder.CreateLoad(code_.word_type(), slot, true)));
     }
     code_.call_exit(builder, descriptor_, entry);
     builder.CreateBr(done);
@@ -193,8 +194,8 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
                                       llvm::ModuleAnalysisManager& /*analyses*/) {
   const llvm::Triple target(module.getTargetTriple());
   if (!target.isX86() || !target.isOSLinux() || target.isX32()) {
-    const std::string message = "callcap supports x86-64 and i386 Linux; code for " + target.str() +
-                                " gets no hooks";
+    const std::string message =
+        "callcap supports x86-64 and i386 Linux; code for " + target.str() + " gets no hooks";
     module.getContext().diagnose(llvm::DiagnosticInfoInlineAsm(message, llvm::DS_Warning));
     return llvm::PreservedAnalyses::all();
   }

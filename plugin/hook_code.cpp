@@ -105,11 +105,11 @@ llvm::Value* HookCode::load_thread(llvm::IRBuilder<>& builder) const {
 llvm::Value* HookCode::fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
                                   llvm::BasicBlock* miss) const {
   llvm::Value* outputs =
-      is_64_bit_ ? compat::create_asm_goto(builder, words(4), fill_in(kEnter64, id),
-                                           "=&r,=&r,=&r,=&r,", kFlags, {}, hit, miss)
-                 : compat::create_asm_goto(builder, words(3), fill_in(kEnter32, id),
-                                           "=&r,=&r,=&r,r,", kFlags, {load_thread(builder)}, hit,
-                                           miss);
+      is_64_bit_
+          ? compat::create_asm_goto(builder, words(4), fill_in(kEnter64, id), "=&r,=&r,=&r,=&r,",
+                                    kFlags, {}, hit, miss)
+          : compat::create_asm_goto(builder, words(3), fill_in(kEnter32, id), "=&r,=&r,=&r,r,",
+                                    kFlags, {load_thread(builder)}, hit, miss);
   return llvm::IRBuilder<>(hit).CreateExtractValue(outputs, 0);
 }
 

@@ -34,8 +34,8 @@ inline bool starts_with(llvm::StringRef text, llvm::StringRef prefix) {
   return text.consume_front(prefix);
 }
 
-// An `asm goto` with one label, which is the operand after `inputs`. `constraints` lists outputs and
-// inputs, each followed by a comma.
+// An `asm goto` with one label, which is the operand after `inputs`. `constraints` lists outputs
+// and inputs, each followed by a comma.
 inline llvm::CallBrInst* create_asm_goto(llvm::IRBuilder<>& builder, llvm::Type* result,
                                          const std::string& text, const std::string& constraints,
                                          const std::string& clobbers,

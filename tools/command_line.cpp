@@ -17,8 +17,9 @@ using commands::Words;
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", fmt::format("callcap {} (LLVM {}, recording format {})",
-                                                   CALLCAP_VERSION, CALLCAP_LLVM_VERSION, format::kVersion));
+    app_.set_version_flag("--version",
+                          fmt::format("callcap {} (LLVM {}, recording format {})", CALLCAP_VERSION,
+                                      CALLCAP_LLVM_VERSION, format::kVersion));
     app_.footer(R"(Example:
   callcap cc -O2 app.c -o app
   callcap record -- ./app
@@ -65,11 +66,14 @@ class CommandLine {
   }
 
   static void add_directory(CLI::App& app, std::string& directory) {
-    app.add_option("DIR", directory, "The recording; default: the newest under ./callcap.out")->type_name("");
+    app.add_option("DIR", directory, "The recording; default: the newest under ./callcap.out")
+        ->type_name("");
   }
 
   static CLI::Option* add_count(CLI::App& app, const char* name, size_t& count, const char* help) {
-    return app.add_option(name, count, help)->type_name("N")->check(CLI::Range(1, INT32_MAX).description(""));
+    return app.add_option(name, count, help)
+        ->type_name("N")
+        ->check(CLI::Range(1, INT32_MAX).description(""));
   }
 
   static void add_text_options(CLI::App& app, commands::TextOptions& text) {
@@ -81,19 +85,23 @@ class CommandLine {
   static void add_pruning(CLI::App& app, PruningOptions& pruning) {
     constexpr const char* kGroup = "Pruning";
     app.add_option("--sort", pruning.sort, "total, self, calls or longest; pruning follows it")
-        ->type_name("KEY")->group(kGroup);
+        ->type_name("KEY")
+        ->group(kGroup);
     app.add_option("--min", pruning.min, "Leave out what is smaller, such as 1% or 2ms")
-        ->type_name("AMOUNT")->group(kGroup);
+        ->type_name("AMOUNT")
+        ->group(kGroup);
     add_count(app, "--depth", pruning.depth, "At most this many levels")->group(kGroup);
     add_count(app, "--limit", pruning.limit, "At most this many rows")->group(kGroup);
     app.add_flag("--all", pruning.all, "Leave nothing out")->group(kGroup);
   }
 
   void add_flags() {
-    auto [app, options] = add("flags", "Print the flags for calling Clang yourself",
-                              R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link)
+    auto [app, options] =
+        add("flags", "Print the flags for calling Clang yourself",
+            R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link)
   callcap flags --link -m32 -static
-  callcap flags --compile --callcap-keep=none)", commands::flags);
+  callcap flags --compile --callcap-keep=none)",
+            commands::flags);
     app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
     app.add_flag("--link", options.link, "For linking, after the objects; takes -m32 and -static");
     app.allow_extras()->parse_complete_callback(
@@ -101,22 +109,28 @@ class CommandLine {
   }
 
   void add_record() {
-    auto [app, options] = add("record", "Run a program and sample it", R"(  callcap record -- ./app input.txt
-  callcap record -o before --mode counts -- ./app)", commands::record);
+    auto [app, options] =
+        add("record", "Run a program and sample it", R"(  callcap record -- ./app input.txt
+  callcap record -o before --mode counts -- ./app)",
+            commands::record);
     for (const record::RuntimeOption& option : record::runtime_options()) {
       const auto set = [&variables = options.variables, &option](const std::string& value) {
         variables[option.variable] = value;
       };
-      app.add_option_function<std::string>(option.flag, set, fmt::format("{} ({})", option.help, option.variable))
+      app.add_option_function<std::string>(option.flag, set,
+                                           fmt::format("{} ({})", option.help, option.variable))
           ->type_name(option.value_name);
     }
-    app.add_option("PROGRAM", options.program, "The program and its arguments")->type_name("")->required();
+    app.add_option("PROGRAM", options.program, "The program and its arguments")
+        ->type_name("")
+        ->required();
     app.positionals_at_end();
   }
 
   void add_report() {
     auto [app, options] = add("report", "Show a recording as text", R"(  callcap report
-  callcap report --view flat --sort calls --limit 10)", commands::report);
+  callcap report --view flat --sort calls --limit 10)",
+                              commands::report);
     add_directory(app, options.directory);
     app.add_option("--view", options.view, fmt::to_string(fmt::join(commands::view_names(), ", ")))
         ->type_name("VIEW");
@@ -125,11 +139,14 @@ class CommandLine {
   }
 
   void add_export() {
-    auto [app, options] = add("export", "Write a recording for another tool",
-                              "  callcap export --format folded --metric calls", commands::export_profile);
+    auto [app, options] =
+        add("export", "Write a recording for another tool",
+            "  callcap export --format folded --metric calls", commands::export_profile);
     add_directory(app, options.directory);
-    app.add_option("--format", options.format, fmt::to_string(fmt::join(commands::format_names(), ", ")))
-        ->type_name("FORMAT")->required();
+    app.add_option("--format", options.format,
+                   fmt::to_string(fmt::join(commands::format_names(), ", ")))
+        ->type_name("FORMAT")
+        ->required();
     app.add_option("--metric", options.metric, "time (default) or calls")->type_name("METRIC");
     app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
   }

@@ -37,7 +37,8 @@ bool is_printable_utf8(const char* text) {
 size_t utf8_prefix_length(const char* text, size_t limit) {
   size_t length = 0;
   while (length < limit && text[length] != '\0') ++length;
-  for (int backed = 0; backed < 3 && length > 0 && is_continuation(text[length]); ++backed) --length;
+  for (int backed = 0; backed < 3 && length > 0 && is_continuation(text[length]); ++backed)
+    --length;
   return length;
 }
 

@@ -20,7 +20,8 @@ class MapsReader {
     bool shared = false;
     for (char character = 0; read(character);) {
       if (character == '\n' && shared) return line_.c_str();
-      if (character == '/' && !shared) shared = text::find_after(line_.c_str(), " rw-s ") != nullptr;
+      if (character == '/' && !shared)
+        shared = text::find_after(line_.c_str(), " rw-s ") != nullptr;
       if (character == '\n' || character == '/') {
         line_.clear();
       } else {

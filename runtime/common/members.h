@@ -34,8 +34,8 @@ class DirectoryReader {
 };
 
 struct Membership {
-  uint32_t pid = 0;       // 0 if the task has exited or is outside the recording.
-  uint32_t serial = 0;    // Of its own file. A forked child has none until it needs one.
+  uint32_t pid = 0;     // 0 if the task has exited or is outside the recording.
+  uint32_t serial = 0;  // Of its own file. A forked child has none until it needs one.
 };
 
 // `task` is a pid or a tid. A member is a process that has one of the recording's files mapped for

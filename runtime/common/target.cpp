@@ -50,8 +50,8 @@ void refresh_all(format::Control& control, ProcessView& process) {
   refresh_gates(control, process);
 }
 
-// `attempt(change)` delivers waiting mail to the owner's record and then makes the change, if one is
-// given. It returns kNoMailbox while the owner has no record.
+// `attempt(change)` delivers waiting mail to the owner's record and then makes the change, if one
+// is given. It returns kNoMailbox while the owner has no record.
 template <class Attempt>
 Outcome change_or_mail(format::Control& control, uint64_t owner, const Change& change,
                        Attempt attempt) {

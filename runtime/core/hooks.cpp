@@ -140,7 +140,8 @@ extern "C" void callcap_exit(uintptr_t token, const abi::Descriptor* function, u
   Node* caller = own_node(*thread, caller_in(token));
   // A start taken on another thread's clock means nothing on this one.
   if ((token & abi::kTimedBit) != 0 && caller == caller_in(token)) {
-    Node* node = current->function_id == function->id ? current : find_callee(*caller, function->id);
+    Node* node =
+        current->function_id == function->id ? current : find_callee(*caller, function->id);
     if (node != nullptr) note_duration(*node, start, now);
   }
   thread->current.set(caller);

@@ -93,7 +93,8 @@ void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
 int map_file(const sys::File& file, format::Process*& header) {
   Capacity capacity = plan_capacity(image.budget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
-  if (capacity.bytes < kFirstReservation) return capacity.limit == Limit::kFileSize ? EFBIG : ENOMEM;
+  if (capacity.bytes < kFirstReservation)
+    return capacity.limit == Limit::kFileSize ? EFBIG : ENOMEM;
   if (const long result = sys::call(SYS_ftruncate, file.fd(), capacity.bytes); result != 0) {
     return static_cast<int>(-result);
   }

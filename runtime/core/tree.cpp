@@ -84,7 +84,8 @@ Node* find_or_add_other_path(Thread& thread, const Callee& callee) {
 Node* follow(Thread& thread, Node& caller, const Node& foreign) {
   if (foreign.function.get() == nullptr) return thread.other_paths.get();
   Node* node = find_callee(caller, foreign.function_id);
-  if (node == nullptr) node = find_or_add_path(thread, caller, Callee::from(*foreign.function.get()));
+  if (node == nullptr)
+    node = find_or_add_path(thread, caller, Callee::from(*foreign.function.get()));
   return node != nullptr ? node : thread.other_paths.get();
 }
 

@@ -59,7 +59,7 @@ inline constexpr uint32_t kMaxMarks = 100'000;
 // The switch, suspend counter and name of the recording, a process or a thread.
 struct alignas(8) Level {
   static constexpr uint64_t kOff = 1;
-  static constexpr uint64_t kStarted = 2;  // Start has been called at least once.
+  static constexpr uint64_t kStarted = 2;        // Start has been called at least once.
   static constexpr uint64_t kSuspendUnit = 256;  // The signed counter takes the upper 56 bits.
   enum class NameState : uint32_t { kUnnamed, kClaimed, kNamed };
 
@@ -119,7 +119,7 @@ struct alignas(8) Record {
 };
 
 enum FunctionFlags : uint16_t {
-  kDefinedOnce = 1,  // Neither inline nor a template, so its file is part of its identity.
+  kDefinedOnce = 1,     // Neither inline nor a template, so its file is part of its identity.
   kMemberFunction = 2,  // Its scope is a class, which a mangled name does not tell.
   kCallSite = 4,        // Named by _CAP_Start_Profiling; its file is a module.
   kHookedCallSite = 8,  // Such a target turned out to have hooks of its own, which count it.

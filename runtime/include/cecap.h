@@ -52,14 +52,14 @@ int ResumeProfile(int nLevel, unsigned long dwId);
 
 /* lMarker must be positive. dnTimestamp is in nanoseconds of CLOCK_MONOTONIC. */
 int MarkProfile(long lMarker);
-int CommentMarkProfile(long lMarker, const char *szComment);
-int CommentMarkAtProfile(long long dnTimestamp, long lMarker, const char *szComment);
+int CommentMarkProfile(long lMarker, const char* szComment);
+int CommentMarkAtProfile(long long dnTimestamp, long lMarker, const char* szComment);
 
-int NameProfile(const char *pszName, int nLevel, unsigned long dwId);
+int NameProfile(const char* pszName, int nLevel, unsigned long dwId);
 
 /* Put around a call to count it even though its target has no hooks. */
-void _CAP_Start_Profiling(void *pCurrentFunction, void *pTargetFunction);
-void _CAP_End_Profiling(void *pCurrentFunction);
+void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction);
+void _CAP_End_Profiling(void* pCurrentFunction);
 
 #ifdef __cplusplus
 }

@@ -62,9 +62,10 @@ OpenedRecording open_recording(const std::string& program) {
   const uint64_t job = find_job(environ);
   const OpenedControl opened =
       open_control(path.c_str(), job, setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
-  if (opened.error == EPROTO ||
-      (opened.error == 0 && !opened.created && holds_finished_run(*opened.control, path.c_str(), job))) {
-    throw Failure("{} holds an earlier recording; remove it, or give -o another directory", path.c_str());
+  if (opened.error == EPROTO || (opened.error == 0 && !opened.created &&
+                                 holds_finished_run(*opened.control, path.c_str(), job))) {
+    throw Failure("{} holds an earlier recording; remove it, or give -o another directory",
+                  path.c_str());
   }
   return {path.c_str(), opened};
 }
@@ -97,11 +98,14 @@ void say_what_next(const OpenedRecording& recording, const std::string& program,
     const fs::path& shown = relative.native().starts_with("..") ? recording.directory : relative;
     // Of several ranks, the one that made the recording speaks.
     if (recording.opened.created) {
-      tell_user(fmt::format("recorded; read it with: callcap report {}", shell_quoted(shown.native())));
+      tell_user(
+          fmt::format("recorded; read it with: callcap report {}", shell_quoted(shown.native())));
     }
   } else if (load(control.warned) == 0) {
-    tell_user(fmt::format("nothing was recorded, because {} has no callcap hooks; rebuild it with "
-                          "`callcap cc` or `callcap c++`", program));
+    tell_user(
+        fmt::format("nothing was recorded, because {} has no callcap hooks; rebuild it with "
+                    "`callcap cc` or `callcap c++`",
+                    program));
   }
 }
 
@@ -114,9 +118,10 @@ int record(const RecordOptions& options) {
   }
   const OpenedRecording recording = open_recording(options.program.front());
   if (recording.opened.error != 0) {
-    tell_user(fmt::format("warning: running unrecorded: cannot write to {}: {}; give -o another "
-                          "directory", recording.directory.string(),
-                          std::strerror(recording.opened.error)));
+    tell_user(
+        fmt::format("warning: running unrecorded: cannot write to {}: {}; give -o another "
+                    "directory",
+                    recording.directory.string(), std::strerror(recording.opened.error)));
     return run_unrecorded(options.program);
   }
   const uint64_t sampler_id = random_id();

@@ -29,8 +29,9 @@ Words view_names() { return names_in(kViews); }
 
 int report(const ReportOptions& options) {
   const View& view = choose(kViews, "--view", options.view);
-  const views::Options view_options{.pruning = options.pruning,
-                                    .full_names = choose(kNameStyles, "--names", options.text.names).full};
+  const views::Options view_options{
+      .pruning = options.pruning,
+      .full_names = choose(kNameStyles, "--names", options.text.names).full};
   const Profile profile =
       load_profile(reader::find_recording(options.directory), reader::Grouping::kByFirstFunction);
   write_output("", [&](std::ostream& out) {

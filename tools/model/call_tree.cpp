@@ -46,7 +46,8 @@ void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbe
   std::vector<PathIndex> own(other.size(), kRoot);
   for (PathIndex index = 1; index < other.size(); ++index) {
     const FunctionIndex function = other[index].function;
-    own[index] = child(own[other[index].parent], renumbering.empty() ? function : renumbering[function]);
+    own[index] =
+        child(own[other[index].parent], renumbering.empty() ? function : renumbering[function]);
     values(own[index]) += other[index].values;
   }
 }

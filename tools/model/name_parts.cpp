@@ -26,7 +26,9 @@ void append(NameParts& parts, NameParts more) {
   std::ranges::move(more, std::back_inserter(parts));
 }
 
-bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; }
+bool is_word_character(unsigned char c) {
+  return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127;
+}
 
 // The offset of the first of `wanted` outside all brackets, or the text's size.
 size_t find_outside_brackets(string_view text, string_view wanted) {
@@ -56,8 +58,8 @@ string_view take_bracketed(string_view& text, string_view closing) {
 size_t operator_length(string_view text) {
   constexpr string_view kKeyword = "operator";
   const string_view rest = text.substr(kKeyword.size());
-  for (const string_view symbol : {"()", "[]", " new[]", " new", " delete[]", " delete", "<=>",
-                                   "<<=", "<="}) {
+  for (const string_view symbol :
+       {"()", "[]", " new[]", " new", " delete[]", " delete", "<=>", "<<=", "<="}) {
     if (rest.starts_with(symbol)) return kKeyword.size() + symbol.size();
   }
   if (rest.starts_with('<')) {
@@ -76,7 +78,9 @@ struct Component {
   string_view parameters;  // Of a lambda, or of the function around a local name.
   string_view conversion;  // The type after "operator".
 
-  [[nodiscard]] bool is_lambda() const { return name.starts_with("'lambda") || name.starts_with("$_"); }
+  [[nodiscard]] bool is_lambda() const {
+    return name.starts_with("'lambda") || name.starts_with("$_");
+  }
 };
 
 size_t name_length(string_view text) {
@@ -166,8 +170,9 @@ class Splitter {
       // The ABI numbers a function's lambdas '', '0', '1'; Clang's own names count from 0.
       const size_t number = std::strtoul(std::string(name.substr(digit)).c_str(), nullptr, 10);
       const size_t ordinal = 1 + number + (name.starts_with('\'') && digit < name.size() ? 1 : 0);
-      parts = {part(Kind::kText, lambda_line != 0 ? fmt::format("{{lambda:{}", lambda_line) : "{lambda"),
-               part(Kind::kOrdinal, fmt::format("#{}", ordinal)), part(Kind::kText, "}")};
+      parts = {
+          part(Kind::kText, lambda_line != 0 ? fmt::format("{{lambda:{}", lambda_line) : "{lambda"),
+          part(Kind::kOrdinal, fmt::format("#{}", ordinal)), part(Kind::kText, "}")};
     } else {
       parts = {part(Kind::kText, component.name), part(Kind::kAbiTag, component.abi_tags)};
     }
@@ -184,7 +189,8 @@ class Splitter {
   [[nodiscard]] std::vector<NameParts> types(string_view list) const {
     std::vector<NameParts> result;
     for (; !list.empty(); take(list, 1)) {
-      result.push_back(Splitter(depth_ + 1).type(trimmed(take(list, find_outside_brackets(list, ",")))));
+      result.push_back(
+          Splitter(depth_ + 1).type(trimmed(take(list, find_outside_brackets(list, ",")))));
     }
     return result;
   }

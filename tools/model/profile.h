@@ -28,7 +28,7 @@ struct Process {
   std::string command;
   format::Mode mode = format::Mode::kExact;
   Fate fate = Fate::kVanished;
-  int status = 0;  // The exit status or the signal.
+  int status = 0;        // The exit status or the signal.
   int64_t start_ns = 0;  // On CLOCK_MONOTONIC.
   int64_t end_ns = 0;
   bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
@@ -77,8 +77,8 @@ struct Profile {
   std::vector<FunctionNames> names;  // By function.
   std::vector<Process> processes;    // In the order of their start.
   std::vector<Thread> threads;
-  std::vector<ThreadGroup> groups;  // Busiest first.
-  std::vector<Mark> marks;          // In the order of time.
+  std::vector<ThreadGroup> groups;    // Busiest first.
+  std::vector<Mark> marks;            // In the order of time.
   std::vector<Metric> extra_metrics;  // In the order of Values::extras.
   std::vector<std::string> filters;   // As the user would type them.
   std::vector<std::string> warnings;

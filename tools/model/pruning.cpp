@@ -13,7 +13,8 @@ double minimum_amount(const std::string& text, const Metric& metric, double whol
   std::string_view rest = text;
   const std::optional<Quantity> quantity = take_quantity(rest);
   if (!quantity || !rest.empty() || quantity->value < 0) {
-    throw Failure("--min '{}' is not an amount; give a share or a quantity, such as 1% or 2ms", text);
+    throw Failure("--min '{}' is not an amount; give a share or a quantity, such as 1% or 2ms",
+                  text);
   }
   if (quantity->is_percent) return whole * quantity->value / 100;
   const bool needs_unit = metric.unit == Unit::kTime && quantity->value != 0;
@@ -61,7 +62,8 @@ std::vector<PathIndex> largest_paths(const RankedTree& ranked, const PathLimits&
   const auto offer_children = [&](PathIndex parent, size_t depth) {
     if (limits.depth != 0 && depth > limits.depth) return;
     for (const PathIndex child : ranked.children().of(parent)) {
-      if (ranked.reach(child) >= limits.minimum) candidates.push({ranked.reach(child), child, depth});
+      if (ranked.reach(child) >= limits.minimum)
+        candidates.push({ranked.reach(child), child, depth});
     }
   };
   std::vector<PathIndex> chosen;

@@ -22,7 +22,8 @@ const Process& final_image_of_first_process(const Profile& profile) {
 std::string describe_extent(const Profile& profile) {
   std::vector<std::string> parts;
   if (profile.has_times()) {
-    parts.push_back(format_time(static_cast<double>(profile.end_ns() - profile.start_ns())) + " wall");
+    parts.push_back(format_time(static_cast<double>(profile.end_ns() - profile.start_ns())) +
+                    " wall");
   }
   if (profile.processes.size() > 1) parts.push_back(counted(profile.processes.size(), "process"));
   parts.push_back(counted(profile.sum_over_threads(&Thread::threads), "thread"));
@@ -54,7 +55,8 @@ std::string describe_fate(const Process& process) {
     case Fate::kReplaced:
       return "ended in exec";
     case Fate::kKilled:
-      if (const char* name = sigabbrev_np(process.status)) return fmt::format("killed by SIG{}", name);
+      if (const char* name = sigabbrev_np(process.status))
+        return fmt::format("killed by SIG{}", name);
       return fmt::format("killed by signal {}", process.status);
     default:
       return "no clean exit";
@@ -69,8 +71,9 @@ std::string summary_of(const Profile& profile) {
   if (profile.has_times()) who += fmt::format(" {}", first.pid);
   std::set<std::string> modes;
   for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
-  return fmt::format("{} | {} | {} | {} | {}", who, describe_fate(final_image_of_first_process(profile)),
-                     describe_extent(profile), fmt::join(modes, ", "), describe_calls(profile));
+  return fmt::format("{} | {} | {} | {} | {}", who,
+                     describe_fate(final_image_of_first_process(profile)), describe_extent(profile),
+                     fmt::join(modes, ", "), describe_calls(profile));
 }
 
 std::string describe_group(const Profile& profile, const ThreadGroup& group) {

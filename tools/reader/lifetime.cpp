@@ -18,7 +18,8 @@ uint64_t last_event_of_any_thread(const RawProcess& process) {
   for (const RawThread& thread : process.threads) {
     if (!format::gate::is_open(thread.record.gate) || thread.record.last_event == 0) continue;
     const uint64_t reading_at_start = format::gate::reading(thread.record.gate, start);
-    latest = std::max(latest, format::gate::ticks_between(reading_at_start, thread.record.last_event));
+    latest =
+        std::max(latest, format::gate::ticks_between(reading_at_start, thread.record.last_event));
   }
   return start + static_cast<uint64_t>(latest);
 }
@@ -58,8 +59,8 @@ Lifetime find_lifetime(const RawProcess& process, bool running) {
                            static_cast<double>(latest.ticks - header.start.ticks);
   }
   const bool said_goodbye = header.ending != format::Ending::kUnknown;
-  lifetime.end_ticks = std::max(said_goodbye ? header.end_ticks : latest.ticks,
-                                last_event_of_any_thread(process));
+  lifetime.end_ticks =
+      std::max(said_goodbye ? header.end_ticks : latest.ticks, last_event_of_any_thread(process));
   lifetime.end_is_known = said_goodbye || running ||
                           (process.sampler && process.sampler->state >= SamplerState::kProcessGone);
   find_fate(process, lifetime);

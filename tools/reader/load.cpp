@@ -15,8 +15,9 @@ constexpr size_t kMostFaultsListed = 5;
 Profile load_profile(const std::filesystem::path& directory, reader::Grouping grouping) {
   reader::Recording recording(directory);
   reader::ProfileBuilder builder(grouping);
-  recording.read_processes(builder.functions(),
-                           [&](reader::ProcessProfile process) { builder.add(std::move(process)); });
+  recording.read_processes(builder.functions(), [&](reader::ProcessProfile process) {
+    builder.add(std::move(process));
+  });
   Profile profile = std::move(builder).finish();
   profile.name = reader::name_of(recording.control().level);
 
@@ -25,8 +26,9 @@ Profile load_profile(const std::filesystem::path& directory, reader::Grouping gr
     profile.warnings.push_back(faults[index] + "; the readable part follows");
   }
   if (faults.size() > kMostFaultsListed) {
-    profile.warnings.push_back(counted(faults.size() - kMostFaultsListed, "more file") +
-                               " cannot be read in full; copy the whole directory, or record again");
+    profile.warnings.push_back(
+        counted(faults.size() - kMostFaultsListed, "more file") +
+        " cannot be read in full; copy the whole directory, or record again");
   }
   reader::add_warnings(recording.control(), profile);
   return profile;

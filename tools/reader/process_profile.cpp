@@ -11,20 +11,21 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   const format::Process& header = raw.header;
   const auto start_ns = static_cast<int64_t>(header.start.ns & (UINT64_MAX >> 2U));
   const auto ticks = static_cast<double>(lifetime.end_ticks - header.start.ticks);
-  Process process{.pid = header.pid,
-                  .name = name_of(header.level),
-                  .command = text_in(header.command),
-                  .mode = header.mode,
-                  .fate = lifetime.fate,
-                  .status = lifetime.status,
-                  .start_ns = start_ns,
-                  .end_ns = start_ns + static_cast<int64_t>(to_whole_ns(ticks * lifetime.ns_per_tick)),
-                  .end_is_known = lifetime.end_is_known,
-                  .began_waiting = header.began_waiting != 0,
-                  .first_switch = header.first_switch,
-                  .limit = header.limit,
-                  .lost_calls = header.lost_calls,
-                  .lost_marks = header.lost_marks};
+  Process process{
+      .pid = header.pid,
+      .name = name_of(header.level),
+      .command = text_in(header.command),
+      .mode = header.mode,
+      .fate = lifetime.fate,
+      .status = lifetime.status,
+      .start_ns = start_ns,
+      .end_ns = start_ns + static_cast<int64_t>(to_whole_ns(ticks * lifetime.ns_per_tick)),
+      .end_is_known = lifetime.end_is_known,
+      .began_waiting = header.began_waiting != 0,
+      .first_switch = header.first_switch,
+      .limit = header.limit,
+      .lost_calls = header.lost_calls,
+      .lost_marks = header.lost_marks};
   for (const RawThread& thread : raw.threads) process.lost_calls += thread.record.lost_calls;
   return process;
 }
@@ -62,7 +63,8 @@ void cap_longest_calls(CallTree& tree) {
   const std::vector<Subtree> subtrees = sum_subtrees(tree);
   for (PathIndex index = 1; index < tree.size(); ++index) {
     Values& values = tree.values(index);
-    if (!values.recursive) values.longest_ns = std::min(values.longest_ns, subtrees[index].total_ns);
+    if (!values.recursive)
+      values.longest_ns = std::min(values.longest_ns, subtrees[index].total_ns);
   }
 }
 

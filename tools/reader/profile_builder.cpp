@@ -41,11 +41,13 @@ void ProfileBuilder::add(ProcessProfile process) {
       const uint64_t key = grouping_ == Grouping::kAllInOne ? 0 : *thread.first_function;
       const auto [entry, is_new] = group_indexes_.try_emplace(key, profile_.groups.size());
       if (is_new) {
-        profile_.groups.push_back({.label = "", .threads = {}, .tree = std::move(process.trees[index])});
+        profile_.groups.push_back(
+            {.label = "", .threads = {}, .tree = std::move(process.trees[index])});
       } else {
         profile_.groups[entry->second].tree.add(process.trees[index]);
       }
-      profile_.groups[entry->second].threads.push_back(static_cast<uint32_t>(profile_.threads.size()));
+      profile_.groups[entry->second].threads.push_back(
+          static_cast<uint32_t>(profile_.threads.size()));
     }
     profile_.threads.push_back(std::move(thread));
   }

@@ -37,9 +37,10 @@ class Parser {
 
  private:
   void parse_records(Bytes block, uint64_t first) {
-    const uint64_t end = for_each_record(block, first, [&](const RecordView& record, uint64_t offset) {
-      if (!add(record, offset)) ++process_.bad_records;
-    });
+    const uint64_t end =
+        for_each_record(block, first, [&](const RecordView& record, uint64_t offset) {
+          if (!add(record, offset)) ++process_.bad_records;
+        });
     // The second look is for a record that a running process has added in between.
     if (end < block.size() && copy_of<format::Record>(block.subspan(end)).size != 0 &&
         record_at(block, end).bytes.empty()) {

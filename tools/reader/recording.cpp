@@ -65,24 +65,32 @@ Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
   // The control file first: a process is counted there before it makes its file.
   read_control();
   files_ = list_process_files(directory_);
-  const uint64_t unrecorded = uint64_t{control_.processes_without_file} + control_.processes_past_max_size;
+  const uint64_t unrecorded =
+      uint64_t{control_.processes_without_file} + control_.processes_past_max_size;
   const uint64_t accounted_for = files_.size() + control_.processes_without_file;
   if (files_.empty() && control_.file.magic == 0) {
-    throw Failure("{} is not a callcap recording; name the directory that a run wrote, such as one "
-                  "under ./{}", shown, kDefaultParentDirectory);
+    throw Failure(
+        "{} is not a callcap recording; name the directory that a run wrote, such as one "
+        "under ./{}",
+        shown, kDefaultParentDirectory);
   }
   if (control_.processes > accounted_for && !has_live_member(directory_.c_str())) {
     note_fault(directory_, fmt::format("lacks the {} file of {}", format::kProcessSuffix,
                                        counted(control_.processes - accounted_for, "process")));
   }
   if (!files_.empty()) return;
-  if (!faults_.empty()) throw Failure("{}; copy the whole directory, or record again", faults_.front());
+  if (!faults_.empty())
+    throw Failure("{}; copy the whole directory, or record again", faults_.front());
   if (unrecorded != 0) {
-    throw Failure("no process could write its file in {}; free some space, raise `ulimit -f` or "
-                  "record elsewhere", shown);
+    throw Failure(
+        "no process could write its file in {}; free some space, raise `ulimit -f` or "
+        "record elsewhere",
+        shown);
   }
-  throw Failure("{} holds no calls, because the program has no callcap hooks; rebuild it with "
-                "`callcap cc` or `callcap c++`", shown);
+  throw Failure(
+      "{} holds no calls, because the program has no callcap hooks; rebuild it with "
+      "`callcap cc` or `callcap c++`",
+      shown);
 }
 
 void Recording::read_control() {
@@ -138,7 +146,8 @@ void Recording::read_samples(const ProcessFile& file, RawProcess& process) {
   try {
     add_samples(MappedFile(file.samples_path()).bytes(), process);
   } catch (const Failure& failure) {
-    note_fault(file.samples_path(), fmt::format("{}, so times marked ~ are unreliable", failure.what()));
+    note_fault(file.samples_path(),
+               fmt::format("{}, so times marked ~ are unreliable", failure.what()));
   }
 }
 

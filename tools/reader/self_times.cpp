@@ -71,7 +71,8 @@ void remove_hook_cost(const RawProcess& process, double ns_per_tick, std::vector
     const double removed = std::min(measured, static_cast<double>(node.intervals) * event_ns);
     times[index] = measured - removed;
     thread.removed_ns += to_whole_ns(removed);
-    if (node.untimed) thread.hook_ns += to_whole_ns(static_cast<double>(node.calls) * untimed_call_ns);
+    if (node.untimed)
+      thread.hook_ns += to_whole_ns(static_cast<double>(node.calls) * untimed_call_ns);
   }
   for (size_t index = 0; index < threads.size(); ++index) {
     const auto growth_ticks = static_cast<double>(process.threads[index].record.growth_ticks);

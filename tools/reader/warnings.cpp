@@ -19,22 +19,25 @@ constexpr uint64_t kTimeWorthAWarningNs = 1'000'000;
 
 class Warnings {
  public:
-  Warnings(const format::Control& control, Profile& profile) : control_(control), profile_(profile) {}
+  Warnings(const format::Control& control, Profile& profile)
+      : control_(control), profile_(profile) {}
 
   void about_endings() {
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kRunning; })) {
       warn("{}: still running, so this is the state so far; report again for more", *who);
     }
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kKilled; })) {
-      const int signal = std::ranges::find(profile_.processes, Fate::kKilled, &Process::fate)->status;
+      const int signal =
+          std::ranges::find(profile_.processes, Fate::kKilled, &Process::fate)->status;
       warn("{}: killed by signal {} ({}); every call up to then is counted", *who, signal,
            strsignal(signal));
     }
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kVanished; })) {
-      const bool lacks_time = profile_.has_times() &&
-                              !std::ranges::all_of(profile_.processes, &Process::end_is_known);
+      const bool lacks_time =
+          profile_.has_times() && !std::ranges::all_of(profile_.processes, &Process::end_is_known);
       warn("{}: killed, or ended without exit handlers; every call up to then is counted{}", *who,
-           lacks_time ? ", but the time after the last one is unknown (`callcap record` sees it)" : "");
+           lacks_time ? ", but the time after the last one is unknown (`callcap record` sees it)"
+                      : "");
     }
   }
 
@@ -61,11 +64,13 @@ class Warnings {
   }
 
   void about_emptiness() {
-    if (!profile_.groups.empty() || std::ranges::any_of(profile_.processes, &Process::began_waiting)) {
+    if (!profile_.groups.empty() ||
+        std::ranges::any_of(profile_.processes, &Process::began_waiting)) {
       return;
     }
-    warn("no calls were recorded; if the program has no callcap hooks, rebuild it with `callcap cc` "
-         "or `callcap c++`");
+    warn(
+        "no calls were recorded; if the program has no callcap hooks, rebuild it with `callcap cc` "
+        "or `callcap c++`");
   }
 
   void about_losses() {
@@ -91,9 +96,10 @@ class Warnings {
            limit_cause(format::Limit::kMaxSize), limit_remedy(format::Limit::kMaxSize));
     }
     if (control_.processes_without_file != 0) {
-      warn("{} lost for want of a file; check the disk and `ulimit -f`, and have a child that "
-           "changes its user or root directory call an instrumented function first",
-           counted(control_.processes_without_file, "process"));
+      warn(
+          "{} lost for want of a file; check the disk and `ulimit -f`, and have a child that "
+          "changes its user or root directory call an instrumented function first",
+          counted(control_.processes_without_file, "process"));
     }
   }
 
@@ -104,7 +110,8 @@ class Warnings {
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
       warn("hooks took about {:.0f}% of the time, so small functions' times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
-           profile_.has_longest() ? "`callcap record` costs less" : "--callcap-keep=none hooks fewer");
+           profile_.has_longest() ? "`callcap record` costs less"
+                                  : "--callcap-keep=none hooks fewer");
     }
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
@@ -112,7 +119,8 @@ class Warnings {
       warn("times marked ~ rest on only {}; run longer, or record with --mode exact",
            counted(samples, "sample"));
     }
-    const auto timeless = subject([](const Process& one) { return one.mode == format::Mode::kCounts; });
+    const auto timeless =
+        subject([](const Process& one) { return one.mode == format::Mode::kCounts; });
     if (timeless && profile_.has_times()) {
       warn("{} ran in mode counts, which adds no time; record all in one mode", *timeless);
     }
@@ -130,7 +138,8 @@ class Warnings {
     const auto count = static_cast<uint64_t>(std::ranges::count_if(profile_.processes, holds));
     if (count == 0) return std::nullopt;
     if (profile_.processes.size() == 1) return profile_.processes.front().label();
-    return fmt::format("{} of {}", format_count(count), counted(profile_.processes.size(), "process"));
+    return fmt::format("{} of {}", format_count(count),
+                       counted(profile_.processes.size(), "process"));
   }
 
   [[nodiscard]] uint64_t calls_under_other_paths() const {
@@ -138,7 +147,8 @@ class Warnings {
     for (const ThreadGroup& group : profile_.groups) {
       for (PathIndex index = 1; index < group.tree.size(); ++index) {
         const PathIndex parent = group.tree[index].parent;
-        if (parent != CallTree::kRoot && group.tree[parent].function == FunctionTable::kOtherPaths) {
+        if (parent != CallTree::kRoot &&
+            group.tree[parent].function == FunctionTable::kOtherPaths) {
           calls += group.tree[index].values.calls;
         }
       }

@@ -23,7 +23,8 @@ bool needs_passing_on(const siginfo_t& signal, pid_t child) {
 
 Child::Child(std::vector<std::string> command) {
   sigfillset(&awaited_);
-  for (const int job_control : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&awaited_, job_control);
+  for (const int job_control : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT})
+    sigdelset(&awaited_, job_control);
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &awaited_, &original_mask);
   // If it is ignored, the kernel discards the exit status.

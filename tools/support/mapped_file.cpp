@@ -13,7 +13,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   // Opening a named pipe would otherwise wait for a writer.
   const sys::File file(path.c_str(), O_RDONLY | O_NONBLOCK);
   if (file.error() != 0) throw Failure("cannot be opened: {}", std::strerror(file.error()));
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.fd(), &status) != 0 || !S_ISREG(status.st_mode)) {
     throw Failure("is not a regular file");
   }

@@ -20,8 +20,8 @@ std::string three_digits(double value, double step, const std::array<const char*
 }
 
 bool apply_unit(const std::string& word, Quantity& quantity) {
-  constexpr std::pair<const char*, double> kTimes[] = {
-      {"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"sec", 1e9}};
+  constexpr std::pair<const char*, double> kTimes[] = {{"ns", 1},   {"us", 1e3}, {"µs", 1e3},
+                                                       {"ms", 1e6}, {"s", 1e9},  {"sec", 1e9}};
   for (const auto& [name, ns] : kTimes) {
     if (word != name) continue;
     quantity.unit = Unit::kTime;

@@ -40,9 +40,9 @@ Arguments compile_flags(const Invocation& invocation) {
   const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
   return allowed_to_go_unused({"-fpass-plugin=" + plugin_path().string(),
                                // See plugin/select.cpp.
-                               "-Xclang", "-finstrument-function-entry-bare",
-                               "-Xclang", "-default-function-attr",
-                               "-Xclang", fmt::format("{}={}", plugin::kOptionsAttribute, options),
+                               "-Xclang", "-finstrument-function-entry-bare", "-Xclang",
+                               "-default-function-attr", "-Xclang",
+                               fmt::format("{}={}", plugin::kOptionsAttribute, options),
                                // Last, because the prefix may hold other packages' headers too.
                                "-idirafter", include_directory().string()});
 }
@@ -50,7 +50,8 @@ Arguments compile_flags(const Invocation& invocation) {
 Arguments link_flags(const Invocation& invocation) {
   const std::string directory = runtime_directory(invocation.architecture).string();
   Arguments flags{"-L" + directory, "-lcallcap_start", "-lcallcap"};
-  if (!invocation.is_static) flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
+  if (!invocation.is_static)
+    flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
   return allowed_to_go_unused(std::move(flags));
 }
 

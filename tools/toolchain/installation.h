@@ -1,4 +1,5 @@
-// Where the rest of callcap is. Everything is found from the tool's own path, so an install can move.
+// Where the rest of callcap is. Everything is found from the tool's own path, so an install can
+// move.
 #pragma once
 
 #include <filesystem>

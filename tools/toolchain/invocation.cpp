@@ -15,13 +15,39 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 }
 
 bool takes_next_word(std::string_view option) {
-  return is_one_of(option, {"-o",        "-x",          "-I",       "-L",           "-D",
-                            "-U",        "-B",          "-T",       "-u",           "-z",
-                            "-e",        "-MF",         "-MT",      "-MQ",          "-MJ",
-                            "-include",  "-imacros",    "-isystem", "-iquote",      "-idirafter",
-                            "-isysroot", "-target",     "-Xclang",  "-Xlinker",     "-Xassembler",
-                            "-mllvm",    "--sysroot",   "--param",  "-include-pch", "-Xpreprocessor",
-                            "--config",  "-resource-dir", "--serialize-diagnostics"});
+  return is_one_of(option, {"-o",
+                            "-x",
+                            "-I",
+                            "-L",
+                            "-D",
+                            "-U",
+                            "-B",
+                            "-T",
+                            "-u",
+                            "-z",
+                            "-e",
+                            "-MF",
+                            "-MT",
+                            "-MQ",
+                            "-MJ",
+                            "-include",
+                            "-imacros",
+                            "-isystem",
+                            "-iquote",
+                            "-idirafter",
+                            "-isysroot",
+                            "-target",
+                            "-Xclang",
+                            "-Xlinker",
+                            "-Xassembler",
+                            "-mllvm",
+                            "--sysroot",
+                            "--param",
+                            "-include-pch",
+                            "-Xpreprocessor",
+                            "--config",
+                            "-resource-dir",
+                            "--serialize-diagnostics"});
 }
 
 // The result of a partial link is an object, which gets the runtime when it is linked again.
@@ -54,8 +80,8 @@ Invocation read_invocation(const Arguments& arguments) {
   Invocation invocation;
   std::ranges::copy_if(words, std::back_inserter(invocation.callcap_arguments), is_ours);
   // Response files exist to keep a command short, so they stay unless they hide an option of ours.
-  const bool all_in_sight = std::ranges::count_if(arguments, is_ours) ==
-                            std::ssize(invocation.callcap_arguments);
+  const bool all_in_sight =
+      std::ranges::count_if(arguments, is_ours) == std::ssize(invocation.callcap_arguments);
   std::ranges::remove_copy_if(all_in_sight ? arguments : words,
                               std::back_inserter(invocation.clang_arguments), is_ours);
 

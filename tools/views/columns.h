@@ -11,7 +11,8 @@ namespace callcap::views {
 inline std::string_view sampled_mark(bool sampled) { return sampled ? "~" : ""; }
 
 inline void add_total_time(Row& row, const Values& values, const Subtree& subtree) {
-  row.amount({"total", "total_ns"}, subtree.total_ns, Unit::kTime, sampled_mark(values.total_sampled));
+  row.amount({"total", "total_ns"}, subtree.total_ns, Unit::kTime,
+             sampled_mark(values.total_sampled));
 }
 
 inline void add_self_time(Row& row, const Values& values) {

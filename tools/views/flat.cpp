@@ -41,15 +41,16 @@ void print_flat(const Context& context) {
   std::vector<FunctionTotal> totals = total_by_function(profile);
   std::erase_if(totals, [](const FunctionTotal& total) { return !total.present; });
   double whole = 0;
-  for (const FunctionTotal& total : totals) whole += static_cast<double>(key.metric.self(total.values));
+  for (const FunctionTotal& total : totals)
+    whole += static_cast<double>(key.metric.self(total.values));
 
   // Ties go by name, since the order of first calls may differ between runs.
   std::ranges::sort(totals, {}, [&](const FunctionTotal& total) -> const std::string& {
     return context.name_of(total.function);
   });
-  const size_t dropped = keep_largest(totals, context, key.metric, whole, [&](const FunctionTotal& total) {
-    return key.magnitude(total.values, total.subtree);
-  });
+  const size_t dropped = keep_largest(
+      totals, context, key.metric, whole,
+      [&](const FunctionTotal& total) { return key.magnitude(total.values, total.subtree); });
 
   Table table(context.page);
   const auto fill = [&](Row& row, const FunctionTotal& total) {
@@ -62,7 +63,8 @@ void print_flat(const Context& context) {
     marks += total.values;
     table.add([&](Row& row) { fill(row, total); });
   }
-  if (const std::string legend = legend_for(marks); !legend.empty()) context.page.heading("", legend);
+  if (const std::string legend = legend_for(marks); !legend.empty())
+    context.page.heading("", legend);
   table.print();
   say_dropped(context, dropped, "function");
 }

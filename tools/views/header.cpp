@@ -32,7 +32,8 @@ void print_header(const Profile& profile, Page& page) {
   for (const std::string& warning : profile.warnings) page.warn(warning);
   for (const std::string& note : profile.notes) page.say("note: " + note);
   list_named_processes(profile, page);
-  if (!profile.filters.empty()) page.say(fmt::format("filters: {}", fmt::join(profile.filters, " ")));
+  if (!profile.filters.empty())
+    page.say(fmt::format("filters: {}", fmt::join(profile.filters, " ")));
 }
 
 }  // namespace callcap::views

@@ -52,7 +52,8 @@ void print_marks(const Context& context) {
   }
   table.print();
   say_dropped(context, dropped, "mark");
-  if (profile.marks.empty()) context.page.say("no marks; set them with MarkCAP or CommentMarkProfile");
+  if (profile.marks.empty())
+    context.page.say("no marks; set them with MarkCAP or CommentMarkProfile");
 }
 
 }  // namespace callcap::views

@@ -55,7 +55,8 @@ void Page::heading(std::string_view text, std::string_view legend) {
   const std::string shown = printable(text);
   const size_t used = display_width(shown) + legend.size();
   if (layout_ == Layout::kText && !legend.empty() && used + 2 <= width_) {
-    put(shown + std::string(std::min(width_, std::max(used + 2, kWidthWithoutTerminal)) - used, ' ') +
+    put(shown +
+        std::string(std::min(width_, std::max(used + 2, kWidthWithoutTerminal)) - used, ' ') +
         std::string(legend));
     return;
   }

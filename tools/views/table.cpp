@@ -24,7 +24,8 @@ void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, 
       if (widest == nullptr || widths[column] > *widest) widest = &widths[column];
     }
     if (widest == nullptr) return;
-    const size_t excess = std::min(total - page_width, *widest > page_width ? *widest - page_width : 1);
+    const size_t excess =
+        std::min(total - page_width, *widest > page_width ? *widest - page_width : 1);
     *widest -= excess;
     total -= excess;
   }
@@ -37,7 +38,8 @@ std::vector<std::string> lines_of(const Cell& cell, size_t width) {
   const size_t indent = std::max(cell.prefix.size(), cell.continuation.size());
   std::vector<std::string> lines =
       wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent);
-  for (std::string& line : lines) line.insert(0, &line == lines.data() ? cell.prefix : cell.continuation);
+  for (std::string& line : lines)
+    line.insert(0, &line == lines.data() ? cell.prefix : cell.continuation);
   return lines;
 }
 
@@ -53,7 +55,8 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
     std::string line;
     for (size_t column = 0; column < cells.size(); ++column) {
       const std::string part = index < columns[column].size() ? columns[column][index] : "";
-      const std::string padding(widths[column] - std::min(widths[column], display_width(part)), ' ');
+      const std::string padding(widths[column] - std::min(widths[column], display_width(part)),
+                                ' ');
       line += cells[column].is_number ? padding + part : part + padding;
       line += kGap;
     }
@@ -102,10 +105,11 @@ Row& Row::percent(double part, double whole) {
 
 Row& Row::text(Column column, std::string_view text, std::string prefix, std::string continuation) {
   if (!has(column)) return *this;
-  return add(column, {.text = for_scripts_ ? inert_in_spreadsheet(printable(text)) : printable(text),
-                      .is_number = false,
-                      .prefix = std::move(prefix),
-                      .continuation = std::move(continuation)});
+  return add(column,
+             {.text = for_scripts_ ? inert_in_spreadsheet(printable(text)) : printable(text),
+              .is_number = false,
+              .prefix = std::move(prefix),
+              .continuation = std::move(continuation)});
 }
 
 void Table::finish_titles() {

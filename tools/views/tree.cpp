@@ -26,11 +26,13 @@ class TreeView {
 
   void print_for_people() {
     const size_t count = profile_.groups.size();
-    const size_t expanded = context_.prunes_by_default() ? std::min(count, kMostGroupsExpanded) : count;
+    const size_t expanded =
+        context_.prunes_by_default() ? std::min(count, kMostGroupsExpanded) : count;
     size_t lines_left = kScreenLines;
     for (size_t index = 0; index < expanded; ++index) {
       // Each group takes what it needs of its share, and the busiest has the largest share.
-      const size_t lines = std::max<size_t>(index + 1 == expanded ? lines_left : lines_left * 2 / 3, 6);
+      const size_t lines =
+          std::max<size_t>(index + 1 == expanded ? lines_left : lines_left * 2 / 3, 6);
       lines_left -= std::min(lines_left, print_group(profile_.groups[index], lines));
     }
     for (size_t index = expanded; index < std::min(count, kMostGroupsListed); ++index) {
@@ -40,7 +42,8 @@ class TreeView {
                                     shell_quoted(profile_.threads[group.threads.front()].name)));
     }
     if (count > std::max(expanded, kMostGroupsListed)) {
-      context_.page.say(counted(count - kMostGroupsListed, "more group") + " of threads; see --all");
+      context_.page.say(counted(count - kMostGroupsListed, "more group") +
+                        " of threads; see --all");
     }
   }
 
@@ -70,7 +73,8 @@ class TreeView {
             line.chain = {index};
             line.values = group.tree[index].values;
             line.subtree = ranked.subtrees[index];
-            table.add([&](Row& row) { fill(row, group.label, line, std::string_view(path).substr(1)); });
+            table.add(
+                [&](Row& row) { fill(row, group.label, line, std::string_view(path).substr(1)); });
           },
           [&](PathIndex index) { path.resize(path.size() - name(index).size() - 1); });
     }
@@ -96,7 +100,8 @@ class TreeView {
 
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
     const RankedTree ranked(group.tree, key_);
-    const bool fits_screen = context_.prunes_by_default() && pruning_.min.empty() && pruning_.limit == 0;
+    const bool fits_screen =
+        context_.prunes_by_default() && pruning_.min.empty() && pruning_.limit == 0;
     const OutlineRules rules{.limits = limits_for(ranked),
                              .lines = fits_screen ? most_lines : 0,
                              .chains = !pruning_.all && pruning_.depth == 0,
@@ -110,7 +115,8 @@ class TreeView {
       table.add([&](Row& row) {
         add_numbers(row, line, ranked.whole());
         row.text({"function", ""},
-                 line.chain.empty() ? describe_merged(line, ranked, rules) : describe_chain(line, ranked),
+                 line.chain.empty() ? describe_merged(line, ranked, rules)
+                                    : describe_chain(line, ranked),
                  (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
         if (line.hot) row.tone = Tone::kStrong;
         if (line.chain.empty()) row.tone = Tone::kFaint;
@@ -149,10 +155,12 @@ class TreeView {
     }
   }
 
-  [[nodiscard]] std::string describe_chain(const OutlineLine& line, const RankedTree& ranked) const {
+  [[nodiscard]] std::string describe_chain(const OutlineLine& line,
+                                           const RankedTree& ranked) const {
     std::vector<std::string_view> names;
     names.reserve(line.chain.size());
-    for (const PathIndex path : line.chain) names.push_back(context_.name_of(ranked.tree[path].function));
+    for (const PathIndex path : line.chain)
+      names.push_back(context_.name_of(ranked.tree[path].function));
     return fmt::to_string(fmt::join(names, " > "));
   }
 

@@ -115,7 +115,9 @@ class Outliner {
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       const bool explained_below = std::ranges::any_of(
           children(path), [&](PathIndex child) { return longest(child) > kLongCallNs; });
-      if (longest(path) > kLongCallNs && !explained_below && ranked_.reach(path) < rules_.limits.minimum) hidden.push_back(path);
+      if (longest(path) > kLongCallNs && !explained_below &&
+          ranked_.reach(path) < rules_.limits.minimum)
+        hidden.push_back(path);
     }
     std::ranges::stable_sort(hidden, std::greater(), longest);
     hidden.resize(std::min(hidden.size(), kMostLongCalls));
@@ -139,8 +141,7 @@ class Outliner {
       level.merged.largest_merged = std::max(level.merged.largest_merged, ranked_.reach(child));
     }
     // Naming one leaf takes no more room than saying that it was left out.
-    if (rules_.is_overview && level.merged.merged_paths == 1 &&
-        children(hidden).empty()) {
+    if (rules_.is_overview && level.merged.merged_paths == 1 && children(hidden).empty()) {
       level.shown.push_back(hidden);
       level.merged = {};
     }

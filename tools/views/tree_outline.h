@@ -10,13 +10,14 @@
 namespace callcap::views {
 
 struct OutlineLine {
-  std::vector<PathIndex> chain;  // Each only passes on to the next. Empty in a line of merged paths.
+  std::vector<PathIndex>
+      chain;  // Each only passes on to the next. Empty in a line of merged paths.
   Values values;
   Subtree subtree;
   size_t merged_paths = 0;
   double largest_merged = 0;
   bool hot = false;
-  std::string branch;      // "|  `- "
+  std::string branch;        // "|  `- "
   std::string under_branch;  // What continues it on the next line.
 };
 

@@ -1,0 +1,25 @@
+"""Runs callcap's benchmarks. Every figure is measured beside its baseline, in the same run."""
+import argparse
+from typing import Callable
+
+import overhead
+import shares
+
+BENCHMARKS: dict[str, Callable[[int], None]] = {
+    "overhead": overhead.run,
+    "shares": shares.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("benchmark", nargs="*", choices=[*BENCHMARKS, "all"], default="all")
+    parser.add_argument("--rounds", type=int, default=15, help="interleaved runs of each variant")
+    arguments = parser.parse_args()
+    for name, run in BENCHMARKS.items():
+        if "all" in arguments.benchmark or name in arguments.benchmark:
+            run(arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

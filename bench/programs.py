@@ -1,0 +1,55 @@
+"""The programs that the benchmarks run, and their builds."""
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import CALLCAP, ROOT, WORK, Words
+
+DUKTAPE = Path("/usr/share/duktape")
+PLUGIN = ROOT / "build/lib/callcap/callcap-plugin.so"
+RUNTIME = ROOT / "build/lib/callcap/x86_64/libcallcap.a"
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    sources: tuple[Path, ...]
+    scale: int = 1  # Makes a plain run take a few tenths of a second.
+    flags: tuple[str, ...] = ()
+
+    def compile_command(self, hooked: bool, output: Path, *flags: str) -> Words:
+        is_c = self.sources[0].suffix == ".c"
+        plain: Words = ["clang-19" if is_c else "clang++-19"]
+        compiler: Words = [CALLCAP, "cc" if is_c else "c++"] if hooked else plain
+        return [*compiler, "-O2", "-w", *flags, *self.sources, *self.flags, "-lm", "-o", output]
+
+    def build(self, hooked: bool, *flags: str) -> Path:
+        binary = WORK / "-".join([self.name, "hooked" if hooked else "plain", *flags])
+        inputs = [*self.sources, *([PLUGIN, RUNTIME] if hooked else [])]
+        if not binary.exists() or any(
+                binary.stat().st_mtime < path.stat().st_mtime for path in inputs):
+            WORK.mkdir(parents=True, exist_ok=True)
+            subprocess.run(self.compile_command(hooked, binary, *flags), check=True)
+        return binary
+
+    def command(self, hooked: bool, *flags: str, scale: int = 0) -> Words:
+        return [self.build(hooked, *flags), str(scale or self.scale)]
+
+
+def workload(file: str, scale: int, *more_sources: Path, flags: tuple[str, ...] = ()) -> Program:
+    source = ROOT / "bench/workloads" / file
+    return Program(source.stem, (source, *more_sources), scale, flags)
+
+
+def probe(file: str, *flags: str) -> Program:
+    """A program written to measure one thing."""
+    source = ROOT / "bench/programs" / file
+    return Program(source.stem, (source,), flags=flags)
+
+
+JSON = workload("json.cpp", 5)
+REGEX = workload("regex.cpp", 5)
+IMAGE = workload("image.c", 3)
+JS = workload("js.c", 5, DUKTAPE / "duktape.c", flags=(f"-I{DUKTAPE}",))
+CALLS = workload("calls.c", 20)
+REAL_PROGRAMS = [JSON, REGEX, IMAGE, JS]

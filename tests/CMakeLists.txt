@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(callcap_tests ${sources})
+target_link_libraries(callcap_tests PRIVATE callcap_tools GTest::gmock_main rapidcheck)
+target_include_directories(callcap_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(callcap_tests PRIVATE
+  CALLCAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CALLCAP_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  CALLCAP_LLVM_BIN_DIR="${LLVM_TOOLS_BINARY_DIR}")
+# The tests spend their time in other processes, so compiling them quickly is worth more.
+target_compile_options(callcap_tests PRIVATE -O0)
+add_dependencies(callcap_tests callcap callcap_plugin
+  callcap_shared_x86_64 callcap_start_x86_64 callcap_shared_i386 callcap_start_i386)
+
+gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

@@ -1,0 +1,13 @@
+; On i386 a count takes two instructions, and thunks are called through data.
+; RUN: callcap-hook
+target triple = "i386-pc-linux-gnu"
+
+; CHECK: @__callcap_thread_v1 = external thread_local(initialexec) global i32
+
+; CHECK-LABEL: define void @leaf(
+; CHECK: callbr {{.*}}addl {{.*}}adcl
+; CHECK: load volatile i32, ptr @__callcap_enter_v1_pointer
+; CHECK: load volatile i32, ptr @__callcap_exit_v1_pointer
+define void @leaf() nounwind {
+  ret void
+}

@@ -1,0 +1,27 @@
+// Feeds each file in tests/plugin to the passes on its RUN line, and checks the result.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Plugin : public Sandbox, public ::testing::WithParamInterface<fs::path> {};
+
+TEST_P(Plugin, PassesFileCheck) {
+  const Result result = run(fmt::format(
+      R"sh(opt -load-pass-plugin='{0}/{1}/callcap-plugin.so' -passes="$(sed -n 's/^; RUN: //p' '{2}')" \
+             -S '{2}' | FileCheck '{2}')sh",
+      CALLCAP_BUILD_DIR, CALLCAP_LIBDIR, GetParam().native()));
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
+std::vector<fs::path> ir_files() {
+  return {fs::directory_iterator(CALLCAP_SOURCE_DIR "/tests/plugin"), fs::directory_iterator()};
+}
+
+INSTANTIATE_TEST_SUITE_P(, Plugin, ::testing::ValuesIn(ir_files()),
+                         [](const auto& test) { return test.param.stem().native(); });
+
+}  // namespace
+}  // namespace callcap::test

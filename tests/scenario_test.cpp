@@ -1,0 +1,116 @@
+// Runs every program in tests/corpus and tests/api. Each states its answer in header comments:
+//
+//   PATH: main;a;b N   calls on exactly that path      FUNC: f N   calls of f on all paths
+//   FLAGS: more compiler flags     ONLY: x86_64        EXIT: its status, if not 0
+//   LIB: built with hooks as ./libcase.so              PLAIN: compiled without and linked in
+//   HOST: plain, if the main file has no hooks         ENV: variables to run it with
+//
+// A corpus program must also print what it prints without callcap.
+#include <regex>
+
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Case {
+  fs::path file;
+  std::string flags;
+  std::map<std::string, Lines> header;
+
+  [[nodiscard]] Lines operator[](const std::string& key) const {
+    return header.contains(key) ? header.at(key) : Lines{};
+  }
+  [[nodiscard]] std::string joined(const std::string& key) const {
+    return fmt::to_string(fmt::join((*this)[key], " "));
+  }
+  friend void PrintTo(const Case& one, std::ostream* out) { *out << one.file.stem(); }
+};
+
+std::vector<Case> cases_in(const char* directory) {
+  std::vector<Case> cases;
+  for (const auto& entry :
+       fs::directory_iterator(fs::path(CALLCAP_SOURCE_DIR) / "tests" / directory)) {
+    if (!entry.path().extension().native().starts_with(".c")) continue;
+    std::map<std::string, Lines> header;
+    for (const std::string& line : split(read_file(entry))) {
+      const size_t colon = line.find(": ");
+      if (line.starts_with("// ") && colon != std::string::npos) {
+        header[line.substr(3, colon - 3)].push_back(line.substr(colon + 2));
+      }
+    }
+    for (const std::string flags : {"-O0", "-O2", "-O2 -m32"}) {
+      if (!flags.ends_with("32") || !header.contains("ONLY"))
+        cases.push_back({entry, flags, header});
+    }
+  }
+  return cases;
+}
+
+class Scenario : public Sandbox, public ::testing::WithParamInterface<Case> {
+ protected:
+  void build(const std::string& where, bool with_callcap) const {
+    const Case& one = GetParam();
+    const auto compile = [&](const fs::path& source, bool hooked, const std::string& rest) {
+      const bool is_c = source.extension() == ".c";
+      const char* hooked_compiler = is_c ? "callcap cc" : "callcap c++";
+      const char* plain_compiler = is_c ? CALLCAP_CLANG : CALLCAP_CLANGXX;
+      ok(fmt::format("mkdir -p {0} && cd {0} && {1} {2} '{3}' {4}", where,
+                     hooked && with_callcap ? hooked_compiler : plain_compiler, one.flags,
+                     (one.file.parent_path() / source).native(), rest));
+    };
+    std::string objects;
+    for (const std::string& name : one["LIB"]) compile(name, true, "-fPIC -shared -o libcase.so");
+    for (const std::string& name : one["PLAIN"]) {
+      const std::string object = fs::path(name).stem().native() + ".o ";
+      compile(name, false, "-fPIC -c -o " + object);
+      objects += object;
+    }
+    compile(one.file, one["HOST"].empty(), objects + one.joined("FLAGS") + " -o case");
+  }
+
+  void expect_answer() const {
+    Counts paths = calls();
+    Counts functions = by_function(paths);
+    ASSERT_FALSE(GetParam()["PATH"].empty() && GetParam()["FUNC"].empty()) << "it states no answer";
+    for (auto [key, counts] : {std::pair("PATH", &paths), std::pair("FUNC", &functions)}) {
+      for (const auto& [name, count] :
+           parse_folded(fmt::to_string(fmt::join(GetParam()[key], "\n")))) {
+        EXPECT_EQ((*counts)[name], count) << key << ' ' << name;
+      }
+    }
+  }
+};
+
+TEST_P(Scenario, CountsExactly) {
+  const Case& one = GetParam();
+  std::string expected_output;
+  if (one.file.parent_path().filename() == "corpus") {
+    build("plain", false);
+    expected_output = run("cd plain && ./case").out;
+  }
+  build("hooked", true);
+  for (const char* launcher : {"callcap record -o ../rec --", "CALLCAP_OUTPUT=../rec",
+                               "CALLCAP_MODE=counts CALLCAP_OUTPUT=../rec"}) {
+    SCOPED_TRACE(launcher);
+    const Result result =
+        run(fmt::format("rm -rf rec; cd hooked && {} {} ./case", one.joined("ENV"), launcher));
+    ASSERT_EQ(result.status, std::stoi("0" + one.joined("EXIT"))) << result.err;
+    EXPECT_EQ(result.out, expected_output);
+    EXPECT_THAT(result.err, Not(HasSubstr("warning")));
+    expect_answer();
+  }
+}
+
+std::string name_case(const ::testing::TestParamInfo<Case>& test) {
+  return std::regex_replace(test.param.file.stem().native() + test.param.flags, std::regex("[- ]+"),
+                            "_");
+}
+
+INSTANTIATE_TEST_SUITE_P(Corpus, Scenario, ::testing::ValuesIn(cases_in("corpus")), name_case);
+INSTANTIATE_TEST_SUITE_P(Api, Scenario, ::testing::ValuesIn(cases_in("api")), name_case);
+
+}  // namespace
+}  // namespace callcap::test
