@@ -10,62 +10,46 @@ namespace {
 
 constexpr const char* kFlags = "~{dirflag},~{fpsr},~{flags}";
 
-// $0 token, $1 node, $2 scratch, $3 thread, then the label. The thread is loaded afresh by every
+// $0 token, $1 the callee's handle, $2 thread, then the label. The thread is loaded afresh by every
 // hook: after any call, a fork or a fiber switch may have changed it.
-constexpr const char* kEnter64 = R"(movq <thread>@gottpoff(%rip), $3
-movq %fs:($3), $3
-movq <current>($3), $0
-movl $$<slot>, ${2:k}
-andl <slot_mask>($0), ${2:k}
-movq <slots>($0), $1
-movq ($1,$2), $1
-movl $$<key>, ${2:k}
-addl <salt>($3), ${2:k}
-cmpl ${2:k}, <node_key>($1)
-jne ${4:l}
-movzbl <gate>($3), ${2:k}
-addq $2, <calls>($1)
-movq $1, <current>($3))";
+constexpr const char* kEnter64 = R"(movq <thread>@gottpoff(%rip), $2
+movq %fs:($2), $2
+movq <handle>($2), $0
+cmpl $$<key>, <cell>($0)
+jne ${3:l}
+movq <cell>+<callee>($0), $1
+incq <cell>+<calls>($0)
+movq $1, <handle>($2))";
 
-constexpr const char* kEnter32 = R"(movl <current>($3), $0
-movl $$<slot>, $2
-andl <slot_mask>($0), $2
-movl <slots>($0), $1
-movl ($1,$2), $1
-movl $$<key>, $2
-addl <salt>($3), $2
-cmpl $2, <node_key>($1)
-jne ${4:l}
-movzbl <gate>($3), $2
-addl $2, <calls>($1)
-adcl $$0, 4+<calls>($1)
-movl $1, <current>($3))";
+constexpr const char* kEnter32 = R"(movl <handle>($2), $0
+cmpl $$<key>, <cell>($0)
+jne ${3:l}
+movl <cell>+<callee>($0), $1
+addl $$1, <cell>+<calls>($0)
+adcl $$0, <cell>+<calls>+4($0)
+movl $1, <handle>($2))";
 
 // $0 thread, $1 token, then the label.
 constexpr const char* kExit64 = R"(movq <thread>@gottpoff(%rip), $0
 movq %fs:($0), $0
-testq $1, <exit_mask>($0)
-jnz ${2:l}
-movq $1, <current>($0))";
+cmpq $0, <owner>($1)
+jne ${2:l}
+movq $1, <handle>($0))";
 
-constexpr const char* kExit32 = R"(testl $1, <exit_mask>($0)
-jnz ${2:l}
-movl $1, <current>($0))";
+constexpr const char* kExit32 = R"(cmpl $0, <owner>($1)
+jne ${2:l}
+movl $1, <handle>($0))";
 
 std::string fill_in(std::string text, uint64_t id = 0) {
   using std::to_string;
   const std::pair<std::string, std::string> fields[] = {
       {"<thread>", abi::kThreadSymbol},
-      {"<current>", to_string(abi::kThreadCurrent)},
-      {"<gate>", to_string(abi::kThreadGate)},
-      {"<exit_mask>", to_string(abi::kThreadExitMask)},
-      {"<salt>", to_string(abi::kThreadSalt)},
-      {"<node_key>", to_string(abi::kNodeKey)},
-      {"<slot_mask>", to_string(abi::kNodeSlotMask)},
-      {"<slots>", to_string(abi::kNodeSlots)},
-      {"<calls>", to_string(abi::kNodeCalls)},
-      {"<slot>", to_string(abi::slot_part(id))},
-      {"<key>", to_string(abi::key_part(id))}};
+      {"<handle>", to_string(abi::kThreadHandle)},
+      {"<calls>", to_string(abi::kCellCalls)},
+      {"<callee>", to_string(abi::kCellCallee)},
+      {"<owner>", to_string(abi::kCellOwner)},
+      {"<cell>", to_string(abi::cell_index_of(id) * sizeof(format::Cell))},
+      {"<key>", to_string(abi::key_of(id))}};
   for (const auto& [name, value] : fields) {
     for (size_t at = 0; (at = text.find(name, at)) != std::string::npos;) {
       text.replace(at, name.size(), value);
@@ -105,11 +89,10 @@ llvm::Value* HookCode::load_thread(llvm::IRBuilder<>& builder) const {
 llvm::Value* HookCode::fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
                                   llvm::BasicBlock* miss) const {
   llvm::Value* outputs =
-      is_64_bit_
-          ? compat::create_asm_goto(builder, words(4), fill_in(kEnter64, id), "=&r,=&r,=&r,=&r,",
-                                    kFlags, {}, hit, miss)
-          : compat::create_asm_goto(builder, words(3), fill_in(kEnter32, id), "=&r,=&r,=&r,r,",
-                                    kFlags, {load_thread(builder)}, hit, miss);
+      is_64_bit_ ? compat::create_asm_goto(builder, words(3), fill_in(kEnter64, id), "=&r,=&r,=&r,",
+                                           kFlags, {}, hit, miss)
+                 : compat::create_asm_goto(builder, words(2), fill_in(kEnter32, id), "=&r,=&r,r,",
+                                           kFlags, {load_thread(builder)}, hit, miss);
   return llvm::IRBuilder<>(hit).CreateExtractValue(outputs, 0);
 }
 

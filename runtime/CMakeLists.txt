@@ -6,7 +6,8 @@ set(common_sources
   common/settings.cpp common/switches.cpp common/target.cpp)
 set(guest_sources
   api/call_sites.cpp api/control.cpp api/marks.cpp api/symbols.cpp api/utf8.cpp
-  core/calibrate.cpp core/callee_table.cpp core/configure.cpp core/functions.cpp core/guards.cpp
+  core/calibrate.cpp core/callee_table.cpp core/configure.cpp core/fast_path.cpp
+  core/functions.cpp core/guards.cpp
   core/hooks.cpp core/open_pairs.cpp core/process.cpp core/process_file.cpp core/records.cpp
   core/state.cpp core/threads.cpp core/tree.cpp core/warn.cpp)
 

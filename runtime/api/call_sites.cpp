@@ -7,6 +7,7 @@
 #include "api/symbols.h"
 #include "common/hash.h"
 #include "core/callee_table.h"
+#include "core/current.h"
 #include "core/hooks.h"
 #include "core/open_pairs.h"
 #include "core/timing.h"
@@ -46,7 +47,7 @@ void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
 
 void open_pair(Thread& thread, const void* caller_address, const void* target,
                uintptr_t stack_address) {
-  Node* caller = own_node(thread, thread.current.get());
+  Node* caller = &current_node(thread);
   charge(thread, *caller);
   OpenPairs* open = own_open_pairs();
   if (open != nullptr) drop_abandoned_pairs(thread, *open, *caller, stack_address);
@@ -69,7 +70,7 @@ void open_pair(Thread& thread, const void* caller_address, const void* target,
   pair.stack_address = stack_address;
   store(open->count, open->count + 1);
   pair = {caller_address, stack_address, caller, node, skip_own_time(thread), counts};
-  thread.current.set(node);
+  set_current(thread, *node);
 }
 
 void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
@@ -77,7 +78,7 @@ void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
     --open.beyond_capacity;
     return;
   }
-  Node* current = own_node(thread, thread.current.get());
+  Node* current = &current_node(thread);
   const Node* expected = current;
   for (size_t index = open.count; index-- > 0;) {
     const OpenPair& pair = open.pairs[index];
@@ -86,7 +87,7 @@ void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
     if (pair.caller_address == caller_address) {
       const uint64_t now = charge(thread, *current);
       if (pair.counts && pair.node == expected) note_duration(*pair.node, pair.start, now);
-      thread.current.set(caller);
+      set_current(thread, *caller);
       store(open.count, index);
       return;
     }

@@ -5,6 +5,7 @@
 #include "api/mode.h"
 #include "api/utf8.h"
 #include "common/target.h"
+#include "core/current.h"
 #include "core/process.h"
 #include "core/timing.h"
 #include "core/tree.h"
@@ -26,14 +27,14 @@ Outcome dispatch(int level, unsigned long id, const Change& change) {
     return change_process(recording, is_current ? process.header->pid : id, change);
   }
   if (Thread* thread = own_thread(); is_current && thread != nullptr) {
-    return change_thread(*image.control, *process.header, *thread, change);
+    return change_thread(*image.control, own_process_view(), *thread, change);
   }
   return change_thread(recording, is_current ? sys::tid() : id, change);
 }
 
 Outcome make_change(int level, unsigned long id, const Change& change) {
   Thread* thread = own_thread();
-  if (thread != nullptr) charge(*thread, *own_node(*thread, thread->current.get()));
+  if (thread != nullptr) charge(*thread, current_node(*thread));
   const Outcome outcome = dispatch(level, id, change);
   if (thread != nullptr) skip_own_time(*thread);
   if (outcome == Outcome::kNoMailbox) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "common/atomics.h"
 #include "format/recording.h"
 
 namespace callcap {
@@ -15,36 +16,52 @@ class ProcessView {
 
   [[nodiscard]] format::Process* header() const { return header_; }
 
-  // The record at one of the process's addresses, or null if none of that kind is there.
+  // What is at one of the process's addresses, or null if that is outside its file.
+  template <class T>
+  [[nodiscard]] T* at(uint64_t address, size_t size = sizeof(T)) const {
+    const uint64_t offset = address - header_->base.address();
+    const uint64_t used = load(header_->used);
+    const uint64_t end = used < size_ ? used : size_;
+    if (offset % alignof(T) != 0 || offset > end || end - offset < size) return nullptr;
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(header_) + offset);
+  }
+
+  // Null also if no whole record of that kind is there.
   template <class T>
   [[nodiscard]] T* record_at(uint64_t address) const {
-    const uint64_t offset = address - header_->base.address();
-    if (offset % alignof(T) != 0 || offset > size_ || size_ - offset < sizeof(T)) return nullptr;
-    auto* found = reinterpret_cast<T*>(reinterpret_cast<char*>(header_) + offset);
-    return found->record.kind == T::kKind ? found : nullptr;
+    T* found = at<T>(address);
+    if (found == nullptr || found->record.kind != T::kKind) return nullptr;
+    return at<T>(address, found->record.size);
+  }
+
+  // Follows the records' `older` links.
+  template <class T, class Visitor>
+  void for_each(const format::Ref<T>& newest, Visitor visit) const {
+    for (T* record = record_at<T>(newest.address()); record != nullptr;) {
+      visit(*record);
+      T* older = record_at<T>(record->older.address());
+      record = older < record ? older : nullptr;  // Addresses fall, so a bad file cannot loop.
+    }
   }
 
   template <class Visitor>
   void for_each_thread(Visitor visit) const {
-    auto* thread = record_at<format::Thread>(newest_thread());
-    while (thread != nullptr) {
-      visit(*thread);
-      auto* older = record_at<format::Thread>(thread->older.address());
-      thread = older < thread ? older : nullptr;  // Addresses fall, so a bad file cannot loop.
-    }
+    for_each(header_->newest_thread, visit);
+  }
+
+  // The address of the node that the thread is in.
+  [[nodiscard]] uint64_t current_node(const format::Thread& thread) const {
+    const uint64_t address = thread.handle.address();
+    const auto* handle = at<format::Cell>(address);
+    return handle != nullptr ? address + handle->bytes_to_node() : thread.node.address();
   }
 
  protected:
-  [[nodiscard]] uint64_t newest_thread() const {
-    return newest_mapped_thread_ != 0 ? newest_mapped_thread_ : header_->newest_thread.address();
-  }
-
-  uint64_t newest_mapped_thread_ = 0;  // The process may since have added one beyond our mapping.
   format::Process* header_ = nullptr;
   size_t size_ = 0;
 };
 
-// Maps the used part of another process's file. header() is null if that fails.
+// Maps another process's file, with room for it to grow. header() is null if that fails.
 class MappedProcess : public ProcessView {
  public:
   enum class Access : uint8_t { kRead, kReadWrite };
@@ -53,9 +70,6 @@ class MappedProcess : public ProcessView {
   MappedProcess(const MappedProcess&) = delete;
   MappedProcess& operator=(const MappedProcess&) = delete;
   ~MappedProcess();
-
-  // Takes in what the process has added since.
-  void extend();
 };
 
 }  // namespace callcap

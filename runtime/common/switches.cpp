@@ -109,32 +109,35 @@ bool should_record(const format::Control& control, const format::Process& proces
          runs(global_state) && runs(process_state) && runs(thread_state);
 }
 
-void refresh_gate(format::Control& control, const format::Process& process,
+void refresh_gate(const format::Control& control, const ProcessView& process,
                   format::Thread& thread) {
   // Checking again after each flip repairs one that was decided on levels that changed meanwhile.
   for (;;) {
     const uint64_t gate = load(thread.gate);
-    const bool open = should_record(control, process, load(thread.level.state));
+    const bool open = should_record(control, *process.header(), load(thread.level.state));
     if (format::gate::is_open(gate) == open) return;
-    const bool flipped =
-        replace(thread.gate, gate, format::gate::flipped(gate, read_ticks(process.clock)));
-    if (flipped && open && process.mode != format::Mode::kCounts) leave_fast_path(control, thread);
+    if (replace(thread.gate, gate,
+                format::gate::flipped(gate, read_ticks(process.header()->clock)))) {
+      leave_fast_path(process, thread);
+    }
   }
 }
 
-void refresh_gates(format::Control& control, const ProcessView& process) {
-  process.for_each_thread(
-      [&](format::Thread& thread) { refresh_gate(control, *process.header(), thread); });
+void refresh_gates(const format::Control& control, const ProcessView& process) {
+  process.for_each_thread([&](format::Thread& thread) { refresh_gate(control, process, thread); });
 }
 
-uint32_t new_salt(format::Control& control) {
-  // Twice an odd number: salts are even, and repeat only after 2^31 of them.
-  return (fetch_add(control.salts, 1) + 1) * 0x3c6ef372U;
-}
-
-void leave_fast_path(format::Control& control, format::Thread& thread) {
-  store(thread.exit_mask, format::Thread::kAllExits);
-  store(thread.salt, new_salt(control));
+// A cell that the thread arms meanwhile is either found here, or disarmed by the thread itself when
+// it sees the new epoch.
+void leave_fast_path(const ProcessView& process, format::Thread& thread) {
+  fetch_add(thread.epoch, 1);
+  process.for_each(thread.newest_chunk, [](format::CellChunk& chunk) {
+    if (chunk.cells_offset + uint64_t{chunk.cell_count} * sizeof(format::Cell) > chunk.record.size)
+      return;
+    for (uint32_t word = 0; word < chunk.cell_count / format::CellChunk::kCellsPerWord; ++word) {
+      disarm_cells(chunk, word, load(chunk.armed_bits()[word]));
+    }
+  });
 }
 
 Level* open_mailbox(format::Control& control, uint64_t owner) {

@@ -25,13 +25,22 @@ bool set_name(format::Level& level, const char* name, size_t length);
 bool should_record(const format::Control& control, const format::Process& process,
                    uint64_t thread_state);
 
-void refresh_gate(format::Control& control, const format::Process& process, format::Thread& thread);
-void refresh_gates(format::Control& control, const ProcessView& process);
-
-uint32_t new_salt(format::Control& control);
+void refresh_gate(const format::Control& control, const ProcessView& process,
+                  format::Thread& thread);
+void refresh_gates(const format::Control& control, const ProcessView& process);
 
 // Sends each of the thread's paths through the thunks again, to be judged anew.
-void leave_fast_path(format::Control& control, format::Thread& thread);
+void leave_fast_path(const ProcessView& process, format::Thread& thread);
+
+// `bits` are those of the chunk's word number `word`.
+inline void disarm_cells(format::CellChunk& chunk, uint32_t word, uint32_t bits) {
+  for (; bits != 0; bits &= bits - 1) {
+    format::Cell& cell =
+        chunk.cells()[word * format::CellChunk::kCellsPerWord + __builtin_ctz(bits)];
+    store(cell.key, 0);
+    cell.owner.set(nullptr);
+  }
+}
 
 // Finds or claims a mailbox. Null if all belong to live tasks.
 format::Level* open_mailbox(format::Control& control, uint64_t owner);

@@ -28,8 +28,7 @@ template <class Use>
 void with_process_of(const RecordingHandle& recording, uint32_t task, Use use) {
   const format::Process* own = recording.own_process.header();
   if (own != nullptr && sys::call(SYS_tgkill, own->pid, task, 0) == 0) {
-    ProcessView view = recording.own_process;
-    use(own->pid, view);
+    use(own->pid, recording.own_process);
     return;
   }
   const Membership member = find_member(recording.control.id, task);
@@ -39,15 +38,6 @@ void with_process_of(const RecordingHandle& recording, uint32_t task, Use use) {
   name.write_path(recording.directory, path);
   MappedProcess view(path.c_str(), MappedProcess::Access::kReadWrite);
   use(member.pid, view);
-}
-
-// Threads that the process added after it was mapped may have read the level before its change.
-void refresh_all(format::Control& control, MappedProcess& process) {
-  process.extend();
-  refresh_gates(control, process);
-}
-void refresh_all(format::Control& control, ProcessView& process) {
-  refresh_gates(control, process);
 }
 
 // `attempt(change)` delivers waiting mail to the owner's record and then makes the change, if one
@@ -101,14 +91,14 @@ Outcome change_process(const RecordingHandle& recording, uint32_t pid, const Cha
   const uint64_t owner = format::Mailbox::kProcessOwner + pid;
   return change_or_mail(control, owner, change, [&](const Change* wanted) {
     Outcome outcome = Outcome::kNoSuchId;
-    with_process_of(recording, pid, [&](uint32_t found_pid, auto& process) {
+    with_process_of(recording, pid, [&](uint32_t found_pid, const ProcessView& process) {
       if (found_pid != pid) return;  // The id is that of a thread.
       format::Process* header = process.header();
       outcome = header != nullptr ? Outcome::kDone : Outcome::kNoMailbox;
       if (header == nullptr) return;
       deliver_mail(control, owner, *header, header->level);
       if (wanted != nullptr) outcome = change_level(header->level, &header->first_switch, *wanted);
-      refresh_all(control, process);
+      refresh_gates(control, process);
     });
     return outcome;
   });
@@ -118,7 +108,7 @@ Outcome change_thread(const RecordingHandle& recording, uint32_t tid, const Chan
   format::Control& control = recording.control;
   return change_or_mail(control, tid, change, [&](const Change* wanted) {
     Outcome outcome = Outcome::kNoSuchId;
-    with_process_of(recording, tid, [&](uint32_t /*pid*/, auto& process) {
+    with_process_of(recording, tid, [&](uint32_t /*pid*/, const ProcessView& process) {
       format::Thread* thread = find_thread(process, tid);
       if (thread == nullptr) {
         // A thread that has been joined stays visible for a moment.
@@ -126,16 +116,16 @@ Outcome change_thread(const RecordingHandle& recording, uint32_t tid, const Chan
         return;
       }
       deliver_mail(control, tid, *process.header(), thread->level);
-      if (wanted != nullptr) outcome = change_thread(control, *process.header(), *thread, *wanted);
-      refresh_gate(control, *process.header(), *thread);
+      if (wanted != nullptr) outcome = change_thread(control, process, *thread, *wanted);
+      refresh_gate(control, process, *thread);
     });
     return outcome;
   });
 }
 
-Outcome change_thread(format::Control& control, format::Process& process, format::Thread& thread,
+Outcome change_thread(format::Control& control, const ProcessView& process, format::Thread& thread,
                       const Change& change) {
-  const Outcome outcome = change_level(thread.level, &process.first_switch, change);
+  const Outcome outcome = change_level(thread.level, &process.header()->first_switch, change);
   refresh_gate(control, process, thread);
   return outcome;
 }

@@ -31,7 +31,7 @@ Outcome change_process(const RecordingHandle& recording, uint32_t pid, const Cha
 Outcome change_thread(const RecordingHandle& recording, uint32_t tid, const Change& change);
 
 // The quick way for a thread whose record is at hand.
-Outcome change_thread(format::Control& control, format::Process& process, format::Thread& thread,
+Outcome change_thread(format::Control& control, const ProcessView& process, format::Thread& thread,
                       const Change& change);
 
 }  // namespace callcap

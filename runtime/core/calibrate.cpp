@@ -1,7 +1,7 @@
 #include "core/calibrate.h"
 
 #include "common/clock.h"
-#include "common/switches.h"
+#include "core/current.h"
 #include "core/threads.h"
 #include "format/gate.h"
 
@@ -30,18 +30,18 @@ uint64_t excess(uint64_t cost, uint64_t baseline) { return cost > baseline ? cos
 
 void calibrate(format::Process& header) {
   // A tree outside the file, big enough never to ask for a block.
-  alignas(64) static constinit char memory[2048] = {};
+  alignas(64) static constinit char memory[48 << 10] = {};
   Thread* scratch = build_thread(memory, memory + sizeof memory);
   Thread* real = __callcap_thread_v1;
   __callcap_thread_v1 = scratch;
 
-  // A stopped thread's hot path goes onto the fast path; opening the gate takes it off again.
+  // A stopped thread's hot path goes onto the fast path, and a recording one's has no sampler.
   constexpr unsigned kUntimedBatch = 256;
   constexpr unsigned kTimedBatch = 64;
   header.untimed_call_cost = excess(cost_of(callcap_probe_with_hooks, kUntimedBatch),
                                     cost_of(callcap_probe_without_hooks, kUntimedBatch));
   scratch->gate = format::gate::flipped(scratch->gate, read_ticks(image.clock));
-  leave_fast_path(*image.control, *scratch);
+  set_current(*scratch, *scratch->root.get());
   header.timed_event_cost = excess(cost_of(callcap_probe_with_hooks, kTimedBatch),
                                    cost_of(callcap_probe_without_hooks, kTimedBatch)) /
                             2;

@@ -1,4 +1,4 @@
-// Each node's table of callees. The inline hook tries one slot; the thunk probes on from there.
+// Each node's table of callees, which the thunks look calls up in.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ inline Node*& slot_at(Node** slots, uint32_t byte_offset) {
 inline Node* find_callee(const Node& caller, uint64_t id) {
   const uint32_t mask = load(caller.slot_mask);
   Node** slots = caller.slots.get();
-  uint32_t offset = abi::slot_part(id);
+  uint32_t offset = abi::hash_of(id);
   for (uint32_t left = mask;; left -= sizeof(Node*), offset += sizeof(Node*)) {
     Node* node = load(slot_at(slots, offset & mask));
     if (node->function_id == id) return node;
@@ -32,7 +32,11 @@ inline Node* find_callee(const Node& caller, uint64_t id) {
 bool make_room_for_callee(Thread& thread, Node& caller, Need need, const BlockedSignals& blocked);
 void add_callee(Node& caller, Node& callee);
 
-// Notes a call that missed only because its slot was taken. Tables grow where that is common.
-void note_displaced_call(Thread& thread, Node& caller);
+template <class Visit>
+void for_each_callee(const Node& caller, Visit visit) {
+  for (uint32_t offset = 0; offset <= caller.slot_mask; offset += sizeof(Node*)) {
+    if (Node* callee = slot_at(caller.slots.get(), offset); callee != &no_node) visit(*callee);
+  }
+}
 
 }  // namespace callcap::runtime

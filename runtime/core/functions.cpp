@@ -8,7 +8,7 @@ namespace callcap::runtime {
 namespace {
 
 Function*& bucket_of(uint64_t id) {
-  return process.functions[abi::slot_part(id) % ProcessState::kFunctionBuckets];
+  return process.functions[abi::hash_of(id) % ProcessState::kFunctionBuckets];
 }
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }

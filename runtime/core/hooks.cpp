@@ -5,6 +5,8 @@
 
 #include "common/switches.h"
 #include "core/callee_table.h"
+#include "core/current.h"
+#include "core/fast_path.h"
 #include "core/open_pairs.h"
 #include "core/threads.h"
 #include "core/timing.h"
@@ -15,46 +17,52 @@ namespace callcap::runtime {
 
 // Returned in registers on x86-64, and through memory on i386.
 struct Entry {
-  uintptr_t token;
+  void* token;
   uint64_t start;
 };
 
 namespace {
 
+constexpr uint8_t kUnclockedCallsToProveHot = 64;
+// A small program can afford to measure more, and would get few samples.
 constexpr uint64_t kCallsToProveHot = 1000;
+constexpr uint64_t kCallsToProveHotAmongMany = 128;
+constexpr uint32_t kManyHotPaths = 16;
 
-uintptr_t token_of(const Node& caller) { return reinterpret_cast<uintptr_t>(&caller); }
-Node* caller_in(uintptr_t token) { return reinterpret_cast<Node*>(token & ~abi::kTimedBit); }
-
-bool is_sampled() { return load(process.header->sampled) != 0; }
-
-// Whether calls of this path may skip the thunks until the thread's salt changes.
-bool may_go_untimed(Node& node, bool recording) {
-  if (process.header->mode <= Mode::kCounts) return true;
-  if (!recording) {
-    // Nothing is measured, so being hot is enough. A cold function may be about to call Start.
-    if (node.stopped_calls == UINT8_MAX) return true;
-    ++node.stopped_calls;
-    return false;
-  }
-  return is_sampled() && node.calls >= kCallsToProveHot &&
-         node.self_ticks < node.calls * image.short_call_ticks &&
-         (node.flags & format::kOtherPaths) == 0;
+// A node starts with its size, and a cell with a key or 0.
+bool is_node(const void* token) {
+  const uint32_t first_word = load(*static_cast<const uint32_t*>(token));
+  return first_word != 0 && first_word % 2 == 0;
 }
 
-// `now` is the thread's clock, already charged to the caller.
-Entry enter_node(Thread& thread, Node& caller, Node& node, uint64_t now) {
-  // The salt is read before the gate and changed after it, so a Start spoils any key set here.
-  const uint32_t salt = load(thread.salt);
-  const bool recording = is_recording(thread);
-  const bool untimed = may_go_untimed(node, recording);
-  if (untimed) {
-    if (image.mode == Mode::kAdaptive) node.flags |= format::kUntimed;
-    store(node.key, abi::key_part(node.function_id) + salt);
+Node* caller_in(void* token) {
+  return is_node(token) ? static_cast<Node*>(token) : &node_of(*static_cast<Cell*>(token));
+}
+
+bool has_proved_hot_and_short(Thread& thread, Node& node) {
+  if ((node.flags & format::kUntimed) != 0) return true;
+  const uint64_t enough =
+      thread.untimed_paths < kManyHotPaths ? kCallsToProveHot : kCallsToProveHotAmongMany;
+  if (node.calls < enough || node.self_ticks >= node.calls * image.short_call_ticks) return false;
+  node.flags |= format::kUntimed;
+  ++thread.untimed_paths;
+  return true;
+}
+
+// Whether calls of this path may skip the thunks until the thread's cells are disarmed.
+bool may_go_untimed(Thread& thread, Node& node, bool recording) {
+  if ((node.flags & format::kOtherPaths) != 0) return false;
+  if (recording && image.mode > Mode::kCounts) {
+    return load(process.header->sampled) != 0 && has_proved_hot_and_short(thread, node);
   }
-  add_unlocked(node.calls, recording ? 1 : 0);
-  thread.current.set(&node);
-  return {.token = token_of(caller) | (untimed ? 0 : abi::kTimedBit), .start = now};
+  if (node.heat >= kUnclockedCallsToProveHot) return true;
+  ++node.heat;
+  return false;
+}
+
+[[gnu::always_inline]] inline void count_and_move_to(Thread& thread, Node& node) {
+  add_unlocked(node.calls, is_recording(thread) ? 1 : 0);
+  set_current(thread, node);
 }
 
 bool is_call_site(const Node& node) {
@@ -66,9 +74,9 @@ bool is_call_site(const Node& node) {
   Thread* thread = own_thread();
   if (thread == nullptr) {
     count_lost_call(nullptr);
-    return {.token = token_of(no_node) | abi::kTimedBit, .start = 0};
+    return {.token = &no_node, .start = 0};
   }
-  Node* caller = own_node(*thread, thread->current.get());
+  Node* caller = &current_node(*thread);
   uint64_t now = charge(*thread, *caller);
   if (is_call_site(*caller)) caller = yield_to_hooked_target(*caller, callee, hook_address);
 
@@ -79,26 +87,20 @@ bool is_call_site(const Node& node) {
   }
   if (node == nullptr) node = find_or_add_path(*thread, *caller, Callee::from(callee));
   if (thread->block_cursor.get() != cursor_before) now = skip_own_time(*thread);
-  if (node != nullptr) return enter_node(*thread, *caller, *node, now);
-
-  count_lost_call(thread);
-  thread->current.set(thread->other_paths.get());
-  return {.token = token_of(*caller) | abi::kTimedBit, .start = now};
-}
-
-// After a Start, frames entered on the fast path are still open, so every exit takes the thunk.
-// That can end once the thread is stopped again, or a sampler accounts for untimed calls.
-void let_untimed_exits_skip_thunk(Thread& thread) {
-  if (is_recording(thread) && !is_sampled()) return;
-  exchange(thread.exit_mask, Thread::kExitsIfTimed);
-  if (is_recording(thread) && !is_sampled()) store(thread.exit_mask, Thread::kAllExits);
+  if (node != nullptr) {
+    count_and_move_to(*thread, *node);
+  } else {
+    count_lost_call(thread);
+    set_current(*thread, *thread->other_paths.get());
+  }
+  return {.token = caller, .start = now};
 }
 
 // Until a forked child makes a call or ends a timed one, it needs no file.
-bool exit_without_record(uintptr_t token) {
+bool exit_without_record(void* token) {
   const bool is_new_child =
       __callcap_thread_v1 == &dormant_thread && local.inherited_current != nullptr;
-  if (!is_new_child || (token & abi::kTimedBit) != 0) return false;
+  if (!is_new_child || (is_node(token) && image.mode > Mode::kCounts)) return false;
   local.inherited_current = caller_in(token);
   return true;
 }
@@ -116,49 +118,48 @@ void count_lost_call(Thread* thread) {
 
 extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_address) {
   Thread& thread = *__callcap_thread_v1;
-  Node& caller = *thread.current.get();
-  const bool at_home = is_attached(thread) && caller.thread.pointer == &thread;
-  Node* node = at_home ? find_callee(caller, callee->id) : nullptr;
+  Node& caller = current_node(thread);
+  Node* node = is_attached(thread) ? find_callee(caller, callee->id) : nullptr;
   if (node == nullptr) return enter_new_path(*callee, hook_address);
 
-  if (load(node->key) == abi::key_part(callee->id) + load(thread.salt)) {
-    note_displaced_call(thread, caller);
-    add_unlocked(node->calls, is_recording(thread) ? 1 : 0);
-    thread.current.set(node);
-    return {.token = token_of(caller), .start = 0};
-  }
-  return enter_node(thread, caller, *node, charge(thread, caller));
+  const uint32_t epoch = load(thread.epoch);
+  const bool recording = is_recording(thread);
+  Cell* handle = may_go_untimed(thread, *node, recording)
+                     ? arm_call(thread, caller, *node, recording, epoch)
+                     : nullptr;
+  const Entry entry = handle != nullptr ? Entry{handle, 0} : Entry{&caller, charge(thread, caller)};
+  count_and_move_to(thread, *node);
+  return entry;
 }
 
-extern "C" void callcap_exit(uintptr_t token, const abi::Descriptor* function, uint64_t start) {
+extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
   if (!is_attached(*__callcap_thread_v1) && exit_without_record(token)) return;
   Thread* thread = own_thread();
   if (thread == nullptr) return;
 
-  Node* current = own_node(*thread, thread->current.get());
-  const uint64_t now = charge(*thread, *current);
+  Node& current = current_node(*thread);
+  const uint64_t now = charge(*thread, current);
   Node* caller = own_node(*thread, caller_in(token));
-  // A start taken on another thread's clock means nothing on this one.
-  if ((token & abi::kTimedBit) != 0 && caller == caller_in(token)) {
+  // Only then was the entry timed, and on this thread's clock.
+  if (caller == token) {
     Node* node =
-        current->function_id == function->id ? current : find_callee(*caller, function->id);
+        current.function_id == function->id ? &current : find_callee(*caller, function->id);
     if (node != nullptr) note_duration(*node, start, now);
   }
-  thread->current.set(caller);
-  if (load(thread->exit_mask) != Thread::kExitsIfTimed) let_untimed_exits_skip_thunk(*thread);
+  set_current(*thread, *caller);
 }
 
 // Control is back in `function` by some way that skipped exits: unwinding, longjmp, a fiber switch.
-extern "C" void callcap_resume(uintptr_t token, const abi::Descriptor* function) {
+extern "C" void callcap_resume(void* token, const abi::Descriptor* function) {
   Thread* thread = own_thread();
   if (thread == nullptr) return;
-  Node* current = own_node(*thread, thread->current.get());
+  Node& current = current_node(*thread);
   Node* caller = own_node(*thread, caller_in(token));
   Node* node = find_callee(*caller, function->id);
   if (node == nullptr) node = find_or_add_path(*thread, *caller, Callee::from(*function));
   if (node == nullptr) node = thread->other_paths.get();
-  if (node != current) charge(*thread, *current);
-  thread->current.set(node);
+  if (node != &current) charge(*thread, current);
+  set_current(*thread, *node);
 }
 
 }  // namespace callcap::runtime

@@ -8,6 +8,7 @@
 #include "common/switches.h"
 #include "core/calibrate.h"
 #include "core/configure.h"
+#include "core/current.h"
 #include "core/guards.h"
 #include "core/process_file.h"
 #include "core/threads.h"
@@ -63,7 +64,7 @@ void continue_from(const format::Process& parent, format::Process& header) {
 void before_fork() {
   const Thread& thread = *__callcap_thread_v1;
   if (is_attached(thread)) {
-    local.inherited_current = thread.current.get();
+    local.inherited_current = &current_node(thread);
     local.inherited_level_state = load(thread.level.state);
   }
   local.heritage_for_child =

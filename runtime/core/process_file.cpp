@@ -20,7 +20,8 @@ constexpr size_t kBlocksOffset = 1024;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;
-constexpr uint64_t kLargestMapping = sizeof(void*) == 4 ? uint64_t{1} << 30U : kLargestSize;
+// On x86-64, as far as the distance in a cell reaches.
+constexpr uint64_t kLargestMapping = uint64_t{sizeof(void*) == 4 ? 1 : 16} << 30U;
 static_assert(sizeof(format::Process) <= kBlocksOffset);
 
 constexpr size_t smaller(uint64_t a, uint64_t b) { return static_cast<size_t>(a < b ? a : b); }
@@ -63,6 +64,7 @@ void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode)
   header.used = kBlocksOffset;
   header.blocks_offset = kBlocksOffset;
   header.budget = image.budget;
+  header.capacity = capacity.bytes;
   header.pid = sys::pid();
   header.mode = mode;
 }

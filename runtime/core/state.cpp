@@ -10,14 +10,15 @@ constinit format::Process no_process{};
 
 constexpr Node make_no_node() {
   Node node{};
+  node.record.size = sizeof node;
   node.slots.pointer = no_slots;
   return node;
 }
 
 constexpr Thread make_dormant_thread() {
   Thread thread{};
-  thread.current.pointer = &no_node;
-  thread.exit_mask = Thread::kAllExits;
+  thread.handle.pointer = no_cells;
+  thread.node.pointer = &no_node;
   thread.process.pointer = &no_process;
   return thread;
 }
@@ -28,6 +29,7 @@ constinit Image image;
 constinit ProcessState process;
 __thread ThreadState local;
 constinit Node no_node = make_no_node();
+constinit Cell no_cells[abi::kWindowCells] = {};
 constinit Thread dormant_thread = make_dormant_thread();
 
 }  // namespace callcap::runtime

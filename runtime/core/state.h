@@ -10,6 +10,7 @@
 #include "common/settings.h"
 #include "common/sys.h"
 #include "common/text.h"
+#include "format/hook_abi.h"
 #include "format/recording.h"
 
 // The calling thread's record. The inline hooks read it.
@@ -18,6 +19,7 @@ __thread callcap::format::Thread* __callcap_thread_v1;
 
 namespace callcap::runtime {
 
+using format::Cell;
 using format::Function;
 using format::Mode;
 using format::Node;
@@ -86,8 +88,11 @@ struct ThreadState {
 [[gnu::visibility("hidden")]] extern constinit ProcessState process;
 [[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] extern __thread ThreadState local;
 
-// Fills empty slots and stands for "no path". Its key matches nothing.
+// Fills empty slots and stands for "no path".
 [[gnu::visibility("hidden")]] extern constinit Node no_node;
+
+// Stands in for the handle of a path that has none. No key matches in it.
+[[gnu::visibility("hidden")]] extern constinit Cell no_cells[abi::kWindowCells];
 
 // Stands in for the record of a thread that has none. It sends every hook to the thunks.
 [[gnu::visibility("hidden")]] extern constinit Thread dormant_thread;

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "common/switches.h"
+#include "core/current.h"
 #include "core/guards.h"
 #include "core/open_pairs.h"
 #include "core/process.h"
@@ -63,7 +64,7 @@ Thread* reuse_thread(uint32_t tid) {
     return nullptr;
   }
   ++thread->earlier_threads;
-  thread->current.set(thread->root.get());
+  set_current(*thread, *thread->root.get());
   store(thread->level.state, 0);
   store(thread->level.name_state, format::Level::NameState::kUnnamed);
   store(thread->tid, tid);
@@ -93,7 +94,7 @@ void attach_with_libc() {
   local.attaching = true;
   if (previous != &dormant_thread) {
     // No fork handler ran. The parent has moved on since, but this is the best that is known.
-    local.inherited_current = previous->current.get();
+    local.inherited_current = &current_node(*previous);
     local.inherited_level_state = load(previous->level.state);
     __callcap_thread_v1 = &dormant_thread;
   }
@@ -104,11 +105,11 @@ void attach_with_libc() {
     if (image.has_thread_key) pthread_setspecific(image.thread_key, thread);
     if (local.inherited_level_state != 0) store(thread->level.state, local.inherited_level_state);
     deliver_mail(*image.control, thread->tid, *process.header, thread->level);
-    refresh_gate(*image.control, *process.header, *thread);
+    refresh_gate(*image.control, own_process_view(), *thread);
     skip_own_time(*thread);
     if (local.inherited_current != nullptr) {
       backdate_to_fork(*thread);
-      thread->current.set(adopt_path(*thread, *local.inherited_current));
+      set_current(*thread, *adopt_path(*thread, *local.inherited_current));
     }
     local.inherited_current = nullptr;
     __callcap_thread_v1 = thread;
@@ -123,9 +124,7 @@ Thread* build_thread(char* begin, char* end) {
   auto* thread = carve<Thread>(cursor);
   Node* root = build_empty_node(cursor, *thread, nullptr);
   Node* other_paths = build_empty_node(cursor, *thread, root);
-  thread->current.set(root);
-  thread->exit_mask = Thread::kExitsIfTimed;
-  thread->salt = new_salt(*image.control);
+  set_current(*thread, *root);
   thread->process.set(process.header);
   thread->root.set(root);
   thread->other_paths.set(other_paths);
@@ -153,8 +152,8 @@ void finish_thread(void* /*unused*/) {
   if (!is_attached(thread)) return;
   const BlockedSignals blocked;
   // pthread_exit and cancellation leave frames open.
-  charge(thread, *own_node(thread, thread.current.get()));
-  thread.current.set(thread.root.get());
+  charge(thread, current_node(thread));
+  set_current(thread, *thread.root.get());
   sys::call(SYS_prctl, PR_GET_NAME, thread.kernel_name);
   store(thread.finished, 1);
   const ProcessLock lock(blocked);

@@ -6,12 +6,11 @@
 
 #include "common/atomics.h"
 #include "common/clock.h"
+#include "core/current.h"
 #include "core/state.h"
 #include "format/gate.h"
 
 namespace callcap::runtime {
-
-inline bool is_recording(const Thread& thread) { return format::gate::is_open(load(thread.gate)); }
 
 // Adds the ticks since the last event to `sum`, and returns the thread's clock.
 [[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {

@@ -1,7 +1,7 @@
 // A thread's gate is one word that says whether it records and holds its clock, so that anyone can
 // flip both at once, even while the thread is blocked.
 //
-// The low byte is 1 or 0; the inline hook adds it to the call count. The rest is the clock's offset
+// The low byte is 1 or 0. The rest is the clock's offset
 // from the machine's ticks while recording, and the frozen reading while not.
 #pragma once
 

@@ -33,29 +33,27 @@ struct alignas(8) Descriptor {
 };
 static_assert(sizeof(Descriptor) == 16);
 
-// Key parts are odd and salts are even, so a key of 0 matches no function under any salt.
-constexpr uint32_t key_part(uint64_t id) { return static_cast<uint32_t>(id) | 1U; }
-constexpr uint32_t slot_part(uint64_t id) { return static_cast<uint32_t>(id >> 33U); }
+// Odd, so that it differs from a disarmed cell's 0 and from the size at the start of a node.
+constexpr uint32_t key_of(uint64_t id) { return static_cast<uint32_t>(id) | 1U; }
+constexpr uint32_t hash_of(uint64_t id) { return static_cast<uint32_t>(id >> 32U); }
 
-// An entry yields a token: the caller's node, with this bit set if the exit needs the thunk.
-inline constexpr uintptr_t kTimedBit = 1;
+// How many cells after a handle are its calls'. Two callees of one path share a cell with a chance
+// of one in this many, and the one that gets hot later then keeps taking the thunk.
+inline constexpr uint32_t kWindowCells = 1024;
+constexpr uint32_t cell_index_of(uint64_t id) { return hash_of(id) % kWindowCells; }
 
-inline constexpr size_t kThreadCurrent = 8;
-inline constexpr size_t kThreadGate = 16;
-inline constexpr size_t kThreadExitMask = 24;
-inline constexpr size_t kThreadSalt = 32;
-inline constexpr size_t kNodeKey = 8;
-inline constexpr size_t kNodeSlotMask = 12;
-inline constexpr size_t kNodeSlots = 16;
-inline constexpr size_t kNodeCalls = 24;
+// An entry yields a token, which stands for the caller: its handle, or its node if the exit needs
+// the thunk. The exit tells by the word at kCellOwner, which in a node is never a thread.
+inline constexpr size_t kThreadHandle = 8;
+inline constexpr size_t kCellCalls = 8;
+inline constexpr size_t kCellCallee = 16;
+inline constexpr size_t kCellOwner = 24;
 
-static_assert(offsetof(format::Thread, current) == kThreadCurrent);
-static_assert(offsetof(format::Thread, gate) == kThreadGate);
-static_assert(offsetof(format::Thread, exit_mask) == kThreadExitMask);
-static_assert(offsetof(format::Thread, salt) == kThreadSalt);
-static_assert(offsetof(format::Node, key) == kNodeKey);
-static_assert(offsetof(format::Node, slot_mask) == kNodeSlotMask);
-static_assert(offsetof(format::Node, slots) == kNodeSlots);
-static_assert(offsetof(format::Node, calls) == kNodeCalls);
+static_assert(offsetof(format::Thread, handle) == kThreadHandle);
+static_assert(offsetof(format::Cell, key) == 0);
+static_assert(offsetof(format::Cell, calls) == kCellCalls);
+static_assert(offsetof(format::Cell, callee) == kCellCallee);
+static_assert(offsetof(format::Cell, owner) == kCellOwner);
+static_assert(offsetof(format::Node, slots) == kCellOwner);
 
 }  // namespace callcap::abi

@@ -89,7 +89,7 @@ struct alignas(8) Control {
   ClockSource clock;
   FirstSwitch first_switch;
   uint32_t processes;  // Numbers the process files.
-  uint32_t salts;
+  uint32_t unused;
   uint32_t warned;
   uint32_t mailboxes_used;
   uint32_t processes_past_max_size;
@@ -109,9 +109,10 @@ enum class Kind : uint32_t {
   kMark,
   kScratch,  // Of use to the runtime alone.
   kNodeSamples,
+  kCellChunk,
 };
 
-inline constexpr size_t kRecordAlignment = 32;
+inline constexpr size_t kRecordAlignment = 16;
 
 struct alignas(8) Record {
   uint32_t size;
@@ -150,25 +151,64 @@ enum NodeFlags : uint16_t {
 
 struct Thread;
 
-// One call path. The inline hooks touch only the first 32 bytes.
+// One call path. Its calls are those counted here plus those in the cells that lead to it.
 struct alignas(8) Node {
   static constexpr Kind kKind = Kind::kNode;
   Record record;
-  uint32_t key;        // Key part plus the thread's salt while calls may skip the thunk.
   uint32_t slot_mask;  // In bytes.
-  Ref<Node*> slots;    // An open-addressed table of callees.
+  uint32_t callees;
+  uint64_t function_id;
+  Ref<Node*> slots;  // An open-addressed table of callees.
   uint64_t calls;
   uint64_t self_ticks;
   uint64_t intervals;  // Summed into self_ticks; each holds the cost of one timed hook.
-  uint64_t function_id;
   Ref<Thread> thread;
+  int32_t handles[2];  // While stopped and while recording, as a distance; 0 if it has none.
+  uint16_t flags;
+  uint8_t heat;   // Counts calls that read no clock, up to the point where it is hot.
+  uint8_t moves;  // How often it got a new handle.
+  uint32_t unused;
   uint64_t longest_ticks;
   Ref<Node> parent;
   Ref<Function> function;  // Null in the root and in "[other paths]".
-  uint16_t flags;
-  uint8_t stopped_calls;
-  uint8_t displaced_calls;  // Of callees that are not in their first-choice slot.
-  uint32_t callees;
+  Ref<void> unused_reference;
+};
+
+// All that the inline hooks touch besides the thread. A cell serves two unrelated purposes.
+//
+// As a handle, its address stands for a hot path. The cell for that path's calls of a function lies
+// at a distance from the handle that depends on the function alone, so paths' cells interleave.
+struct alignas(8) Cell {
+  static constexpr int32_t kCounts = 1;
+  static constexpr uintptr_t kReserved = 1;
+
+  uint32_t key;  // Call: the function's key while calls may skip the thunk, else 0.
+  int32_t node;  // Handle: twice the distance to its node, plus kCounts if it is for recording.
+  uint64_t calls;
+  Ref<Cell> callee;   // Call: the callee's handle, or the caller's plus kReserved.
+  Ref<Thread> owner;  // Handle: its thread while exits to it may skip the thunk, else null.
+
+  // Distances are in units of kRecordAlignment.
+  [[nodiscard]] int64_t bytes_to_node() const {
+    return int64_t{node >> 1} * static_cast<int64_t>(kRecordAlignment);
+  }
+};
+
+// A bit per cell follows, set where its key or owner may be. The cells start at `cells_offset`.
+struct alignas(8) CellChunk {
+  static constexpr Kind kKind = Kind::kCellChunk;
+  static constexpr uint32_t kCellsPerWord = 32;
+  Record record;
+  Ref<CellChunk> older;
+  uint32_t cell_count;
+  uint32_t cells_offset;
+  uint32_t next_handle;
+  uint32_t unused;
+
+  [[nodiscard]] uint32_t* armed_bits() { return reinterpret_cast<uint32_t*>(this + 1); }
+  [[nodiscard]] Cell* cells() {
+    return reinterpret_cast<Cell*>(reinterpret_cast<char*>(this) + cells_offset);
+  }
 };
 
 // Calls from `from` are counted in `to`, which lies on the path to it.
@@ -183,14 +223,11 @@ struct Process;
 
 struct alignas(8) Thread {
   static constexpr Kind kKind = Kind::kThread;
-  static constexpr uint64_t kExitsIfTimed = 1;
-  static constexpr uint64_t kAllExits = ~uint64_t{0};
-
   Record record;
-  Ref<Node> current;
-  uint64_t gate;       // See gate.h.
-  uint64_t exit_mask;  // An exit takes the thunk if its token has one of these bits.
-  uint32_t salt;
+  Ref<Cell> handle;  // Of the current path. If it points outside the file, `node` is that path.
+  Ref<Node> node;
+  uint64_t gate;   // See gate.h.
+  uint32_t epoch;  // Rises whenever its cells are disarmed.
   uint32_t tid;
   Ref<Process> process;
   uint64_t last_event;  // On the thread's own clock.
@@ -208,6 +245,11 @@ struct alignas(8) Thread {
   Ref<Thread> next_reusable;
   uint32_t next_block_size;
   uint32_t out_of_memory;
+  Ref<CellChunk> newest_chunk;
+  uint32_t armed_epoch;  // The epoch that the chunks' bits belong to.
+  uint32_t armed_calls;
+  uint32_t displaced_calls;  // Hot calls that found their cell taken, since a handle last moved.
+  uint32_t untimed_paths;
 };
 
 // The comment follows at `comment_offset` and ends in NUL.
@@ -237,6 +279,7 @@ struct alignas(8) Process {
   Ref<Process> base;
   uint64_t used;
   uint64_t budget;
+  uint64_t capacity;  // The size of its mapping.
   uint32_t blocks_offset;
   uint32_t pid;
   uint32_t serial;
@@ -282,8 +325,9 @@ struct alignas(8) NodeSamples {
 };
 
 static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 128);
-static_assert(sizeof(Function) == 48 && sizeof(Node) == 96 && sizeof(FoldLink) == 24);
-static_assert(sizeof(Thread) == 200 && sizeof(Mark) == 40 && sizeof(Process) == 504);
+static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
+static_assert(sizeof(Thread) == 224 && sizeof(Mark) == 40 && sizeof(Process) == 512);
+static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
 static_assert(sizeof(Samples) == 48 && sizeof(NodeSamples) == 32);
 
 }  // namespace callcap::format

@@ -9,9 +9,9 @@ declare i32 @setjmp(ptr) returns_twice nounwind
 
 ; CHECK-LABEL: define i32 @two_returns(
 ; CHECK-NEXT: alloca
-; CHECK: callbr {{.*}}__callcap_thread_v1{{.*}}addq
-; CHECK-NOT: addq
-; CHECK-COUNT-2: callbr {{.*}}testq
+; CHECK: callbr {{.*}}__callcap_thread_v1{{.*}}incq
+; CHECK-NOT: incq
+; CHECK-COUNT-2: callbr {{.*}}cmpq
 ; CHECK: call {{.*}}__callcap_enter_v1
 ; CHECK-COUNT-2: call {{.*}}__callcap_exit_v1
 ; CHECK-NOT: __callcap_e
@@ -28,7 +28,7 @@ second:
 ; CHECK: invoke void @may_throw()
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
-; CHECK-NEXT: callbr {{.*}}testq
+; CHECK-NEXT: callbr {{.*}}cmpq
 ; CHECK: resume
 define void @unwound() {
   call void @may_throw()
@@ -44,7 +44,7 @@ define void @jumped_into(ptr %buffer) nounwind {
 }
 
 ; CHECK-LABEL: define i32 @must_tail(
-; CHECK: callbr {{.*}}testq
+; CHECK: callbr {{.*}}cmpq
 ; CHECK: musttail call i32 @two_returns
 ; CHECK-NEXT: ret i32
 define i32 @must_tail(i1 %which) nounwind {

@@ -35,7 +35,44 @@ class Parser {
     }
   }
 
+  // Cells point at nodes in any block, so they come last.
+  void resolve_cells() {
+    for (const Bytes chunk : chunks_) {
+      const auto header = copy_of<format::CellChunk>(chunk);
+      Bytes cells = chunk.subspan(std::min<size_t>(header.cells_offset, chunk.size()));
+      for (uint32_t index = 0; index < header.cell_count && cells.size() >= sizeof(format::Cell);
+           ++index) {
+        add_calls(copy_of<format::Cell>(cells));
+        cells = cells.subspan(sizeof(format::Cell));
+      }
+    }
+    for (RawThread& thread : process_.threads) {
+      const uint64_t address = thread.record.handle.address();
+      const std::optional<format::Cell> handle = cell_at(address);
+      thread.current = process_.find_node(handle ? address + handle->bytes_to_node()
+                                                 : thread.record.node.address());
+    }
+  }
+
  private:
+  [[nodiscard]] std::optional<format::Cell> cell_at(uint64_t address) const {
+    const uint64_t offset = address - process_.header.base.address();
+    if (offset >= std::min<uint64_t>(file_.size(), process_.header.used)) return std::nullopt;
+    return copy_of<format::Cell>(file_.subspan(offset));
+  }
+
+  void add_calls(const format::Cell& cell) {
+    if (cell.calls == 0) return;
+    const std::optional<format::Cell> handle = cell_at(cell.callee.address());
+    const auto node =
+        handle ? process_.find_node(cell.callee.address() + handle->bytes_to_node()) : std::nullopt;
+    if (!node) {
+      ++process_.bad_records;
+    } else if ((handle->node & format::Cell::kCounts) != 0) {
+      process_.nodes[*node].calls += cell.calls;
+    }
+  }
+
   void parse_records(Bytes block, uint64_t first) {
     const uint64_t end =
         for_each_record(block, first, [&](const RecordView& record, uint64_t offset) {
@@ -59,6 +96,9 @@ class Parser {
         return add_fold(copy_of<format::FoldLink>(record.bytes));
       case format::Kind::kMark:
         return add_mark(record.bytes);
+      case format::Kind::kCellChunk:
+        chunks_.push_back(record.bytes);
+        return true;
       default:
         return true;
     }
@@ -128,6 +168,7 @@ class Parser {
   Bytes file_;
   FunctionTable& functions_;
   RawProcess& process_;
+  std::vector<Bytes> chunks_;
   std::unordered_map<uint64_t, FunctionIndex> known_functions_;
 };
 
@@ -147,7 +188,9 @@ std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions) {
   }
   RawProcess process;
   process.header = *header;
-  Parser(file, functions, process).parse_blocks();
+  Parser parser(file, functions, process);
+  parser.parse_blocks();
+  parser.resolve_cells();
   return process;
 }
 

@@ -37,6 +37,7 @@ struct RawFold {
 struct RawThread {
   uint64_t offset = 0;
   format::Thread record{};
+  std::optional<uint32_t> current{};  // A node.
 };
 
 struct RawMark {

@@ -49,7 +49,7 @@ std::vector<double> measured_ticks(const RawProcess& process, const Lifetime& li
   for (const RawNode& node : process.nodes) ticks.push_back(static_cast<double>(node.self_ticks));
   for (const RawThread& thread : process.threads) {
     const format::Thread& record = thread.record;
-    const auto current = process.find_node(record.current.address());
+    const auto current = thread.current;
     if (record.finished != 0 || !current) continue;
     const uint64_t end = format::gate::reading(record.gate, lifetime.end_ticks);
     ticks[*current] += static_cast<double>(

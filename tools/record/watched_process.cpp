@@ -18,9 +18,9 @@ constexpr uint64_t kFlushIntervalNs = 100'000'000;
 
 }  // namespace
 
-WatchedProcess::WatchedProcess(reader::ProcessFile file, format::Control& control)
+WatchedProcess::WatchedProcess(reader::ProcessFile file)
     : file_(std::move(file)),
-      control_(control),
+
       view_(file_.path.c_str(), MappedProcess::Access::kRead),
       samples_(file_.samples_path()) {}
 
@@ -43,11 +43,10 @@ void WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
 }
 
 void WatchedProcess::sample_threads(uint64_t weight_ns) {
-  view_.extend();
   ++samples_.header().rounds;
   view_.for_each_thread([&](const format::Thread& thread) {
     if (load(thread.finished) == 0 && format::gate::is_open(load(thread.gate))) {
-      samples_.add(thread.current.address(), weight_ns);
+      samples_.add(view_.current_node(thread), weight_ns);
     }
   });
 }
@@ -109,8 +108,8 @@ void WatchedProcess::set_sampled(bool sampled) {
   if (process.header() == nullptr) return;
   exchange(process.header()->sampled, sampled ? 1 : 0);
   if (sampled) return;
-  process.extend();
-  process.for_each_thread([&](format::Thread& thread) { leave_fast_path(control_, thread); });
+
+  process.for_each_thread([&](format::Thread& thread) { leave_fast_path(process, thread); });
 }
 
 }  // namespace callcap::record

@@ -12,7 +12,7 @@ namespace callcap::record {
 
 class WatchedProcess {
  public:
-  WatchedProcess(reader::ProcessFile file, format::Control& control);
+  explicit WatchedProcess(reader::ProcessFile file);
 
   // Null while the process is still setting its file up.
   [[nodiscard]] const format::Process* header() const { return view_.header(); }
@@ -39,7 +39,7 @@ class WatchedProcess {
   void set_sampled(bool sampled);
 
   reader::ProcessFile file_;
-  format::Control& control_;
+
   MappedProcess view_;
   SampleFile samples_;
   bool attached_ = false;
