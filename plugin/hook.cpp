@@ -32,6 +32,13 @@ bool may_return_on_other_path(const CallBase& call) {
                           "_Fork", "syscall"});
 }
 
+// A forked child makes its file late. That must be before a vfork child shares its record, and
+// before it loses the way to the recording's directory.
+bool needs_record_first(const CallBase& call) {
+  return calls_any(call, {"vfork", "setuid", "seteuid", "setreuid", "setresuid", "setfsuid",
+                          "chroot", "setns", "unshare"});
+}
+
 // These end a process image without running its exit handlers.
 format::Ending ending_caused_by(const CallBase& call) {
   if (calls_any(call, {"_exit", "_Exit", "quick_exit"}) && call.arg_size() == 1 &&
@@ -159,8 +166,7 @@ class FunctionHooks {
   }
 
   void insert_around(CallBase& call) {
-    // A forked child must have its own record before a vfork child shares it.
-    if (calls_any(call, {"vfork"})) insert_resume(&call);
+    if (needs_record_first(call)) insert_resume(&call);
     if (may_return_on_other_path(call)) insert_resume(point_after(call));
 
     const format::Ending ending = ending_caused_by(call);

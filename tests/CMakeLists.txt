@@ -15,3 +15,12 @@ add_dependencies(callcap_tests callcap callcap_plugin
   callcap_shared_x86_64 callcap_start_x86_64 callcap_shared_i386 callcap_start_i386)
 
 gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+
+# scripts/fuzz makes a build in which this is a program. In others it is only kept compiling.
+if(CALLCAP_FUZZ)
+  add_executable(reader_fuzzer fuzz/reader_fuzzer.cpp)
+  target_link_options(reader_fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(reader_fuzzer OBJECT fuzz/reader_fuzzer.cpp)
+endif()
+target_link_libraries(reader_fuzzer PRIVATE callcap_tools)

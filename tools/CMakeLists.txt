@@ -1,5 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Each directory depends only on those before it: support, model, reader, then the rest.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -8,7 +9,7 @@ target_include_directories(callcap_tools PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PR
 target_link_libraries(callcap_tools
   PUBLIC callcap_format fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
-  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle)
+  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB)
 target_compile_definitions(callcap_tools PUBLIC
   CALLCAP_VERSION="${PROJECT_VERSION}" CALLCAP_LLVM_VERSION="${LLVM_PACKAGE_VERSION}"
   CALLCAP_LIBDIR="${CALLCAP_LIBDIR}"

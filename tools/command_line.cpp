@@ -32,6 +32,7 @@ class CommandLine {
     add_record();
     add_report();
     add_export();
+    add_clean();
   }
 
   int run(int argc, char** argv) {
@@ -149,6 +150,19 @@ class CommandLine {
         ->required();
     app.add_option("--metric", options.metric, "time (default) or calls")->type_name("METRIC");
     app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
+  }
+
+  void add_clean() {
+    auto [app, options] =
+        add("clean", "Remove old recordings", "  callcap clean\n  callcap clean --keep 5 --dry-run",
+            commands::clean);
+    app.add_option("DIR", options.directory, "Where the recordings are; default: ./callcap.out")
+        ->type_name("");
+    app.add_option("--keep", options.keep, "How many of the newest stay; default 1")
+        ->type_name("N")
+        ->check(CLI::Range(0, INT32_MAX).description(""));
+    app.add_flag("--all", options.all, "Keep only those that are still running");
+    app.add_flag("--dry-run", options.dry_run, "Only say what would be removed");
   }
 
   CLI::App app_{"A call profiler for C and C++: every call counted on its full path.", "callcap"};

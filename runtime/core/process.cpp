@@ -95,6 +95,15 @@ void end_process(format::Ending ending, int status) {
   trim_process_file();
 }
 
+// A program executed under another user or root cannot reach even the control file to say so.
+void count_if_out_of_reach(format::Ending ending) {
+  if (image.mode == Mode::kNever || image.control == nullptr || ending == format::Ending::kExit)
+    return;
+  if (sys::File(image.directory.c_str(), O_RDONLY | O_DIRECTORY).error() == 0) return;
+  fetch_add(image.control->processes_out_of_reach,
+            ending == format::Ending::kExec ? 1 : UINT32_MAX);
+}
+
 void at_exit(int status, void* /*unused*/) { end_process(format::Ending::kExit, status); }
 
 // Before the program's own constructors in a static link, so that our fork handlers enclose theirs.
@@ -159,5 +168,6 @@ void refresh_tick_rate() {
 // an exec that failed.
 extern "C" [[gnu::visibility("default")]] void __callcap_leaving_v1(callcap::format::Ending ending,
                                                                     int status) {
+  callcap::runtime::count_if_out_of_reach(ending);
   callcap::runtime::end_process(ending, status);
 }

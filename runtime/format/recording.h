@@ -89,7 +89,7 @@ struct alignas(8) Control {
   ClockSource clock;
   FirstSwitch first_switch;
   uint32_t processes;  // Numbers the process files.
-  uint32_t unused;
+  uint32_t processes_out_of_reach;
   uint32_t warned;
   uint32_t mailboxes_used;
   uint32_t processes_past_max_size;
@@ -311,9 +311,11 @@ struct alignas(8) Samples {
 
   FileHeader file;
   ClockPair last_look;  // When the process was last seen alive.
-  uint64_t rounds;
+  uint32_t rounds;
+  uint32_t pid;  // Of the sampler.
   State state;
   uint32_t wait_status;  // If reaped.
+  uint64_t seal;  // Once the process has ended: 2^32 plus the CRC-32 of its file up to `used`.
 };
 
 struct alignas(8) NodeSamples {
@@ -328,6 +330,6 @@ static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) ==
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
 static_assert(sizeof(Thread) == 224 && sizeof(Mark) == 40 && sizeof(Process) == 512);
 static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
-static_assert(sizeof(Samples) == 48 && sizeof(NodeSamples) == 32);
+static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == 32);
 
 }  // namespace callcap::format

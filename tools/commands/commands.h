@@ -52,4 +52,12 @@ struct ExportOptions {
 int export_profile(const ExportOptions& options);
 Words format_names();
 
+struct CleanOptions {
+  std::string directory;
+  size_t keep = 1;
+  bool all = false;
+  bool dry_run = false;
+};
+int clean(const CleanOptions& options);
+
 }  // namespace callcap::commands

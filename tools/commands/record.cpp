@@ -93,9 +93,15 @@ record::Child start_or_clean_up(const Words& program, const OpenedRecording& rec
 
 void say_what_next(const OpenedRecording& recording, const std::string& program, bool has_calls) {
   const format::Control& control = *recording.opened.control;
-  if (has_calls) {
-    const fs::path relative = fs::proximate(recording.directory);
-    const fs::path& shown = relative.native().starts_with("..") ? recording.directory : relative;
+  std::error_code error;
+  if (!fs::exists(recording.directory / format::kControlName, error)) {
+    if (load(control.warned) == 0)
+      tell_user(
+          fmt::format("warning: {} was deleted during the run", recording.directory.string()));
+  } else if (has_calls) {
+    const fs::path relative = fs::proximate(recording.directory, error);
+    const fs::path& shown =
+        error || relative.native().starts_with("..") ? recording.directory : relative;
     // Of several ranks, the one that made the recording speaks.
     if (recording.opened.created) {
       tell_user(

@@ -33,6 +33,7 @@ struct Process {
   int64_t end_ns = 0;
   bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
   bool began_waiting = false;
+  bool lost_its_sampler = false;
   format::FirstSwitch first_switch = format::FirstSwitch::kNone;
   format::Limit limit = format::Limit::kNone;
   uint64_t lost_calls = 0;

@@ -62,7 +62,8 @@ Lifetime find_lifetime(const RawProcess& process, bool running) {
   lifetime.end_ticks =
       std::max(said_goodbye ? header.end_ticks : latest.ticks, last_event_of_any_thread(process));
   lifetime.end_is_known = said_goodbye || running ||
-                          (process.sampler && process.sampler->state >= SamplerState::kProcessGone);
+                          (process.sampler && process.sampler->last_look.ticks != 0 &&
+                           process.sampler->state >= SamplerState::kProcessGone);
   find_fate(process, lifetime);
   if (running && lifetime.fate == Fate::kVanished) lifetime.fate = Fate::kRunning;
   return lifetime;

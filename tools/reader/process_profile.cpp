@@ -1,5 +1,6 @@
 #include "reader/process_profile.h"
 
+#include "common/members.h"
 #include "reader/lifetime.h"
 #include "reader/records.h"
 #include "reader/self_times.h"
@@ -22,6 +23,9 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
       .end_ns = start_ns + static_cast<int64_t>(to_whole_ns(ticks * lifetime.ns_per_tick)),
       .end_is_known = lifetime.end_is_known,
       .began_waiting = header.began_waiting != 0,
+      .lost_its_sampler = header.sampled != 0 && lifetime.fate != Fate::kRunning && raw.sampler &&
+                          raw.sampler->state == format::Samples::State::kSampling &&
+                          !is_live_task(raw.sampler->pid),
       .first_switch = header.first_switch,
       .limit = header.limit,
       .lost_calls = header.lost_calls,

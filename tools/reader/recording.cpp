@@ -2,6 +2,7 @@
 
 #include "common/settings.h"
 #include "reader/records.h"
+#include "reader/seal.h"
 #include "support/units.h"
 
 namespace callcap::reader {
@@ -15,11 +16,18 @@ bool is_being_set_up(const ProcessFile& file) { return is_live_task(file.name.pi
 
 }  // namespace
 
-std::vector<fs::path> default_recordings() {
+bool is_recording(const fs::path& directory) {
+  uint64_t magic = 0;
+  sys::File((directory / format::kControlName).c_str(), O_RDONLY | O_NONBLOCK)
+      .read(&magic, sizeof magic);
+  return magic == format::kControlMagic;
+}
+
+std::vector<fs::path> recordings_in(const fs::path& parent) {
   std::vector<std::pair<fs::file_time_type, fs::path>> dated;
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(kDefaultParentDirectory, error)) {
-    if (!fs::exists(entry.path() / format::kControlName, error)) continue;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent, error)) {
+    if (entry.is_symlink(error) || !is_recording(entry)) continue;
     dated.emplace_back(entry.last_write_time(error), entry.path());
   }
   std::ranges::sort(dated, std::greater());
@@ -31,7 +39,7 @@ std::vector<fs::path> default_recordings() {
 
 fs::path find_recording(const std::string& requested) {
   if (!requested.empty()) return requested;
-  const std::vector<fs::path> recordings = default_recordings();
+  const std::vector<fs::path> recordings = recordings_in(kDefaultParentDirectory);
   if (recordings.empty()) {
     throw Failure("there is no recording under ./{}; name a recording's directory, or {}",
                   kDefaultParentDirectory, kHowToRecord);
@@ -124,15 +132,19 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file,
   try {
     // Asked first: a process that ends while it is being read has then grown no further.
     const bool running = is_running(file.name);
-    std::optional<RawProcess> raw = parse_process(MappedFile(file.path).bytes(), functions);
+    const MappedFile mapped(file.path);
+    std::optional<RawProcess> raw = parse_process(mapped.bytes(), functions);
     if (!raw && is_being_set_up(file)) return std::nullopt;
     if (!raw) throw Failure("is empty, as if its process was killed while starting");
+    read_samples(file, *raw);
     if (raw->cut_short && !running) {
       note_fault(file.path, "is cut short, so calls are missing");
     } else if (raw->bad_records != 0 && !running) {
       note_fault(file.path, "has damaged records, so calls are missing");
+    } else if (raw->sampler && raw->sampler->seal != 0 &&
+               raw->sampler->seal != seal_of(mapped.bytes(), raw->header.used)) {
+      note_fault(file.path, "has changed since its process ended, so its numbers may be wrong");
     }
-    read_samples(file, *raw);
     return interpret(*raw, functions, running);
   } catch (const Failure& failure) {
     note_fault(file.path, failure.what());

@@ -12,8 +12,10 @@
 
 namespace callcap::reader {
 
-// The recordings under ./callcap.out, newest first.
-std::vector<std::filesystem::path> default_recordings();
+bool is_recording(const std::filesystem::path& directory);
+
+// Newest first.
+std::vector<std::filesystem::path> recordings_in(const std::filesystem::path& parent);
 
 // `requested`, or the newest default recording if that is empty. Throws Failure.
 std::filesystem::path find_recording(const std::string& requested);

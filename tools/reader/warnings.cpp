@@ -95,11 +95,13 @@ class Warnings {
       warn("{} lost: {}; {}", counted(control_.processes_past_max_size, "process"),
            limit_cause(format::Limit::kMaxSize), limit_remedy(format::Limit::kMaxSize));
     }
-    if (control_.processes_without_file != 0) {
+    if (const uint64_t lost =
+            uint64_t{control_.processes_without_file} + control_.processes_out_of_reach;
+        lost != 0) {
       warn(
-          "{} lost for want of a file; check the disk and `ulimit -f`, and have a child that "
-          "changes its user or root directory call an instrumented function first",
-          counted(control_.processes_without_file, "process"));
+          "{} lost for want of a file; check the disk and `ulimit -f`, and if the program changes "
+          "its user or root directory, start it as that user or inside that root",
+          counted(lost, "process"));
     }
   }
 
@@ -118,6 +120,12 @@ class Warnings {
     if (samples < kEnoughSamples && sampled > kTimeWorthAWarningNs && sampled > total / 10) {
       warn("times marked ~ rest on only {}; run longer, or record with --mode exact",
            counted(samples, "sample"));
+    }
+    if (const auto who = subject([](const Process& one) { return one.lost_its_sampler; })) {
+      warn(
+          "{}: the sampler was killed, so times marked ~ follow the earlier part of the run; "
+          "counts are exact",
+          *who);
     }
     const auto timeless =
         subject([](const Process& one) { return one.mode == format::Mode::kCounts; });

@@ -20,6 +20,7 @@ bool write_at(const sys::File& file, const void* data, size_t size, size_t offse
 SampleFile::SampleFile(std::filesystem::path path) : path_(std::move(path)) {
   header_.file = {
       .magic = format::kSamplesMagic, .version = format::kVersion, .size = sizeof header_};
+  header_.pid = sys::pid();
 }
 
 void SampleFile::add(uint64_t node, uint64_t weight_ns) {

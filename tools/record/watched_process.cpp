@@ -7,6 +7,7 @@
 #include "common/switches.h"
 #include "common/sys.h"
 #include "format/gate.h"
+#include "reader/seal.h"
 
 namespace callcap::record {
 namespace {
@@ -26,10 +27,9 @@ WatchedProcess::WatchedProcess(reader::ProcessFile file)
 
 void WatchedProcess::attach() {
   if (!is_running(file_.name)) {
-    gone_ = true;
+    note_gone();
     return;
   }
-  attached_ = true;
   samples_.header().last_look = read_clock_pair(header()->clock);
   next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
   next_flush_ns_ = samples_.header().last_look.ns + kFlushIntervalNs;
@@ -67,17 +67,23 @@ void WatchedProcess::check_life(uint64_t now_ns) {
 
 void WatchedProcess::note_gone() {
   gone_ = true;
-  if (samples_.header().state == State::kSampling) samples_.header().state = State::kProcessGone;
+  format::Samples& samples = samples_.header();
+  if (samples.state == State::kSampling) samples.state = State::kProcessGone;
+  // One that has only become unreadable to us, by changing its user, is still writing.
+  if (samples.seal == 0 && !is_live_task(file_.name.pid)) seal();
   samples_.flush();
-  // A process that exits cuts its sparse file to size itself; a killed one cannot. One that has
-  // only become unreadable to us, by changing its user, must keep its pages.
-  if (attached_ && !is_live_task(file_.name.pid)) {
-    const uint64_t pages = (load(header()->used) + sys::kPageSize - 1) / sys::kPageSize;
-    std::error_code ignored;
-    if (pages * sys::kPageSize < std::filesystem::file_size(file_.path, ignored)) {
-      std::filesystem::resize_file(file_.path, pages * sys::kPageSize, ignored);
-    }
+}
+
+void WatchedProcess::seal() {
+  const uint64_t used = load(header()->used);
+  if (const char* bytes = view_.at<char>(header()->base.address(), used)) {
+    samples_.header().seal = reader::seal_of({bytes, used}, used);
   }
+  // A process that exits cuts its sparse file to size itself; a killed one cannot.
+  const uint64_t size = (used + sys::kPageSize - 1) / sys::kPageSize * sys::kPageSize;
+  std::error_code ignored;
+  if (size < std::filesystem::file_size(file_.path, ignored))
+    std::filesystem::resize_file(file_.path, size, ignored);
 }
 
 void WatchedProcess::note_reaped(int wait_status) {
@@ -85,7 +91,7 @@ void WatchedProcess::note_reaped(int wait_status) {
   if (!gone_) samples.last_look = read_clock_pair(header()->clock);
   samples.state = State::kProcessReaped;
   samples.wait_status = static_cast<uint32_t>(wait_status);
-  attached_ = true;
+
   note_gone();
 }
 

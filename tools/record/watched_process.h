@@ -36,13 +36,14 @@ class WatchedProcess {
   void sample_threads(uint64_t weight_ns);
   void check_life(uint64_t now_ns);
   void note_gone();
+  void seal();
   void set_sampled(bool sampled);
 
   reader::ProcessFile file_;
 
   MappedProcess view_;
   SampleFile samples_;
-  bool attached_ = false;
+
   bool sampled_ = false;
   bool gone_ = false;
   uint64_t next_life_check_ns_ = 0;

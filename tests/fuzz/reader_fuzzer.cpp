@@ -1,0 +1,44 @@
+// Takes any bytes for a process file, and also for its samples, all the way to every output.
+#include <fstream>
+
+#include "exports/exports.h"
+#include "reader/profile_builder.h"
+#include "reader/warnings.h"
+#include "support/failure.h"
+#include "views/views.h"
+
+namespace {
+
+using namespace callcap;
+
+void show(const Profile& profile) {
+  std::ofstream nowhere("/dev/null");
+  const views::Options options;
+  for (const views::Layout layout : {views::Layout::kText, views::Layout::kTabSeparated}) {
+    views::Page page(nowhere, layout, 100);
+    if (layout == views::Layout::kText) views::print_header(profile, page);
+    for (const auto print : {views::print_tree, views::print_flat, views::print_marks}) {
+      print({profile, options, page});
+    }
+  }
+  exports::write_folded(profile, Metric::calls(), nowhere);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  const size_t samples = std::min(bytes.rfind("CCAPSMPL"), size);
+  reader::ProfileBuilder builder({});
+  std::optional<reader::RawProcess> raw =
+      reader::parse_process(bytes.substr(0, samples), builder.functions());
+  if (!raw) return 0;
+  reader::add_samples(bytes.substr(samples), *raw);
+  builder.add(reader::interpret(*raw, builder.functions(), false));
+  Profile profile = std::move(builder).finish();
+  reader::add_warnings({}, profile);
+  show(profile);
+  return 0;
+} catch (const callcap::Failure&) {
+  return 0;
+}

@@ -1,0 +1,132 @@
+// What happens at and past each stated limit. bench/limits.py measures the cost of large runs.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+class Limits : public Sandbox {
+ protected:
+  [[nodiscard]] int64_t disk_kib() const { return std::stoll(ok("du -sk rec")); }
+};
+
+TEST_F(Limits, ARecordingStopsGrowingOnceItsPathsAreKnown) {
+  ok(R"(callcap cc -O2 "$SOURCE/bench/workloads/calls.c" -o app)");
+  record("--mode counts", "1");
+  const int64_t small = disk_kib();
+  record("--mode counts", "10");
+  EXPECT_EQ(disk_kib(), small);
+  EXPECT_EQ(by_function(calls())["leaf_a"], 20'000'000);
+}
+
+TEST_F(Limits, CountsPassThirtyTwoBitsOnI386) {
+  // A cell's count is set just short of the carry, since making four billion calls takes too long.
+  build_c(R"(LEAF(f)
+    extern __thread char* __callcap_thread_v1;
+    int main(void) {
+      REPEAT(1000) f();
+      unsigned long long* cells = *(unsigned long long**)(__callcap_thread_v1 + 8);
+      for (int i = 0; i < 1024; i++) if (cells[4 * i + 1] != 0) cells[4 * i + 1] += 0xfffff000;
+      REPEAT(10000) f();
+    })",
+          "-O2 -m32");
+  record("--mode counts");
+  EXPECT_EQ(calls()["main;f"], 0xfffff000LL + 11000);
+}
+
+TEST_F(Limits, ManyThreadsStayWithinASmallBudget) {
+  build_c(R"(LEAF(job)
+    static pthread_barrier_t all;
+    KEEP void* idle(void* unused) { pthread_barrier_wait(&all); return unused; }
+    KEEP void* brief(void* unused) { job(); return unused; }
+    int main(void) {
+      static pthread_t threads[1000];
+      pthread_barrier_init(&all, NULL, 1000);
+      for (int i = 0; i < 1000; i++) CHECK(pthread_create(&threads[i], NULL, idle, NULL) == 0);
+      for (int i = 0; i < 1000; i++) pthread_join(threads[i], NULL);
+      REPEAT(10000) run_thread(brief, NULL);
+    })");
+  record("--budget 8M");
+  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"idle", 1000}, {"brief", 10000}, {"brief;job", 10000}}));
+  EXPECT_THAT(report(), AllOf(HasSubstr("11,001 threads"), Not(HasSubstr("memory ran low"))));
+}
+
+constexpr const char* kForkingServer = R"(LEAF(serve)
+  int main(void) {
+    REPEAT(1000) {
+      const pid_t child = fork();
+      if (child == 0) { serve(); exit(0); }
+      expect_clean_exit(child);
+    }
+  })";
+
+TEST_F(Limits, AThousandChildrenAreAllRecorded) {
+  build_c(kForkingServer);
+  record();
+  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;serve", 1000}}));
+}
+
+TEST_F(Limits, ChildrenPastTheMaximumSizeAreCounted) {
+  build_c(kForkingServer);
+  const Result result = run("callcap record -o rec --max-size 1M -- ./app 2>&1 | grep -c warning");
+  EXPECT_EQ(result.out, "1\n");
+  EXPECT_LE(disk_kib(), 1024 + 32) << "the directory itself takes a little";
+  const int64_t lost = 1000 - calls()["main;serve"];
+  EXPECT_THAT(report("--width 200"),
+              AllOf(HasSubstr(fmt::format("{} processes lost", lost)), HasSubstr("--max-size")));
+}
+
+TEST_F(Limits, ASpentBudgetKeepsCountsPerFunction) {
+  build_program("growing.c");
+  const int64_t steps = std::stoll(record("--budget 256K", "2 20000"));
+  EXPECT_EQ(by_function(calls())["step"], steps);
+  EXPECT_GT(calls()["[other paths];step"], 0);
+  EXPECT_LE(disk_kib(), 256 + 64);
+  EXPECT_THAT(report("--width 300"),
+              ContainsRegex("calls under .other paths. and 0 lost.*--budget"));
+}
+
+TEST_F(Limits, PastTheReserveCallsAreCountedAsLost) {
+  std::string source;
+  std::string body;
+  for (int index = 0; index < 2000; ++index) {
+    source += fmt::format("LEAF(function_{})\n", index);
+    body += fmt::format("function_{}();", index);
+  }
+  build_c(source + "int main(void) { REPEAT(3) {" + body + "} }", "-O0");
+  record("--budget 64K");
+  int64_t counted = 0;
+  for (const auto& [function, count] : by_function(calls())) counted += count;
+  const std::string lost = fmt::to_string(fmt::group_digits(6001 - counted));
+  EXPECT_THAT(report("--width 300"), HasSubstr(" and " + lost + " lost"));
+  EXPECT_LT(counted, 6001);
+}
+
+TEST_F(Limits, MarksPastTheLimitAreCounted) {
+  build_c("int main(void) { REPEAT(100007) CHECK(MarkCAP(1) == MARK_OK); }");
+  record();
+  EXPECT_THAT(report("--view marks"), HasSubstr("7 marks lost"));
+  EXPECT_EQ(ok("callcap report rec --view marks --table | wc -l"), "100001\n");
+}
+
+using Clean = Sandbox;
+
+TEST_F(Clean, RemovesOnlyOldFinishedRecordings) {
+  build_c(
+      R"(int main(int argc, char** argv) { if (argc > 1) { fclose(fopen("ready", "w")); pause(); } })");
+  write("callcap.out/mine/notes.txt", "keep");
+  const std::string listing = ok(R"(
+    CALLCAP_OUTPUT=callcap.out/live ./app wait &
+    until [ -e ready ]; do sleep 0.01; done
+    for name in old annotated newest; do sleep 0.02; CALLCAP_OUTPUT=callcap.out/$name ./app; done
+    touch callcap.out/annotated/notes.txt; sleep 0.02; touch callcap.out/newest
+    callcap clean --dry-run >/dev/null; ls callcap.out | xargs
+    callcap clean >/dev/null; ls callcap.out | xargs
+    callcap clean --all >/dev/null; ls callcap.out | xargs; ls callcap.out/annotated
+    kill $!)");
+  EXPECT_THAT(split(listing),
+              ElementsAre("annotated live mine newest old", "annotated live mine newest",
+                          "annotated live mine", "notes.txt"));
+}
+
+}  // namespace
+}  // namespace callcap::test

@@ -1,0 +1,54 @@
+// Debuggers and backtrace() get from inside a thunk to the program's frames.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+ON_BOTH_TARGETS(Unwinding);
+
+TEST_P(Unwinding, GdbSeesThroughEachThunk) {
+  build_c("LEAF(inner) KEEP void outer(void) { inner(); } int main(void) { outer(); }", GetParam());
+  const std::string session = ok(
+      "gdb -q -batch -nx -ex 'break inner' -ex run -ex 'break callcap_enter' -ex 'break "
+      "callcap_exit' "
+      "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_1]*' | xargs");
+  EXPECT_EQ(session,
+            "in callcap_enter in __callcap_enter_v1 in inner in outer in main "
+            "in callcap_exit in __callcap_exit_v1 in inner in outer in main\n");
+}
+
+// The trap flag runs the handler after every instruction, those of the thunks included.
+TEST_P(Unwinding, BacktraceWorksAtEveryInstruction) {
+  build_c(R"(#include <execinfo.h>
+    static void* expected;
+    static volatile int armed, steps, broken;
+    UNHOOKED static void on_trap(int number) {
+      void* frames[32];
+      int found = 0;
+      for (int i = backtrace(frames, 32); i-- > 0;) found |= frames[i] == expected;
+      steps++;
+      broken += !found;
+    }
+    LEAF(inner)
+    #ifdef __x86_64__
+    #define FLAGS(change) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() change)
+    #else
+    #define FLAGS(change) __builtin_ia32_writeeflags_u32(__builtin_ia32_readeflags_u32() change)
+    #endif
+    KEEP void outer(int traced) {
+      expected = __builtin_return_address(0);
+      if (traced) FLAGS(| 0x100);
+      inner();
+      FLAGS(& ~0x100);
+    }
+    int main(void) {
+      signal(SIGTRAP, on_trap);
+      for (int traced = 0; traced < 2; traced++) outer(traced + armed);
+      printf("%d %d", steps > 60, broken);
+    })",
+          GetParam() + std::string(" -fno-omit-frame-pointer"));
+  EXPECT_EQ(record("--mode exact"), "1 0");
+}
+
+}  // namespace
+}  // namespace callcap::test
