@@ -59,7 +59,9 @@ Descriptor emit_descriptor(llvm::Function& function) {
       .id = llvm::MD5Hash(is_shared ? symbol : symbol + '\0' + file) | 1U,
       .line = debug_info != nullptr ? debug_info->getLine() : 0,
       .hook_version = abi::kHookVersion,
-      .flags = static_cast<uint16_t>((is_shared ? 0 : format::kDefinedOnce) |
+      .flags = static_cast<uint16_t>(LLVM_VERSION_MAJOR << format::kCompilerShift |
+                                     (function.hasOptNone() ? format::kUnoptimized : 0) |
+                                     (is_shared ? 0 : format::kDefinedOnce) |
                                      (is_member(function) ? format::kMemberFunction : 0))};
 
   std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);

@@ -7,17 +7,8 @@ namespace {
 
 using Report = Sandbox;
 
-constexpr const char* kShop = R"(
-  LEAF(scan) LEAF(a) LEAF(b) LEAF(c)
-  KEEP void value(int depth) { scan(); if (depth > 0) value(depth - 1); OPAQUE(); }
-  KEEP void parse(void) { value(9); }
-  KEEP void store(void) { REPEAT(5) scan(); }
-  KEEP void handle(void) { parse(); store(); }
-  int main(void) { a(); b(); c(); REPEAT(100) handle(); }
-)";
-
 TEST_F(Report, TreeIsPrunedMarkedAndAligned) {
-  build_c(kShop);
+  build_program("shop.c");
   record("--mode counts");
   EXPECT_EQ(report("--width 80"), R"(app | exit 0 | 1 thread | counts | 2,804 calls
 main: 2,804 calls                                        * hot path, r recursive
@@ -41,7 +32,7 @@ with callees      %  calls  function
 }
 
 TEST_F(Report, FlatCountsRecursionOnce) {
-  build_c(kShop);
+  build_program("shop.c");
   record("--mode exact");
   std::map<std::string, Record> rows;
   int64_t self_sum = 0;
@@ -163,7 +154,7 @@ TEST_F(Report, CxxNamesAreAsShortAsTheyCanBe) {
 }
 
 TEST_F(Report, OpensWithoutTheBinaryFromACopy) {
-  build_c(kShop, "-O2 -m32");
+  build_program("shop.c", "-O2 -m32");
   record();
   const std::string before = report("--all");
   EXPECT_EQ(ok("rm app && cp -r rec copy && rm -r rec && callcap report copy --all"), before);

@@ -1,6 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+set(CURSES_NEED_NCURSES TRUE)
+set(CURSES_NEED_WIDE TRUE)
+find_package(Curses REQUIRED)
 
 # Each directory depends only on those before it: support, model, reader, then the rest.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -9,11 +13,27 @@ target_include_directories(callcap_tools PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PR
 target_link_libraries(callcap_tools
   PUBLIC callcap_format fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
-  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB)
+  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB ${CURSES_LIBRARIES})
+target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(callcap_tools PUBLIC
   CALLCAP_VERSION="${PROJECT_VERSION}" CALLCAP_LLVM_VERSION="${LLVM_PACKAGE_VERSION}"
   CALLCAP_LIBDIR="${CALLCAP_LIBDIR}"
   CALLCAP_CLANG="${CALLCAP_CLANG}" CALLCAP_CLANGXX="${CALLCAP_CLANGXX}")
+
+# The page of `callcap html` is one file, with its style and scripts inside.
+set(page_files format.js model.js state.js dom.js flame.js tables.js details.js app.js)
+list(TRANSFORM page_files PREPEND html/page/)
+set(PAGE_SCRIPT "")
+foreach(file IN LISTS page_files)
+  file(READ ${file} text)
+  string(APPEND PAGE_SCRIPT "${text}")
+endforeach()
+file(READ html/page/style.css PAGE_STYLE)
+configure_file(html/page/index.html page.html @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files} html/page/style.css)
+set_source_files_properties(html/page_writer.cpp PROPERTIES
+  COMPILE_DEFINITIONS CALLCAP_PAGE="${CMAKE_CURRENT_BINARY_DIR}/page.html"
+  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/page.html)
 
 add_executable(callcap main.cpp command_line.cpp)
 target_link_libraries(callcap PRIVATE callcap_tools CLI11::CLI11)

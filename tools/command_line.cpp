@@ -32,6 +32,9 @@ class CommandLine {
     add_record();
     add_report();
     add_export();
+    add_html();
+    add_diff();
+    add_merge();
     add_clean();
   }
 
@@ -96,6 +99,30 @@ class CommandLine {
     app.add_flag("--all", pruning.all, "Leave nothing out")->group(kGroup);
   }
 
+  static CLI::Option* add_repeated(CLI::App& app, const char* name, Words& values,
+                                   const char* help) {
+    return app.add_option(name, values, help)->allow_extra_args(false);
+  }
+
+  static void add_filters(CLI::App& app, commands::Filters& filters) {
+    constexpr const char* kGroup =
+        "Filters (P is a name as reports print it, or a glob; each may repeat)";
+    const auto add_pattern = [&](const char* name, Words& patterns, const char* help) {
+      add_repeated(app, name, patterns, help)->type_name("P")->group(kGroup);
+    };
+    add_pattern("--focus", filters.frames.focus, "Only what runs under P, merged over its callers");
+    add_pattern("--hide", filters.frames.hide,
+                "Remove these frames; their time goes to the caller");
+    add_pattern("--only", filters.frames.only, "Remove all other frames");
+    add_pattern("--collapse", filters.frames.collapse, "Make P a leaf that holds its subtree");
+    app.add_flag("--merge-templates", filters.frames.merge_templates,
+                 "Sum the instances of each template")
+        ->group(kGroup);
+    add_pattern("--thread", filters.threads, "Only these threads, by name or id");
+    add_pattern("--process", filters.processes, "Only these processes, by name, id or rank");
+    add_pruning(app, filters.pruning);
+  }
+
   void add_flags() {
     auto [app, options] =
         add("flags", "Print the flags for calling Clang yourself",
@@ -130,26 +157,71 @@ class CommandLine {
 
   void add_report() {
     auto [app, options] = add("report", "Show a recording as text", R"(  callcap report
-  callcap report --view flat --sort calls --limit 10)",
+  callcap report --view flat --sort calls --limit 10
+  callcap report --view callers --focus pool_alloc
+  callcap report --thread 'worker-*' --collapse 'std::*' --min 2ms)",
                               commands::report);
     add_directory(app, options.directory);
     app.add_option("--view", options.view, fmt::to_string(fmt::join(commands::view_names(), ", ")))
         ->type_name("VIEW");
     add_text_options(app, options.text);
-    add_pruning(app, options.pruning);
+    add_filters(app, options.filters);
   }
 
   void add_export() {
-    auto [app, options] =
-        add("export", "Write a recording for another tool",
-            "  callcap export --format folded --metric calls", commands::export_profile);
+    auto [app, options] = add("export", "Write a recording for another tool",
+                              R"(  callcap export --format folded | flamegraph.pl > flame.svg
+  callcap export --format pprof -o app.pb.gz && go tool pprof -top app.pb.gz
+  callcap export --format folded --metric calls --focus parse)",
+                              commands::export_profile);
     add_directory(app, options.directory);
     app.add_option("--format", options.format,
                    fmt::to_string(fmt::join(commands::format_names(), ", ")))
         ->type_name("FORMAT")
         ->required();
-    app.add_option("--metric", options.metric, "time (default) or calls")->type_name("METRIC");
+    app.add_option("--metric", options.metric,
+                   "time (default), calls, or another that was recorded")
+        ->type_name("METRIC");
     app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
+    add_filters(app, options.filters);
+  }
+
+  void add_html() {
+    auto [app, options] =
+        add("html", "Write one page that opens offline",
+            "  callcap html -o profile.html\n  callcap html before after", commands::html);
+    app.add_option("DIR", options.directories, "The recording, or an old and a new one to compare")
+        ->type_name("")
+        ->expected(0, 2);
+    app.add_option("-o,--output", options.output, "Default: callcap.html; - is standard output")
+        ->type_name("FILE");
+    add_filters(app, options.filters);
+  }
+
+  void add_diff() {
+    auto [app, options] = add("diff", "Compare two recordings, and fail on a regression",
+                              R"(  callcap diff before after
+  callcap diff before after --fail-on 'calls > +5% min 10000 in *'
+  callcap diff before after --fail-on 'total > +20% min 50ms in handle' --format markdown)",
+                              commands::diff);
+    app.add_option("OLD", options.old_directory, "The recording to compare with")
+        ->type_name("")
+        ->required();
+    app.add_option("NEW", options.new_directory, "The recording to judge")
+        ->type_name("")
+        ->required();
+    add_repeated(app, "--fail-on", options.rules, "Exit 1 if: METRIC >|< LIMIT [min AMOUNT] [in P]")
+        ->type_name("RULE");
+    app.add_option("--format", options.format, "text (default) or markdown")->type_name("FORMAT");
+    add_text_options(app, options.text);
+    add_filters(app, options.filters);
+  }
+
+  void add_merge() {
+    auto [app, options] = add("merge", "Join recordings, also from different machines",
+                              "  callcap merge -o all node1 node2", commands::merge);
+    app.add_option("DIR", options.directories, "The recordings")->type_name("")->required();
+    app.add_option("-o,--output", options.output, "A new directory")->type_name("DIR")->required();
   }
 
   void add_clean() {

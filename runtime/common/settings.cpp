@@ -74,6 +74,15 @@ const char* find_variable(char* const* environment, const char* name) {
   return nullptr;
 }
 
+uint32_t find_rank(char* const* environment) {
+  static constexpr const char* kRankVariables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+  for (const char* name : kRankVariables) {
+    if (const char* value = find_variable(environment, name))
+      return static_cast<uint32_t>(text::read_number(value)) + 1;
+  }
+  return 0;
+}
+
 uint64_t find_job(char* const* environment) {
   if (const char* inherited = find_variable(environment, kJobVariable)) {
     return text::read_number(inherited, 16);

@@ -41,4 +41,7 @@ const char* find_variable(char* const* environment, const char* name);
 // Identifies the launch that this process is part of, or is 0 if nothing says.
 uint64_t find_job(char* const* environment);
 
+// The process's rank in an MPI job plus 1, or 0.
+uint32_t find_rank(char* const* environment);
+
 }  // namespace callcap

@@ -131,6 +131,7 @@ void configure_image() {
   if (image.mode == Mode::kNever) return;
   read_option(kBudgetVariable, parse_size, kSizeChoices, image.budget);
   image.waits = begins_waiting();
+  image.rank = find_rank(find_environment());
   if (const char* sampler = find_variable(find_environment(), kSamplerVariable)) {
     image.sampler_id = text::read_number(sampler, 16);
   }

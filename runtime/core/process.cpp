@@ -143,6 +143,7 @@ bool start_process() {
   header->start = start;
   header->began_waiting = image.waits ? 1 : 0;
   header->sampler_id = image.sampler_id;
+  header->rank = image.rank;
   if (parent != nullptr) {
     continue_from(*parent, *header);
   } else {

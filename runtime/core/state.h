@@ -41,6 +41,7 @@ struct Image {
   Mode mode = Mode::kExact;
   format::ClockSource clock = format::ClockSource::kMonotonic;
   uint32_t warned = 0;
+  uint32_t rank = 0;
   pthread_key_t thread_key = 0;
   uint64_t budget = kDefaultBudget;
   uint64_t sampler_id = 0;

@@ -124,7 +124,11 @@ enum FunctionFlags : uint16_t {
   kMemberFunction = 2,  // Its scope is a class, which a mangled name does not tell.
   kCallSite = 4,        // Named by _CAP_Start_Profiling; its file is a module.
   kHookedCallSite = 8,  // Such a target turned out to have hooks of its own, which count it.
+  kUnoptimized = 16,
 };
+
+// The upper byte of the flags is the major version of the Clang that compiled the function.
+inline constexpr unsigned kCompilerShift = 8;
 
 // The mangled name and the source file follow at `strings_offset`, each ending in NUL.
 struct alignas(8) Function {
@@ -303,6 +307,8 @@ struct alignas(8) Process {
   Ref<Thread> newest_thread;
   Level level;
   char command[256];
+  uint32_t rank;  // In an MPI job, plus 1; else 0.
+  uint32_t unused;
 };
 
 // The start of a sampler's file. NodeSamples records follow.
@@ -328,7 +334,7 @@ struct alignas(8) NodeSamples {
 
 static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 128);
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
-static_assert(sizeof(Thread) == 224 && sizeof(Mark) == 40 && sizeof(Process) == 512);
+static_assert(sizeof(Thread) == 224 && sizeof(Mark) == 40 && sizeof(Process) == 520);
 static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
 static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == 32);
 

@@ -17,11 +17,15 @@ void show(const Profile& profile) {
   for (const views::Layout layout : {views::Layout::kText, views::Layout::kTabSeparated}) {
     views::Page page(nowhere, layout, 100);
     if (layout == views::Layout::kText) views::print_header(profile, page);
-    for (const auto print : {views::print_tree, views::print_flat, views::print_marks}) {
+    for (const auto print : {views::print_tree, views::print_flat, views::print_callers,
+                             views::print_threads, views::print_marks}) {
       print({profile, options, page});
     }
   }
-  exports::write_folded(profile, Metric::calls(), nowhere);
+  for (const auto write : {exports::write_folded, exports::write_pprof, exports::write_callgrind,
+                           exports::write_speedscope, exports::write_json}) {
+    write(profile, profile.metrics().front(), nowhere);
+  }
 }
 
 }  // namespace

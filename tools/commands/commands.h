@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/frame_filter.h"
 #include "model/pruning.h"
 
 namespace callcap::commands {
@@ -28,6 +29,14 @@ struct RecordOptions {
 };
 int record(const RecordOptions& options);
 
+// The same for report, export, html and diff.
+struct Filters {
+  Patterns threads;
+  Patterns processes;
+  FrameFilterOptions frames;
+  PruningOptions pruning;
+};
+
 struct TextOptions {
   bool table = false;
   size_t width = 0;
@@ -38,7 +47,7 @@ struct ReportOptions {
   std::string directory;
   std::string view = "tree";
   TextOptions text;
-  PruningOptions pruning;
+  Filters filters;
 };
 int report(const ReportOptions& options);
 Words view_names();
@@ -48,9 +57,33 @@ struct ExportOptions {
   std::string format;
   std::string metric;
   std::string output;
+  Filters filters;
 };
 int export_profile(const ExportOptions& options);
 Words format_names();
+
+struct HtmlOptions {
+  Words directories;
+  std::string output = "callcap.html";
+  Filters filters;
+};
+int html(const HtmlOptions& options);
+
+struct DiffOptions {
+  std::string old_directory;
+  std::string new_directory;
+  std::string format = "text";
+  Words rules;
+  TextOptions text;
+  Filters filters;
+};
+int diff(const DiffOptions& options);
+
+struct MergeOptions {
+  Words directories;
+  std::string output;
+};
+int merge(const MergeOptions& options);
 
 struct CleanOptions {
   std::string directory;

@@ -1,20 +1,27 @@
 #include "commands/choices.h"
-#include "commands/commands.h"
+#include "commands/input.h"
 #include "exports/exports.h"
-#include "reader/load.h"
-#include "reader/recording.h"
+
+#include <unistd.h>
 #include "support/output.h"
 
 namespace callcap::commands {
 namespace {
 
+using reader::Grouping;
+
 struct Format {
   const char* name;
   void (*write)(const Profile&, const Metric&, std::ostream&);
-  reader::Grouping grouping;
+  Grouping grouping;
 };
 
-constexpr Format kFormats[] = {{"folded", exports::write_folded, reader::Grouping::kAllInOne}};
+constexpr Format kFormats[] = {
+    {"folded", exports::write_folded, Grouping::kAllInOne},
+    {"pprof", exports::write_pprof, Grouping::kFirstThreadsApart},
+    {"callgrind", exports::write_callgrind, Grouping::kAllInOne},
+    {"speedscope", exports::write_speedscope, Grouping::kFirstThreadsApart},
+    {"json", exports::write_json, Grouping::kEachThread}};
 
 }  // namespace
 
@@ -22,7 +29,12 @@ Words format_names() { return names_in(kFormats); }
 
 int export_profile(const ExportOptions& options) {
   const Format& format = choose(kFormats, "--format", options.format);
-  const Profile profile = load_profile(reader::find_recording(options.directory), format.grouping);
+  if (format.write == exports::write_pprof && options.output.empty() &&
+      isatty(STDOUT_FILENO) != 0) {
+    throw Failure("pprof is a binary format; give -o FILE, or redirect the output");
+  }
+  Profile profile = load_filtered(options.directory, options.filters, format.grouping);
+  prune(options.filters.pruning, options.metric, profile);
   const Metric metric =
       options.metric.empty() ? profile.metrics().front() : profile.metric_named(options.metric);
   for (const std::string& warning : profile.warnings) tell_user("warning: " + warning);

@@ -9,5 +9,9 @@ namespace callcap::exports {
 
 // `metric` is the only one where a format takes one, and else the one that its reader shows first.
 void write_folded(const Profile& profile, const Metric& metric, std::ostream& out);
+void write_pprof(const Profile& profile, const Metric& metric, std::ostream& out);
+void write_callgrind(const Profile& profile, const Metric& metric, std::ostream& out);
+void write_speedscope(const Profile& profile, const Metric& metric, std::ostream& out);
+void write_json(const Profile& profile, const Metric& metric, std::ostream& out);
 
 }  // namespace callcap::exports

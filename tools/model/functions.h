@@ -23,7 +23,14 @@ class FunctionTable {
   // Stands for the callers of calls that found no memory for their path.
   static constexpr FunctionIndex kOtherPaths = 0;
 
-  FunctionTable() { intern({.symbol = "[other paths]", .file = ""}); }
+  // Takes the cost of frames that a filter hides and that have no caller left.
+  static constexpr FunctionIndex kHidden = 1;
+  static constexpr FunctionIndex kFirstReal = 2;
+
+  FunctionTable() {
+    intern({.symbol = "[other paths]", .file = ""});
+    intern({.symbol = "[hidden]", .file = ""});
+  }
 
   FunctionIndex intern(Function function) {
     std::string identity = function.symbol + '\0' + (function.defined_once ? function.file : "");

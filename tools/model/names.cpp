@@ -55,6 +55,13 @@ bool same(const NamePart& a, const NamePart& b) {
   return a.text == b.text && std::ranges::equal(a.children, b.children, same);
 }
 
+void restore_scopes(NameParts& parts) {
+  for (NamePart& part : parts) {
+    part.restored = part.kind == Kind::kScope || part.kind == Kind::kOrdinal;
+    if (part.kind != Kind::kArguments) restore_scopes(part.children);
+  }
+}
+
 struct Candidate {
   FunctionIndex function = 0;
   NameParts parts;
@@ -131,6 +138,12 @@ std::vector<std::string> unique_names(const FunctionTable& functions, Split spli
 
 std::string plainest_name(const Function& function) {
   return printable(Candidate{0, split_name(demangle(function.symbol), function), {}}.rendered());
+}
+
+std::string name_without_template_arguments(const Function& function) {
+  Candidate candidate{0, split_name(demangle(function.symbol), function), {}};
+  restore_scopes(candidate.parts);
+  return printable(candidate.rendered());
 }
 
 std::vector<FunctionNames> name_functions(const FunctionTable& functions) {

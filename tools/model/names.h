@@ -17,6 +17,9 @@ struct FunctionNames {
 // With nothing that would tell it from other functions: no template arguments, no namespace.
 std::string plainest_name(const Function& function);
 
+// Qualified. All instances of a template have the same.
+std::string name_without_template_arguments(const Function& function);
+
 std::vector<FunctionNames> name_functions(const FunctionTable& functions);
 
 }  // namespace callcap

@@ -12,6 +12,26 @@ std::string Process::program() const {
   return path.substr(path.rfind('/') + 1);
 }
 
+std::string Process::label() const {
+  if (!rank) return name.empty() ? program() : name;
+  return name.empty() ? fmt::format("rank {}", *rank) : fmt::format("{} (rank {})", name, *rank);
+}
+
+void Profile::sort_groups() {
+  std::vector<std::tuple<uint64_t, uint64_t, std::string, size_t>> order;
+  for (size_t index = 0; index < groups.size(); ++index) {
+    Values all;
+    for (PathIndex path = 1; path < groups[index].tree.size(); ++path)
+      all += groups[index].tree[path].values;
+    order.emplace_back(~all.self_ns, ~all.calls, groups[index].label, index);
+  }
+  std::ranges::sort(order);
+  std::vector<ThreadGroup> sorted;
+  sorted.reserve(groups.size());
+  for (const auto& key : order) sorted.push_back(std::move(groups[std::get<3>(key)]));
+  groups = std::move(sorted);
+}
+
 bool Profile::has_times() const {
   return std::ranges::any_of(processes,
                              [](const Process& one) { return one.mode != format::Mode::kCounts; });

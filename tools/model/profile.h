@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "format/recording.h"
 #include "model/call_tree.h"
 #include "model/functions.h"
@@ -24,7 +25,9 @@ enum class Fate : uint8_t {
 
 struct Process {
   uint32_t pid = 0;
-  std::string name;  // Given by the program; may be empty.
+  std::optional<uint32_t> rank;  // In an MPI job.
+  uint64_t recording_id = 0;     // Differs between the parts of a merged recording.
+  std::string name;              // Given by the program; may be empty.
   std::string command;
   format::Mode mode = format::Mode::kExact;
   Fate fate = Fate::kVanished;
@@ -40,13 +43,14 @@ struct Process {
   uint64_t lost_marks = 0;
 
   [[nodiscard]] std::string program() const;
-  [[nodiscard]] std::string label() const { return name.empty() ? program() : name; }
+  [[nodiscard]] std::string label() const;
 };
 
 struct Thread {
   uint32_t process = 0;  // An index.
   uint32_t tid = 0;
   uint64_t threads = 1;  // More if later threads continued this one's tree.
+  bool selected = true;  // By --thread and --process. Only those get into a profile.
   std::string name;      // The program's or the kernel's, "main", or else its first function.
   std::optional<FunctionIndex> first_function;
   uint64_t calls = 0;
@@ -84,6 +88,10 @@ struct Profile {
   std::vector<std::string> filters;   // As the user would type them.
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
+  std::set<std::string> compilers;
+  bool lacks_calls = false;  // Some were lost, or are in a damaged file.
+
+  void sort_groups();
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;

@@ -54,4 +54,15 @@ struct PathLimits {
 // The paths within the limits, largest first, each after its parent.
 std::vector<PathIndex> largest_paths(const RankedTree& ranked, const PathLimits& limits);
 
+// Cuts the trees themselves, for outputs that do not prune as they print. What a dropped path cost
+// goes to its caller. `limits.paths` holds for all trees together.
+void keep_largest_paths(const SortKey& key, const PathLimits& limits, Profile& profile);
+
+// The same as the user asks, if at all. Without --sort, the size of a path is its total of
+// `metric`.
+void prune(const PruningOptions& pruning, const std::string& metric, Profile& profile);
+
+// Adds the options to the profile's filters.
+void describe_pruning(const PruningOptions& pruning, Profile& profile);
+
 }  // namespace callcap

@@ -19,6 +19,10 @@ const Process& final_image_of_first_process(const Profile& profile) {
   return *last;
 }
 
+std::string name_of_run(const Process& first) {
+  return first.rank ? first.program() : first.label();
+}
+
 std::string describe_extent(const Profile& profile) {
   std::vector<std::string> parts;
   if (profile.has_times()) {
@@ -43,7 +47,7 @@ std::string describe_calls(const Profile& profile) {
 }  // namespace
 
 std::string title_of(const Profile& profile) {
-  return profile.name.empty() ? profile.processes.front().label() : profile.name;
+  return profile.name.empty() ? name_of_run(profile.processes.front()) : profile.name;
 }
 
 std::string describe_fate(const Process& process) {
@@ -66,7 +70,7 @@ std::string describe_fate(const Process& process) {
 std::string summary_of(const Profile& profile) {
   const Process& first = profile.processes.front();
   std::string who = title_of(profile);
-  if (!profile.name.empty()) who += ": " + first.label();
+  if (!profile.name.empty()) who += ": " + name_of_run(first);
   // Without times there is no pid either, so that a repeatable run gives the same report.
   if (profile.has_times()) who += fmt::format(" {}", first.pid);
   std::set<std::string> modes;
@@ -74,6 +78,15 @@ std::string summary_of(const Profile& profile) {
   return fmt::format("{} | {} | {} | {} | {}", who,
                      describe_fate(final_image_of_first_process(profile)), describe_extent(profile),
                      fmt::join(modes, ", "), describe_calls(profile));
+}
+
+std::string identify_group(const Profile& profile, const ThreadGroup& group) {
+  if (group.threads.size() > 1 || profile.threads.size() == 1)
+    return describe_group(profile, group);
+  const Thread& thread = profile.threads[group.threads.front()];
+  const std::string process =
+      profile.processes.size() > 1 ? profile.processes[thread.process].label() + ": " : "";
+  return fmt::format("{}{} ({})", process, group.label, thread.tid);
 }
 
 std::string describe_group(const Profile& profile, const ThreadGroup& group) {

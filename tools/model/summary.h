@@ -19,4 +19,7 @@ std::string summary_of(const Profile& profile);
 // "worker-* (3 threads summed)"
 std::string describe_group(const Profile& profile, const ThreadGroup& group);
 
+// With the thread's id and its process, where it takes those to tell threads apart.
+std::string identify_group(const Profile& profile, const ThreadGroup& group);
+
 }  // namespace callcap

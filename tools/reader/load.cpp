@@ -12,10 +12,12 @@ constexpr size_t kMostFaultsListed = 5;
 
 }  // namespace
 
-Profile load_profile(const std::filesystem::path& directory, reader::Grouping grouping) {
+Profile load_profile(const std::filesystem::path& directory, reader::Grouping grouping,
+                     reader::Selection selection) {
   reader::Recording recording(directory);
   reader::ProfileBuilder builder(grouping);
   recording.read_processes(builder.functions(), [&](reader::ProcessProfile process) {
+    selection.apply(process);
     builder.add(std::move(process));
   });
   Profile profile = std::move(builder).finish();
@@ -30,8 +32,24 @@ Profile load_profile(const std::filesystem::path& directory, reader::Grouping gr
         counted(faults.size() - kMostFaultsListed, "more file") +
         " cannot be read in full; copy the whole directory, or record again");
   }
+  profile.lacks_calls = !faults.empty();
+  selection.describe_in(profile);
   reader::add_warnings(recording.control(), profile);
   return profile;
+}
+
+void for_each_process_tree(const std::filesystem::path& directory, const Profile& profile,
+                           reader::Selection selection,
+                           const std::function<void(const Process&, const CallTree&)>& visit) {
+  FunctionTable functions = profile.functions;
+  reader::Recording(directory).read_processes(functions, [&](reader::ProcessProfile process) {
+    selection.apply(process);
+    CallTree sum;
+    for (size_t index = 0; index < process.threads.size(); ++index) {
+      if (process.threads[index].selected) sum.add(process.trees[index]);
+    }
+    if (!sum.empty()) visit(process.process, sum);
+  });
 }
 
 }  // namespace callcap

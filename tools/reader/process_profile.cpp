@@ -14,6 +14,8 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   const auto ticks = static_cast<double>(lifetime.end_ticks - header.start.ticks);
   Process process{
       .pid = header.pid,
+      .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
+      .recording_id = header.recording_id,
       .name = name_of(header.level),
       .command = text_in(header.command),
       .mode = header.mode,
@@ -91,6 +93,10 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, 
   const Lifetime lifetime = find_lifetime(raw, running);
   ProcessProfile result;
   result.process = describe(raw, lifetime);
+  for (const uint16_t compiler : raw.compilers) {
+    result.compilers.insert(fmt::format("Clang {}{}", compiler >> format::kCompilerShift,
+                                        (compiler & format::kUnoptimized) != 0 ? " -O0" : ""));
+  }
   result.threads.resize(raw.threads.size());
   result.trees.resize(raw.threads.size());
   build_trees(raw, compute_values(raw, lifetime, result.threads), result);

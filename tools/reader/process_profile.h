@@ -13,6 +13,7 @@ struct ProcessProfile {
   std::vector<Thread> threads;
   std::vector<CallTree> trees;  // By thread.
   std::vector<Mark> marks;
+  std::set<std::string> compilers;
 };
 
 ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, bool running);

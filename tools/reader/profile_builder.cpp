@@ -10,6 +10,7 @@ namespace callcap::reader {
 namespace {
 
 constexpr size_t kMostNamesInLabel = 6;
+constexpr size_t kMostThreadsApart = 64;
 
 // Names that differ only in a number at their end become "worker-*".
 std::string label_of(const ThreadGroup& group, const Profile& profile) {
@@ -32,43 +33,68 @@ std::string label_of(const ThreadGroup& group, const Profile& profile) {
 
 }  // namespace
 
+std::string ProfileBuilder::group_key(const Process& process, const Thread& thread) const {
+  if (grouping_ == Grouping::kAllInOne) return "";
+  if (grouping_ == Grouping::kByFirstFunction)
+    return std::to_string(thread.first_function.value_or(0));
+  if (grouping_ == Grouping::kByThreadName) return thread.name;
+  const bool apart =
+      grouping_ == Grouping::kEachThread || profile_.threads.size() < kMostThreadsApart;
+  return apart ? std::to_string(profile_.threads.size())
+               : (process.rank ? "" : process.label()) + '\0' + thread.name;
+}
+
 void ProfileBuilder::add(ProcessProfile process) {
-  const auto first_thread = static_cast<uint32_t>(profile_.threads.size());
+  std::vector<uint32_t> indexes(process.threads.size());
   for (size_t index = 0; index < process.threads.size(); ++index) {
     Thread& thread = process.threads[index];
+    if (!thread.selected) continue;
+    indexes[index] = static_cast<uint32_t>(profile_.threads.size());
     thread.process = static_cast<uint32_t>(profile_.processes.size());
     if (thread.first_function) {
-      const uint64_t key = grouping_ == Grouping::kAllInOne ? 0 : *thread.first_function;
-      const auto [entry, is_new] = group_indexes_.try_emplace(key, profile_.groups.size());
+      const auto [entry, is_new] =
+          group_indexes_.try_emplace(group_key(process.process, thread), profile_.groups.size());
       if (is_new) {
         profile_.groups.push_back(
             {.label = "", .threads = {}, .tree = std::move(process.trees[index])});
       } else {
         profile_.groups[entry->second].tree.add(process.trees[index]);
       }
-      profile_.groups[entry->second].threads.push_back(
-          static_cast<uint32_t>(profile_.threads.size()));
+      profile_.groups[entry->second].threads.push_back(indexes[index]);
     }
-    profile_.threads.push_back(std::move(thread));
+    profile_.threads.push_back(thread);
   }
   for (Mark& mark : process.marks) {
-    mark.thread += first_thread;
+    if (!process.threads[mark.thread].selected) continue;
+    mark.thread = indexes[mark.thread];
     profile_.marks.push_back(std::move(mark));
   }
+  profile_.compilers.merge(process.compilers);
   profile_.processes.push_back(std::move(process.process));
+}
+
+// Different machines' clocks have nothing in common.
+void ProfileBuilder::start_merged_recordings_together() {
+  std::map<uint64_t, int64_t> starts;
+  for (const Process& process : profile_.processes)
+    starts.try_emplace(process.recording_id, process.start_ns);
+  const int64_t first_start = profile_.processes.front().start_ns;
+  const auto shift = [&](int64_t& time, const Process& process) {
+    __builtin_add_overflow(time, first_start - starts[process.recording_id], &time);
+  };
+  for (Mark& mark : profile_.marks)
+    shift(mark.time_ns, profile_.processes[profile_.threads[mark.thread].process]);
+  for (Process& process : profile_.processes) {
+    shift(process.start_ns, process);
+    shift(process.end_ns, process);
+  }
 }
 
 Profile ProfileBuilder::finish() && {
   profile_.names = name_functions(profile_.functions);
   for (ThreadGroup& group : profile_.groups) group.label = label_of(group, profile_);
-  std::ranges::sort(profile_.groups, {}, [&](const ThreadGroup& group) {
-    std::pair<uint64_t, uint64_t> work;
-    for (const uint32_t thread : group.threads) {
-      work.first += profile_.threads[thread].total_ns;
-      work.second += profile_.threads[thread].calls;
-    }
-    return std::tuple(~work.first, ~work.second, group.label);
-  });
+  profile_.sort_groups();
+  start_merged_recordings_together();
   std::ranges::stable_sort(profile_.marks, {}, &Mark::time_ns);
   return std::move(profile_);
 }

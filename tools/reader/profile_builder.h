@@ -9,7 +9,14 @@
 
 namespace callcap::reader {
 
-enum class Grouping : uint8_t { kByFirstFunction, kAllInOne };
+enum class Grouping : uint8_t {
+  kByFirstFunction,
+  kAllInOne,
+  kByThreadName,
+  kFirstThreadsApart,  // Later ones by their name and their process's, so that memory stays
+                       // bounded.
+  kEachThread,
+};
 
 class ProfileBuilder {
  public:
@@ -20,9 +27,12 @@ class ProfileBuilder {
   Profile finish() &&;
 
  private:
+  [[nodiscard]] std::string group_key(const Process& process, const Thread& thread) const;
+  void start_merged_recordings_together();
+
   Grouping grouping_;
   Profile profile_;
-  std::unordered_map<uint64_t, size_t> group_indexes_;
+  std::unordered_map<std::string, size_t> group_indexes_;
 };
 
 }  // namespace callcap::reader

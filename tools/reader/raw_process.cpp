@@ -151,6 +151,8 @@ class Parser {
     if ((record.flags & format::kHookedCallSite) != 0) return RawNode::kNoFunction;
     std::string symbol = text_in(view.bytes, record.strings_offset);
     if (symbol.empty()) return std::nullopt;
+    if (record.flags >> format::kCompilerShift != 0)
+      process_.compilers.insert(record.flags & (0xff00U | format::kUnoptimized));
     std::string file = text_in(view.bytes, record.strings_offset + symbol.size() + 1);
     return known_functions_[offset] =
                functions_.intern({.symbol = std::move(symbol),

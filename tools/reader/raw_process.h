@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "format/recording.h"
 #include "model/functions.h"
 #include "support/mapped_file.h"
@@ -53,6 +54,7 @@ struct RawProcess {
   std::vector<RawNode> nodes;      // so a node comes after its parent.
   std::vector<RawFold> folds;
   std::vector<RawMark> marks;
+  std::set<uint16_t> compilers;  // The flags of its functions that say how they were compiled.
   bool cut_short = false;
   uint64_t bad_records = 0;
 

@@ -3,6 +3,7 @@
 #include "common/settings.h"
 #include "reader/records.h"
 #include "reader/seal.h"
+#include "support/progress.h"
 #include "support/units.h"
 
 namespace callcap::reader {
@@ -116,7 +117,9 @@ void Recording::read_control() {
 void Recording::read_processes(FunctionTable& functions,
                                const std::function<void(ProcessProfile)>& visit) {
   bool any = false;
+  Progress progress("reading processes", files_.size());
   for (const ProcessFile& file : files_) {
+    progress.step();
     if (std::optional<ProcessProfile> process = read_process(file, functions)) {
       any = true;
       visit(std::move(*process));

@@ -64,7 +64,7 @@ class Warnings {
   }
 
   void about_emptiness() {
-    if (!profile_.groups.empty() ||
+    if (!profile_.groups.empty() || !profile_.filters.empty() ||
         std::ranges::any_of(profile_.processes, &Process::began_waiting)) {
       return;
     }
@@ -82,6 +82,9 @@ class Warnings {
       lost_marks += process.lost_marks;
       if (process.limit != format::Limit::kNone) limit = process.limit;
     }
+    profile_.lacks_calls |= limit != format::Limit::kNone || lost_calls != 0 ||
+                            control_.processes_past_max_size != 0 ||
+                            control_.processes_without_file != 0;
     if (limit != format::Limit::kNone || lost_calls != 0) {
       warn("{}: {} under [other paths] and {} lost, so totals and callers are lower bounds; {}",
            limit_cause(limit), counted(calls_under_other_paths(), "call"), format_count(lost_calls),

@@ -12,9 +12,12 @@
 
 namespace callcap {
 
-void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
+void write_output(const std::string& path, const std::function<void(std::ostream&)>& write,
+                  int exit_status) {
   // A reader such as `head` has seen all that it wants.
-  std::signal(SIGPIPE, [](int /*signal*/) { _exit(0); });
+  static int status_on_closed_pipe = 0;
+  status_on_closed_pipe = exit_status;
+  std::signal(SIGPIPE, [](int /*signal*/) { _exit(status_on_closed_pipe); });
   const bool to_stdout = path.empty() || path == "-";
   std::ofstream file;
   if (!to_stdout) file.open(path, std::ios::binary);

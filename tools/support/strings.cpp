@@ -98,7 +98,8 @@ std::string lowercase(std::string_view text) {
 
 std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("+,-./:=@_").find(static_cast<char>(c)) < 9;
+    return std::isalnum(c) != 0 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   std::string quoted = "'";

@@ -10,6 +10,11 @@ namespace callcap {
 
 enum class Unit : uint8_t { kCount, kTime, kBytes };
 
+inline const char* unit_name(Unit unit) {
+  constexpr const char* kNames[] = {"count", "nanoseconds", "bytes"};
+  return kNames[static_cast<size_t>(unit)];
+}
+
 // In the unit's way, with a minus sign if it is negative.
 std::string format_amount(double amount, Unit unit);
 

@@ -29,17 +29,22 @@ bool wants_color() {
 }  // namespace
 
 Page::Page(std::ostream& out, Layout layout, size_t width)
-    : out_(out),
+    : out_(&out),
       layout_(layout),
       width_(width != 0 ? width : terminal_width()),
       colored_(layout == Layout::kText && &out == &std::cout && wants_color()) {}
 
+Page::Page(CapturedText& captured)
+    : captured_(&captured), layout_(Layout::kCaptured), width_(kWidthWithoutTerminal) {}
+
 void Page::say(std::string_view text, Tone tone) {
   if (layout_ == Layout::kTabSeparated) return;
   const std::string shown = printable(text);
-  if (layout_ == Layout::kMarkdown) {
+  if (layout_ == Layout::kCaptured) {
+    captured_->prose.push_back(shown);
+  } else if (layout_ == Layout::kMarkdown) {
     const char* emphasis = tone == Tone::kStrong || tone == Tone::kBad ? "**" : "";
-    out_ << emphasis << markdown_escaped(shown) << emphasis << "\n\n";
+    *out_ << emphasis << markdown_escaped(shown) << emphasis << "\n\n";
   } else if (display_width(shown) <= width_) {
     put(shown, tone);
   } else {
@@ -72,9 +77,9 @@ void Page::alert(std::string_view text, Tone tone) {
 void Page::put(std::string_view line, Tone tone) {
   constexpr const char* kCodes[] = {"", "1", "2", "33", "1;31", "32"};
   if (colored_ && tone != Tone::kPlain) {
-    out_ << "\033[" << kCodes[static_cast<size_t>(tone)] << 'm' << line << "\033[0m\n";
+    *out_ << "\033[" << kCodes[static_cast<size_t>(tone)] << 'm' << line << "\033[0m\n";
   } else {
-    out_ << line << '\n';
+    *out_ << line << '\n';
   }
 }
 

@@ -6,17 +6,33 @@
 #include <ostream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace callcap::views {
 
 enum class Tone : uint8_t { kPlain, kStrong, kFaint, kWarning, kBad, kGood };
 
-enum class Layout : uint8_t { kText, kTabSeparated, kMarkdown };
+enum class Layout : uint8_t { kText, kTabSeparated, kMarkdown, kCaptured };
+
+// A view's text before it is laid out.
+struct CapturedText {
+  struct Table {
+    std::vector<std::string> titles;
+    std::vector<bool> numeric;
+    std::vector<std::vector<std::string>> rows;
+  };
+
+  std::vector<std::string> prose;
+  std::vector<Table> tables;
+};
 
 class Page {
  public:
   // A `width` of 0 is the terminal's, or 100 columns without one.
   Page(std::ostream& out, Layout layout, size_t width);
+  explicit Page(CapturedText& captured);
+
+  [[nodiscard]] CapturedText& captured() const { return *captured_; }
 
   [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] bool is_for_scripts() const { return layout_ == Layout::kTabSeparated; }
@@ -34,10 +50,11 @@ class Page {
   void put(std::string_view line, Tone tone = Tone::kPlain);
 
  private:
-  std::ostream& out_;
+  std::ostream* out_ = nullptr;
+  CapturedText* captured_ = nullptr;
   Layout layout_;
   size_t width_;
-  bool colored_;
+  bool colored_ = false;
 };
 
 // Printable text that Markdown shows as it is, also in a table.

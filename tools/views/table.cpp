@@ -134,7 +134,19 @@ void Table::take(Row row) {
 
 void Table::print() {
   if (rows_.empty()) return;
-  page_.layout() == Layout::kMarkdown ? print_markdown() : print_aligned();
+  if (page_.layout() == Layout::kCaptured) capture();
+  if (page_.layout() == Layout::kMarkdown) print_markdown();
+  if (page_.layout() == Layout::kText) print_aligned();
+}
+
+void Table::capture() {
+  CapturedText::Table& table = page_.captured().tables.emplace_back();
+  table.titles = titles_;
+  for (const Cell& cell : rows_.front().cells_) table.numeric.push_back(cell.is_number);
+  for (const Row& row : rows_) {
+    std::vector<std::string>& texts = table.rows.emplace_back();
+    for (const Cell& cell : row.cells_) texts.push_back(cell.prefix + cell.text);
+  }
 }
 
 void Table::print_aligned() {
@@ -166,7 +178,7 @@ void Table::print_markdown() {
   for (const Row& row : rows_) {
     std::string line = "|";
     for (const Cell& cell : row.cells_) {
-      line += fmt::format(" {} |", markdown_escaped(cell.prefix + cell.text));
+      line += fmt::format(" {} |", (cell.prefix.empty() ? "" : "↳ ") + markdown_escaped(cell.text));
     }
     page_.put(line);
   }

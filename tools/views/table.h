@@ -86,6 +86,7 @@ class Table {
   void finish_titles();
   void print_aligned();
   void print_markdown();
+  void capture();
 
   Page& page_;
   bool has_titles_ = false;

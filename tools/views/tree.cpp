@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/summary.h"
 #include "support/strings.h"
 #include "views/columns.h"
-#include "views/tree_outline.h"
+#include "views/tree_lines.h"
 #include "views/views.h"
 
 namespace callcap::views {
@@ -21,8 +20,7 @@ class TreeView {
   explicit TreeView(const Context& context)
       : context_(context),
         profile_(context.profile),
-        pruning_(context.options.pruning),
-        key_(SortKey::named(pruning_.sort, profile_, SortKey::Scope::kTotal)) {}
+        key_(SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kTotal)) {}
 
   void print_for_people() {
     const size_t count = profile_.groups.size();
@@ -59,39 +57,14 @@ class TreeView {
     table.declare([&](Row& row) { fill(row, "", {}, ""); });
     for (const ThreadGroup& group : profile_.groups) {
       const RankedTree ranked(group.tree, key_);
-      std::vector<bool> shown(group.tree.size());
-      for (const PathIndex path : largest_paths(ranked, limits_for(ranked))) shown[path] = true;
-      std::string path;
-      const auto name = [&](PathIndex index) -> const std::string& {
-        return context_.name_of(group.tree[index].function);
-      };
-      ranked.children().walk(
-          [&](PathIndex index) {
-            (path += ';') += name(index);
-            if (!shown[index]) return;
-            OutlineLine line;
-            line.chain = {index};
-            line.values = group.tree[index].values;
-            line.subtree = ranked.subtrees[index];
-            table.add(
-                [&](Row& row) { fill(row, group.label, line, std::string_view(path).substr(1)); });
-          },
-          [&](PathIndex index) { path.resize(path.size() - name(index).size() - 1); });
+      for_each_path_line(ranked, rules_for(ranked, context_, 0, false), context_,
+                         [&](const OutlineLine& line, std::string_view path) {
+                           table.add([&](Row& row) { fill(row, group.label, line, path); });
+                         });
     }
   }
 
  private:
-  [[nodiscard]] std::string minimum_text() const {
-    if (!pruning_.min.empty()) return std::string(trimmed(pruning_.min));
-    return context_.prunes_by_default() && pruning_.limit == 0 ? "1%" : "0";
-  }
-
-  [[nodiscard]] PathLimits limits_for(const RankedTree& ranked) const {
-    return {.minimum = minimum_amount(minimum_text(), key_.metric, ranked.whole()),
-            .depth = pruning_.depth,
-            .paths = pruning_.limit};
-  }
-
   [[nodiscard]] std::string heading_of(const ThreadGroup& group, const Subtree& all) const {
     return fmt::format("{}: {}", describe_group(profile_, group),
                        profile_.has_times() ? format_time(static_cast<double>(all.total_ns))
@@ -100,13 +73,7 @@ class TreeView {
 
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
     const RankedTree ranked(group.tree, key_);
-    const bool fits_screen =
-        context_.prunes_by_default() && pruning_.min.empty() && pruning_.limit == 0;
-    const OutlineRules rules{.limits = limits_for(ranked),
-                             .lines = fits_screen ? most_lines : 0,
-                             .chains = !pruning_.all && pruning_.depth == 0,
-                             .is_overview = fits_screen && pruning_.depth == 0,
-                             .widest_branch = context_.page.width() * 3 / 10};
+    const OutlineRules rules = rules_for(ranked, context_, most_lines, false);
     const std::vector<OutlineLine> lines = outline_tree(ranked, rules);
     Table table(context_.page);
     Values marks;
@@ -114,9 +81,7 @@ class TreeView {
       if (!line.chain.empty()) marks += line.values;
       table.add([&](Row& row) {
         add_numbers(row, line, ranked.whole());
-        row.text({"function", ""},
-                 line.chain.empty() ? describe_merged(line, ranked, rules)
-                                    : describe_chain(line, ranked),
+        row.text({"function", ""}, describe_line(line, ranked, rules, context_),
                  (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
         if (line.hot) row.tone = Tone::kStrong;
         if (line.chain.empty()) row.tone = Tone::kFaint;
@@ -155,32 +120,9 @@ class TreeView {
     }
   }
 
-  [[nodiscard]] std::string describe_chain(const OutlineLine& line,
-                                           const RankedTree& ranked) const {
-    std::vector<std::string_view> names;
-    names.reserve(line.chain.size());
-    for (const PathIndex path : line.chain)
-      names.push_back(context_.name_of(ranked.tree[path].function));
-    return fmt::to_string(fmt::join(names, " > "));
-  }
-
-  [[nodiscard]] std::string describe_merged(const OutlineLine& line, const RankedTree& ranked,
-                                            const OutlineRules& rules) const {
-    const std::string count = format_count(line.merged_paths);
-    const char* each = line.merged_paths == 1 ? "" : "each ";
-    if (line.largest_merged < rules.limits.minimum) {
-      return fmt::format("({} more, {}under {})", count, each, minimum_text());
-    }
-    if (line.merged_paths == 1 || line.largest_merged >= ranked.whole() / 10) {
-      return fmt::format("({} more)", count);
-    }
-    return fmt::format("({} more, each under {}%)", count,
-                       std::floor(100 * line.largest_merged / ranked.whole()) + 1);
-  }
-
   const Context& context_;
   const Profile& profile_;
-  const PruningOptions& pruning_;
+
   SortKey key_;
 };
 

@@ -85,6 +85,7 @@ class Outliner {
   [[nodiscard]] bool only_passes_on(PathIndex path) const {
     if (!rules_.chains || path == CallTree::kRoot || children(path).size() != 1) return false;
     const Values& own = tree_[path].values;
+    if (rules_.inverted) return own.is_zero() && tree_[path].parent != CallTree::kRoot;
     const Values& next = tree_[children(path).front()].values;
     return own.calls == next.calls && !own.recursive && !next.recursive &&
            self(path) <= total(path) / 100;

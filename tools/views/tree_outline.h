@@ -25,6 +25,7 @@ struct OutlineRules {
   PathLimits limits;
   size_t lines = 0;  // Shows fewer paths where it would take more lines than this. 0 is no limit.
   bool chains = true;
+  bool inverted = false;     // Paths lead from a function to its callers.
   bool is_overview = false;  // Paths under the minimum may show: long calls, and lone leaves.
   size_t widest_branch = 0;
 };

@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "model/patterns.h"
 #include "model/profile.h"
 #include "model/pruning.h"
+#include "model/spread.h"
 #include "views/page.h"
 
 namespace callcap::views {
@@ -12,6 +14,8 @@ namespace callcap::views {
 struct Options {
   PruningOptions pruning;
   bool full_names = false;
+  FunctionSet focus;             // For the view of callers.
+  std::optional<Spread> spread;  // For the view of ranks.
 };
 
 // What a view works from.
@@ -33,9 +37,25 @@ struct Context {
 
 // The summary line, the warnings and the filters.
 void print_header(const Profile& profile, Page& page);
+void print_filters(const Profile& profile, Page& page);
 
 void print_tree(const Context& context);
 void print_flat(const Context& context);
 void print_marks(const Context& context);
+void print_callers(const Context& context);
+void print_threads(const Context& context);
+void print_ranks(const Context& context);
+
+struct ListView {
+  const char* name;
+  void (*print)(const Context&);
+};
+
+// The views that are plain lists, and for which the profile has anything to show.
+inline std::vector<ListView> list_views_for(const Profile& profile) {
+  std::vector<ListView> found;
+  if (!profile.marks.empty()) found.push_back({"marks", print_marks});
+  return found;
+}
 
 }  // namespace callcap::views

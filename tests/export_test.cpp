@@ -1,0 +1,117 @@
+// Each export in its real reader.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+class Export : public Sandbox {
+ protected:
+  Export() {
+    build_program("shop.c", "-O2 -g");
+    record("--mode exact", "worker-1 worker-2");
+    for (const auto& [path, ns] : folded("time")) whole_ns_ += ns;
+  }
+
+  int64_t whole_ns_ = 0;
+};
+
+TEST_F(Export, FoldedInFlameGraph) {
+  const std::string svg =
+      ok("callcap export rec --format folded --metric calls | "
+         "perl $(dpkg -L libdevel-nytprof-perl | grep flamegraph.pl$ | head -1) 2>&1");
+  EXPECT_THAT(svg, AllOf(HasSubstr("all (2,826 samples"), HasSubstr("store (600 samples"),
+                         Not(HasSubstr("Ignored"))));
+}
+
+TEST_F(Export, PprofInGoTool) {
+  ok("callcap export rec --format pprof -o app.pb.gz");
+  const auto pprof = [&](const char* options) {
+    return ok(fmt::format("HOME=$PWD go tool pprof {} app.pb.gz 2>&1", options));
+  };
+  EXPECT_THAT(pprof("-top -unit=ns"), HasSubstr(fmt::format("of {}ns total", whole_ns_)));
+  EXPECT_THAT(
+      pprof("-top -lines -sample_index=calls"),
+      AllOf(HasSubstr("of 2826 total"), ContainsRegex(" 1500 [^\n]* scan [^\n]*shop.c:[0-9]")));
+  EXPECT_THAT(pprof("-top -sample_index=calls -tagfocus=thread=worker-1"),
+              HasSubstr("accounting for 11,"));
+}
+
+TEST_F(Export, CallgrindInAnnotate) {
+  const std::string text =
+      ok("callcap export rec --format callgrind -o out && "
+         "callgrind_annotate --tree=caller --inclusive=yes --threshold=100 out 2>&1");
+  EXPECT_THAT(text, Not(HasSubstr("WARNING")));
+  EXPECT_THAT(text, ContainsRegex(fmt::format("{} .100.0%. 2,826 .100.0%. +PROGRAM TOTALS",
+                                              fmt::group_digits(whole_ns_))));
+  EXPECT_THAT(text, AllOf(HasSubstr("shop.c:value (900x)"), HasSubstr("shop.c:store (500x)")));
+  EXPECT_THAT(text, ContainsRegex("1,500 [^\n]*LEAF.scan."))
+      << "the cost is on the function's line";
+  EXPECT_THAT(text, ContainsRegex("2,000 [^\n]*\\* +[^\n]*shop.c:value"))
+      << "recursion counts once";
+}
+
+TEST_F(Export, SpeedscopeInItsOwnPage) {
+  const Lines rows =
+      split(ok("callcap export rec --format speedscope --metric calls --thread main -o app.json && "
+               R"(node "$SOURCE/tests/readers/speedscope.js" app.json)"));
+  EXPECT_THAT(rows, Contains(ContainsRegex("^2,804 .* main$")));
+  EXPECT_THAT(rows, Contains(ContainsRegex(" 1,500 .* scan$")));
+}
+
+TEST_F(Export, JsonInJq) {
+  const auto query = [&](const char* filter) {
+    return ok(fmt::format("callcap export rec --format json | jq -c '{}'", filter));
+  };
+  EXPECT_EQ(query("[.trees[].paths[].calls] | add"), "2826\n");
+  EXPECT_EQ(query("[.trees[].paths[] | select(.parent == null).total_ns] | add"),
+            fmt::format("{}\n", whole_ns_));
+  EXPECT_EQ(query("[.threads[.marks[].thread].name]"), "[\"worker-1\",\"worker-2\"]\n");
+  EXPECT_EQ(query(". as $all | .trees[].paths as $paths | $paths[] | select(.calls == 500) | "
+                  "$all.functions[$paths[.parent].function].name"),
+            "\"store\"\n");
+}
+
+using Page = Sandbox;
+
+TEST_F(Page, CanBeExploredWithMouseAndKeys) {
+  build_program("shop.c");
+  record("", "worker-1");
+  ok(R"(callcap html rec -o page.html && node "$SOURCE/tests/readers/page.js" explore page.html)");
+}
+
+TEST_F(Page, ShowsTheDifferenceOfTwoRecordings) {
+  build_program("shop.c");
+  ok("callcap record -o old -- ./app");
+  build_program("shop.c", "-O2 -DLINEAR_LOOKUP");
+  record();
+  ok(R"(callcap html old rec && node "$SOURCE/tests/readers/page.js" difference callcap.html)");
+}
+
+TEST_F(Page, PrunesALargeTreeAndSaysSo) {
+  build_program("growing.c");
+  record("--mode counts", "1 50000 11");
+  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" pruned callcap.html)");
+}
+
+using HostileText = Sandbox;
+
+TEST_F(HostileText, StaysTextInEveryOutput) {
+  build_program("hostile_text.c");
+  record();
+  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" hostile callcap.html)");
+  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;</script>,x y|*", 1}}));
+  EXPECT_EQ(table("--view threads").at(0)["name"], "'=cmd|'\";");
+  EXPECT_EQ(ok("callcap export rec --format json | jq -j '.marks[0].comment[39:]'"),
+            "\"\t\n\033[31m\uFFFD");
+  EXPECT_EQ(ok("callcap export rec --format speedscope | jq -j '.profiles[0].name'"), "=cmd|'\";");
+  EXPECT_THAT(ok("callcap export rec --format callgrind -o out && callgrind_annotate "
+                 "--threshold=100 --auto=no out 2>&1"),
+              Not(HasSubstr("WARNING")));
+  EXPECT_THAT(ok("callcap diff rec rec --format markdown --focus '<*'"), HasSubstr(R"(\<\*)"));
+  for (const char* view : {"tree", "flat", "callers", "threads", "ranks", "marks"}) {
+    EXPECT_THAT(report(fmt::format("--view {}", view)), Not(ContainsRegex("[\033\t\xff]")));
+  }
+}
+
+}  // namespace
+}  // namespace callcap::test

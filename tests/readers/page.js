@@ -1,0 +1,82 @@
+// Uses a page of `callcap html` as a reader would. Usage: page.js SCENARIO FILE
+import assert from "node:assert/strict";
+import { withPage } from "./browser.js";
+
+/** @typedef {import("playwright-core").Page} Page */
+
+/** @param {Page} page @param {string} where @returns {Promise<string[]>} */
+async function rows(page, where = "#view") {
+  const texts = await page.locator(`${where} tbody tr`).allInnerTexts();
+  return texts.map(text => text.replace(/[▾▸]/g, "").trim().replace(/\s+/g, " "));
+}
+
+/** @param {Page} page @param {number} share @param {number} row @returns {Promise<number[]>} Red, green, blue. */
+function flameColor(page, share, row) {
+  return page.$eval("canvas", (canvas, [x, y]) =>
+    [...canvas.getContext("2d").getImageData(canvas.width * x, y * 22 + 2, 1, 1).data], [share, row]);
+}
+
+/** @type {Record<string, (page: Page) => Promise<void>>} */
+const scenarios = {
+  async explore(page) {
+    const selected = page.locator("#details h2");
+    await page.selectOption("#metric", "calls");
+    await page.locator("#flame").click({ position: { x: 20, y: 55 } });
+    assert.equal(await selected.innerText(), "handle");
+    await page.keyboard.press("ArrowDown");
+    await page.keyboard.press("ArrowRight");
+    assert.equal(await selected.innerText(), "store");
+    await page.keyboard.press("Enter");
+    assert.match(await page.innerText(".crumbs"), /main › handle › store/);
+    await page.goBack();
+    assert.doesNotMatch(await page.innerText(".crumbs"), /store/);
+
+    await page.keyboard.press("3");
+    assert.match((await rows(page))[0], / 1,500 .* scan$/);
+    await page.locator("#view tbody tr").first().click();
+    assert.deepEqual(await rows(page, "[aria-label=Callers]"), ["value 1,000 ×1,000", "store 500 ×500"]);
+    await page.click("#sort-Function");
+    assert.match((await rows(page))[0], / a$/);
+
+    await page.keyboard.press("2");
+    await page.keyboard.press("/");
+    await page.keyboard.type("STOR");
+    assert.equal(await page.innerText("#view mark"), "store");
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("t");
+    await page.selectOption("#thread", { index: 2 });
+    const before = await page.innerText("main");
+    assert.doesNotMatch(before, /\bmain\b.*\n.*handle/);
+    await page.reload();
+    assert.equal(await page.innerText("main"), before);
+    assert.equal(await page.$eval("body", body => getComputedStyle(body).backgroundColor), "rgb(20, 23, 29)");
+  },
+
+  async hostile(page) {
+    await page.click("#tab-marks");
+    assert.match((await rows(page))[0], /<\/script><script>alert\(1\)<\/script><!--/);
+    assert.equal(await page.innerText("#title"), "<img src=x onerror=alert(1)>");
+    await page.click("#tab-flat");
+    assert.match((await rows(page)).join(), /<\/script>/);
+    assert.equal(await page.locator("img").count(), 0);
+  },
+
+  async difference(page) {
+    await page.selectOption("#metric", "calls");
+    const [red, , blue] = await flameColor(page, 0.1, 2);
+    assert(red > blue + 20, "what grew is red");
+    await page.click("#tab-flat");
+    assert.match((await rows(page))[0], /\+40,000 .*next_row$/);
+  },
+
+  async pruned(page) {
+    assert.match(await page.innerText("#warnings"), /pruned to the 100,000 largest/);
+    await page.click("#tab-tree");
+    assert((await rows(page)).length > 1);
+  },
+};
+
+await withPage(process.argv[3], async (page, faults) => {
+  await scenarios[process.argv[2]](page);
+  assert.deepEqual(faults, []);
+});

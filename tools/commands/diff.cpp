@@ -1,0 +1,85 @@
+#include "views/diff.h"
+
+#include "commands/choices.h"
+#include "commands/input.h"
+#include "compare/verdict.h"
+#include "support/output.h"
+
+namespace callcap::commands {
+namespace {
+
+constexpr int kExitRuleFired = 1;
+constexpr size_t kMostViolationsShown = 10;
+
+struct Format {
+  const char* name;
+  views::Layout layout;
+};
+
+constexpr Format kFormats[] = {{"text", views::Layout::kText},
+                               {"markdown", views::Layout::kMarkdown}};
+
+struct Verdict {
+  std::string rule;
+  std::vector<std::string> violations;
+  std::string obstacle;
+};
+
+Verdict judge(const compare::Rule& rule, const compare::Comparison& comparison) try {
+  return {rule.text, compare::find_violations(rule, comparison), ""};
+} catch (const Failure& failure) {
+  return {rule.text, {}, failure.what()};
+}
+
+void print(const Verdict& verdict, views::Page& page) {
+  const size_t count = verdict.violations.size();
+  for (size_t index = 0; index < std::min(count, kMostViolationsShown); ++index) {
+    page.alert(fmt::format("FAIL '{}': {}", verdict.rule, verdict.violations[index]),
+               views::Tone::kBad);
+  }
+  if (count > kMostViolationsShown) {
+    page.alert(fmt::format("FAIL '{}': and {} more", verdict.rule, count - kMostViolationsShown),
+               views::Tone::kBad);
+  }
+  if (!verdict.obstacle.empty()) {
+    page.say(fmt::format("NOT JUDGED '{}'", verdict.rule), views::Tone::kBad);
+  } else if (count == 0) {
+    page.say(fmt::format("ok '{}'", verdict.rule), views::Tone::kGood);
+  }
+}
+
+}  // namespace
+
+int diff(const DiffOptions& options) {
+  const views::Layout layout = choose(kFormats, "--format", options.format).layout;
+  const views::Options shown = view_options(options.text, options.filters);
+  std::vector<compare::Rule> rules;
+  std::ranges::transform(options.rules, std::back_inserter(rules), compare::Rule::parse);
+
+  auto [old_profile, new_profile] =
+      load_pair(options.old_directory, options.new_directory, options.filters);
+  describe_pruning(options.filters.pruning, new_profile);
+  const compare::Comparison comparison(old_profile, new_profile);
+  std::vector<Verdict> verdicts;
+  int status = 0;
+  for (const compare::Rule& rule : rules) {
+    const Verdict& verdict = verdicts.emplace_back(judge(rule, comparison));
+    if (!verdict.violations.empty()) status = std::max(status, kExitRuleFired);
+    if (!verdict.obstacle.empty()) status = kExitBadInput;
+  }
+  const auto write = [&](std::ostream& out) {
+    views::Page page(out, options.text.table ? views::Layout::kTabSeparated : layout,
+                     options.text.width);
+    views::print_diff(comparison, options.old_directory + " -> " + options.new_directory, shown,
+                      page);
+    for (const Verdict& verdict : verdicts) print(verdict, page);
+  };
+  write_output("", write, status);
+  for (const Verdict& verdict : verdicts) {
+    if (!verdict.obstacle.empty())
+      tell_user(fmt::format("cannot judge '{}': {}", verdict.rule, verdict.obstacle));
+  }
+  return status;
+}
+
+}  // namespace callcap::commands

@@ -1,0 +1,45 @@
+#include "commands/input.h"
+
+#include "commands/choices.h"
+#include "compare/alignment.h"
+#include "reader/recording.h"
+
+namespace callcap::commands {
+
+Profile load_unfiltered(const std::string& directory, const Filters& filters,
+                        reader::Grouping grouping) {
+  return load_profile(reader::find_recording(directory), grouping,
+                      {filters.threads, filters.processes});
+}
+
+Profile load_filtered(const std::string& directory, const Filters& filters,
+                      reader::Grouping grouping) {
+  Profile profile = load_unfiltered(directory, filters, grouping);
+  FrameFilter(filters.frames, profile).apply(profile);
+  return profile;
+}
+
+std::pair<Profile, Profile> load_pair(const std::string& old_directory,
+                                      const std::string& new_directory, const Filters& filters) {
+  std::pair<Profile, Profile> pair{
+      load_unfiltered(old_directory, filters, reader::Grouping::kByThreadName),
+      load_unfiltered(new_directory, filters, reader::Grouping::kByThreadName)};
+  compare::share_functions(pair.first, pair.second);
+  for (Profile* profile : {&pair.first, &pair.second})
+    FrameFilter(filters.frames, *profile).apply(*profile);
+  return pair;
+}
+
+views::Options view_options(const TextOptions& text, const Filters& filters) {
+  struct NameStyle {
+    const char* name;
+    bool full;
+  };
+  constexpr NameStyle kNameStyles[] = {{"short", false}, {"full", true}};
+  views::Options options;
+  options.pruning = filters.pruning;
+  options.full_names = choose(kNameStyles, "--names", text.names).full;
+  return options;
+}
+
+}  // namespace callcap::commands

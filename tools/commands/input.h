@@ -1,0 +1,24 @@
+// From a command's arguments to filtered profiles, the same way for every command.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "commands/commands.h"
+#include "reader/load.h"
+#include "views/views.h"
+
+namespace callcap::commands {
+
+Profile load_unfiltered(const std::string& directory, const Filters& filters,
+                        reader::Grouping grouping);
+Profile load_filtered(const std::string& directory, const Filters& filters,
+                      reader::Grouping grouping);
+
+// The old and the new one, with the same functions.
+std::pair<Profile, Profile> load_pair(const std::string& old_directory,
+                                      const std::string& new_directory, const Filters& filters);
+
+views::Options view_options(const TextOptions& text, const Filters& filters);
+
+}  // namespace callcap::commands

@@ -1,0 +1,159 @@
+#include "compare/alignment.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/settings.h"
+#include "model/demangle.h"
+
+namespace callcap::compare {
+namespace {
+
+struct Namesake {
+  size_t side;
+  FunctionIndex index;
+  const Function* function;
+};
+
+// The last `parts` parts of the function's path. If that is all of it, the symbol helps too.
+std::string origin_of(const Function& function, size_t parts) {
+  size_t start = function.file.size();
+  for (; parts > 0; --parts) {
+    if (start == 0 || start == std::string::npos) return function.file + function.symbol;
+    start = function.file.rfind('/', start - 1);
+  }
+  return function.file.substr(start == std::string::npos ? 0 : start);
+}
+
+size_t parts_needed(const std::vector<Namesake>& namesakes) {
+  for (size_t parts = 0;; ++parts) {
+    std::set<std::pair<size_t, std::string>> seen;
+    const bool distinct = std::ranges::all_of(namesakes, [&](const Namesake& one) {
+      return seen.emplace(one.side, origin_of(*one.function, parts)).second;
+    });
+    constexpr size_t kDeepestPath = 64;
+    if (distinct || parts == kDeepestPath) return parts;
+  }
+}
+
+void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
+  for (ThreadGroup& group : profile.groups) {
+    CallTree renumbered;
+    renumbered.add(group.tree, numbers);
+    group.tree = std::move(renumbered);
+  }
+  for (Thread& thread : profile.threads) {
+    if (thread.first_function) thread.first_function = numbers[*thread.first_function];
+  }
+}
+
+// Adds the paths of `tree` to `target` with no values, and returns their indexes there.
+std::vector<PathIndex> add_shape(const CallTree& tree, CallTree& target) {
+  std::vector<PathIndex> indexes(tree.size(), CallTree::kRoot);
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    indexes[index] = target.child(indexes[tree[index].parent], tree[index].function);
+  }
+  return indexes;
+}
+
+std::string modes_of(const Profile& profile) {
+  std::set<std::string> modes;
+  for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
+  return fmt::to_string(fmt::join(modes, ", "));
+}
+
+}  // namespace
+
+void share_functions(Profile& old_profile, Profile& new_profile) {
+  const std::array<Profile*, 2> profiles{&new_profile, &old_profile};
+  std::array<std::vector<FunctionIndex>, 2> numbers;
+  std::map<std::string, std::vector<Namesake>> by_name;
+  for (size_t side = 0; side < 2; ++side) {
+    const FunctionTable& functions = profiles[side]->functions;
+    numbers[side].resize(functions.size());
+    for (FunctionIndex index = 0; index < functions.size(); ++index) {
+      const Demangled name = demangle(functions[index].symbol);
+      by_name[name.name + name.suffix + name.parameters + name.qualifiers + name.variant].push_back(
+          {side, index, &functions[index]});
+    }
+  }
+  FunctionTable shared;
+  for (const auto& [name, namesakes] : by_name) {
+    const size_t parts = parts_needed(namesakes);
+    std::map<std::string, FunctionIndex> by_origin;
+    for (const Namesake& one : namesakes) {
+      const auto [entry, is_new] = by_origin.try_emplace(origin_of(*one.function, parts));
+      if (is_new) entry->second = shared.intern(*one.function);
+      numbers[one.side][one.index] = entry->second;
+    }
+  }
+  const std::vector<FunctionNames> names = name_functions(shared);
+  for (size_t side = 0; side < 2; ++side) {
+    renumber(*profiles[side], numbers[side]);
+    profiles[side]->functions = shared;
+    profiles[side]->names = names;
+  }
+}
+
+Comparison::Comparison(const Profile& old_profile, const Profile& new_profile)
+    : before{old_profile, old_profile.summed_tree(), {}, {}}, after{new_profile, {}, {}, {}} {
+  const CallTree new_tree = new_profile.summed_tree();
+  before.has_path.resize(before.tree.size(), true);
+  const std::vector<PathIndex> new_indexes = add_shape(new_tree, before.tree);
+  add_shape(before.tree, after.tree);
+  after.tree.add(new_tree);
+  for (Side* side : {&before, &after}) {
+    side->has_path.resize(side->tree.size());
+    side->subtrees = sum_subtrees(side->tree);
+  }
+  for (const PathIndex index : new_indexes) after.has_path[index] = true;
+}
+
+std::vector<Comparison::SharedMetric> Comparison::metrics() const {
+  std::vector<SharedMetric> shared;
+  const std::vector<Metric> old_metrics = before.profile.metrics();
+  for (const Metric& metric : after.profile.metrics()) {
+    const auto old_metric = std::ranges::find(old_metrics, metric.name, &Metric::name);
+    if (old_metric != old_metrics.end()) shared.push_back({*old_metric, metric});
+  }
+  return shared;
+}
+
+std::vector<std::string> Comparison::warnings() const {
+  const Profile& old_profile = before.profile;
+  const Profile& new_profile = after.profile;
+  std::vector<std::string> all;
+  if (modes_of(old_profile) != modes_of(new_profile)) {
+    all.push_back(fmt::format("the modes differ ({} -> {}), so compare counts, not times",
+                              modes_of(old_profile), modes_of(new_profile)));
+  }
+  if (old_profile.compilers != new_profile.compilers && !old_profile.compilers.empty() &&
+      !new_profile.compilers.empty()) {
+    all.push_back(fmt::format(
+        "the compilers differ ({} -> {}), so other calls may be inlined; build both alike",
+        fmt::join(old_profile.compilers, ", "), fmt::join(new_profile.compilers, ", ")));
+  }
+  for (const std::string& warning : old_profile.warnings) {
+    all.push_back(std::ranges::count(new_profile.warnings, warning) != 0 ? warning
+                                                                         : "old: " + warning);
+  }
+  for (const std::string& warning : new_profile.warnings) {
+    if (std::ranges::count(old_profile.warnings, warning) == 0) all.push_back("new: " + warning);
+  }
+  return all;
+}
+
+std::string Comparison::path_text(PathIndex ancestor, PathIndex path, bool full_names,
+                                  const char* separator) const {
+  std::vector<std::string_view> frames;
+  for (; path != ancestor; path = after.tree[path].parent) {
+    const FunctionNames& names = after.profile.names[after.tree[path].function];
+    frames.push_back(full_names ? names.full : names.brief);
+  }
+  return fmt::to_string(fmt::join(frames.rbegin(), frames.rend(), separator));
+}
+
+}  // namespace callcap::compare

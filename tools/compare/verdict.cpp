@@ -1,0 +1,153 @@
+#include "compare/verdict.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "model/patterns.h"
+#include "model/sort_key.h"
+#include "model/summary.h"
+#include "support/failure.h"
+#include "support/strings.h"
+
+namespace callcap::compare {
+namespace {
+
+struct Tally {
+  double before = 0;
+  double after = 0;
+  PathIndex most_changed = CallTree::kRoot;
+  double largest_change = -1;
+};
+
+void require_whole_run(const Profile& profile, const char* which) {
+  for (const Process& process : profile.processes) {
+    // A program may well kill its own helpers; only its first process must have run to the end.
+    const bool must_end =
+        &process == profile.processes.data() || process.rank || process.fate == Fate::kRunning;
+    if (must_end && process.fate != Fate::kExited && process.fate != Fate::kReplaced) {
+      throw Failure("the {} run did not finish ({}); record it again", which,
+                    describe_fate(process));
+    }
+  }
+  if (profile.lacks_calls)
+    throw Failure("the {} recording is incomplete; see the warning, and record it again", which);
+}
+
+SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try {
+  const std::string word = lowercase(rule.metric);
+  if (word == "total" || word == "self" || word == "time") {
+    return {profile.metric_named("time"),
+            word == "self" ? SortKey::Scope::kSelf : SortKey::Scope::kTotal};
+  }
+  return SortKey::named(rule.metric, profile, SortKey::Scope::kSelf);
+} catch (const Failure& failure) {
+  throw Failure("{}: {}", which, failure.what());
+}
+
+// The paths that end in the scope's last pattern, below the earlier ones in their order.
+std::vector<bool> paths_in_scope(const Rule& rule, const Comparison& comparison,
+                                 bool star_includes_caller) {
+  const Profile& profile = comparison.after.profile;
+  std::vector<FunctionSet> steps;
+  std::string last;
+  for (size_t start = 0; start <= rule.scope.size(); start += last.size() + 1) {
+    last = rule.scope.substr(start, rule.scope.find(';', start) - start);
+    steps.push_back(match_functions(last, profile));
+    if (std::ranges::count(steps.back(), true) == 0)
+      throw Failure("'{}' {}", trimmed(last), explain_no_match(last, profile));
+  }
+  const CallTree& tree = comparison.after.tree;
+  const bool includes_caller = star_includes_caller && trimmed(last) == "*";
+  std::vector<size_t> steps_passed(tree.size());
+  std::vector<bool> in_scope(tree.size());
+  for (PathIndex path = 1; path < tree.size(); ++path) {
+    const size_t passed = steps_passed[tree[path].parent];
+    const bool is_next = steps[passed][tree[path].function];
+    steps_passed[path] = std::min(passed + (is_next ? 1 : 0), steps.size() - 1);
+    in_scope[path] = is_next && (includes_caller ? steps_passed[path] : passed) == steps.size() - 1;
+  }
+  if (std::ranges::count(in_scope, true) == 0)
+    throw Failure("neither recording has a path that matches '{}'", rule.scope);
+  return in_scope;
+}
+
+// Without a scope, the one tally is under the root's function.
+std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comparison,
+                                        SortKey old_key, SortKey new_key) {
+  const CallTree& tree = comparison.after.tree;
+  const bool is_whole = rule.scope.empty();
+  // What a function allocates or counts itself happens below it too, in code without hooks.
+  const std::vector<bool> in_scope =
+      is_whole ? std::vector<bool>(tree.size(), true)
+               : paths_in_scope(rule, comparison, new_key.metric.source == Metric::Source::kExtra);
+  if (is_whole && new_key.scope == SortKey::Scope::kTotal)
+    old_key.scope = new_key.scope = SortKey::Scope::kSelf;
+
+  std::map<FunctionIndex, Tally> tallies;
+  if (is_whole) tallies[0] = {};
+  std::vector<uint32_t> times_on_path(comparison.after.profile.names.size());
+  Children(tree).walk(
+      [&](PathIndex path) {
+        if (!in_scope[path]) return;
+        if (times_on_path[tree[path].function]++ != 0 && new_key.scope == SortKey::Scope::kTotal)
+          return;
+        const auto before = static_cast<double>(
+            old_key.of(comparison.before.tree[path].values, comparison.before.subtrees[path]));
+        const auto after =
+            static_cast<double>(new_key.of(tree[path].values, comparison.after.subtrees[path]));
+        Tally& tally = tallies[is_whole ? 0 : tree[path].function];
+        const bool adds_up = new_key.scope != SortKey::Scope::kLongest;
+        tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
+        tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
+        const double change = std::abs(rule.limit.has_sign ? after - before : after);
+        if (change <= tally.largest_change) return;
+        tally.largest_change = change;
+        tally.most_changed = path;
+      },
+      [&](PathIndex path) { times_on_path[tree[path].function] -= in_scope[path] ? 1 : 0; });
+  return tallies;
+}
+
+std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
+                     const Comparison& comparison) {
+  const std::string numbers = fmt::format("{} -> {} {}", format_amount(tally.before, metric.unit),
+                                          format_amount(tally.after, metric.unit), rule.metric);
+  const CallTree& tree = comparison.after.tree;
+  const PathIndex path = tally.most_changed;
+  if (path == CallTree::kRoot) return numbers;
+  const PathIndex parent = tree[path].parent;
+  const std::string name = comparison.path_text(parent, path, false);
+  const std::string place =
+      parent == CallTree::kRoot
+          ? ""
+          : ", under " + comparison.path_text(tree[parent].parent, parent, false);
+  return rule.scope.empty() ? fmt::format("{}, most in {}{}", numbers, name, place)
+                            : fmt::format("{}, {}{}", name, numbers, place);
+}
+
+}  // namespace
+
+std::vector<std::string> find_violations(const Rule& rule, const Comparison& comparison) {
+  require_whole_run(comparison.before.profile, "old");
+  require_whole_run(comparison.after.profile, "new");
+  const SortKey new_key = key_in(rule, comparison.after.profile, "new");
+  const SortKey old_key = key_in(rule, comparison.before.profile, "old");
+  rule.check_units(new_key.metric.unit);
+  if (comparison.after.subtrees.front().calls == 0 && comparison.after.profile.groups.empty()) {
+    throw Failure("the new recording has no calls; check the filters, and that it was started");
+  }
+  std::vector<Tally> broken;
+  for (const auto& [function, tally] : tally_up(rule, comparison, old_key, new_key)) {
+    if (rule.fires(tally.before, tally.after, new_key.metric.unit)) broken.push_back(tally);
+  }
+  std::ranges::stable_sort(broken, std::greater(),
+                           [](const Tally& one) { return std::abs(one.after - one.before); });
+  std::vector<std::string> sentences;
+  sentences.reserve(broken.size());
+  for (const Tally& tally : broken)
+    sentences.push_back(describe(tally, rule, new_key.metric, comparison));
+  return sentences;
+}
+
+}  // namespace callcap::compare

@@ -1,0 +1,103 @@
+// docs/exports.md describes the fields. They may be added to, but not changed.
+#include "common/settings.h"
+#include "exports/exports.h"
+#include "exports/json_writer.h"
+#include "model/summary.h"
+
+namespace callcap::exports {
+namespace {
+
+void write_process(JsonWriter& json, const Process& process) {
+  json.number("pid", process.pid);
+  json.text("name", process.label());
+  json.text("command", process.command);
+  if (process.rank) json.number("rank", *process.rank);
+  json.text("mode", mode_name(process.mode));
+  json.text("outcome", describe_fate(process));
+  json.attribute("start_ns", process.start_ns);
+  json.attribute("end_ns", process.end_ns);
+  json.number("lost_calls", process.lost_calls);
+  json.number("lost_marks", process.lost_marks);
+}
+
+void write_thread(JsonWriter& json, const Profile& profile, const Thread& thread) {
+  json.number("process", thread.process);
+  json.number("tid", thread.tid);
+  json.text("name", thread.name);
+  json.number("threads", thread.threads);
+  json.number("calls", thread.calls);
+  if (!profile.has_times()) return;
+  json.number("total_ns", thread.total_ns);
+  json.number("hook_ns", thread.hook_ns);
+}
+
+void write_path(JsonWriter& json, const Profile& profile, const Path& path,
+                const Subtree& subtree) {
+  json.attribute("parent",
+                 path.parent == CallTree::kRoot ? llvm::json::Value(nullptr) : path.parent - 1);
+  json.number("function", path.function);
+  json.number("calls", path.values.calls);
+  json.attribute("recursive", path.values.recursive);
+  if (profile.has_times()) {
+    json.number("self_ns", path.values.self_ns);
+    json.number("total_ns", subtree.total_ns);
+    json.attribute("sampled", path.values.self_sampled);
+  }
+  if (profile.has_longest()) json.number("longest_ns", path.values.longest_ns);
+  if (profile.extra_metrics.empty()) return;
+  json.attributeObject("self", [&] {
+    for (const Metric& metric : profile.extra_metrics)
+      json.attribute(metric.name, metric.self(path.values));
+  });
+}
+
+void write_tree(JsonWriter& json, const Profile& profile, const ThreadGroup& group) {
+  json.attribute("threads", llvm::json::Array(group.threads));
+  const std::vector<Subtree> subtrees = sum_subtrees(group.tree);
+  json.attributeArray("paths", [&] {
+    for (PathIndex index = 1; index < group.tree.size(); ++index) {
+      json.object([&] { write_path(json, profile, group.tree[index], subtrees[index]); });
+    }
+  });
+}
+
+}  // namespace
+
+void write_json(const Profile& profile, const Metric& /*metric*/, std::ostream& out) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.attribute("format", "callcap");
+    json.attribute("version", 1);
+    json.text("name", title_of(profile));
+    json.texts("warnings", profile.warnings);
+    json.texts("filters", profile.filters);
+    json.objects("metrics", profile.metrics(), [&](const Metric& metric) {
+      json.text("name", metric.name);
+      json.text("unit", unit_name(metric.unit));
+    });
+    json.objects("processes", profile.processes,
+                 [&](const Process& one) { write_process(json, one); });
+    json.objects("threads", profile.threads,
+                 [&](const Thread& one) { write_thread(json, profile, one); });
+    json.objects("functions", profile.names, [&](const FunctionNames& names) {
+      const Function& function = profile.functions[&names - profile.names.data()];
+      json.text("name", names.qualified);
+      json.text("short_name", names.brief);
+      json.text("full_name", names.full);
+      json.text("symbol", function.symbol);
+      json.text("file", function.file);
+      json.number("line", function.line);
+    });
+    json.objects("trees", profile.groups,
+                 [&](const ThreadGroup& one) { write_tree(json, profile, one); });
+    json.objects("marks", profile.marks, [&](const Mark& mark) {
+      json.attribute("time_ns", mark.time_ns);
+      json.attribute("marker", mark.marker);
+      json.text("comment", mark.comment);
+      json.number("thread", mark.thread);
+      json.number("tid", mark.tid);
+    });
+  });
+}
+
+}  // namespace callcap::exports

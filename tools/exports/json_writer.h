@@ -1,0 +1,46 @@
+// LLVM's streaming JSON writer on a standard stream.
+#pragma once
+
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/raw_os_ostream.h>
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace callcap::exports {
+
+class JsonWriter : private llvm::raw_os_ostream, public llvm::json::OStream {
+ public:
+  explicit JsonWriter(std::ostream& out)
+      : raw_os_ostream(out), OStream(static_cast<llvm::raw_ostream&>(*this)) {}
+
+  // JSON must be UTF-8, which a program's strings need not be.
+  void text(const std::string& any) {
+    value(llvm::json::isUTF8(any) ? any : llvm::json::fixUTF8(any));
+  }
+
+  void text(llvm::StringRef key, const std::string& any) {
+    attributeBegin(key);
+    text(any);
+    attributeEnd();
+  }
+
+  void texts(llvm::StringRef key, const std::vector<std::string>& all) {
+    attributeArray(key, [&] {
+      for (const std::string& one : all) text(one);
+    });
+  }
+
+  void number(llvm::StringRef key, uint64_t count) { attribute(key, static_cast<int64_t>(count)); }
+
+  // An array with an object for each item.
+  template <class Items, class Write>
+  void objects(llvm::StringRef key, const Items& items, Write write_fields) {
+    attributeArray(key, [&] {
+      for (const auto& item : items) object([&] { write_fields(item); });
+    });
+  }
+};
+
+}  // namespace callcap::exports

@@ -1,0 +1,58 @@
+#include "exports/exports.h"
+#include "exports/json_writer.h"
+#include "model/summary.h"
+
+namespace callcap::exports {
+namespace {
+
+// Each path is one sample, weighted by its own value.
+void write_samples(JsonWriter& json, const CallTree& tree, const Metric& metric) {
+  std::vector<int64_t> weights;
+  std::vector<FunctionIndex> stack;
+  json.attributeArray("samples", [&] {
+    Children(tree).walk(
+        [&](PathIndex index) {
+          stack.push_back(tree[index].function);
+          if (metric.self(tree[index].values) <= 0) return;
+          weights.push_back(metric.self(tree[index].values));
+          json.value(llvm::json::Array(stack));
+        },
+        [&](PathIndex /*index*/) { stack.pop_back(); });
+  });
+  double sum = 0;
+  json.attributeArray("weights", [&] {
+    for (const int64_t weight : weights) {
+      json.value(weight);
+      sum += static_cast<double>(weight);
+    }
+  });
+  json.attribute("startValue", 0);
+  json.attribute("endValue", sum);
+}
+
+}  // namespace
+
+void write_speedscope(const Profile& profile, const Metric& metric, std::ostream& out) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.attribute("$schema", "https://www.speedscope.app/file-format-schema.json");
+    json.attribute("exporter", "callcap " CALLCAP_VERSION);
+    json.text("name", title_of(profile));
+    json.attributeObject("shared", [&] {
+      json.objects("frames", profile.names, [&](const FunctionNames& names) {
+        const Function& function = profile.functions[&names - profile.names.data()];
+        json.text("name", names.brief);
+        if (!function.file.empty()) json.text("file", function.file);
+        if (function.line != 0) json.number("line", function.line);
+      });
+    });
+    json.objects("profiles", profile.groups, [&](const ThreadGroup& group) {
+      json.attribute("type", "sampled");
+      json.text("name", identify_group(profile, group));
+      json.attribute("unit", metric.unit == Unit::kCount ? "none" : unit_name(metric.unit));
+      write_samples(json, group.tree, metric);
+    });
+  });
+}
+
+}  // namespace callcap::exports

@@ -1,0 +1,170 @@
+// The tree table, the flat table and the plain lists.
+
+const ROWS_AT_A_TIME = 300;
+let rowsShown = ROWS_AT_A_TIME;
+
+/** Paths that the reader has opened or closed. Others are open if they are large or lead to a find. */
+const toggled = /** @type {WeakMap<Path, boolean>} */ (new WeakMap());
+
+/** @typedef {{title: string, value: (tally: Tally) => number, text: (tally: Tally) => string, isChange?: boolean}} Column */
+
+/** @param {string} title @param {Unit} unit @param {Column["value"]} value @param {number} flag @returns {Column} */
+function amountColumn(title, unit, value, flag = 0) {
+  const mark = flag === RECURSIVE ? "r " : unit === "nanoseconds" ? "~" : "";
+  return { title, value, text: tally => (tally.flags & flag ? mark : "") + formatAmount(value(tally), unit) };
+}
+
+/** @param {string} title @param {Unit} unit @param {"self" | "total"} scope @param {number} index @returns {Column} */
+function changeColumn(title, unit, scope, index) {
+  /** @param {Tally} tally */
+  const value = tally => tally[scope][index] - tally[scope][OLD + index];
+  return { title, value, text: tally => formatChange(value(tally), unit), isChange: true };
+}
+
+function columns() {
+  const { unit } = data.metrics[metric];
+  const all = [amountColumn(metric === CALLS ? "With callees" : "Total", unit, tally => tally.total[metric], TOTAL_SAMPLED)];
+  if (data.isDiff) all.push(changeColumn("Change", unit, "total", metric));
+  if (metric !== CALLS) all.push(amountColumn("Self", unit, tally => tally.self[metric], SELF_SAMPLED));
+  if (metric !== CALLS && data.isDiff) all.push(changeColumn("Self change", unit, "self", metric));
+  all.push(amountColumn("Calls", "count", tally => tally.self[CALLS], RECURSIVE));
+  if (data.isDiff) all.push(changeColumn("Calls change", "count", "self", CALLS));
+  const perCall = metric === CALLS ? 0 : metric;
+  if (perCall !== CALLS) {
+    all.push(amountColumn("Per call", data.metrics[perCall].unit, tally => tally.total[perCall] / tally.self[CALLS], TOTAL_SAMPLED));
+  }
+  if (data.hasLongest) all.push(amountColumn("Longest", "nanoseconds", tally => tally.longest || NaN));
+  return all;
+}
+
+/** The state names a column, after "+" if it ascends. @param {Column[]} all @param {string} usual */
+function sorting(all, usual) {
+  const wanted = state.sort.replace("+", "");
+  const column = all.find(one => one.title === wanted) ?? all.find(one => one.title === usual) ?? all[0];
+  const title = wanted === "Function" ? wanted : column.title;
+  const sign = state.sort.startsWith("+") ? 1 : -1;
+  /** @param {Tally} tally */
+  const size = tally => Number.isFinite(column.value(tally)) ? column.value(tally) : -1;
+  /** @param {Tally} a @param {Tally} b */
+  const compare = (a, b) => sign * (title === "Function" ? a.name.localeCompare(b.name) : size(a) - size(b));
+  return { title, ascends: sign > 0, compare };
+}
+
+/** @param {string} title @param {ReturnType<typeof sorting>} order */
+function headerCell(title, order) {
+  const ascends = order.title === title ? !order.ascends : title === "Function";
+  const button = element("button", { id: `sort-${title}`, onclick: () => update({ sort: (ascends ? "+" : "") + title }) }, title);
+  const cell = element("th", { className: title === "Function" ? "" : "number" }, button);
+  if (order.title === title) cell.ariaSort = order.ascends ? "ascending" : "descending";
+  return cell;
+}
+
+/** @param {Tally} tally @param {Column[]} all @param {number} share Of the chosen metric. */
+function tallyRow(tally, all, share) {
+  const cells = all.map(column => {
+    const verdict = column.isChange && column.value(tally) !== 0 ? (column.value(tally) > 0 ? " worse" : " better") : "";
+    return element("td", { className: `number${verdict}` }, column.text(tally));
+  });
+  const meter = element("td", { className: "number meter" }, formatPercent(share, tree.root.total[metric]));
+  meter.style.setProperty("--share", meter.textContent);
+  const name = element("td", { className: "name" }, found[tally.fn] ? element("mark", {}, tally.name) : tally.name);
+  return element("tr", { tabIndex: -1 }, meter, ...cells, name);
+}
+
+/**
+ * @template {Tally} Item
+ * @param {HTMLElement} view @param {Column[]} all @param {ReturnType<typeof sorting>} order
+ * @param {Item[]} items @param {number} selected An index, or -1.
+ * @param {(item: Item) => HTMLTableRowElement} rowOf
+ */
+function renderRows(view, all, order, items, selected, rowOf) {
+  const rows = items.slice(0, Math.max(rowsShown, Math.min(selected + 2, 10 * rowsShown))).map(rowOf);
+  const current = rows[selected] ?? rows[0];
+  if (current) Object.assign(current, { id: "current-row", tabIndex: 0, ariaSelected: String(selected >= 0) });
+  const body = element("tbody", {}, ...rows);
+  body.onkeydown = event => {
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -20, PageDown: 20 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    rows[Math.max(0, Math.min(selected + step, rows.length - 1))].click();
+  };
+  const titles = [...all.map(column => column.title), "Function"].map(title => headerCell(title, order));
+  const header = element("thead", {}, element("tr", {}, element("th", { className: "number" }, "Share"), ...titles));
+  const more = element("button", { id: "more", onclick: () => { rowsShown += 3 * ROWS_AT_A_TIME; render(); } },
+    `Show more (${formatAmount(items.length - rows.length, "count")} left)`);
+  view.replaceChildren(element("table", { role: "grid" }, header, body));
+  if (items.length > rows.length) view.append(element("p", {}, more));
+  if (items.length === 0) view.append(element("p", {}, "Nothing to show."));
+}
+
+/** @param {HTMLElement} view */
+function renderFlat(view) {
+  const all = columns();
+  const order = sorting(all, metric === CALLS ? "Calls" : "Self");
+  const items = tree.functions.filter(tally => !state.search.trim() || found[tally.fn]).sort(order.compare);
+  const selected = decodePath(state.path).fn;
+  renderRows(view, all, order, items, items.findIndex(tally => tally.fn === selected), tally => {
+    const row = tallyRow(tally, all, tally.self[metric]);
+    row.onclick = () => select(tree.heaviestPathOf(tally.fn, metric));
+    return row;
+  });
+}
+
+/** @param {Path} selected */
+function pathsToReveal(selected) {
+  /** @type {Set<Path>} */
+  const above = new Set();
+  for (const end of [selected, ...tree.paths.filter(path => found[path.fn])]) {
+    for (let path = end.parent; path && !above.has(path); path = path.parent) above.add(path);
+  }
+  return above;
+}
+
+/** @param {HTMLElement} view */
+function renderTree(view) {
+  const all = columns();
+  const order = sorting(all, "Total");
+  const selected = decodePath(state.path);
+  const revealed = pathsToReveal(selected);
+  const isSearch = state.search.trim() !== "";
+  /** @param {Path} path */
+  const isOpen = path => toggled.get(path) ?? (revealed.has(path) || (!isSearch && path.total[metric] > tree.root.total[metric] / 5));
+  /** @type {Path[]} */
+  const items = [];
+  const pending = [tree.root];
+  for (let path = pending.pop(); path; path = pending.pop()) {
+    if (path.parent) items.push(path);
+    if (path.parent && !isOpen(path)) continue;
+    const shown = path.children.filter(child => !isSearch || toggled.get(/** @type {Path} */ (path)) || revealed.has(child) || found[child.fn] || child === selected);
+    for (const child of shown.sort(order.compare).reverse()) pending.push(child);
+  }
+  renderRows(view, all, order, items, items.indexOf(selected), path => {
+    const row = tallyRow(path, all, path.total[metric]);
+    /** @param {boolean} open */
+    const setOpen = open => { toggled.set(path, open); select(path); };
+    const twisty = element("span", { className: "twisty" }, path.children.length === 0 ? "" : isOpen(path) ? "▾" : "▸");
+    const name = row.cells[row.cells.length - 1];
+    name.prepend(twisty);
+    name.style.paddingLeft = `${10 + 12 * Math.min(path.depth - 1, 30)}px`;
+    if (path.children.length > 0) row.ariaExpanded = String(isOpen(path));
+    row.onclick = event => event.target === twisty ? setOpen(!isOpen(path)) : select(path);
+    row.onkeydown = ({ key }) => {
+      if (key === "ArrowLeft" && row.ariaExpanded !== "true" && path.parent?.parent) select(path.parent);
+      else if (key === "ArrowLeft" || key === "ArrowRight") setOpen(key === "ArrowRight");
+      else if (key === "Enter") setOpen(!isOpen(path));
+    };
+    return row;
+  });
+}
+
+/** @param {HTMLElement} view @param {ListData} list */
+function renderList(view, list) {
+  const tables = list.tables.map(({ titles, numeric, rows }) => {
+    /** @param {"th" | "td"} tag @param {string[]} texts */
+    const rowOf = (tag, texts) => element("tr", {}, ...texts.map((text, index) => element(tag, { className: numeric[index] ? "number" : "name" }, text)));
+    const wanted = state.search.trim().toLowerCase();
+    const shown = rows.filter(row => row.join(" ").toLowerCase().includes(wanted));
+    return element("table", { className: "list" }, element("thead", {}, rowOf("th", titles)), element("tbody", {}, ...shown.map(row => rowOf("td", row))));
+  });
+  view.replaceChildren(...tables, ...list.prose.map(text => element("p", {}, text)));
+}

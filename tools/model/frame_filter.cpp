@@ -1,0 +1,131 @@
+#include "model/frame_filter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "support/strings.h"
+
+namespace callcap {
+namespace {
+
+bool has(const FunctionSet& set, FunctionIndex function) { return !set.empty() && set[function]; }
+
+}  // namespace
+
+void give_cost_to_caller(const Values& frame, Values& caller) {
+  caller.self_ns += frame.self_ns;
+  caller.self_sampled |= frame.self_sampled && frame.self_ns != 0;
+  caller.extras += frame.extras;
+}
+
+FrameFilter::FrameFilter(const FrameFilterOptions& options, Profile& profile)
+    : shown_as_(profile.functions.size()), merges_(options.merge_templates) {
+  std::iota(shown_as_.begin(), shown_as_.end(), 0);
+  if (merges_) merge_templates(profile);
+  focused_ = match("--focus", options.focus, profile);
+  hidden_ = match("--hide", options.hide, profile);
+  kept_ = match("--only", options.only, profile);
+  collapsed_ = match("--collapse", options.collapse, profile);
+}
+
+void FrameFilter::merge_templates(Profile& profile) {
+  profile.filters.emplace_back("--merge-templates");
+  std::map<std::string, std::vector<FunctionIndex>> instances;
+  std::map<std::string, size_t> users_of_short_name;
+  for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
+    const std::string general = name_without_template_arguments(profile.functions[function]);
+    const bool is_instance = general != profile.names[function].qualified &&
+                             profile.names[function].qualified.find('<') != std::string::npos;
+    if (is_instance) instances[general].push_back(function);
+    if (!is_instance || instances[general].size() == 1)
+      ++users_of_short_name[plainest_name(profile.functions[function])];
+  }
+  for (const auto& [general, functions] : instances) {
+    Function merged = profile.functions[functions.front()];
+    const std::string plainest = plainest_name(merged);
+    merged.symbol = general + "<>";
+    merged.defined_once = false;
+    const FunctionIndex index = profile.functions.intern(merged);
+    profile.names.resize(profile.functions.size());
+    profile.names[index] = {
+        .brief = users_of_short_name[plainest] == 1 ? plainest : general + "<...>",
+        .qualified = general,
+        .full = general + "<...>"};
+    for (const FunctionIndex function : functions) shown_as_[function] = index;
+  }
+}
+
+FunctionSet FrameFilter::match(const char* option, const Patterns& patterns,
+                               Profile& profile) const {
+  FunctionSet all(patterns.empty() ? 0 : profile.names.size());
+  for (const std::string& pattern : patterns) {
+    profile.filters.push_back(fmt::format("{} {}", option, shell_quoted(pattern)));
+    const FunctionSet found = match_functions(pattern, profile);
+    if (std::ranges::count(found, true) == 0) {
+      profile.warnings.push_back(
+          fmt::format("{} {}", profile.filters.back(), explain_no_match(pattern, profile)));
+    }
+    for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
+      if (found[function] || found[shown_as_[function]]) all[function] = true;
+    }
+  }
+  return all;
+}
+
+FunctionSet FrameFilter::take_focus() {
+  FunctionSet shown(focused_.size());
+  for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
+    if (has(focused_, function)) shown[shown_as_[function]] = true;
+  }
+  focused_.clear();
+  return shown;
+}
+
+CallTree FrameFilter::apply(const CallTree& tree) const {
+  struct State {
+    PathIndex target = CallTree::kRoot;
+    bool in_focus = false;
+    bool in_collapsed = false;
+  };
+  CallTree result;
+  std::vector<State> states(tree.size());
+  states[CallTree::kRoot].in_focus = focused_.empty();
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    const Path& path = tree[index];
+    // A process that still runs may have called a new function since the names were made.
+    const FunctionIndex function =
+        path.function < shown_as_.size() ? path.function : FunctionTable::kHidden;
+    State& state = states[index] = states[path.parent];
+    const bool starts_focus = !state.in_focus && focused_[function];
+    state.in_focus |= starts_focus;
+    if (!state.in_focus) continue;
+
+    const bool is_hidden =
+        has(hidden_, function) || (!kept_.empty() && !kept_[function] && !starts_focus);
+    if (!is_hidden && !state.in_collapsed) {
+      state.target = result.child(state.target, shown_as_[function]);
+      result.values(state.target) += path.values;
+      state.in_collapsed = has(collapsed_, function);
+    } else if (state.target != CallTree::kRoot) {
+      give_cost_to_caller(path.values, result.values(state.target));
+    } else if (path.values.self_ns != 0 || !path.values.extras.is_zero()) {
+      give_cost_to_caller(path.values,
+                          result.values(result.child(CallTree::kRoot, FunctionTable::kHidden)));
+    }
+  }
+  return result;
+}
+
+void FrameFilter::apply(Profile& profile) const {
+  if (!merges_ && focused_.empty() && hidden_.empty() && kept_.empty() && collapsed_.empty())
+    return;
+  for (ThreadGroup& group : profile.groups) group.tree = apply(group.tree);
+  std::erase_if(profile.groups, [](const ThreadGroup& group) { return group.tree.empty(); });
+  profile.sort_groups();
+}
+
+}  // namespace callcap

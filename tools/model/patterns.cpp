@@ -1,0 +1,82 @@
+#include "model/patterns.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "support/strings.h"
+
+namespace callcap {
+namespace {
+
+constexpr size_t kMostSuggestions = 3;
+
+// Small for a misspelling, and for a part of the name.
+size_t distance(const std::string& wanted, const std::string& name) {
+  const std::string lower = lowercase(name);
+  if (lower.find(wanted) != std::string::npos) return 1;
+  const std::string last_part = lower.substr(lower.rfind(':') + 1);
+  const auto most = static_cast<unsigned>(wanted.size());
+  return std::min(llvm::StringRef(wanted).edit_distance(lower, true, most),
+                  llvm::StringRef(wanted).edit_distance(last_part, true, most));
+}
+
+}  // namespace
+
+bool matches(const std::string& pattern, const std::string& name) {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+FunctionSet match_functions(const std::string& pattern, const Profile& profile) {
+  const std::string wanted(trimmed(pattern));
+  const std::vector<FunctionNames>& names = profile.names;
+  const std::function<bool(FunctionIndex)> ways[] = {
+      [&](FunctionIndex one) { return names[one].brief == wanted || names[one].full == wanted; },
+      [&](FunctionIndex one) { return matches(wanted, names[one].qualified); },
+      [&](FunctionIndex one) {
+        return matches(wanted, names[one].brief) ||
+               matches(wanted, plainest_name(profile.functions[one]));
+      }};
+  FunctionSet found(names.size());
+  for (const auto& way : ways) {
+    for (FunctionIndex function = 0; function < names.size(); ++function)
+      found[function] = way(function);
+    // The stand-ins are no reason to stop: "[ab]*" also reads as a glob on theirs.
+    if (std::find(found.begin() + FunctionTable::kFirstReal, found.end(), true) != found.end())
+      return found;
+    if (&way == ways && std::ranges::count(found, true) != 0) return found;
+  }
+  return FunctionSet(names.size());
+}
+
+std::string explain_no_match(const std::string& pattern, std::vector<std::string> names) {
+  std::string wanted = lowercase(trimmed(pattern));
+  std::erase_if(wanted, [](char c) { return c == '*' || c == '?'; });
+  std::vector<std::pair<size_t, std::string>> ranked;
+  for (std::string& name : names) {
+    const size_t edits = distance(wanted, name);
+    if (edits <= std::max<size_t>(wanted.size() / 3, 2))
+      ranked.emplace_back(edits * 1000 + name.size(), std::move(name));
+  }
+  std::ranges::sort(ranked);
+  ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
+  std::string text = "matches nothing; ";
+  if (ranked.empty()) return text + "`callcap report --all` shows the names";
+  for (size_t index = 0; index < std::min(ranked.size(), kMostSuggestions); ++index) {
+    text += fmt::format("{} '{}'", index == 0 ? "did you mean" : " or", ranked[index].second);
+  }
+  return text + "?";
+}
+
+std::string explain_no_match(const std::string& pattern, const Profile& profile) {
+  std::vector<std::string> names;
+  for (size_t index = FunctionTable::kFirstReal; index < profile.names.size(); ++index) {
+    names.push_back(profile.names[index].brief);
+  }
+  return explain_no_match(pattern, std::move(names));
+}
+
+}  // namespace callcap

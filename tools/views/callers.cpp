@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include "model/function_totals.h"
+#include "views/columns.h"
+#include "views/ranking.h"
+#include "views/tree_lines.h"
+#include "views/views.h"
+
+namespace callcap::views {
+namespace {
+
+constexpr size_t kFunctionsWithoutFocus = 5;
+constexpr size_t kScreenLines = 44;
+
+FunctionSet choose_functions(const Context& context, const SortKey& key) {
+  if (!context.options.focus.empty()) return context.options.focus;
+  std::vector<FunctionTotal> totals = total_by_function(context.profile);
+  std::erase_if(totals, [](const FunctionTotal& total) { return !total.present; });
+  std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal& total) {
+    return key.magnitude(total.values, total.subtree);
+  });
+  if (context.prunes_by_default()) totals.resize(std::min(totals.size(), kFunctionsWithoutFocus));
+  FunctionSet chosen(context.profile.names.size());
+  for (const FunctionTotal& total : totals) chosen[total.function] = true;
+  return chosen;
+}
+
+// Each path of a chosen function, backwards. Its numbers go to the far end, so that the sum of a
+// subtree is what the function cost when it was called that way.
+CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only) {
+  const std::vector<Subtree> subtrees = sum_subtrees(tree);
+  std::vector<uint32_t> times_on_path(chosen.size());
+  CallTree inverted;
+  Children(tree).walk(
+      [&](PathIndex index) {
+        const bool is_outermost = times_on_path[tree[index].function]++ == 0;
+        if (!chosen[tree[index].function]) return;
+        PathIndex end = CallTree::kRoot;
+        for (PathIndex frame = index; frame != CallTree::kRoot; frame = tree[frame].parent) {
+          end = inverted.child(end, tree[frame].function);
+          inverted.values(end).total_sampled |=
+              self_only ? tree[index].values.self_sampled : tree[index].values.total_sampled;
+        }
+        Values values = tree[index].values;
+        values.recursive = values.self_sampled = false;
+        if (!self_only) {
+          values.self_ns = is_outermost ? subtrees[index].total_ns : 0;
+          values.extras = is_outermost ? subtrees[index].extras : Extras();
+        }
+        inverted.values(end) += values;
+      },
+      [&](PathIndex index) { --times_on_path[tree[index].function]; });
+  return inverted;
+}
+
+void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, const SortKey& key,
+                 double whole) {
+  const bool self_only =
+      key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
+  std::vector<Metric> metrics = profile.metrics();
+  std::ranges::stable_partition(
+      metrics, [&](const Metric& metric) { return metric.name == key.metric.name; });
+  for (const Metric& metric : metrics) {
+    const bool is_time = metric.source == Metric::Source::kTime;
+    const std::string title = is_time ? (self_only ? "self" : "total") : metric.name;
+    row.amount({title, is_time ? title + "_ns" : title}, metric.total(line.subtree), metric.unit,
+               sampled_mark(is_time && line.values.total_sampled));
+    if (&metric == metrics.data())
+      row.percent(static_cast<double>(metric.total(line.subtree)), whole);
+  }
+}
+
+}  // namespace
+
+void print_callers(const Context& context) {
+  const Profile& profile = context.profile;
+  const PruningOptions& pruning = context.options.pruning;
+  const bool has_focus = !context.options.focus.empty();
+  const SortKey key = SortKey::named(pruning.sort, profile,
+                                     has_focus ? SortKey::Scope::kTotal : SortKey::Scope::kSelf);
+  const bool self_only =
+      key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
+  const CallTree inverted =
+      invert(profile.summed_tree(), choose_functions(context, key), self_only);
+  const RankedTree ranked(inverted, {key.metric, SortKey::Scope::kTotal});
+  const OutlineRules rules = rules_for(ranked, context, kScreenLines, true);
+
+  Table table(context.page);
+  const auto fill = [&](Row& row, const OutlineLine& line, const std::string& text) {
+    add_numbers(row, profile, line, key, ranked.whole());
+    row.text({"function, then its callers", "function_and_callers"}, text, line.branch,
+             line.under_branch + "  ");
+  };
+  table.declare([&](Row& row) { fill(row, {}, ""); });
+  if (context.page.is_for_scripts()) {
+    for_each_path_line(ranked, rules, context, [&](const OutlineLine& line, std::string_view path) {
+      table.add([&](Row& row) { fill(row, line, std::string(path)); });
+    });
+    return;
+  }
+  for (const OutlineLine& line : outline_tree(ranked, rules)) {
+    table.add([&](Row& row) { fill(row, line, describe_line(line, ranked, rules, context)); });
+  }
+  table.print();
+  if (!has_focus && context.prunes_by_default()) {
+    context.page.say("(the largest functions; choose others with --focus)", Tone::kFaint);
+  }
+}
+
+}  // namespace callcap::views

@@ -1,0 +1,72 @@
+#include "views/tree_lines.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "support/strings.h"
+
+namespace callcap::views {
+namespace {
+
+std::string minimum_text(const Context& context) {
+  const PruningOptions& pruning = context.options.pruning;
+  if (!pruning.min.empty()) return std::string(trimmed(pruning.min));
+  return context.prunes_by_default() && pruning.limit == 0 ? "1%" : "0";
+}
+
+}  // namespace
+
+OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t screen_lines,
+                       bool inverted) {
+  const PruningOptions& pruning = context.options.pruning;
+  const bool fits_screen = context.prunes_by_default() && pruning.min.empty() && pruning.limit == 0;
+  return {.limits = {.minimum =
+                         minimum_amount(minimum_text(context), ranked.key.metric, ranked.whole()),
+                     .depth = pruning.depth,
+                     .paths = pruning.limit},
+          .lines = fits_screen ? screen_lines : 0,
+          .chains = inverted || (!pruning.all && pruning.depth == 0),
+          .inverted = inverted,
+          .is_overview = fits_screen && pruning.depth == 0 && !inverted,
+          .widest_branch = context.page.width() * 3 / 10};
+}
+
+std::string describe_line(const OutlineLine& line, const RankedTree& ranked,
+                          const OutlineRules& rules, const Context& context) {
+  std::vector<std::string_view> names;
+  names.reserve(line.chain.size());
+  for (const PathIndex path : line.chain)
+    names.push_back(context.name_of(ranked.tree[path].function));
+  if (!names.empty()) return fmt::to_string(fmt::join(names, rules.inverted ? " < " : " > "));
+
+  const std::string count = format_count(line.merged_paths);
+  if (line.largest_merged < rules.limits.minimum) {
+    return fmt::format("({} more, {}under {})", count, line.merged_paths == 1 ? "" : "each ",
+                       minimum_text(context));
+  }
+  if (line.merged_paths == 1 || line.largest_merged >= ranked.whole() / 10)
+    return fmt::format("({} more)", count);
+  return fmt::format("({} more, each under {}%)", count,
+                     std::floor(100 * line.largest_merged / ranked.whole()) + 1);
+}
+
+void for_each_path_line(const RankedTree& ranked, const OutlineRules& rules, const Context& context,
+                        const std::function<void(const OutlineLine&, std::string_view)>& visit) {
+  std::vector<bool> shown(ranked.tree.size());
+  for (const PathIndex path : largest_paths(ranked, rules.limits)) shown[path] = true;
+  std::string path;
+  OutlineLine line;
+  ranked.children().walk(
+      [&](PathIndex index) {
+        (path += ';') += context.name_of(ranked.tree[index].function);
+        line.values = ranked.tree[index].values;
+        line.subtree = ranked.subtrees[index];
+        if (shown[index]) visit(line, std::string_view(path).substr(1));
+      },
+      [&](PathIndex index) {
+        path.resize(path.size() - context.name_of(ranked.tree[index].function).size() - 1);
+      });
+}
+
+}  // namespace callcap::views
