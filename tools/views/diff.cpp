@@ -11,7 +11,8 @@ namespace {
 
 using compare::Comparison;
 
-constexpr size_t kScreenRows = 20;
+constexpr size_t kScreenRows = 12;
+constexpr size_t kFramesShown = 4;
 
 void add_metric(Row& row, const Comparison& comparison, const Comparison::SharedMetric& metric,
                 PathIndex path) {
@@ -55,6 +56,17 @@ std::vector<Comparison::SharedMetric> columns_for(const Comparison& comparison,
   return {metrics[0], sorted != metrics.end() && sorted != metrics.begin() ? *sorted : metrics[1]};
 }
 
+std::string end_of_path(const Comparison& comparison, PathIndex ancestor, PathIndex path,
+                        const Options& options) {
+  PathIndex above = path;
+  for (size_t frames = 0; above != ancestor && (frames < kFramesShown || options.pruning.all);
+       ++frames) {
+    above = comparison.after.tree[above].parent;
+  }
+  return (above != ancestor ? "... > " : "") +
+         comparison.path_text(above, path, options.full_names);
+}
+
 }  // namespace
 
 std::string summary_of(const Comparison& comparison) {
@@ -92,8 +104,8 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
     if (row.is_for_scripts()) {
       row.text({"", "path"}, comparison.path_text(CallTree::kRoot, path, true, ";"));
     } else {
-      row.text({"path", ""}, comparison.path_text(cause, path, options.full_names), branch,
-               *branch == '|' ? "|    " : "     ");
+      row.text({"path", ""}, end_of_path(comparison, cause, path, options), branch,
+               *branch == '|' ? "|    " : "   ");
     }
   };
   table.declare([&](Row& row) { fill(row, CallTree::kRoot, CallTree::kRoot, ""); });

@@ -16,7 +16,7 @@ function neighbourTable(heading, tallies, scope = "total") {
   const rows = [...tallies].sort((a, b) => b[scope][metric] - a[scope][metric]).slice(0, MOST_NEIGHBOURS).map(tally => {
     const go = () => select(tree.heaviestPathOf(tally.fn, metric));
     return element("tr", { tabIndex: 0, onclick: go, onkeydown: ({ key }) => { if (key === "Enter") go(); } },
-      element("td", { className: "name" }, tally.name),
+      element("td", { className: "name", title: tally.name }, tally.name),
       element("td", { className: "number" }, formatAmount(tally[scope][metric], unit)),
       element("td", { className: "number" }, `×${formatAmount(tally.self[CALLS], "count")}`));
   });
