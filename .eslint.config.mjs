@@ -12,7 +12,7 @@ export default [
   {
     files: ["tests/**", "bench/**"],
     languageOptions: {
-      globals: { console: "readonly", process: "readonly", URL: "readonly", getComputedStyle: "readonly" },
+      globals: { console: "readonly", process: "readonly", URL: "readonly", globalThis: "readonly", getComputedStyle: "readonly" },
     },
   },
 ];

@@ -4,7 +4,7 @@ project(callcap VERSION 0.1.0 DESCRIPTION "A call profiler for C and C++" LANGUA
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CALLCAP_WERROR "Treat compiler warnings as errors" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE OR NOT PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_STANDARD 20)
@@ -25,7 +25,9 @@ add_subdirectory(runtime)
 add_subdirectory(plugin)
 add_subdirectory(tools)
 
-if(BUILD_TESTING)
+include(cmake/Packaging.cmake)
+
+if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
   enable_testing()
   add_subdirectory(tests)
 endif()

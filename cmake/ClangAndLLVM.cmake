@@ -2,6 +2,10 @@
 # Sets CALLCAP_CLANG and CALLCAP_CLANGXX, and defines the target callcap_llvm_headers.
 
 if(NOT LLVM_DIR)
+  # A project that includes callcap needs the plugin for its own compiler.
+  if(NOT PROJECT_IS_TOP_LEVEL AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+    set(CALLCAP_CLANG_ON_PATH ${CMAKE_C_COMPILER})
+  endif()
   find_program(CALLCAP_CLANG_ON_PATH clang)
   if(NOT CALLCAP_CLANG_ON_PATH)
     message(FATAL_ERROR "No clang on PATH. Install one, or pass "

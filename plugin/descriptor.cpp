@@ -31,6 +31,19 @@ std::string absolute_path(llvm::StringRef path) {
   return absolute.str().str();
 }
 
+Descriptor emit(const abi::Descriptor& header, const std::string& strings, llvm::Function& user) {
+  const std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
+  auto* contents = llvm::ConstantDataArray::getString(user.getContext(), bytes + strings);
+  auto* global = new llvm::GlobalVariable(*user.getParent(), contents->getType(), true,
+                                          llvm::GlobalValue::PrivateLinkage, contents,
+                                          "__callcap_descriptor." + user.getName());
+  global->setAlignment(llvm::Align(alignof(abi::Descriptor)));
+  global->setComdat(user.getComdat());
+  return {.id = header.id, .global = global};
+}
+
+}  // namespace
+
 std::string source_file(const llvm::Function& function) {
   if (const llvm::DISubprogram* debug_info = function.getSubprogram()) {
     llvm::SmallString<256> path(debug_info->getFilename());
@@ -43,10 +56,7 @@ std::string source_file(const llvm::Function& function) {
                                        : absolute_path(function.getParent()->getSourceFileName());
 }
 
-}  // namespace
-
-Descriptor emit_descriptor(llvm::Function& function) {
-  llvm::Module& module = *function.getParent();
+Descriptor emit_descriptor(llvm::Function& function, const std::string& signature) {
   const std::string symbol = source_symbol(function);
   const std::string file = source_file(function);
   const std::string qualified = qualified_name(function);
@@ -64,17 +74,17 @@ Descriptor emit_descriptor(llvm::Function& function) {
                                      (is_shared ? 0 : format::kDefinedOnce) |
                                      (is_member(function) ? format::kMemberFunction : 0))};
 
-  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
-  bytes += symbol + '\0' + file + '\0' + (qualified != symbol ? qualified : "");
-  auto* contents = llvm::ConstantDataArray::getString(module.getContext(), bytes);
-  auto* global = llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(
-      ("__callcap_descriptor." + function.getName()).str(), contents->getType()));
-  global->setInitializer(contents);
-  global->setConstant(true);
-  global->setLinkage(llvm::GlobalValue::PrivateLinkage);
-  global->setAlignment(llvm::Align(alignof(abi::Descriptor)));
-  global->setComdat(function.getComdat());
-  return {.id = header.id, .global = global};
+  return emit(
+      header,
+      symbol + '\0' + file + '\0' + signature + '\0' + (qualified != symbol ? qualified : ""),
+      function);
+}
+
+Descriptor emit_type_descriptor(llvm::Function& user, const std::string& type_name) {
+  // The top bit sets it apart from the ids of size classes.
+  const uint64_t id = llvm::MD5Hash(type_name) | uint64_t{1} << 63U;
+  return emit({.id = id, .line = 0, .hook_version = abi::kHookVersion, .flags = 0}, type_name,
+              user);
 }
 
 }  // namespace callcap::plugin

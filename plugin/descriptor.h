@@ -12,6 +12,10 @@ struct Descriptor {
   llvm::GlobalVariable* global;  // An abi::Descriptor and its strings.
 };
 
-Descriptor emit_descriptor(llvm::Function& function);
+// Absolute. Empty for an inline function without debug information.
+std::string source_file(const llvm::Function& function);
+
+Descriptor emit_descriptor(llvm::Function& function, const std::string& signature);
+Descriptor emit_type_descriptor(llvm::Function& user, const std::string& type_name);
 
 }  // namespace callcap::plugin

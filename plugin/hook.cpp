@@ -6,9 +6,13 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <optional>
+#include "plugin/allocated_types.h"
 #include "plugin/descriptor.h"
 #include "plugin/hook_code.h"
 #include "plugin/llvm_compat.h"
+#include "plugin/parameters.h"
+#include "plugin/remarks.h"
 #include "plugin/select.h"
 #include "plugin/unwinding.h"
 
@@ -59,8 +63,11 @@ Instruction* point_after(CallBase& call) {
 
 class FunctionHooks {
  public:
-  FunctionHooks(llvm::Function& function, const HookCode& code)
-      : function_(function), code_(code), descriptor_(emit_descriptor(function)) {}
+  FunctionHooks(llvm::Function& function, const HookCode& code, bool with_parameters)
+      : function_(function),
+        code_(code),
+        parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
+        descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "")) {}
 
   void insert() {
     std::vector<llvm::LandingPadInst*> own_pads;
@@ -106,7 +113,7 @@ class FunctionHooks {
     Instruction* first = &*llvm::find_if_not(entry, is_static_alloca);
     for (Instruction& instruction :
          llvm::make_early_inc_range(llvm::make_range(first->getIterator(), entry.end()))) {
-      if (is_static_alloca(instruction)) instruction.moveBefore(first);
+      if (is_static_alloca(instruction)) instruction.moveBefore(entry, first->getIterator());
     }
     BasicBlock* body = entry.splitBasicBlock(first, "callcap.body");
     entry.getTerminator()->eraseFromParent();
@@ -132,6 +139,7 @@ class FunctionHooks {
     for (unsigned word = 0; word < code_.start_words(); ++word) {
       hide_from_sanitizers(builder.CreateStore(entry.start[word], start_slots_[word], true));
     }
+    if (parameters_) parameters_->pass_arguments(builder);
     builder.CreateBr(body);
 
     builder.SetInsertPoint(body, body->begin());
@@ -151,6 +159,7 @@ class FunctionHooks {
     code_.fast_exit(builder, token_, done, needs_thunk);
 
     builder.SetInsertPoint(needs_thunk);
+    if (parameters_) parameters_->pass_result(builder, *before);
     ThunkEntry entry{.token = token_, .start = {}};
     for (llvm::Value* slot : start_slots_) {
       entry.start.push_back(
@@ -166,6 +175,7 @@ class FunctionHooks {
   }
 
   void insert_around(CallBase& call) {
+    if (names_allocated_type(call)) announce_allocated_type(call, *point_after(call));
     if (needs_record_first(call)) insert_resume(&call);
     if (may_return_on_other_path(call)) insert_resume(point_after(call));
 
@@ -183,6 +193,7 @@ class FunctionHooks {
 
   llvm::Function& function_;
   const HookCode& code_;
+  std::optional<Parameters> parameters_;
   Descriptor descriptor_;
   llvm::PHINode* token_ = nullptr;
   std::vector<llvm::Value*> start_slots_;
@@ -190,6 +201,8 @@ class FunctionHooks {
 
 bool wants_hooks(const llvm::Function& function) {
   // An unsplit coroutine would keep its token across a suspension.
+  if (function.isPresplitCoroutine())
+    remark(function, "skipped", "this Clang splits coroutines only in the ThinLTO link");
   return !function.isDeclarationForLinker() && !function.hasFnAttribute(kSkipAttribute) &&
          !function.hasFnAttribute(llvm::Attribute::Naked) && !function.isPresplitCoroutine();
 }
@@ -206,8 +219,11 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
     return llvm::PreservedAnalyses::all();
   }
   const HookCode code(module, target.isArch64Bit());
+  const bool with_parameters = find_options(module).parameters;
   for (llvm::Function& function : module) {
-    if (wants_hooks(function)) FunctionHooks(function, code).insert();
+    if (!wants_hooks(function)) continue;
+    remark(function, "hooked", "it is still a function after inlining");
+    FunctionHooks(function, code, with_parameters).insert();
   }
   return llvm::PreservedAnalyses::none();
 }

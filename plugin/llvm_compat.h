@@ -4,7 +4,12 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
+
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Plugins/PassPlugin.h>
+#else
 #include <llvm/Passes/PassPlugin.h>
+#endif
 
 #if LLVM_VERSION_MAJOR >= 17
 #include <llvm/TargetParser/Triple.h>
@@ -12,6 +17,8 @@
 #include <llvm/ADT/Triple.h>
 #endif
 
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <string>
 #include <vector>
 
@@ -30,8 +37,39 @@ inline void forget_memory_effects(llvm::Function& function) {
 #endif
 }
 
+inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
+#if LLVM_VERSION_MAJOR >= 15
+  return llvm::PointerType::getUnqual(context);
+#else
+  return llvm::Type::getInt8PtrTy(context);
+#endif
+}
+
 inline bool starts_with(llvm::StringRef text, llvm::StringRef prefix) {
   return text.consume_front(prefix);
+}
+
+// The source variables that debug information ties to a value.
+inline std::vector<const llvm::DILocalVariable*> variables_of(llvm::Value* value) {
+  std::vector<const llvm::DILocalVariable*> variables;
+#if LLVM_VERSION_MAJOR >= 19
+  llvm::SmallVector<llvm::DbgVariableRecord*> records;
+#endif
+#if LLVM_VERSION_MAJOR >= 22
+  llvm::findDbgUsers(value, records);
+#else
+  llvm::SmallVector<llvm::DbgVariableIntrinsic*> intrinsics;
+#if LLVM_VERSION_MAJOR >= 19
+  llvm::findDbgUsers(intrinsics, value, &records);
+#else
+  llvm::findDbgUsers(intrinsics, value);
+#endif
+  for (const auto* intrinsic : intrinsics) variables.push_back(intrinsic->getVariable());
+#endif
+#if LLVM_VERSION_MAJOR >= 19
+  for (const auto* record : records) variables.push_back(record->getVariable());
+#endif
+  return variables;
 }
 
 // An `asm goto` with one label, which is the operand after `inputs`. `constraints` lists outputs
@@ -39,8 +77,9 @@ inline bool starts_with(llvm::StringRef text, llvm::StringRef prefix) {
 inline llvm::CallBrInst* create_asm_goto(llvm::IRBuilder<>& builder, llvm::Type* result,
                                          const std::string& text, const std::string& constraints,
                                          const std::string& clobbers,
-                                         std::vector<llvm::Value*> inputs, llvm::BasicBlock* next,
-                                         llvm::BasicBlock* label) {
+                                         llvm::ArrayRef<llvm::Value*> operands,
+                                         llvm::BasicBlock* next, llvm::BasicBlock* label) {
+  std::vector<llvm::Value*> inputs = operands.vec();
 #if LLVM_VERSION_MAJOR >= 15
   const char* label_constraint = "!i,";
 #else

@@ -3,6 +3,8 @@
 // assembly files, and unlike the environment it is seen by compiler caches.
 #pragma once
 
+#include <strings.h>
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <sstream>
@@ -17,17 +19,39 @@ inline constexpr const char* kOptionsAttribute = "callcap-options";
 struct Options {
   std::string keep = "auto";  // Or "none" or "all".
   std::vector<std::string> keep_globs;
+  std::vector<std::string> excluded;
+  std::vector<std::string> excluded_files;
+  bool parameters = false;
 
   // Gives `visit` the key and the values of each option that is a list.
   template <class Self, class Visit>
   static void for_each_list(Self& options, Visit visit) {
     visit("keep-glob", options.keep_globs);
+    visit("exclude", options.excluded);
+    visit("exclude-file", options.excluded_files);
   }
 };
 
+// An exclusion file has a glob on each line, after "file:" if it is for source files.
+inline void add_exclusions(const std::string& text, Options& options) {
+  const auto strip = [](std::string& line) {
+    line.erase(0, line.find_first_not_of(" \t"));
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+  };
+  std::istringstream lines(text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text);
+  for (std::string line; std::getline(lines, line);) {
+    line.erase(std::min(line.starts_with('#') ? 0 : std::min(line.find(" #"), line.find("\t#")),
+                        line.size()));
+    strip(line);
+    const bool is_file = strncasecmp(line.c_str(), "file:", 5) == 0 && line[5] != ':';
+    if (is_file) strip(line.erase(0, 5));
+    if (!line.empty()) (is_file ? options.excluded_files : options.excluded).push_back(line);
+  }
+}
+
 // "keep:auto,keep-glob:parse@2a". With such escapes the flag passes through any shell unquoted.
 inline std::string encode(const Options& options) {
-  std::string text = "keep:" + options.keep;
+  std::string text = "keep:" + options.keep + (options.parameters ? ",parameters:1" : "");
   Options::for_each_list(options, [&](const char* key, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       text += std::string(",") + key + ":";
@@ -51,6 +75,8 @@ inline Options decode(const std::string& text) {
       value.replace(at, 3, 1, static_cast<char>(code));
     }
     if (key == "keep") options.keep = value;
+    if (key == "parameters") options.parameters = true;
+    if (key == "exclusions") add_exclusions(value, options);
     Options::for_each_list(options, [&](const char* list_key, std::vector<std::string>& values) {
       if (key == list_key) values.push_back(value);
     });

@@ -1,4 +1,4 @@
-// The entry point that Clang's -fpass-plugin and opt's -load-pass-plugin look for.
+// Puts the passes into the pipeline. loader.cpp calls this.
 #include <llvm/Passes/PassBuilder.h>
 
 #include "plugin/hook.h"
@@ -26,6 +26,6 @@ void register_passes(llvm::PassBuilder& builder) {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo callcap_pass_info() {
   return {LLVM_PLUGIN_API_VERSION, "callcap", CALLCAP_VERSION, register_passes};
 }

@@ -7,9 +7,12 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+#include "plugin/descriptor.h"
 #include "plugin/llvm_compat.h"
 #include "plugin/names.h"
 #include "plugin/options.h"
+#include "plugin/remarks.h"
 
 namespace callcap::plugin {
 namespace {
@@ -23,7 +26,10 @@ constexpr const char* kEntryRequest = "instrument-function-entry-inlined";
 constexpr const char* kExitRequest = "instrument-function-exit-inlined";
 constexpr const char* kOurRequest = "__cyg_profile_func_enter_bare";
 
-void skip(Function& function, const char* reason) { function.addFnAttr(kSkipAttribute, reason); }
+void skip(Function& function, const char* reason) {
+  remark(function, "skipped", reason);
+  function.addFnAttr(kSkipAttribute, reason);
+}
 
 bool has_prefix(const Function& function, std::initializer_list<const char*> prefixes) {
   return llvm::any_of(prefixes, [&](const char* prefix) {
@@ -105,14 +111,38 @@ bool matches_any(const std::vector<std::string>& globs, const Function& function
   });
 }
 
-bool should_keep(const Function& function, const Options& options) {
-  if (function.hasFnAttribute(Attribute::AlwaysInline) || function.hasFnAttribute(kSkipAttribute) ||
-      runs_static_constructors(function)) {
-    return false;
-  }
-  return options.keep == "all" || matches_any(options.keep_globs, function) ||
-         (options.keep == "auto" && is_part_of_outline(function));
+bool is_in_any(const std::vector<std::string>& globs, const Function& function) {
+  if (globs.empty()) return false;
+  const std::string path = source_file(function);
+  return llvm::any_of(globs, [&](llvm::StringRef glob) {
+    glob.consume_front("./");
+    return fnmatch(glob.str().c_str(), path.c_str(), 0) == 0 ||
+           fnmatch(("*/" + glob).str().c_str(), path.c_str(), 0) == 0;
+  });
 }
+
+// Both return null if there is no reason.
+const char* reason_to_skip(const Function& function, const Options& options, bool requests_are_on) {
+  if (function.hasFnAttribute(Attribute::Naked)) return "it is naked";
+  if (is_virtual_thunk(function)) return "it only forwards a virtual call";
+  if (requests_are_on && !function.hasFnAttribute(kEntryRequest) &&
+      !runs_static_constructors(function))
+    return "no_instrument_function";
+  if (matches_any(options.excluded, function)) return "its name is excluded";
+  return is_in_any(options.excluded_files, function) ? "its file is excluded" : nullptr;
+}
+
+const char* reason_to_keep(const Function& function, const Options& options) {
+  if (function.hasFnAttribute(Attribute::AlwaysInline) ||
+      function.hasFnAttribute(Attribute::NoInline) || runs_static_constructors(function))
+    return nullptr;
+  if (options.keep == "all" || matches_any(options.keep_globs, function))
+    return "--callcap-keep asks for it";
+  const bool by_rule = options.keep == "auto" && is_part_of_outline(function);
+  return by_rule ? "it has a loop or a call, and at most one use in its file" : nullptr;
+}
+
+}  // namespace
 
 Options find_options(const llvm::Module& module) {
   for (const Function& function : module) {
@@ -121,8 +151,6 @@ Options find_options(const llvm::Module& module) {
   }
   return {};
 }
-
-}  // namespace
 
 llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
                                         llvm::ModuleAnalysisManager& /*analyses*/) {
@@ -134,21 +162,26 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
   for (llvm::GlobalIFunc& ifunc : module.ifuncs()) {
     skip_resolver_and_callees(ifunc.getResolverFunction());
   }
+  std::vector<llvm::GlobalValue*> with_fixed_signature;
   for (Function& function : module) {
     if (function.isDeclaration() || function.hasFnAttribute(kSkipAttribute)) {
       withdraw_request(function);
       continue;
     }
-    if (is_virtual_thunk(function)) {
-      skip(function, "thunk");
-      keep_target_of_thunk(function);
-    } else if (requests_are_on && !function.hasFnAttribute(kEntryRequest) &&
-               !runs_static_constructors(function)) {
-      skip(function, "no_instrument_function");
+    if (is_virtual_thunk(function)) keep_target_of_thunk(function);
+    if (const char* reason = reason_to_skip(function, options, requests_are_on)) {
+      skip(function, reason);
+    } else if (const char* reason = reason_to_keep(function, options)) {
+      remark(function, "kept", reason);
+      function.addFnAttr(Attribute::NoInline);
     }
     withdraw_request(function);
-    if (should_keep(function, options)) function.addFnAttr(Attribute::NoInline);
+    if (options.parameters && function.hasLocalLinkage() &&
+        function.hasFnAttribute(Attribute::NoInline))
+      with_fixed_signature.push_back(&function);
   }
+  // Otherwise the optimiser would drop parameters that are constant or unused.
+  llvm::appendToCompilerUsed(module, with_fixed_signature);
   return llvm::PreservedAnalyses::none();
 }
 

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <llvm/IR/PassManager.h>
+#include "plugin/options.h"
 
 namespace callcap::plugin {
 
 // On a function that must get no hooks, or has them already. Its value is the reason.
 inline constexpr const char* kSkipAttribute = "callcap-skip";
+
+Options find_options(const llvm::Module& module);
 
 struct SelectPass : llvm::PassInfoMixin<SelectPass> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
+#include "plugin/llvm_compat.h"
 
 namespace callcap::plugin {
 namespace {
@@ -29,8 +30,8 @@ llvm::BasicBlock* create_cleanup(llvm::Function& function) {
   }
   llvm::IRBuilder<> builder(
       llvm::BasicBlock::Create(function.getContext(), "callcap.unwind", &function));
-  auto* exception = llvm::StructType::get(llvm::PointerType::getUnqual(builder.getInt8Ty()),
-                                          builder.getInt32Ty());
+  auto* exception =
+      llvm::StructType::get(compat::byte_pointer(function.getContext()), builder.getInt32Ty());
   llvm::LandingPadInst* pad = builder.CreateLandingPad(exception, 0);
   pad->setCleanup(true);
   builder.CreateResume(pad);

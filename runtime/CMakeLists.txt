@@ -1,22 +1,18 @@
 add_library(callcap_format INTERFACE)
 target_include_directories(callcap_format INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 
-set(common_sources
-  common/clock.cpp common/directory.cpp common/members.cpp common/process_view.cpp
-  common/settings.cpp common/switches.cpp common/target.cpp)
-set(guest_sources
-  api/call_sites.cpp api/control.cpp api/marks.cpp api/symbols.cpp api/utf8.cpp
-  core/calibrate.cpp core/callee_table.cpp core/configure.cpp core/fast_path.cpp
-  core/functions.cpp core/guards.cpp
-  core/hooks.cpp core/open_pairs.cpp core/process.cpp core/process_file.cpp core/records.cpp
-  core/state.cpp core/threads.cpp core/tree.cpp core/warn.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+file(GLOB guest_sources CONFIGURE_DEPENDS api/*.cpp collect/*.cpp core/*.cpp)
+list(FILTER guest_sources EXCLUDE REGEX start_profile)
+file(GLOB measure_sources CONFIGURE_DEPENDS measures/*.cpp)
+find_path(SDT_INCLUDE_DIR sys/sdt.h REQUIRED)
 
-# Code behind a thunk must leave vector and x87 registers alone, so it may not even call memcpy.
 # These come after the user's flags, and hold in every build type.
 set(guest_options
-  -O2 -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-builtin -fno-stack-protector
-  -fno-sanitize=all -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
-  $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>
+  -O2 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fasynchronous-unwind-tables
+  -U_FORTIFY_SOURCE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
+# Code behind a thunk must leave vector and x87 registers alone, so it may not even call memcpy.
+set(thunk_options -mgeneral-regs-only -fno-builtin
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-loop-distribute-patterns>)
 
 function(add_guest_library name type architecture_flag)
@@ -33,13 +29,21 @@ function(add_runtime architecture flag)
     COMMAND ${CALLCAP_CLANG} ${flag} -O2 -fPIC -fvisibility=hidden
             -fpass-plugin=$<TARGET_FILE:callcap_plugin> -finstrument-function-entry-bare
             -c ${probes_source} -o ${probes}
-    DEPENDS callcap_plugin ${probes_source})
+    DEPENDS callcap_plugin callcap_pass ${probes_source})
 
   add_guest_library(callcap_common_${architecture} OBJECT ${flag} ${common_sources})
   add_guest_library(callcap_guest_${architecture} OBJECT ${flag}
     ${guest_sources} arch/thunks_${architecture}.S)
+  target_compile_options(callcap_common_${architecture} PRIVATE ${thunk_options})
+  target_compile_options(callcap_guest_${architecture} PRIVATE ${thunk_options})
+  # Without errno, a square root is an instruction and needs no libm.
+  add_guest_library(callcap_measures_${architecture} OBJECT ${flag} ${measure_sources})
+  target_compile_options(callcap_measures_${architecture} PRIVATE
+    -fno-math-errno -idirafter ${SDT_INCLUDE_DIR})
+  add_guest_library(callcap_heap_${architecture} MODULE ${flag} heap/interposers.cpp)
   set(objects
     $<TARGET_OBJECTS:callcap_common_${architecture}>
+    $<TARGET_OBJECTS:callcap_measures_${architecture}>
     $<TARGET_OBJECTS:callcap_guest_${architecture}> ${probes})
   add_library(callcap_static_${architecture} STATIC ${objects})
   add_library(callcap_shared_${architecture} SHARED ${objects})
@@ -51,12 +55,17 @@ function(add_runtime architecture flag)
   set_target_properties(callcap_static_${architecture} callcap_shared_${architecture} PROPERTIES
     OUTPUT_NAME callcap LINKER_LANGUAGE C)
   set_target_properties(callcap_shared_${architecture} PROPERTIES SOVERSION 1)
-  target_link_options(callcap_shared_${architecture} PRIVATE
-    ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
+  foreach(library callcap_shared_${architecture} callcap_heap_${architecture})
+    target_link_options(${library} PRIVATE
+      ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
+  endforeach()
+  set_target_properties(callcap_heap_${architecture} PROPERTIES
+    OUTPUT_NAME callcap_heap LINKER_LANGUAGE C)
   set_target_properties(callcap_start_${architecture} PROPERTIES OUTPUT_NAME callcap_start)
 
   set(libraries
-    callcap_static_${architecture} callcap_shared_${architecture} callcap_start_${architecture})
+    callcap_static_${architecture} callcap_shared_${architecture} callcap_start_${architecture}
+    callcap_heap_${architecture})
   set(directory ${CALLCAP_LIBDIR}/${architecture})
   set_target_properties(${libraries} PROPERTIES
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
@@ -67,5 +76,11 @@ endfunction()
 add_runtime(x86_64 -m64)
 add_runtime(i386 -m32)
 
-configure_file(include/cecap.h ${PROJECT_BINARY_DIR}/include/cecap.h COPYONLY)
-install(DIRECTORY include/ DESTINATION include)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*)
+foreach(header IN LISTS headers)
+  configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
+endforeach()
+# The other spellings are made here, since a checkout may be on a file system that ignores case.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/Measure.h CONTENT "#include \"measure.h\"\n")
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/PerfLog.h CONTENT "#include \"perflog.h\"\n")
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include)

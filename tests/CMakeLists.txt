@@ -11,7 +11,7 @@ target_compile_definitions(callcap_tests PRIVATE
   CALLCAP_LLVM_BIN_DIR="${LLVM_TOOLS_BINARY_DIR}")
 # The tests spend their time in other processes, so compiling them quickly is worth more.
 target_compile_options(callcap_tests PRIVATE -O0)
-add_dependencies(callcap_tests callcap callcap_plugin
+add_dependencies(callcap_tests callcap callcap_plugin callcap_heap_x86_64 callcap_heap_i386
   callcap_shared_x86_64 callcap_start_x86_64 callcap_shared_i386 callcap_start_i386)
 
 gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

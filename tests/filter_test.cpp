@@ -109,7 +109,7 @@ TEST_F(Templates, ARealLibraryFitsTheScreenWithNamesThatWorkAsPatterns) {
   for (const std::string& line : split(report())) EXPECT_LE(line.size(), 100) << line;
   EXPECT_LE(split(report()).size(), 60);
   const Lines names =
-      split(ok("callcap export rec --format json | jq -r '.functions[2:][].short_name'"));
+      split(ok("callcap export rec --format json | jq -r '.functions[3:][].short_name'"));
   EXPECT_GT(names.size(), 50);
   EXPECT_EQ(std::set(names.begin(), names.end()).size(), names.size());
   for (const std::string& name : names) {

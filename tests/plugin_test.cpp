@@ -10,7 +10,7 @@ class Plugin : public Sandbox, public ::testing::WithParamInterface<fs::path> {}
 
 TEST_P(Plugin, PassesFileCheck) {
   const Result result = run(fmt::format(
-      R"sh(opt -load-pass-plugin='{0}/{1}/callcap-plugin.so' -passes="$(sed -n 's/^; RUN: //p' '{2}')" \
+      R"sh(opt $(opt --version | grep -q "version 14" && echo -opaque-pointers) -load-pass-plugin='{0}/{1}/callcap-plugin.so' -passes="$(sed -n 's/^; RUN: //p' '{2}')" \
              -S '{2}' | FileCheck '{2}')sh",
       CALLCAP_BUILD_DIR, CALLCAP_LIBDIR, GetParam().native()));
   EXPECT_EQ(result.status, 0) << result.err;

@@ -39,6 +39,9 @@ add_executable(callcap main.cpp command_line.cpp)
 target_link_libraries(callcap PRIVATE callcap_tools CLI11::CLI11)
 set_target_properties(callcap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS callcap RUNTIME DESTINATION bin)
+# A compiler cache in front of callcap-cc looks at this file's date, and not at the plugin's.
+set_target_properties(callcap PROPERTIES LINK_DEPENDS $<TARGET_FILE:callcap_pass>)
+add_dependencies(callcap callcap_pass)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 foreach(alias callcap-cc callcap-c++)

@@ -36,6 +36,8 @@ class CommandLine {
     add_diff();
     add_merge();
     add_clean();
+    add_suggest();
+    add("doctor", "Check the installation and the machine", "  callcap doctor", commands::doctor);
   }
 
   int run(int argc, char** argv) {
@@ -128,7 +130,14 @@ class CommandLine {
         add("flags", "Print the flags for calling Clang yourself",
             R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link)
   callcap flags --link -m32 -static
-  callcap flags --compile --callcap-keep=none)",
+  callcap flags --compile --callcap-keep=none
+
+Compile options, which callcap cc and callcap c++ take too:
+  --callcap-keep=auto|none|all|GLOB  Which functions are kept from being inlined
+  --callcap-exclude=GLOB             No hooks in these functions
+  --callcap-exclude-file=GLOB        No hooks in these source files
+  --callcap-exclude-from=FILE        The same, with a glob on each line of a file
+  --callcap-params                   Compile in what --prof callparams needs)",
             commands::flags);
     app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
     app.add_flag("--link", options.link, "For linking, after the objects; takes -m32 and -static");
@@ -222,6 +231,17 @@ class CommandLine {
                               "  callcap merge -o all node1 node2", commands::merge);
     app.add_option("DIR", options.directories, "The recordings")->type_name("")->required();
     app.add_option("-o,--output", options.output, "A new directory")->type_name("DIR")->required();
+  }
+
+  void add_suggest() {
+    auto [app, options] = add("suggest", "Write an exclusion file that makes the hooks cheaper",
+                              "  callcap suggest --max-cost 3% -o excluded.txt\n  callcap cc "
+                              "--callcap-exclude-from=excluded.txt -O2 app.c",
+                              commands::suggest);
+    add_directory(app, options.directory);
+    app.add_option("--max-cost", options.max_cost, "The hooks' share of the time; default 5%")
+        ->type_name("SHARE");
+    app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
   }
 
   void add_clean() {

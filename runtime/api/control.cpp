@@ -36,6 +36,7 @@ Outcome make_change(int level, unsigned long id, const Change& change) {
   Thread* thread = own_thread();
   if (thread != nullptr) charge(*thread, current_node(*thread));
   const Outcome outcome = dispatch(level, id, change);
+  if (thread != nullptr && (image.extra_work & kReadCounters) != 0) restart_counters(*thread);
   if (thread != nullptr) skip_own_time(*thread);
   if (outcome == Outcome::kNoMailbox) {
     Warning warning;

@@ -19,6 +19,7 @@ bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* commen
   mark->marker = marker;
   mark->thread.set(&thread);
   mark->tid = thread.tid;
+  mark->live_bytes = load(process.header->heap.live_bytes);
   mark->comment_offset = sizeof *mark;
   text::copy(reinterpret_cast<char*>(mark + 1), comment, length);
   publish(*mark);

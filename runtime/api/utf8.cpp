@@ -42,4 +42,19 @@ size_t utf8_prefix_length(const char* text, size_t limit) {
   return length;
 }
 
+void encode_utf8(const wchar_t* wide, char* out, size_t limit) {
+  for (; *wide != L'\0'; ++wide) {
+    auto code = static_cast<uint32_t>(*wide);
+    if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) code = 0xfffd;
+    const unsigned following =
+        (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+    if (following >= limit) return;
+    limit -= following + 1;
+    *out++ =
+        static_cast<char>((following == 0 ? 0 : 0xff80U >> following) | code >> (6 * following));
+    for (unsigned left = following; left-- > 0;)
+      *out++ = static_cast<char>(0x80U | (code >> (6 * left) & 0x3fU));
+  }
+}
+
 }  // namespace callcap::runtime

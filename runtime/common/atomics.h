@@ -64,6 +64,8 @@ void store(T& word, std::type_identity_t<T> value) {
 
 template <class T>
 T fetch_add(T& word, std::type_identity_t<T> amount) {
+  if constexpr (sizeof(T) <= sizeof(void*))
+    return __atomic_fetch_add(&word, amount, __ATOMIC_SEQ_CST);
   T found = load(word);
   while (!compare_exchange(word, found, found + amount)) {
   }

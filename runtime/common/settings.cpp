@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "format/collected.h"
 
 namespace callcap {
 namespace {
@@ -15,14 +16,56 @@ const char* skip_space(const char* text) {
   return text;
 }
 
+}  // namespace
+
 bool is_word(const char* text, const char* word) {
   for (text = skip_space(text); *word != '\0'; ++text, ++word) {
-    if (lower(*text) != *word) return false;
+    if (lower(*text) != lower(*word)) return false;
   }
   return *skip_space(text) == '\0';
 }
 
-}  // namespace
+bool parse_count(const char* text, uint32_t& count) {
+  text = skip_space(text);
+  const uint64_t number = text::read_number(text);
+  if (!is_word(text, "") || number < 1 || number > 100'000'000) return false;
+  count = static_cast<uint32_t>(number);
+  return true;
+}
+
+bool parse_prof(const char* text, uint32_t& flags) {
+  using namespace format;
+  static constexpr struct {
+    const char* name;
+    uint32_t flags;
+  } kOptions[] = {{"default", kProfCalls | kCallTimes},
+                  {"calltimes", kProfCalls | kCallTimes},
+                  {"calltrace", kProfCalls | kCallTrace},
+                  {"callparams", kProfCalls | kCallTrace | kCallParams},
+                  {"permethodalloc", kProfAlloc | kAllocPerMethod},
+                  {"perclassalloc", kProfAlloc | kAllocPerClass},
+                  {"gc", kProfGc | kGcSummary},
+                  {"heapdump", kProfGc | kDumpHeap},
+                  {"sample", kSample},
+                  {"verbose", kVerbose},
+                  {"table", kTable}};
+  uint32_t chosen = 0;
+  const bool valid = for_each_item(text, [&](const char* item) {
+    for (const auto& option : kOptions) {
+      if (!is_word(item, option.name)) continue;
+      chosen |= option.flags;
+      return true;
+    }
+    return false;
+  });
+  if (valid) flags = chosen;
+  return valid;
+}
+
+bool is_pattern_list(const char* text) {
+  size_t count = 0;
+  return for_each_item(text, [&](const char* /*item*/) { return ++count <= kMostPatterns; });
+}
 
 bool parse_mode(const char* text, format::Mode& mode) {
   for (uint32_t index = 0; index < sizeof kModeNames / sizeof *kModeNames; ++index) {

@@ -75,9 +75,9 @@ inline uint64_t soft_limit(int resource) {
 // A descriptor that closes with its scope.
 class File {
  public:
-  File(const char* path, int flags)
+  File(const char* path, int flags, int permissions = 0600)
       : fd_(static_cast<int>(
-            call(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, 0600))) {}
+            call(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, permissions))) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() {

@@ -33,7 +33,7 @@ void calibrate(format::Process& header) {
   alignas(64) static constinit char memory[48 << 10] = {};
   Thread* scratch = build_thread(memory, memory + sizeof memory);
   Thread* real = __callcap_thread_v1;
-  __callcap_thread_v1 = scratch;
+  set_own_thread(scratch);
 
   // A stopped thread's hot path goes onto the fast path, and a recording one's has no sampler.
   constexpr unsigned kUntimedBatch = 256;
@@ -45,7 +45,7 @@ void calibrate(format::Process& header) {
   header.timed_event_cost = excess(cost_of(callcap_probe_with_hooks, kTimedBatch),
                                    cost_of(callcap_probe_without_hooks, kTimedBatch)) /
                             2;
-  __callcap_thread_v1 = real;
+  set_own_thread(real);
 }
 
 }  // namespace callcap::runtime

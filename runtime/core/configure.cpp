@@ -6,8 +6,10 @@
 
 #include <cstring>
 
+#include "collect/patterns.h"
 #include "common/atomics.h"
 #include "common/directory.h"
+#include "core/rings.h"
 #include "core/state.h"
 #include "core/threads.h"
 #include "core/warn.h"
@@ -70,10 +72,40 @@ int check_module_for_start_note(dl_phdr_info* module, size_t /*size*/, void* /*d
 }
 
 bool begins_waiting() {
-  StartRule rule = StartRule::kWaitIfProgramCallsStart;
+  StartRule rule = find_variable(find_environment(), kStartAtVariable) != nullptr
+                       ? StartRule::kWait
+                       : StartRule::kWaitIfProgramCallsStart;
   read_option(kStartVariable, parse_start, kStartChoices, rule);
   if (rule != StartRule::kWaitIfProgramCallsStart) return rule == StartRule::kWait;
   return dl_iterate_phdr(check_module_for_start_note, nullptr) != 0;
+}
+
+void read_collector_options() {
+  read_option(kProfVariable, parse_prof, kProfChoices, image.prof);
+  if (image.mode != Mode::kCounts) image.prof |= format::kProfCalls | format::kCallTimes;
+  read_option(kTraceEventsVariable, parse_count, kCountChoices, image.trace_events);
+  image.trace_events = power_of_two_for(image.trace_events);
+  read_option(kCounterVariable, parse_counters, kCounterChoices, image.kernel_counters);
+  read_patterns(find_environment());
+}
+
+int tell_of_module(dl_phdr_info* module, size_t /*size*/, void* /*data*/) {
+  Warning line;
+  tell_if_verbose(
+      line << "module "
+           << (*module->dlpi_name != '\0' ? module->dlpi_name : program_invocation_name));
+  return 0;
+}
+
+void tell_of_options() {
+  if ((image.prof & format::kVerbose) == 0) return;
+  Warning line;
+  tell_if_verbose(line << "mode " << mode_name(image.mode) << ", options 0x"
+                       << text::Hex{image.prof} << " ("
+                       << find_variable(find_environment(), kProfVariable) << "), budget "
+                       << static_cast<uint32_t>(image.budget >> 10U) << " KiB, output "
+                       << image.directory.c_str());
+  dl_iterate_phdr(tell_of_module, nullptr);
 }
 
 void take_over_finished_run(format::Control& control, uint64_t job) {
@@ -119,6 +151,7 @@ bool names_variable(const char* entry, const char* variable) {
 
 void configure_image() {
   image.configured = true;
+  image.first_pid = sys::pid();
   image.control = &private_control;
   image.has_thread_key = pthread_key_create(&image.thread_key, finish_thread) == 0 &&
                          image.thread_key < kKeysWithoutAllocation;
@@ -131,6 +164,7 @@ void configure_image() {
   if (image.mode == Mode::kNever) return;
   read_option(kBudgetVariable, parse_size, kSizeChoices, image.budget);
   image.waits = begins_waiting();
+  read_collector_options();
   image.rank = find_rank(find_environment());
   if (const char* sampler = find_variable(find_environment(), kSamplerVariable)) {
     image.sampler_id = text::read_number(sampler, 16);
@@ -138,6 +172,7 @@ void configure_image() {
   if (format::Control* control = join_recording()) {
     image.control = control;
     image.clock = control->clock;
+    tell_of_options();
   } else {
     image.mode = Mode::kNever;
   }

@@ -90,9 +90,11 @@ Cell* find_place(CellChunk& chunk, const Node& node) {
 Cell* add_handle(Thread& thread, Node& node, bool recording, const BlockedSignals& blocked) {
   CellChunk* chunk = thread.newest_chunk.get();
   Cell* handle = chunk != nullptr ? find_place(*chunk, node) : nullptr;
-  if (handle == nullptr && (chunk = add_chunk(thread, blocked)) != nullptr)
+  if (handle == nullptr) {
+    chunk = add_chunk(thread, blocked);
+    if (chunk == nullptr) return nullptr;
     handle = find_place(*chunk, node);
-  if (handle == nullptr) return nullptr;
+  }
 
   // Moving on by three cells for each one used keeps most of them free.
   ++chunk->next_handle;

@@ -1,5 +1,6 @@
 #include "core/functions.h"
 
+#include "collect/patterns.h"
 #include "common/atomics.h"
 #include "common/text.h"
 #include "core/records.h"
@@ -16,9 +17,13 @@ const char* next_string(const char* string) { return string + text::length(strin
 }  // namespace
 
 Callee Callee::from(const abi::Descriptor& descriptor) {
+  const char* signature = next_string(next_string(descriptor.strings()));
+  const char* qualified = next_string(signature);
   return {.id = descriptor.id,
           .name = descriptor.strings(),
           .file = next_string(descriptor.strings()),
+          .signature = signature,
+          .qualified_name = *qualified != '\0' ? qualified : descriptor.strings(),
           .line = descriptor.line,
           .flags = descriptor.flags};
 }
@@ -27,6 +32,7 @@ Callee Callee::from(const Function& function) {
   return {.id = function.id,
           .name = function.strings(),
           .file = next_string(function.strings()),
+          .signature = next_string(next_string(function.strings())),
           .line = function.line,
           .flags = function.flags,
           .code_begin = function.code_begin.get(),
@@ -45,17 +51,21 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need,
 
   const size_t name_size = text::length(callee.name) + 1;
   const size_t file_size = text::length(callee.file) + 1;
-  auto* function = allocate<Function>(thread, need, blocked, name_size + file_size);
+  const size_t signature_size = text::length(callee.signature) + 1;
+  auto* function =
+      allocate<Function>(thread, need, blocked, name_size + file_size + signature_size);
   if (function == nullptr) return nullptr;
   function->id = callee.id;
   function->line = callee.line;
-  function->flags = callee.flags;
+  function->flags =
+      callee.flags | (callee.qualified_name != nullptr ? judge_function(callee.qualified_name) : 0);
   function->strings_offset = sizeof(Function);
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);
   auto* strings = reinterpret_cast<char*>(function + 1);
   text::copy(strings, callee.name, name_size);
   text::copy(strings + name_size, callee.file, file_size);
+  text::copy(strings + name_size + file_size, callee.signature, signature_size);
   publish(*function);
 
   // Two threads may both add one function. That wastes a record, and readers merge the two.

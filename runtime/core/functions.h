@@ -15,6 +15,8 @@ struct Callee {
   uint64_t id = 0;
   const char* name = nullptr;
   const char* file = nullptr;
+  const char* signature = "";
+  const char* qualified_name = nullptr;  // Null if its flags are judged already.
   uint32_t line = 0;
   uint16_t flags = 0;
   const char* code_begin = nullptr;

@@ -3,14 +3,18 @@
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
 #include "core/hooks.h"
 
+#include "collect/trace.h"
 #include "common/switches.h"
+#include "common/target.h"
 #include "core/callee_table.h"
 #include "core/current.h"
 #include "core/fast_path.h"
 #include "core/open_pairs.h"
+#include "core/process.h"
 #include "core/threads.h"
 #include "core/timing.h"
 #include "core/tree.h"
+#include "core/warn.h"
 #include "format/hook_abi.h"
 
 namespace callcap::runtime {
@@ -51,7 +55,8 @@ bool has_proved_hot_and_short(Thread& thread, Node& node) {
 
 // Whether calls of this path may skip the thunks until the thread's cells are disarmed.
 bool may_go_untimed(Thread& thread, Node& node, bool recording) {
-  if ((node.flags & format::kOtherPaths) != 0) return false;
+  if ((node.flags & (format::kOtherPaths | format::kFlipsSwitch)) != 0) return false;
+  if (recording && image.extra_work != 0 && (node.flags & format::kUnwantedPath) == 0) return false;
   if (recording && image.mode > Mode::kCounts) {
     return load(process.header->sampled) != 0 && has_proved_hot_and_short(thread, node);
   }
@@ -65,16 +70,52 @@ bool may_go_untimed(Thread& thread, Node& node, bool recording) {
   set_current(thread, node);
 }
 
+[[gnu::noinline]] Entry enter_with_extra_work(Thread& thread, Node& caller, Node& node,
+                                              uint64_t now) {
+  if ((node.flags & format::kFlipsSwitch) != 0) {
+    const bool starts = (node.function.get()->flags & format::kStartsHere) != 0;
+    apply(process.header->level, starts ? Action::kStart : Action::kStop);
+    note_switch(process.header->first_switch, starts ? Action::kStart : Action::kStop);
+    refresh_gates(*image.control, own_process_view());
+    if ((image.extra_work & kReadCounters) != 0) restart_counters(thread);
+    now = skip_own_time(thread);
+  }
+  note_entry_for_counters(node);
+  if ((image.extra_work & kTraceCalls) != 0) now = trace_entry(thread, caller, node, now);
+  count_and_move_to(thread, node);
+  return {.token = &caller, .start = now};
+}
+
+// `now` is the thread's clock, already charged to the caller.
+[[gnu::always_inline]] inline Entry enter_timed(Thread& thread, Node& caller, Node& node,
+                                                uint64_t now) {
+  if ((image.extra_work | (node.flags & format::kFlipsSwitch)) != 0)
+    return enter_with_extra_work(thread, caller, node, now);
+  count_and_move_to(thread, node);
+  return {.token = &caller, .start = now};
+}
+
 bool is_call_site(const Node& node) {
   const Function* function = node.function.get();
   return function != nullptr && (function->flags & format::kCallSite) != 0;
 }
 
+// Its inline hooks expect another layout, so it must never get a cell or a node.
+bool is_of_other_version(const abi::Descriptor& function) {
+  if (function.hook_version == abi::kHookVersion) return false;
+  if (exchange(image.warned_of_version, true)) return true;
+  Warning warning;
+  warn(warning << "some code has hook version " << uint32_t{function.hook_version}
+               << ", but this runtime has version " << uint32_t{abi::kHookVersion}
+               << ", so that code is not recorded; rebuild it with this callcap");
+  return true;
+}
+
 [[gnu::noinline]] Entry enter_new_path(const abi::Descriptor& callee, const char* hook_address) {
   Thread* thread = own_thread();
-  if (thread == nullptr) {
-    count_lost_call(nullptr);
-    return {.token = &no_node, .start = 0};
+  if (thread == nullptr || is_of_other_version(callee)) {
+    count_lost_call(thread);
+    return {.token = thread != nullptr ? &current_node(*thread) : &no_node, .start = 0};
   }
   Node* caller = &current_node(*thread);
   uint64_t now = charge(*thread, *caller);
@@ -87,12 +128,9 @@ bool is_call_site(const Node& node) {
   }
   if (node == nullptr) node = find_or_add_path(*thread, *caller, Callee::from(callee));
   if (thread->block_cursor.get() != cursor_before) now = skip_own_time(*thread);
-  if (node != nullptr) {
-    count_and_move_to(*thread, *node);
-  } else {
-    count_lost_call(thread);
-    set_current(*thread, *thread->other_paths.get());
-  }
+  if (node != nullptr) return enter_timed(*thread, *caller, *node, now);
+  count_lost_call(thread);
+  set_current(*thread, *thread->other_paths.get());
   return {.token = caller, .start = now};
 }
 
@@ -127,9 +165,9 @@ extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_a
   Cell* handle = may_go_untimed(thread, *node, recording)
                      ? arm_call(thread, caller, *node, recording, epoch)
                      : nullptr;
-  const Entry entry = handle != nullptr ? Entry{handle, 0} : Entry{&caller, charge(thread, caller)};
+  if (handle == nullptr) return enter_timed(thread, caller, *node, charge(thread, caller));
   count_and_move_to(thread, *node);
-  return entry;
+  return {.token = handle, .start = 0};
 }
 
 extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
@@ -140,19 +178,19 @@ extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint6
   Node& current = current_node(*thread);
   const uint64_t now = charge(*thread, current);
   Node* caller = own_node(*thread, caller_in(token));
+  Node* node = current.function_id == function->id ? &current : find_callee(*caller, function->id);
   // Only then was the entry timed, and on this thread's clock.
-  if (caller == token) {
-    Node* node =
-        current.function_id == function->id ? &current : find_callee(*caller, function->id);
-    if (node != nullptr) note_duration(*node, start, now);
-  }
+  const bool has_start = caller == token;
+  if (node != nullptr && has_start && image.mode > Mode::kCounts) note_duration(*node, start, now);
+  if (node != nullptr && (image.extra_work & kTraceCalls) != 0)
+    trace_exit(*thread, *caller, *node, has_start ? start : 0, now);
   set_current(*thread, *caller);
 }
 
 // Control is back in `function` by some way that skipped exits: unwinding, longjmp, a fiber switch.
 extern "C" void callcap_resume(void* token, const abi::Descriptor* function) {
   Thread* thread = own_thread();
-  if (thread == nullptr) return;
+  if (thread == nullptr || is_of_other_version(*function)) return;
   Node& current = current_node(*thread);
   Node* caller = own_node(*thread, caller_in(token));
   Node* node = find_callee(*caller, function->id);

@@ -1,8 +1,9 @@
 #include "core/process.h"
 
 #include <cerrno>
-#include <cstdlib>
 
+#include "collect/allocations.h"
+#include "collect/counters.h"
 #include "common/atomics.h"
 #include "common/clock.h"
 #include "common/switches.h"
@@ -12,6 +13,10 @@
 #include "core/guards.h"
 #include "core/process_file.h"
 #include "core/threads.h"
+#include "core/warn.h"
+
+// Clang rejects <cstdlib> where floating point is turned off.
+extern "C" int on_exit(void (*)(int, void*), void*) noexcept;
 
 namespace callcap::runtime {
 namespace {
@@ -42,6 +47,10 @@ void read_command(format::Process& header) {
 void begin_new_image(format::Process& header) {
   read_command(header);
   if (header.mode > Mode::kCounts) calibrate(header);
+  if (header.mode != Mode::kNever) {
+    image.extra_work = ((image.prof & format::kCallTrace) != 0 ? kTraceCalls : 0) |
+                       (image.kernel_counters.count != 0 ? kReadCounters : 0);
+  }
   write_clock_pair(header);
   const format::ClockPair& latest = header.latest[header.latest_index];
   image.short_call_ticks =
@@ -75,7 +84,7 @@ void before_fork() {
 void in_forked_child() {
   // Kernels before 4.14, and some emulators, do not wipe it.
   if (process.header != nullptr) sys::call(SYS_madvise, &process, sizeof process, MADV_DONTNEED);
-  __callcap_thread_v1 = &dormant_thread;
+  set_own_thread(&dormant_thread);
   local.homeless = false;
   image.heritage = local.heritage_for_child;
   image.heritage.fork_ticks = read_ticks(image.clock);
@@ -104,7 +113,23 @@ void count_if_out_of_reach(format::Ending ending) {
             ending == format::Ending::kExec ? 1 : UINT32_MAX);
 }
 
-void at_exit(int status, void* /*unused*/) { end_process(format::Ending::kExit, status); }
+void tell_of_losses() {
+  if ((image.prof & format::kVerbose) == 0 || process.header == nullptr) return;
+  uint64_t calls = process.header->lost_calls;
+  own_process_view().for_each_thread([&](const Thread& thread) { calls += thread.lost_calls; });
+  Warning line;
+  tell_if_verbose(line << "process " << process.header->pid << " lost "
+                       << static_cast<uint32_t>(calls) << " calls and "
+                       << static_cast<uint32_t>(process.header->lost_marks) << " marks");
+}
+
+void at_exit(int status, void* /*unused*/) {
+  for (void (*const action)() : image.exit_actions) {
+    if (action != nullptr) action();
+  }
+  tell_of_losses();
+  end_process(format::Ending::kExit, status);
+}
 
 // Before the program's own constructors in a static link, so that our fork handlers enclose theirs.
 void construct() {
@@ -117,6 +142,7 @@ void construct() {
     local.attaching = false;
   }
   export_recording_to_children();
+  start_counting_allocations();
   pthread_atfork(before_fork, nullptr, in_forked_child);
   on_exit(at_exit, nullptr);
   errno = saved_errno;
@@ -144,6 +170,9 @@ bool start_process() {
   header->began_waiting = image.waits ? 1 : 0;
   header->sampler_id = image.sampler_id;
   header->rank = image.rank;
+  header->prof = image.prof;
+  header->heap.sight = image.heap_sight;
+  describe_counters(*header);
   if (parent != nullptr) {
     continue_from(*parent, *header);
   } else {

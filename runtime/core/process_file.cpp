@@ -16,7 +16,7 @@ namespace {
 
 using format::Limit;
 
-constexpr size_t kBlocksOffset = 1024;
+constexpr size_t kBlocksOffset = 1280;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;

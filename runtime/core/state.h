@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "common/kernel_counters.h"
 #include "common/settings.h"
 #include "common/sys.h"
 #include "common/text.h"
@@ -32,13 +33,40 @@ struct Heritage {
   format::FirstSwitch first_switch = format::FirstSwitch::kNone;
 };
 
+// The optional parts that keep state of their own.
+enum class Part : uint8_t {
+  kNames,
+  kIncidents,
+  kApiStatistics,
+  kPerfLog,
+  kLiveBlocks,
+  kAllocatedTypes
+};
+inline constexpr size_t kParts = 6;
+
+// What the thunks must do for every call besides counting and timing it.
+enum ExtraWork : uint8_t { kReadCounters = 1, kTraceCalls = 2 };
+
+struct UserCounter {
+  long long (*read)() = nullptr;
+  format::Counter::Type type = format::Counter::Type::kRises;
+  bool is_synchronized = false;
+  char name[format::kMaxNameBytes + 1] = {};
+};
+
 // Settled once per program image, and kept by forked children.
 struct Image {
   bool configured = false;
   bool waits = false;
   bool has_thread_key = false;
   bool has_heritage = false;
+  bool warned_of_version = false;
   Mode mode = Mode::kExact;
+  uint32_t extra_work = 0;
+  uint32_t prof = 0;
+  uint32_t trace_events = kDefaultTraceEvents;
+  uint32_t first_pid = 0;
+  format::Heap::Sight heap_sight = format::Heap::Sight::kNone;
   format::ClockSource clock = format::ClockSource::kMonotonic;
   uint32_t warned = 0;
   uint32_t rank = 0;
@@ -50,6 +78,10 @@ struct Image {
   const format::Process* latest_header = nullptr;  // In a new child, still an ancestor's.
   Heritage heritage;
   text::Path directory{nullptr};
+  void (*exit_actions[kParts])() = {};  // Run after all of the program's own.
+  uint32_t user_counter_count = 0;
+  UserCounter user_counters[format::kMaxUserCounters];
+  KernelCounters kernel_counters;
 };
 
 // Belongs to one process. The kernel zeroes it in a child, also one made by a raw clone.
@@ -63,16 +95,22 @@ struct alignas(sys::kPageSize) ProcessState {
   bool trimmed = false;
   bool low_on_memory = false;  // New paths go to "[other paths]".
   bool out_of_memory = false;
+  bool has_published_patterns = false;
+  uint32_t heap_dumps = 0;
   uint32_t marks = 0;
   uint32_t finished_threads = 0;
   size_t capacity = 0;
   size_t reserved = 0;
   Thread* oldest_reusable = nullptr;
   Thread* newest_reusable = nullptr;
+  format::NodeValues* newest_values = nullptr;
+  void* parts[kParts] = {};
+  const void* counter_locks[format::kMaxUserCounters] = {};
   text::Path path{nullptr};
   Function* functions[kFunctionBuckets] = {};
 };
 
+struct CounterReadings;
 struct OpenPairs;
 
 // Kept small: a runtime that is loaded by dlopen gets its TLS from a small reserve.
@@ -81,6 +119,7 @@ struct ThreadState {
   uint64_t inherited_level_state = 0;
   Heritage heritage_for_child;
   OpenPairs* open_pairs = nullptr;
+  CounterReadings* readings = nullptr;
   bool attaching = false;
   bool homeless = false;  // There was no memory for its record.
 };
@@ -97,5 +136,7 @@ struct ThreadState {
 
 // Stands in for the record of a thread that has none. It sends every hook to the thunks.
 [[gnu::visibility("hidden")]] extern constinit Thread dormant_thread;
+
+inline void set_own_thread(Thread* thread) { __callcap_thread_v1 = thread; }
 
 }  // namespace callcap::runtime

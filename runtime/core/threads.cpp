@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "collect/patterns.h"
 #include "common/switches.h"
 #include "core/current.h"
 #include "core/guards.h"
@@ -10,6 +11,7 @@
 #include "core/records.h"
 #include "core/timing.h"
 #include "core/tree.h"
+#include "core/warn.h"
 
 namespace callcap::runtime {
 namespace {
@@ -96,12 +98,17 @@ void attach_with_libc() {
     // No fork handler ran. The parent has moved on since, but this is the best that is known.
     local.inherited_current = &current_node(*previous);
     local.inherited_level_state = load(previous->level.state);
-    __callcap_thread_v1 = &dormant_thread;
+    set_own_thread(&dormant_thread);
   }
   Thread* thread = claim_thread(blocked);
   local.homeless = thread == nullptr;
   if (thread != nullptr) {
     sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
+    thread->first_counters =
+        ~0U << format::kMaxUserCounters | ((1U << image.user_counter_count) - 1);
+    publish_patterns(*thread, blocked);
+    Warning line;
+    tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
     if (image.has_thread_key) pthread_setspecific(image.thread_key, thread);
     if (local.inherited_level_state != 0) store(thread->level.state, local.inherited_level_state);
     deliver_mail(*image.control, thread->tid, *process.header, thread->level);
@@ -112,7 +119,7 @@ void attach_with_libc() {
       set_current(*thread, *adopt_path(*thread, *local.inherited_current));
     }
     local.inherited_current = nullptr;
-    __callcap_thread_v1 = thread;
+    set_own_thread(thread);
   }
   local.attaching = false;
 }
@@ -156,6 +163,7 @@ void finish_thread(void* /*unused*/) {
   set_current(thread, *thread.root.get());
   sys::call(SYS_prctl, PR_GET_NAME, thread.kernel_name);
   store(thread.finished, 1);
+  release_counters();
   const ProcessLock lock(blocked);
   if (++process.finished_threads > kFinishedThreadsKeptApart || process.low_on_memory) {
     queue_for_reuse(thread);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "collect/counters.h"
 #include "common/atomics.h"
 #include "common/clock.h"
 #include "core/current.h"
@@ -26,15 +27,25 @@ namespace callcap::runtime {
   return now;
 }
 
-[[gnu::always_inline]] inline uint64_t charge(Thread& thread, Node& node) {
+[[gnu::always_inline]] inline uint64_t charge_time(Thread& thread, Node& node) {
   if (image.mode <= Mode::kCounts) return 0;
   add_unlocked(node.intervals, is_recording(thread) ? 1 : 0);
   return advance_clock(thread, node.self_ticks);
 }
 
-// Keeps the runtime's own slow work, done since the last charge, out of the program's times.
+// Keeps the runtime's own slow work, done since the last charge, out of the program's numbers.
 inline uint64_t skip_own_time(Thread& thread) {
+  if ((image.extra_work & kReadCounters) != 0) skip_own_counts(thread);
   return image.mode <= Mode::kCounts ? 0 : advance_clock(thread, thread.growth_ticks);
+}
+
+[[gnu::always_inline]] inline uint64_t charge(Thread& thread, Node& node) {
+  const uint64_t now = charge_time(thread, node);
+  if ((image.extra_work & kReadCounters) == 0) [[likely]] {
+    return now;
+  }
+  charge_counters(thread, node);
+  return skip_own_time(thread);
 }
 
 }  // namespace callcap::runtime

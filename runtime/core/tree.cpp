@@ -50,6 +50,9 @@ Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need,
   node->parent.set(&caller);
   node->function.set(function);
   node->flags = caller.flags & format::kOtherPaths;
+  if ((function->flags & format::kUnwanted) != 0) node->flags |= format::kUnwantedPath;
+  if ((function->flags & (format::kStartsHere | format::kStopsHere)) != 0)
+    node->flags |= format::kFlipsSwitch;
   if (is_new_function || !is_on_path(caller, callee.id)) node->flags |= format::kFirstAppearance;
   publish(*node);
   add_callee(caller, *node);

@@ -10,26 +10,34 @@
 #include "common/sys.h"
 #include "core/guards.h"
 #include "core/state.h"
+#include "format/collected.h"
 
 namespace callcap::runtime {
 namespace {
 
 constexpr uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
 
+void tell(const char* prefix, const Warning& line) {
+  const iovec parts[] = {{const_cast<char*>(prefix), text::length(prefix)},
+                         {const_cast<char*>(line.c_str()), line.size()},
+                         {const_cast<char*>("\n"), 1}};
+  write_without_signals(STDERR_FILENO, parts, 3);
+}
+
 }  // namespace
 
-void warn(const Warning& warning) {
+void warn(const Warning& warning) { tell("callcap: warning: ", warning); }
+
+void tell_if_verbose(const Warning& line) {
+  if ((image.prof & format::kVerbose) != 0) tell("callcap: ", line);
+}
+
+long write_without_signals(int fd, const iovec* parts, int count) {
   const BlockedSignals blocked;
   uint64_t pending = 0;
   sys::call(SYS_rt_sigpending, &pending, sizeof pending);
 
-  static constexpr char kPrefix[] = "callcap: warning: ";
-  const iovec parts[] = {{const_cast<char*>(kPrefix), sizeof kPrefix - 1},
-                         {const_cast<char*>(warning.c_str()), warning.size()},
-                         {const_cast<char*>("\n"), 1}};
-  const long result = sys::call(SYS_writev, STDERR_FILENO, parts, 3);
-
-  // A closed pipe or a full-sized log raises a signal that the program must not get on our account.
+  const long result = sys::call(SYS_writev, fd, parts, count);
   uint64_t raised = 0;
   if (result == -EPIPE) raised = signal_bit(SIGPIPE);
   if (result == -EFBIG) raised = signal_bit(SIGXFSZ);
@@ -37,6 +45,7 @@ void warn(const Warning& warning) {
     const long no_wait[2] = {0, 0};
     sys::call(SYS_rt_sigtimedwait, &raised, 0, no_wait, sizeof raised);
   }
+  return result;
 }
 
 void warn_of_trouble(const Warning& warning) {

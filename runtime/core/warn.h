@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/uio.h>
 #include "common/text.h"
 #include "format/recording.h"
 
@@ -15,5 +16,11 @@ void warn_of_limit(format::Limit limit);
 
 // For a notice that must not use up the one warning of trouble, such as a misspelt option.
 void warn(const Warning& warning);
+
+// For --prof verbose.
+void tell_if_verbose(const Warning& line);
+
+// As writev, but a closed pipe or a full-sized file raises no signal.
+long write_without_signals(int fd, const iovec* parts, int count);
 
 }  // namespace callcap::runtime

@@ -18,6 +18,11 @@ constexpr uint64_t reading(uint64_t gate, uint64_t ticks) {
   return is_open(gate) ? (ticks << kShift) - (gate - 1) : gate;
 }
 
+// The machine's ticks at a reading of an open gate.
+constexpr uint64_t ticks_at(uint64_t gate, uint64_t reading) {
+  return (reading + gate - 1) >> kShift;
+}
+
 constexpr int64_t ticks_between(uint64_t earlier_reading, uint64_t later_reading) {
   return static_cast<int64_t>(later_reading - earlier_reading) >> kShift;
 }

@@ -13,6 +13,8 @@ inline constexpr uint16_t kHookVersion = 1;
 
 inline constexpr const char* kThreadSymbol = "__callcap_thread_v1";
 inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
+inline constexpr const char* kValuesSymbol = "__callcap_values_v1";
+inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v1";
 
 // x86-64 calls a thunk through the GOT. i386 calls through a pointer variable, the thunk's name
 // plus this suffix, because there a function's address may be a lazily bound PLT entry.
@@ -21,8 +23,9 @@ inline constexpr const char* kExitSymbol = "__callcap_exit_v1";
 inline constexpr const char* kResumeSymbol = "__callcap_resume_v1";
 inline constexpr const char* kThunkPointerSuffix = "_pointer";
 
-// One constant per hooked function. Three NUL-terminated strings follow: the mangled name, the
-// source file and the qualified name (empty where it equals the mangled one).
+// One constant per hooked function. Four NUL-terminated strings follow: the mangled name, the
+// source file, the signature and the qualified name (empty where it equals the mangled one). The
+// descriptor of an allocated type has only its name.
 struct alignas(8) Descriptor {
   uint64_t id;
   uint32_t line;

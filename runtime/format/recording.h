@@ -110,6 +110,12 @@ enum class Kind : uint32_t {
   kScratch,  // Of use to the runtime alone.
   kNodeSamples,
   kCellChunk,
+  kRing,
+  kMeasure,
+  kNodeValues,
+  kAllocatedType,
+  kHeapDump,
+  kPattern,
 };
 
 inline constexpr size_t kRecordAlignment = 16;
@@ -125,12 +131,16 @@ enum FunctionFlags : uint16_t {
   kCallSite = 4,        // Named by _CAP_Start_Profiling; its file is a module.
   kHookedCallSite = 8,  // Such a target turned out to have hooks of its own, which count it.
   kUnoptimized = 16,
+  kUnwanted = 32,  // Left out by --methods and --classes.
+  kStartsHere = 64,
+  kStopsHere = 128,
 };
 
 // The upper byte of the flags is the major version of the Clang that compiled the function.
 inline constexpr unsigned kCompilerShift = 8;
 
-// The mangled name and the source file follow at `strings_offset`, each ending in NUL.
+// The mangled name, the source file and the signature follow at `strings_offset`, each ending in
+// NUL. The signature is empty without --callcap-params; plugin/parameters.h describes it.
 struct alignas(8) Function {
   static constexpr Kind kKind = Kind::kFunction;
   Record record;
@@ -151,9 +161,15 @@ enum NodeFlags : uint16_t {
   kFirstAppearance = 1,  // No ancestor is the same function.
   kUntimed = 2,          // Some calls read no clock, so its time is pooled with its callers'.
   kOtherPaths = 4,       // The node "[other paths]" or one of its children.
+  kUnwantedPath = 8,     // These two repeat what its function's flags say.
+  kFlipsSwitch = 16,
 };
 
+struct NodeValues;
+struct Ring;
 struct Thread;
+
+enum RingUse : uint8_t { kTrace, kIncidentLog, kValueLog, kRingUses };
 
 // One call path. Its calls are those counted here plus those in the cells that lead to it.
 struct alignas(8) Node {
@@ -175,7 +191,7 @@ struct alignas(8) Node {
   uint64_t longest_ticks;
   Ref<Node> parent;
   Ref<Function> function;  // Null in the root and in "[other paths]".
-  Ref<void> unused_reference;
+  Ref<NodeValues> values;
 };
 
 // All that the inline hooks touch besides the thread. A cell serves two unrelated purposes.
@@ -254,6 +270,11 @@ struct alignas(8) Thread {
   uint32_t armed_calls;
   uint32_t displaced_calls;  // Hot calls that found their cell taken, since a handle last moved.
   uint32_t untimed_paths;
+  Ref<Ring> rings[kRingUses];
+  uint64_t entries_without_ring[kRingUses];
+  uint64_t allocator_ticks;
+  uint32_t first_counters;  // A bit for each counter that is older than the thread.
+  uint32_t unused;
 };
 
 // The comment follows at `comment_offset` and ends in NUL.
@@ -265,12 +286,37 @@ struct alignas(8) Mark {
   Ref<Thread> thread;
   uint32_t tid;
   uint32_t comment_offset;
+  uint64_t live_bytes;
 };
 
 // Two readings taken together; two such pairs give the tick rate.
 struct alignas(8) ClockPair {
   uint64_t ticks;
   uint64_t ns;
+};
+
+inline constexpr size_t kMaxUserCounters = 8;
+inline constexpr size_t kMaxKernelCounters = 8;
+inline constexpr size_t kMaxCounters = kMaxUserCounters + kMaxKernelCounters;
+
+struct alignas(8) Counter {
+  // As UserCounterType.
+  enum class Type : uint32_t { kRisesByOne, kFallsByOne, kRises, kFalls, kMovesBothWays };
+
+  char name[kMaxNameBytes + 1];  // Empty if it is not in use.
+  Type type;
+  uint16_t broke_its_type;
+  uint16_t error;  // Why a thread could not open it.
+};
+
+struct alignas(8) Heap {
+  enum class Sight : uint32_t { kNone, kOwnAllocator, kAll };
+
+  Sight sight;
+  uint32_t lost_dumps;
+  uint64_t lost_blocks;
+  uint64_t live_bytes;
+  uint64_t peak_bytes;
 };
 
 // Calibrated costs are in ticks per this many hooks.
@@ -308,7 +354,11 @@ struct alignas(8) Process {
   Level level;
   char command[256];
   uint32_t rank;  // In an MPI job, plus 1; else 0.
-  uint32_t unused;
+  uint32_t prof;  // ProfFlags
+  uint32_t lost_measures;
+  uint32_t incident_log_size;
+  Heap heap;
+  Counter counters[kMaxCounters];
 };
 
 // The start of a sampler's file. NodeSamples records follow.
@@ -334,7 +384,7 @@ struct alignas(8) NodeSamples {
 
 static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 128);
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
-static_assert(sizeof(Thread) == 224 && sizeof(Mark) == 40 && sizeof(Process) == 520);
+static_assert(sizeof(Thread) == 288 && sizeof(Mark) == 48 && sizeof(Process) == 1200);
 static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
 static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == 32);
 

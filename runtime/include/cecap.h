@@ -39,6 +39,30 @@
 #define ResumeCAPAll() ResumeProfile(PROFILE_PROCESSLEVEL, PROFILE_CURRENTID)
 #define MarkCAP(mark) MarkProfile(mark)
 
+#ifndef USER_COUNTER_INFO_DEFINED
+#define USER_COUNTER_INFO_DEFINED
+enum UserCounterType {
+  MonotonicallyIncreasing,
+  MonotonicallyDecreasing,
+  RandomIncreasing,
+  RandomDecreasing,
+  RandomI
+};
+typedef signed long long COUNTER, *PCOUNTER;
+typedef struct _USERCOUNTERINFO {
+  unsigned long dwSize;       /* sizeof(USERCOUNTERINFO) */
+  char szCounterFuncName[32]; /* The reader's symbol, if none is passed. */
+  enum UserCounterType ct;
+  char szName[32];
+  int bSynchronized; /* Nonzero if threads may call the reader at the same time. */
+} USERCOUNTERINFO, *PUSERCOUNTERINFO;
+#endif
+
+/* For a naked reader: push cx, bx and bp; pop them and return. As bytes, which are the same on both
+   targets and in both assembly dialects. */
+#define COUNTER_FUNCTION_PROLOGE __asm__(".byte 0x51, 0x53, 0x55");
+#define COUNTER_FUNCTION_EPILOGE __asm__(".byte 0x5d, 0x5b, 0x59, 0xc3");
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -61,8 +85,28 @@ int NameProfile(const char* pszName, int nLevel, unsigned long dwId);
 void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction);
 void _CAP_End_Profiling(void* pCurrentFunction);
 
+/* Returns the counter's index, or -1 with errno set. */
+int RegisterUserCounter(const USERCOUNTERINFO* info, COUNTER (*read)(void));
+
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef CALLCAP_DISABLE
+#include "callcap/disabled.h"
+#define StartProfile(...) CALLCAP_NOTHING(PROFILE_ERROR_MODE_NEVER, StartProfile(__VA_ARGS__))
+#define StopProfile(...) CALLCAP_NOTHING(PROFILE_ERROR_MODE_NEVER, StopProfile(__VA_ARGS__))
+#define SuspendProfile(...) CALLCAP_NOTHING(PROFILE_ERROR_MODE_NEVER, SuspendProfile(__VA_ARGS__))
+#define ResumeProfile(...) CALLCAP_NOTHING(PROFILE_ERROR_MODE_NEVER, ResumeProfile(__VA_ARGS__))
+#define MarkProfile(...) CALLCAP_NOTHING(MARK_ERROR_MODE_NEVER, MarkProfile(__VA_ARGS__))
+#define CommentMarkProfile(...) \
+  CALLCAP_NOTHING(MARK_ERROR_MODE_NEVER, CommentMarkProfile(__VA_ARGS__))
+#define CommentMarkAtProfile(...) \
+  CALLCAP_NOTHING(MARK_ERROR_MODE_NEVER, CommentMarkAtProfile(__VA_ARGS__))
+#define NameProfile(...) CALLCAP_NOTHING(NAME_OK, NameProfile(__VA_ARGS__))
+#define _CAP_Start_Profiling(...) CALLCAP_NOTHING(0, _CAP_Start_Profiling(__VA_ARGS__))
+#define _CAP_End_Profiling(...) CALLCAP_NOTHING(0, _CAP_End_Profiling(__VA_ARGS__))
+#define RegisterUserCounter(...) CALLCAP_NOTHING(0, RegisterUserCounter(__VA_ARGS__))
 #endif
 
 #endif

@@ -17,7 +17,7 @@ UNHOOKED KEEP void plain(void) { callback(); }
 KEEP void leaves_open(void) { _CAP_Start_Profiling(leaves_open, plain); }
 
 int main(void) {
-  REPEAT(2) {
+  REPEAT (2) {
     _CAP_Start_Profiling(main, plain);
     plain();
     _CAP_End_Profiling(main);
@@ -29,12 +29,12 @@ int main(void) {
   _CAP_End_Profiling(main);  // Closes both.
   after();
 
-  REPEAT(4) {
+  REPEAT (4) {
     _CAP_Start_Profiling(main, hooked);
     hooked();
     _CAP_End_Profiling(main);
   }
-  REPEAT(2) {
+  REPEAT (2) {
     leaves_open();
     after();
   }

@@ -48,7 +48,7 @@ int main(void) {
   hand_over(to_child, to_parent);
   CHECK(StartProfile(PROFILE_GLOBALLEVEL, PROFILE_CURRENTID) == PROFILE_OK);
   hand_over(to_child, to_parent);
-  REPEAT(2) in_parent();
+  REPEAT (2) in_parent();
   expect_clean_exit(child);
   CHECK(StopProfile(PROFILE_PROCESSLEVEL, child) == PROFILE_ERROR_ID_NOEXIST);
 }

@@ -11,15 +11,15 @@ LEAF(skipped)
 LEAF(counted)
 
 KEEP void inner(void) {
-  REPEAT(5000) counted();  // Hot before the Start.
+  REPEAT (5000) counted();  // Hot before the Start.
   CHECK(StartCAP() == PROFILE_OK);
-  REPEAT(5000) counted();
+  REPEAT (5000) counted();
   CHECK(StartCAP() == PROFILE_OK);
   CHECK(StopCAP() == PROFILE_OK);  // One Stop undoes both.
   skipped();
   CHECK(StopCAP() == PROFILE_OK);
   CHECK(StartCAP() == PROFILE_OK);  // One Start undoes both.
-  REPEAT(3) counted();
+  REPEAT (3) counted();
 }
 
 KEEP void outer(void) {

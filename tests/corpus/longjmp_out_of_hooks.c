@@ -20,7 +20,10 @@ static void (*const walkers[3])(int);
     if (depth > 0) walkers[(state >> 16) % 3](depth - 1); \
     sink++;                                               \
   }
-WALKER(a) WALKER(b) WALKER(c) static void (*const walkers[3])(int) = {a, b, c};
+WALKER(a)
+WALKER(b)
+WALKER(c)
+static void (*const walkers[3])(int) = {a, b, c};
 
 int main(void) {
   signal(SIGALRM, handler);

@@ -18,10 +18,17 @@ __attribute__((no_instrument_function)) static void handler(int number) {
 #define TEN(make, n)                                                                      \
   make(n##0) make(n##1) make(n##2) make(n##3) make(n##4) make(n##5) make(n##6) make(n##7) \
       make(n##8) make(n##9)
-#define HUNDRED(make)                                                                        \
-  TEN(make, a)                                                                               \
-  TEN(make, b) TEN(make, c) TEN(make, d) TEN(make, e) TEN(make, f) TEN(make, g) TEN(make, h) \
-      TEN(make, i) TEN(make, j)
+#define HUNDRED(make) \
+  TEN(make, a)        \
+  TEN(make, b)        \
+  TEN(make, c)        \
+  TEN(make, d)        \
+  TEN(make, e)        \
+  TEN(make, f)        \
+  TEN(make, g)        \
+  TEN(make, h)        \
+  TEN(make, i)        \
+  TEN(make, j)
 #define DEFINE(name)                        \
   NOINLINE void caller_##name(void) {       \
     for (int n = 0; n < 20000; n++) leaf(); \

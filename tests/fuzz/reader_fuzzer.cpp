@@ -18,12 +18,14 @@ void show(const Profile& profile) {
     views::Page page(nowhere, layout, 100);
     if (layout == views::Layout::kText) views::print_header(profile, page);
     for (const auto print : {views::print_tree, views::print_flat, views::print_callers,
-                             views::print_threads, views::print_marks}) {
+                             views::print_threads, views::print_trace}) {
       print({profile, options, page});
     }
+    for (const views::ListView& view : views::list_views_for(profile))
+      view.print({profile, options, page});
   }
   for (const auto write : {exports::write_folded, exports::write_pprof, exports::write_callgrind,
-                           exports::write_speedscope, exports::write_json}) {
+                           exports::write_speedscope, exports::write_json, exports::write_chrome}) {
     write(profile, profile.metrics().front(), nowhere);
   }
 }
@@ -35,10 +37,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
   const size_t samples = std::min(bytes.rfind("CCAPSMPL"), size);
   reader::ProfileBuilder builder({});
   std::optional<reader::RawProcess> raw =
-      reader::parse_process(bytes.substr(0, samples), builder.functions());
+      reader::parse_process(bytes.substr(0, samples), builder.names().functions);
   if (!raw) return 0;
   reader::add_samples(bytes.substr(samples), *raw);
-  builder.add(reader::interpret(*raw, builder.functions(), false));
+  builder.add(
+      reader::interpret(*raw, builder.names().functions, builder.names().extra_metrics, false));
   Profile profile = std::move(builder).finish();
   reader::add_warnings({}, profile);
   show(profile);

@@ -26,17 +26,27 @@ LEAF(step)
     if (left > 1) next[(walk->random >> 16) % 3](walk, left - 1); \
     OPAQUE();                                                     \
   }
-#define LEVEL(level, next)                                                       \
-  WALKER(level##_a, next)                                                        \
-  WALKER(level##_b, next) WALKER(level##_c, next) static void (*const level[3])( \
-      struct Walk*, int) = {level##_a, level##_b, level##_c};
+#define LEVEL(level, next) \
+  WALKER(level##_a, next)  \
+  WALKER(level##_b, next)  \
+  WALKER(level##_c, next)  \
+  static void (*const level[3])(struct Walk*, int) = {level##_a, level##_b, level##_c};
 
 static void (*const none[3])(struct Walk*, int);
 LEVEL(l12, none)
-LEVEL(l11, l12) LEVEL(l10, l11) LEVEL(l9, l10) LEVEL(l8, l9) LEVEL(l7, l8) LEVEL(l6, l7)
-    LEVEL(l5, l6) LEVEL(l4, l5) LEVEL(l3, l4) LEVEL(l2, l3) LEVEL(l1, l2)
+LEVEL(l11, l12)
+LEVEL(l10, l11)
+LEVEL(l9, l10)
+LEVEL(l8, l9)
+LEVEL(l7, l8)
+LEVEL(l6, l7)
+LEVEL(l5, l6)
+LEVEL(l4, l5)
+LEVEL(l3, l4)
+LEVEL(l2, l3)
+LEVEL(l1, l2)
 
-        KEEP void* walker(void* steps) {
+KEEP void* walker(void* steps) {
   struct Walk walk = {.random = (unsigned)((volatile unsigned*)steps - progress), .steps = steps};
   for (long done = 0; walks == 0 || done < walks; ++done) l1[done % 3](&walk, depth);
   return NULL;

@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
   int rank = 0;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  REPEAT(100L * (rank + 1)) work();
+  REPEAT (100L * (rank + 1)) work();
   linger(rank);
   MPI_Finalize();
 }

@@ -36,9 +36,12 @@ extern "C" void a(int), b(int), c(int), d(int), e(int);
     obey(depth);                         \
   }
 SCRIPTED(a)
-SCRIPTED(b) SCRIPTED(c) SCRIPTED(d) SCRIPTED(e)
+SCRIPTED(b)
+SCRIPTED(c)
+SCRIPTED(d)
+SCRIPTED(e)
 
-    int main() try {
+int main() try {
   setjmp(frames[0]);
   obey(0);
 } catch (int) {

@@ -20,9 +20,9 @@ KEEP static void value(int depth) {
 KEEP void parse(void) { value(9); }
 
 KEEP void store(void) {
-  REPEAT(5) scan();
+  REPEAT (5) scan();
 #ifdef LINEAR_LOOKUP
-  REPEAT(400) next_row();
+  REPEAT (400) next_row();
 #endif
 }
 
@@ -33,7 +33,7 @@ KEEP void handle(void) {
 
 KEEP void* work(void* name) {
   NameProfile(name, PROFILE_THREADLEVEL, PROFILE_CURRENTID);
-  REPEAT(10) a();
+  REPEAT (10) a();
   MarkCAP(7);
   return NULL;
 }
@@ -42,6 +42,6 @@ int main(int argc, char** argv) {
   a();
   b();
   c();
-  REPEAT(REQUESTS) handle();
+  REPEAT (REQUESTS) handle();
   for (int index = 1; index < argc; ++index) run_thread(work, argv[index]);
 }

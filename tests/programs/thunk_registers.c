@@ -103,7 +103,7 @@ UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t tok
 }
 
 UNHOOKED static void* check_all(void* unused) {
-  REPEAT(3) {
+  REPEAT (3) {
     check_thunk(THUNK(enter), kEnterChanges, 0);
     const uintptr_t token = after[kEnterToken];
     check_thunk(THUNK(resume), kExitChanges, token);

@@ -83,10 +83,15 @@ class Sandbox : public ::testing::Test {
 // For tests that run on both targets. The parameter is the compiler's flags.
 class OnBothTargets : public Sandbox, public ::testing::WithParamInterface<const char*> {};
 
-// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): it wraps a macro.
-#define ON_BOTH_TARGETS(suite)                                            \
-  using suite = OnBothTargets;                                            \
-  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("-O2", "-O2 -m32"), \
-                           [](const auto& test) { return test.index == 0 ? "x86_64" : "i386"; })
+inline const auto kBothTargets = ::testing::Values("-O2", "-O2 -m32");
+inline std::string name_target(const ::testing::TestParamInfo<const char*>& test) {
+  return test.index == 0 ? "x86_64" : "i386";
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): its argument is a name.
+#define ON_BOTH_TARGETS(suite) \
+  using suite = OnBothTargets; \
+  INSTANTIATE_TEST_SUITE_P(, suite, kBothTargets, name_target)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace callcap::test

@@ -85,6 +85,16 @@ struct MergeOptions {
 };
 int merge(const MergeOptions& options);
 
+struct SuggestOptions {
+  std::string directory;
+  std::string max_cost = "5%";
+  std::string output;
+};
+int suggest(const SuggestOptions& options);
+
+struct DoctorOptions {};
+int doctor(const DoctorOptions& options);
+
 struct CleanOptions {
   std::string directory;
   size_t keep = 1;

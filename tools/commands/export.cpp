@@ -14,6 +14,7 @@ struct Format {
   const char* name;
   void (*write)(const Profile&, const Metric&, std::ostream&);
   Grouping grouping;
+  bool has_trace = false;
 };
 
 constexpr Format kFormats[] = {
@@ -21,7 +22,8 @@ constexpr Format kFormats[] = {
     {"pprof", exports::write_pprof, Grouping::kFirstThreadsApart},
     {"callgrind", exports::write_callgrind, Grouping::kAllInOne},
     {"speedscope", exports::write_speedscope, Grouping::kFirstThreadsApart},
-    {"json", exports::write_json, Grouping::kEachThread}};
+    {"json", exports::write_json, Grouping::kEachThread, true},
+    {"chrome", exports::write_chrome, Grouping::kAllInOne, true}};
 
 }  // namespace
 
@@ -33,7 +35,14 @@ int export_profile(const ExportOptions& options) {
       isatty(STDOUT_FILENO) != 0) {
     throw Failure("pprof is a binary format; give -o FILE, or redirect the output");
   }
-  Profile profile = load_filtered(options.directory, options.filters, format.grouping);
+  Profile profile =
+      load_filtered(options.directory, options.filters, format.grouping, format.has_trace);
+  if (format.write == exports::write_chrome && !profile.has_option(callcap::format::kCallTrace)) {
+    constexpr const char* kAdvice =
+        "this recording has no trace of calls; record with --prof calltrace";
+    if (profile.marks.empty() && profile.collected.log.empty()) throw Failure("{}", kAdvice);
+    profile.warnings.emplace_back(kAdvice);
+  }
   prune(options.filters.pruning, options.metric, profile);
   const Metric metric =
       options.metric.empty() ? profile.metrics().front() : profile.metric_named(options.metric);

@@ -7,14 +7,15 @@
 namespace callcap::commands {
 
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        reader::Grouping grouping) {
-  return load_profile(reader::find_recording(directory), grouping,
-                      {filters.threads, filters.processes});
+                        reader::Grouping grouping, bool with_trace) {
+  reader::Selection selection(filters.threads, filters.processes);
+  selection.wants_trace = with_trace;
+  return load_profile(reader::find_recording(directory), grouping, std::move(selection));
 }
 
 Profile load_filtered(const std::string& directory, const Filters& filters,
-                      reader::Grouping grouping) {
-  Profile profile = load_unfiltered(directory, filters, grouping);
+                      reader::Grouping grouping, bool with_trace) {
+  Profile profile = load_unfiltered(directory, filters, grouping, with_trace);
   FrameFilter(filters.frames, profile).apply(profile);
   return profile;
 }

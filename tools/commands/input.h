@@ -11,9 +11,9 @@
 namespace callcap::commands {
 
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        reader::Grouping grouping);
+                        reader::Grouping grouping, bool with_trace = false);
 Profile load_filtered(const std::string& directory, const Filters& filters,
-                      reader::Grouping grouping);
+                      reader::Grouping grouping, bool with_trace = false);
 
 // The old and the new one, with the same functions.
 std::pair<Profile, Profile> load_pair(const std::string& old_directory,

@@ -5,17 +5,22 @@
 #include "commands/commands.h"
 #include "common/atomics.h"
 #include "common/directory.h"
+#include "common/kernel_counters.h"
 #include "common/settings.h"
+#include "format/collected.h"
 #include "record/child.h"
 #include "record/options.h"
 #include "record/sampler.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "toolchain/installation.h"
 
 namespace callcap::commands {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr uint32_t kDefaultFrequency = 10'000;
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
@@ -37,6 +42,29 @@ template <class T>
 T setting(const char* variable, bool (*parse)(const char*, T&), T value) {
   if (const char* text = find_variable(environ, variable)) parse(text, value);
   return value;
+}
+
+void try_counters() {
+  const KernelCounters counters = setting(kCounterVariable, parse_counters, KernelCounters());
+  for (const KernelCounter* counter : std::span(counters.chosen, counters.count)) {
+    const int fd = open_counter(*counter);
+    if (fd < 0) throw Failure("cannot count {}: {}", counter->name, why_counter_failed(-fd));
+    close(fd);
+  }
+}
+
+// By name and search path, so that the loader picks the one for each program's architecture.
+void preload_interposers() {
+  using toolchain::Architecture;
+  const auto get = [](const char* name) {
+    return std::string(getenv(name) != nullptr ? getenv(name) : "");
+  };
+  const std::string search_path = get("LD_LIBRARY_PATH");
+  set_variable("LD_LIBRARY_PATH",
+               fmt::format("{}{}{}:{}", search_path, search_path.empty() ? "" : ":",
+                           toolchain::runtime_directory(Architecture::kX86_64).string(),
+                           toolchain::runtime_directory(Architecture::kI386).string()));
+  set_variable("LD_PRELOAD", "libcallcap_heap.so " + get("LD_PRELOAD"));
 }
 
 void refuse_foreign_directory(const fs::path& directory) {
@@ -122,6 +150,7 @@ int record(const RecordOptions& options) {
   if (setting(kModeVariable, parse_mode, format::Mode::kAdaptive) == format::Mode::kNever) {
     return run_unrecorded(options.program);
   }
+  try_counters();
   const OpenedRecording recording = open_recording(options.program.front());
   if (recording.opened.error != 0) {
     tell_user(
@@ -135,8 +164,13 @@ int record(const RecordOptions& options) {
   set_variable(kJobVariable, fmt::format("{:x}", recording.opened.control->job));
   set_variable(kSamplerVariable, fmt::format("{:x}", sampler_id));
 
+  const uint32_t prof = setting(kProfVariable, parse_prof, 0U);
+  if ((prof & (format::kProfAlloc | format::kProfGc)) != 0) preload_interposers();
+  const uint32_t frequency = setting(kFrequencyVariable, parse_count,
+                                     (prof & format::kSample) != 0 ? kDefaultFrequency : 0);
+
   record::Child child = start_or_clean_up(options.program, recording);
-  record::Sampler sampler(recording.directory, *recording.opened.control,
+  record::Sampler sampler(recording.directory, *recording.opened.control, frequency,
                           [&](const format::Process& one) { return one.sampler_id == sampler_id; });
   sampler.expect_to_reap(child.pid());
   std::optional<int> status;

@@ -1,5 +1,6 @@
 #include "commands/choices.h"
 #include "commands/input.h"
+#include "common/settings.h"
 #include "reader/recording.h"
 #include "support/output.h"
 
@@ -12,6 +13,7 @@ struct View {
   const char* name;
   void (*print)(const views::Context&);
   Grouping grouping = Grouping::kAllInOne;
+  const char* needed_option = nullptr;
 };
 
 constexpr View kViews[] = {{"tree", views::print_tree, Grouping::kByFirstFunction},
@@ -19,7 +21,26 @@ constexpr View kViews[] = {{"tree", views::print_tree, Grouping::kByFirstFunctio
                            {"callers", views::print_callers},
                            {"threads", views::print_threads, Grouping::kEachThread},
                            {"ranks", views::print_ranks},
-                           {"marks", views::print_marks}};
+                           {"marks", views::print_marks},
+                           {"measures", views::print_measures},
+                           {"trace", views::print_trace, Grouping::kAllInOne, "calltrace"},
+                           {"types", views::print_types, Grouping::kAllInOne, "perclassalloc"},
+                           {"allocator", views::print_allocator, Grouping::kAllInOne, "gc"},
+                           {"heap", views::print_heap, Grouping::kAllInOne, "heapdump"}};
+
+void require_data(const View& view, const Profile& profile) {
+  uint32_t flags = 0;
+  if (view.needed_option == nullptr || !parse_prof(view.needed_option, flags)) return;
+  if (std::ranges::none_of(profile.processes,
+                           [&](const Process& one) { return (one.prof & flags) == flags; })) {
+    throw Failure("the view {} needs data that was not collected; record with --prof {}", view.name,
+                  view.needed_option);
+  }
+  if (view.print != views::print_trace &&
+      std::ranges::count(profile.extra_metrics, "bytes", &Metric::name) == 0) {
+    throw Failure("this program's allocations could not be seen; `callcap report` says why");
+  }
+}
 
 // In a second pass, because the filters need the names of the whole recording.
 Spread measure_spread(const std::string& directory, const Filters& filters,
@@ -45,7 +66,9 @@ int report(const ReportOptions& options) {
   const View& view = choose(kViews, "--view", options.view);
   views::Options shown = view_options(options.text, options.filters);
   const std::string directory = reader::find_recording(options.directory);
-  Profile profile = load_unfiltered(directory, options.filters, view.grouping);
+  Profile profile =
+      load_unfiltered(directory, options.filters, view.grouping, view.print == views::print_trace);
+  require_data(view, profile);
   FrameFilter frames(options.filters.frames, profile);
   if (view.print == views::print_callers) shown.focus = frames.take_focus();
   if (view.print == views::print_ranks)
@@ -54,7 +77,10 @@ int report(const ReportOptions& options) {
   describe_pruning(options.filters.pruning, profile);
 
   write_output("", [&](std::ostream& out) {
-    views::Page page(out, options.text.table ? views::Layout::kTabSeparated : views::Layout::kText,
+    views::Page page(out,
+                     options.text.table || profile.has_option(format::kTable)
+                         ? views::Layout::kTabSeparated
+                         : views::Layout::kText,
                      options.text.width);
     views::print_header(profile, page);
     view.print({profile, shown, page});

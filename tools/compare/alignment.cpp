@@ -40,11 +40,13 @@ size_t parts_needed(const std::vector<Namesake>& namesakes) {
 }
 
 void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
-  for (ThreadGroup& group : profile.groups) {
+  const auto renumber_tree = [&](CallTree& tree) {
     CallTree renumbered;
-    renumbered.add(group.tree, numbers);
-    group.tree = std::move(renumbered);
-  }
+    renumbered.add(tree, numbers);
+    tree = std::move(renumbered);
+  };
+  for (ThreadGroup& group : profile.groups) renumber_tree(group.tree);
+  for (HeapDump& dump : profile.collected.heap_dumps) renumber_tree(dump.tree);
   for (Thread& thread : profile.threads) {
     if (thread.first_function) thread.first_function = numbers[*thread.first_function];
   }
@@ -117,7 +119,8 @@ std::vector<Comparison::SharedMetric> Comparison::metrics() const {
   const std::vector<Metric> old_metrics = before.profile.metrics();
   for (const Metric& metric : after.profile.metrics()) {
     const auto old_metric = std::ranges::find(old_metrics, metric.name, &Metric::name);
-    if (old_metric != old_metrics.end()) shared.push_back({*old_metric, metric});
+    if (old_metric != old_metrics.end() && metric.is_column)
+      shared.push_back({*old_metric, metric});
   }
   return shared;
 }

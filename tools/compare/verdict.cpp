@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "compare/measures.h"
 #include "model/patterns.h"
 #include "model/sort_key.h"
 #include "model/summary.h"
@@ -111,8 +112,8 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
 
 std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
                      const Comparison& comparison) {
-  const std::string numbers = fmt::format("{} -> {} {}", format_amount(tally.before, metric.unit),
-                                          format_amount(tally.after, metric.unit), rule.metric);
+  std::string numbers = fmt::format("{} -> {} {}", format_amount(tally.before, metric.unit),
+                                    format_amount(tally.after, metric.unit), rule.metric);
   const CallTree& tree = comparison.after.tree;
   const PathIndex path = tally.most_changed;
   if (path == CallTree::kRoot) return numbers;
@@ -126,11 +127,41 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
                             : fmt::format("{}, {}{}", name, numbers, place);
 }
 
+std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comparison) {
+  if (!rule.scope.empty()) throw Failure("a measure belongs to no function; leave out `in`");
+  const std::string pattern(
+      trimmed(std::string_view(rule.metric).substr(rule.metric.find(':') + 1)));
+  std::vector<std::string> sentences;
+  std::vector<std::string> names;
+  bool judged = false;
+  for (const MeasureChange& change : compare_measures(comparison)) {
+    const Measure& measure = *change.measure;
+    names.push_back(measure.name);
+    if (!matches(pattern, measure.name)) continue;
+    if (!change.after || (!change.before && rule.limit.has_sign)) {
+      throw Failure("the {} recording has no value of '{}'", change.after ? "old" : "new",
+                    measure.name);
+    }
+    // An amount without a unit is in the measure's own.
+    const bool has_unit = rule.limit.unit || (rule.minimum && rule.minimum->unit);
+    const auto [unit, factor] = has_unit ? measure.scale() : std::pair(Unit::kCount, 1.0);
+    rule.check_units(unit);
+    judged = true;
+    if (!rule.fires(change.before.value_or(0) * factor, *change.after * factor, unit)) continue;
+    sentences.push_back(fmt::format("{}, {} -> {}, {}", measure.name,
+                                    change.before ? measure.shown(*change.before) : "-",
+                                    measure.shown(*change.after), change.verdict()));
+  }
+  if (!judged) throw Failure("'{}' {}", pattern, explain_no_match(pattern, names));
+  return sentences;
+}
+
 }  // namespace
 
 std::vector<std::string> find_violations(const Rule& rule, const Comparison& comparison) {
   require_whole_run(comparison.before.profile, "old");
   require_whole_run(comparison.after.profile, "new");
+  if (lowercase(rule.metric).starts_with("measure:")) return judge_measures(rule, comparison);
   const SortKey new_key = key_in(rule, comparison.after.profile, "new");
   const SortKey old_key = key_in(rule, comparison.before.profile, "old");
   rule.check_units(new_key.metric.unit);

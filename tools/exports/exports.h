@@ -13,5 +13,6 @@ void write_pprof(const Profile& profile, const Metric& metric, std::ostream& out
 void write_callgrind(const Profile& profile, const Metric& metric, std::ostream& out);
 void write_speedscope(const Profile& profile, const Metric& metric, std::ostream& out);
 void write_json(const Profile& profile, const Metric& metric, std::ostream& out);
+void write_chrome(const Profile& profile, const Metric& metric, std::ostream& out);
 
 }  // namespace callcap::exports

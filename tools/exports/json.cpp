@@ -18,6 +18,7 @@ void write_process(JsonWriter& json, const Process& process) {
   json.attribute("end_ns", process.end_ns);
   json.number("lost_calls", process.lost_calls);
   json.number("lost_marks", process.lost_marks);
+  json.number("prof_flags", process.prof);
 }
 
 void write_thread(JsonWriter& json, const Profile& profile, const Thread& thread) {
@@ -47,7 +48,9 @@ void write_path(JsonWriter& json, const Profile& profile, const Path& path,
   if (profile.extra_metrics.empty()) return;
   json.attributeObject("self", [&] {
     for (const Metric& metric : profile.extra_metrics)
-      json.attribute(metric.name, metric.self(path.values));
+      json.attribute(
+          llvm::json::isUTF8(metric.name) ? metric.name : llvm::json::fixUTF8(metric.name),
+          metric.self(path.values));
   });
 }
 
@@ -58,6 +61,52 @@ void write_tree(JsonWriter& json, const Profile& profile, const ThreadGroup& gro
     for (PathIndex index = 1; index < group.tree.size(); ++index) {
       json.object([&] { write_path(json, profile, group.tree[index], subtrees[index]); });
     }
+  });
+}
+
+void write_measure(JsonWriter& json, const Measure& measure) {
+  json.text("name", measure.name);
+  json.text("unit", measure.unit);
+  json.text("description", measure.description);
+  json.text("source", measure.source_name());
+  json.attribute("higher_is_better", measure.higher_is_better);
+  const format::Statistics& statistics = measure.statistics;
+  json.number("count", statistics.count);
+  if (statistics.samples == 0) return;
+  json.real("sum", statistics.sum);
+  json.real("mean", mean_of(statistics));
+  json.real("smallest", statistics.smallest);
+  json.real("largest", statistics.largest);
+  if (statistics.samples > 1) json.real("deviation", standard_deviation_of(statistics));
+}
+
+void write_collected(JsonWriter& json, const Collected& collected) {
+  json.objects("measures", collected.measures,
+               [&](const Measure& one) { write_measure(json, one); });
+  json.objects("measure_log", collected.log, [&](const LoggedValue& entry) {
+    json.attribute("time_ns", entry.time_ns);
+    json.number("tid", entry.tid);
+    json.text("type", entry.type_name());
+    if (entry.measure) json.number("measure", *entry.measure);
+    if (!entry.value || !std::isfinite(*entry.value)) return;
+    json.attributeBegin("value");
+    json.rawValue(entry.exact_value);
+    json.attributeEnd();
+  });
+  json.objects("types", collected.types, [&](const auto& type) {
+    json.text("name", type.first);
+    json.number("allocs", type.second.blocks);
+    json.number("bytes", type.second.bytes);
+  });
+  json.objects("trace", collected.trace, [&](const TracedCall& call) {
+    json.number("function", call.function);
+    json.number("tid", call.tid);
+    json.number("depth", call.depth);
+    json.attribute("start_ns", call.start_ns);
+    json.attribute("end_ns", call.end_ns);
+    json.attribute("returned", call.end == TracedCall::End::kReturned);
+    if (!call.arguments.empty()) json.text("arguments", call.arguments);
+    if (!call.result.empty()) json.text("result", call.result);
   });
 }
 
@@ -90,6 +139,7 @@ void write_json(const Profile& profile, const Metric& /*metric*/, std::ostream& 
     });
     json.objects("trees", profile.groups,
                  [&](const ThreadGroup& one) { write_tree(json, profile, one); });
+    write_collected(json, profile.collected);
     json.objects("marks", profile.marks, [&](const Mark& mark) {
       json.attribute("time_ns", mark.time_ns);
       json.attribute("marker", mark.marker);

@@ -4,6 +4,7 @@
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_os_ostream.h>
 
+#include <cmath>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -33,6 +34,11 @@ class JsonWriter : private llvm::raw_os_ostream, public llvm::json::OStream {
   }
 
   void number(llvm::StringRef key, uint64_t count) { attribute(key, static_cast<int64_t>(count)); }
+
+  // JSON has no infinity and no NaN.
+  void real(llvm::StringRef key, double number) {
+    attribute(key, std::isfinite(number) ? llvm::json::Value(number) : nullptr);
+  }
 
   // An array with an object for each item.
   template <class Items, class Write>

@@ -104,9 +104,7 @@ CallTree FrameFilter::apply(const CallTree& tree) const {
     state.in_focus |= starts_focus;
     if (!state.in_focus) continue;
 
-    const bool is_hidden =
-        has(hidden_, function) || (!kept_.empty() && !kept_[function] && !starts_focus);
-    if (!is_hidden && !state.in_collapsed) {
+    if (!hides(function, starts_focus) && !state.in_collapsed) {
       state.target = result.child(state.target, shown_as_[function]);
       result.values(state.target) += path.values;
       state.in_collapsed = has(collapsed_, function);
@@ -126,6 +124,37 @@ void FrameFilter::apply(Profile& profile) const {
   for (ThreadGroup& group : profile.groups) group.tree = apply(group.tree);
   std::erase_if(profile.groups, [](const ThreadGroup& group) { return group.tree.empty(); });
   profile.sort_groups();
+  for (HeapDump& dump : profile.collected.heap_dumps) dump.tree = apply(dump.tree);
+  apply(profile.collected.trace);
+}
+
+void FrameFilter::apply(std::vector<TracedCall>& trace) const {
+  struct Frame {
+    uint32_t depth = 0;
+    uint32_t shown_depth = 0;  // Of what it calls.
+    bool in_focus = false;
+    bool in_collapsed = false;
+  };
+  std::vector<Frame> open;
+  uint32_t thread = 0;
+  std::erase_if(trace, [&](TracedCall& call) {
+    if (std::exchange(thread, call.thread) != call.thread) open.clear();
+    while (!open.empty() && open.back().depth >= call.depth) open.pop_back();
+    Frame& frame =
+        open.emplace_back(open.empty() ? Frame{.in_focus = focused_.empty()} : open.back());
+    frame.depth = call.depth;
+    const bool starts_focus = !frame.in_focus && focused_[call.function];
+    frame.in_focus |= starts_focus;
+    if (!frame.in_focus || frame.in_collapsed || hides(call.function, starts_focus)) return true;
+    frame.in_collapsed = has(collapsed_, call.function);
+    call.depth = frame.shown_depth++;
+    call.function = shown_as_[call.function];
+    return false;
+  });
+}
+
+bool FrameFilter::hides(FunctionIndex function, bool starts_focus) const {
+  return has(hidden_, function) || (!kept_.empty() && !kept_[function] && !starts_focus);
 }
 
 }  // namespace callcap

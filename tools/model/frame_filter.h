@@ -29,6 +29,8 @@ class FrameFilter {
 
  private:
   void merge_templates(Profile& profile);
+  void apply(std::vector<TracedCall>& trace) const;
+  [[nodiscard]] bool hides(FunctionIndex function, bool starts_focus) const;
   FunctionSet match(const char* option, const Patterns& patterns, Profile& profile) const;
 
   std::vector<FunctionIndex> shown_as_;

@@ -25,11 +25,14 @@ class FunctionTable {
 
   // Takes the cost of frames that a filter hides and that have no caller left.
   static constexpr FunctionIndex kHidden = 1;
-  static constexpr FunctionIndex kFirstReal = 2;
+  // Takes what a thread allocates while it is in no instrumented function.
+  static constexpr FunctionIndex kOutside = 2;
+  static constexpr FunctionIndex kFirstReal = 3;
 
   FunctionTable() {
     intern({.symbol = "[other paths]", .file = ""});
     intern({.symbol = "[hidden]", .file = ""});
+    intern({.symbol = "[outside]", .file = ""});
   }
 
   FunctionIndex intern(Function function) {

@@ -17,9 +17,15 @@ struct Metric {
   Unit unit = Unit::kCount;
   Source source = Source::kExtra;
   size_t extra = 0;  // Its index in Values::extras.
+  bool is_counter = false;
+  bool has_shares = true;  // Not if it moves both ways.
+  bool is_column = true;
 
   static Metric time() { return {.name = "time", .unit = Unit::kTime, .source = Source::kTime}; }
   static Metric calls() { return {.name = "calls", .source = Source::kCalls}; }
+
+  static Metric live() { return {.name = "live", .unit = Unit::kBytes}; }
+  static Metric live_blocks() { return {.name = "live_blocks", .is_column = false}; }
 
   [[nodiscard]] int64_t self(const Values& values) const {
     if (source == Source::kExtra) return values.extras[extra];
@@ -37,6 +43,9 @@ inline const char* how_to_record(std::string_view metric) {
     return "it was made in mode counts, so use calls, or record in mode adaptive";
   }
   if (metric == "longest") return "record with --mode exact";
+  if (metric == "allocs" || metric == "bytes") return "record with --prof permethodalloc";
+  if (metric == "live") return "record with --prof heapdump";
+  if (metric == "samples") return "record with --prof sample";
   return nullptr;
 }
 

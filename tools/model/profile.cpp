@@ -37,6 +37,11 @@ bool Profile::has_times() const {
                              [](const Process& one) { return one.mode != format::Mode::kCounts; });
 }
 
+bool Profile::has_option(format::ProfFlags option) const {
+  return std::ranges::any_of(processes,
+                             [&](const Process& one) { return (one.prof & option) != 0; });
+}
+
 bool Profile::has_longest() const {
   return std::ranges::all_of(processes,
                              [](const Process& one) { return one.mode == format::Mode::kExact; });
@@ -57,6 +62,13 @@ Metric Profile::metric_named(std::string_view wanted) const {
     found = std::ranges::find(all, word, [](const Metric& one) { return lowercase(one.name); });
   }
   if (found != all.end()) return *found;
+  if ((word == "allocs" || word == "bytes" || word == "live") &&
+      has_option(word == "live" ? format::kProfGc : format::kProfAlloc)) {
+    throw Failure(
+        "this recording has no metric '{}', because its allocations could not be seen; `callcap "
+        "report` says why",
+        word);
+  }
   if (const char* remedy = how_to_record(word)) {
     throw Failure("this recording has no metric '{}'; {}", word, remedy);
   }

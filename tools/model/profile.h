@@ -9,6 +9,7 @@
 #include <set>
 #include "format/recording.h"
 #include "model/call_tree.h"
+#include "model/collected.h"
 #include "model/functions.h"
 #include "model/metric.h"
 #include "model/names.h"
@@ -41,6 +42,11 @@ struct Process {
   format::Limit limit = format::Limit::kNone;
   uint64_t lost_calls = 0;
   uint64_t lost_marks = 0;
+  uint64_t lost_measures = 0;
+  uint32_t prof = 0;  // format::ProfFlags
+  format::Heap heap{};
+  double sampling_rate = 0;  // Per second.
+  std::vector<std::string> counter_faults{};
 
   [[nodiscard]] std::string program() const;
   [[nodiscard]] std::string label() const;
@@ -74,6 +80,7 @@ struct Mark {
   std::string comment;
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
+  uint64_t live_bytes = 0;
 };
 
 struct Profile {
@@ -85,7 +92,8 @@ struct Profile {
   std::vector<ThreadGroup> groups;    // Busiest first.
   std::vector<Mark> marks;            // In the order of time.
   std::vector<Metric> extra_metrics;  // In the order of Values::extras.
-  std::vector<std::string> filters;   // As the user would type them.
+  Collected collected;
+  std::vector<std::string> filters;  // As the user would type them.
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
   std::set<std::string> compilers;
@@ -95,6 +103,7 @@ struct Profile {
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;
+  [[nodiscard]] bool has_option(format::ProfFlags option) const;
   [[nodiscard]] std::vector<Metric> metrics() const;
   // Throws Failure, which says how to record it.
   [[nodiscard]] Metric metric_named(std::string_view wanted) const;

@@ -45,6 +45,11 @@ uint64_t to_whole_ns(double ns) {
   return ns > 0 ? static_cast<uint64_t>(std::min(ns + 0.5, kOverThirtyYears)) : 0;
 }
 
+int64_t Lifetime::ns_at(uint64_t ticks) const {
+  const auto elapsed = static_cast<double>(static_cast<int64_t>(ticks - start.ticks));
+  return static_cast<int64_t>((start.ns & (UINT64_MAX >> 2U)) + to_whole_ns(elapsed * ns_per_tick));
+}
+
 Lifetime find_lifetime(const RawProcess& process, bool running) {
   const format::Process& header = process.header;
   format::ClockPair latest = header.latest[header.latest_index];
@@ -54,6 +59,7 @@ Lifetime find_lifetime(const RawProcess& process, bool running) {
   if (running) latest = read_clock_pair(header.clock);
 
   Lifetime lifetime;
+  lifetime.start = header.start;
   if (latest.ticks > header.start.ticks && latest.ns > header.start.ns) {
     lifetime.ns_per_tick = static_cast<double>(latest.ns - header.start.ns) /
                            static_cast<double>(latest.ticks - header.start.ticks);

@@ -17,6 +17,10 @@ struct Lifetime {
   bool end_is_known = false;
   Fate fate = Fate::kVanished;
   int status = 0;
+  format::ClockPair start{};
+
+  // On CLOCK_MONOTONIC.
+  [[nodiscard]] int64_t ns_at(uint64_t ticks) const;
 };
 
 Lifetime find_lifetime(const RawProcess& process, bool running);

@@ -16,8 +16,9 @@ Profile load_profile(const std::filesystem::path& directory, reader::Grouping gr
                      reader::Selection selection) {
   reader::Recording recording(directory);
   reader::ProfileBuilder builder(grouping);
-  recording.read_processes(builder.functions(), [&](reader::ProcessProfile process) {
+  recording.read_processes(builder.names(), [&](reader::ProcessProfile process) {
     selection.apply(process);
+    if (!selection.wants_trace) process.collected.trace.clear();
     builder.add(std::move(process));
   });
   Profile profile = std::move(builder).finish();
@@ -41,8 +42,10 @@ Profile load_profile(const std::filesystem::path& directory, reader::Grouping gr
 void for_each_process_tree(const std::filesystem::path& directory, const Profile& profile,
                            reader::Selection selection,
                            const std::function<void(const Process&, const CallTree&)>& visit) {
-  FunctionTable functions = profile.functions;
-  reader::Recording(directory).read_processes(functions, [&](reader::ProcessProfile process) {
+  Profile names;
+  names.functions = profile.functions;
+  names.extra_metrics = profile.extra_metrics;
+  reader::Recording(directory).read_processes(names, [&](reader::ProcessProfile process) {
     selection.apply(process);
     CallTree sum;
     for (size_t index = 0; index < process.threads.size(); ++index) {

@@ -1,6 +1,10 @@
 #include "reader/process_profile.h"
 
+#include "common/kernel_counters.h"
 #include "common/members.h"
+#include "model/frame_filter.h"
+#include "reader/collected.h"
+#include "reader/extra_values.h"
 #include "reader/lifetime.h"
 #include "reader/records.h"
 #include "reader/self_times.h"
@@ -10,28 +14,42 @@ namespace {
 
 Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   const format::Process& header = raw.header;
-  const auto start_ns = static_cast<int64_t>(header.start.ns & (UINT64_MAX >> 2U));
-  const auto ticks = static_cast<double>(lifetime.end_ticks - header.start.ticks);
-  Process process{
-      .pid = header.pid,
-      .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
-      .recording_id = header.recording_id,
-      .name = name_of(header.level),
-      .command = text_in(header.command),
-      .mode = header.mode,
-      .fate = lifetime.fate,
-      .status = lifetime.status,
-      .start_ns = start_ns,
-      .end_ns = start_ns + static_cast<int64_t>(to_whole_ns(ticks * lifetime.ns_per_tick)),
-      .end_is_known = lifetime.end_is_known,
-      .began_waiting = header.began_waiting != 0,
-      .lost_its_sampler = header.sampled != 0 && lifetime.fate != Fate::kRunning && raw.sampler &&
-                          raw.sampler->state == format::Samples::State::kSampling &&
-                          !is_live_task(raw.sampler->pid),
-      .first_switch = header.first_switch,
-      .limit = header.limit,
-      .lost_calls = header.lost_calls,
-      .lost_marks = header.lost_marks};
+  Process process{.pid = header.pid,
+                  .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
+                  .recording_id = header.recording_id,
+                  .name = name_of(header.level),
+                  .command = text_in(header.command),
+                  .mode = header.mode,
+                  .fate = lifetime.fate,
+                  .status = lifetime.status,
+                  .start_ns = lifetime.ns_at(header.start.ticks),
+                  .end_ns = lifetime.ns_at(lifetime.end_ticks),
+                  .end_is_known = lifetime.end_is_known,
+                  .began_waiting = header.began_waiting != 0,
+                  .lost_its_sampler = header.sampled != 0 && lifetime.fate != Fate::kRunning &&
+                                      raw.sampler &&
+                                      raw.sampler->state == format::Samples::State::kSampling &&
+                                      !is_live_task(raw.sampler->pid),
+                  .first_switch = header.first_switch,
+                  .limit = header.limit,
+                  .lost_calls = header.lost_calls,
+                  .lost_marks = header.lost_marks,
+                  .lost_measures = header.lost_measures,
+                  .prof = header.prof,
+                  .heap = header.heap};
+  if (raw.sampler && process.end_ns > process.start_ns)
+    process.sampling_rate =
+        1e9 * raw.sampler->rounds / static_cast<double>(process.end_ns - process.start_ns);
+  for (const format::Counter& counter : header.counters) {
+    const std::string name = text_in(counter.name);
+    if (counter.error != 0)
+      process.counter_faults.push_back(
+          fmt::format("cannot count {}: {}", name, why_counter_failed(counter.error)));
+    if (counter.broke_its_type != 0) {
+      process.counter_faults.push_back(fmt::format(
+          "the counter {} broke its type by moving the wrong way; register it as RandomI", name));
+    }
+  }
   for (const RawThread& thread : raw.threads) process.lost_calls += thread.record.lost_calls;
   return process;
 }
@@ -45,7 +63,8 @@ std::string thread_name(const format::Thread& thread, const Process& process) {
 }
 
 // Paths through which nothing was recorded are left out.
-void build_trees(const RawProcess& raw, const std::vector<Values>& values, ProcessProfile& result) {
+void build_trees(const RawProcess& raw, const std::vector<Values>& values,
+                 std::optional<size_t> allocs, ProcessProfile& result) {
   std::vector<bool> recorded(raw.nodes.size());
   for (size_t index = raw.nodes.size(); index-- > 0;) {
     if (!values[index].is_zero()) recorded[index] = true;
@@ -55,12 +74,20 @@ void build_trees(const RawProcess& raw, const std::vector<Values>& values, Proce
   for (size_t index = 0; index < raw.nodes.size(); ++index) {
     const RawNode& node = raw.nodes[index];
     paths[index] = paths[node.parent];
-    if (!recorded[index] || node.function == RawNode::kNoFunction) continue;
+    if (!recorded[index]) continue;
     CallTree& tree = result.trees[node.thread];
-    paths[index] = tree.child(paths[node.parent], node.function);
-    tree.values(paths[index]) += values[index];
-    result.threads[node.thread].calls += values[index].calls;
-    result.threads[node.thread].total_ns += values[index].self_ns;
+    Thread& thread = result.threads[node.thread];
+    if (node.function != RawNode::kNoFunction && !node.unwanted) {
+      paths[index] = tree.child(paths[node.parent], node.function);
+      tree.values(paths[index]) += values[index];
+      thread.calls += values[index].calls;
+    } else if (paths[index] != CallTree::kRoot) {
+      give_cost_to_caller(values[index], tree.values(paths[index]));
+    } else if (allocs && values[index].extras[*allocs] != 0) {
+      tree.values(tree.child(CallTree::kRoot, FunctionTable::kOutside)).extras +=
+          values[index].extras;
+    }
+    if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].self_ns;
   }
 }
 
@@ -80,7 +107,7 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
   for (PathIndex index = 1; index < tree.size(); ++index) {
     if (tree[index].parent != CallTree::kRoot) continue;
     const FunctionIndex function = tree[index].function;
-    if (!first || first == FunctionTable::kOtherPaths || functions[function].symbol == "main") {
+    if (!first || *first < FunctionTable::kFirstReal || functions[function].symbol == "main") {
       first = function;
     }
   }
@@ -89,7 +116,8 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
 
 }  // namespace
 
-ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, bool running) {
+ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
+                         std::vector<Metric>& metrics, bool running) {
   const Lifetime lifetime = find_lifetime(raw, running);
   ProcessProfile result;
   result.process = describe(raw, lifetime);
@@ -99,7 +127,12 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, 
   }
   result.threads.resize(raw.threads.size());
   result.trees.resize(raw.threads.size());
-  build_trees(raw, compute_values(raw, lifetime, result.threads), result);
+  std::vector<Values> values = compute_values(raw, lifetime, result.threads);
+  add_extra_values(raw, metrics, values);
+  const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
+  build_trees(raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt,
+              result);
+  result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     const format::Thread& record = raw.threads[index].record;
     Thread& thread = result.threads[index];
@@ -118,7 +151,8 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, 
                             .marker = mark.record.marker,
                             .comment = mark.comment,
                             .thread = mark.thread,
-                            .tid = mark.record.tid});
+                            .tid = mark.record.tid,
+                            .live_bytes = mark.record.live_bytes});
   }
   return result;
 }

@@ -14,8 +14,10 @@ struct ProcessProfile {
   std::vector<CallTree> trees;  // By thread.
   std::vector<Mark> marks;
   std::set<std::string> compilers;
+  Collected collected;
 };
 
-ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions, bool running);
+ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
+                         std::vector<Metric>& metrics, bool running);
 
 }  // namespace callcap::reader

@@ -45,7 +45,7 @@ std::string ProfileBuilder::group_key(const Process& process, const Thread& thre
 }
 
 void ProfileBuilder::add(ProcessProfile process) {
-  std::vector<uint32_t> indexes(process.threads.size());
+  std::vector<std::optional<uint32_t>> indexes(process.threads.size());
   for (size_t index = 0; index < process.threads.size(); ++index) {
     Thread& thread = process.threads[index];
     if (!thread.selected) continue;
@@ -60,15 +60,16 @@ void ProfileBuilder::add(ProcessProfile process) {
       } else {
         profile_.groups[entry->second].tree.add(process.trees[index]);
       }
-      profile_.groups[entry->second].threads.push_back(indexes[index]);
+      profile_.groups[entry->second].threads.push_back(*indexes[index]);
     }
     profile_.threads.push_back(thread);
   }
   for (Mark& mark : process.marks) {
     if (!process.threads[mark.thread].selected) continue;
-    mark.thread = indexes[mark.thread];
+    mark.thread = *indexes[mark.thread];
     profile_.marks.push_back(std::move(mark));
   }
+  profile_.collected.add(std::move(process.collected), indexes);
   profile_.compilers.merge(process.compilers);
   profile_.processes.push_back(std::move(process.process));
 }
@@ -84,6 +85,12 @@ void ProfileBuilder::start_merged_recordings_together() {
   };
   for (Mark& mark : profile_.marks)
     shift(mark.time_ns, profile_.processes[profile_.threads[mark.thread].process]);
+  for (LoggedValue& entry : profile_.collected.log)
+    shift(entry.time_ns, profile_.processes[profile_.threads[entry.thread].process]);
+  for (TracedCall& call : profile_.collected.trace) {
+    for (int64_t* time : {&call.start_ns, &call.end_ns})
+      shift(*time, profile_.processes[profile_.threads[call.thread].process]);
+  }
   for (Process& process : profile_.processes) {
     shift(process.start_ns, process);
     shift(process.end_ns, process);
@@ -96,6 +103,7 @@ Profile ProfileBuilder::finish() && {
   profile_.sort_groups();
   start_merged_recordings_together();
   std::ranges::stable_sort(profile_.marks, {}, &Mark::time_ns);
+  std::ranges::stable_sort(profile_.collected.log, {}, &LoggedValue::time_ns);
   return std::move(profile_);
 }
 

@@ -22,7 +22,8 @@ class ProfileBuilder {
  public:
   explicit ProfileBuilder(Grouping grouping) : grouping_(grouping) {}
 
-  FunctionTable& functions() { return profile_.functions; }
+  // For its functions and metrics, which all processes share.
+  Profile& names() { return profile_; }
   void add(ProcessProfile process);
   Profile finish() &&;
 

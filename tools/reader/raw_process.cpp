@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "reader/optional_records.h"
 #include "reader/records.h"
 
 namespace callcap::reader {
@@ -54,6 +55,8 @@ class Parser {
     }
   }
 
+  std::vector<uint64_t> optional_records;
+
  private:
   [[nodiscard]] std::optional<format::Cell> cell_at(uint64_t address) const {
     const uint64_t offset = address - process_.header.base.address();
@@ -100,6 +103,7 @@ class Parser {
         chunks_.push_back(record.bytes);
         return true;
       default:
+        if (record.kind > format::Kind::kCellChunk) optional_records.push_back(offset);
         return true;
     }
   }
@@ -117,6 +121,7 @@ class Parser {
                               .parent = *parent,
                               .function = *function,
                               .untimed = (node.flags & format::kUntimed) != 0,
+                              .unwanted = !is_root && (node.flags & format::kUnwantedPath) != 0,
                               .calls = node.calls,
                               .self_ticks = node.self_ticks,
                               .intervals = node.intervals,
@@ -154,12 +159,16 @@ class Parser {
     if (record.flags >> format::kCompilerShift != 0)
       process_.compilers.insert(record.flags & (0xff00U | format::kUnoptimized));
     std::string file = text_in(view.bytes, record.strings_offset + symbol.size() + 1);
-    return known_functions_[offset] =
-               functions_.intern({.symbol = std::move(symbol),
-                                  .file = std::move(file),
-                                  .line = record.line,
-                                  .defined_once = (record.flags & format::kDefinedOnce) != 0,
-                                  .member = (record.flags & format::kMemberFunction) != 0});
+    const std::string signature =
+        text_in(view.bytes, record.strings_offset + symbol.size() + file.size() + 2);
+    const FunctionIndex index =
+        functions_.intern({.symbol = std::move(symbol),
+                           .file = std::move(file),
+                           .line = record.line,
+                           .defined_once = (record.flags & format::kDefinedOnce) != 0,
+                           .member = (record.flags & format::kMemberFunction) != 0});
+    if (!signature.empty()) process_.signatures[index] = signature;
+    return known_functions_[offset] = index;
   }
 
   template <class T>
@@ -180,6 +189,18 @@ std::optional<uint32_t> RawProcess::find_node(uint64_t address) const {
   return find_by_offset(nodes, address - header.base.address());
 }
 
+PathIndex RawProcess::add_path_to(uint32_t node, CallTree& tree) const {
+  std::vector<FunctionIndex> functions;
+  for (; nodes[node].parent != node; node = nodes[node].parent) {
+    if (nodes[node].function != RawNode::kNoFunction && !nodes[node].unwanted)
+      functions.push_back(nodes[node].function);
+  }
+  if (functions.empty()) functions.push_back(FunctionTable::kOutside);
+  PathIndex path = CallTree::kRoot;
+  for (; !functions.empty(); functions.pop_back()) path = tree.child(path, functions.back());
+  return path;
+}
+
 std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions) {
   const auto header = read_header<format::Process>(file, format::kProcessMagic);
   if (!header) return std::nullopt;
@@ -193,6 +214,7 @@ std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions) {
   Parser parser(file, functions, process);
   parser.parse_blocks();
   parser.resolve_cells();
+  parse_optional_records(file, parser.optional_records, process);
   return process;
 }
 

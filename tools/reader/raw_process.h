@@ -8,6 +8,7 @@
 
 #include <set>
 #include "format/recording.h"
+#include "model/collected.h"
 #include "model/functions.h"
 #include "support/mapped_file.h"
 
@@ -22,6 +23,7 @@ struct RawNode {
   uint32_t parent = 0;  // A root is its own.
   FunctionIndex function = kNoFunction;
   bool untimed = false;
+  bool unwanted = false;
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
   uint64_t intervals = 0;
@@ -39,12 +41,20 @@ struct RawThread {
   uint64_t offset = 0;
   format::Thread record{};
   std::optional<uint32_t> current{};  // A node.
+  std::vector<format::TraceEvent> trace{};
+  std::vector<format::LogEntry> incident_log{};
+  std::vector<format::LogEntry> value_log{};
 };
 
 struct RawMark {
   format::Mark record{};
   uint32_t thread = 0;
   std::string comment;
+};
+
+struct RawHeapDump {
+  std::string label;
+  std::vector<std::pair<uint32_t, format::HeapDump::Entry>> entries;  // By node.
 };
 
 struct RawProcess {
@@ -55,10 +65,19 @@ struct RawProcess {
   std::vector<RawFold> folds;
   std::vector<RawMark> marks;
   std::set<uint16_t> compilers;  // The flags of its functions that say how they were compiled.
+  std::vector<std::pair<uint32_t, format::NodeValues>> node_values;  // By node.
+  std::vector<RawHeapDump> heap_dumps;
+  std::map<FunctionIndex, std::string> signatures;
+  std::map<uint64_t, uint32_t> measure_indexes;  // By place.
+  Collected collected;                           // The parts that need no interpreting.
   bool cut_short = false;
   uint64_t bad_records = 0;
 
   [[nodiscard]] std::optional<uint32_t> find_node(uint64_t address) const;
+  [[nodiscard]] std::optional<uint32_t> node_at(format::Place place) const {
+    return find_node(header.base.address() + uint64_t{place} * format::kRecordAlignment);
+  }
+  PathIndex add_path_to(uint32_t node, CallTree& tree) const;
 };
 
 // Nothing if the process had not yet written its header. Throws Failure if that is damaged.

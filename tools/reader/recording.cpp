@@ -114,13 +114,12 @@ void Recording::read_control() {
   }
 }
 
-void Recording::read_processes(FunctionTable& functions,
-                               const std::function<void(ProcessProfile)>& visit) {
+void Recording::read_processes(Profile& names, const std::function<void(ProcessProfile)>& visit) {
   bool any = false;
   Progress progress("reading processes", files_.size());
   for (const ProcessFile& file : files_) {
     progress.step();
-    if (std::optional<ProcessProfile> process = read_process(file, functions)) {
+    if (std::optional<ProcessProfile> process = read_process(file, names)) {
       any = true;
       visit(std::move(*process));
     }
@@ -130,13 +129,12 @@ void Recording::read_processes(FunctionTable& functions,
   throw Failure("{}; nothing else in the recording can be read", faults_.back());
 }
 
-std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file,
-                                                      FunctionTable& functions) {
+std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, Profile& names) {
   try {
     // Asked first: a process that ends while it is being read has then grown no further.
     const bool running = is_running(file.name);
     const MappedFile mapped(file.path);
-    std::optional<RawProcess> raw = parse_process(mapped.bytes(), functions);
+    std::optional<RawProcess> raw = parse_process(mapped.bytes(), names.functions);
     if (!raw && is_being_set_up(file)) return std::nullopt;
     if (!raw) throw Failure("is empty, as if its process was killed while starting");
     read_samples(file, *raw);
@@ -148,7 +146,7 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file,
                raw->sampler->seal != seal_of(mapped.bytes(), raw->header.used)) {
       note_fault(file.path, "has changed since its process ended, so its numbers may be wrong");
     }
-    return interpret(*raw, functions, running);
+    return interpret(*raw, names.functions, names.extra_metrics, running);
   } catch (const Failure& failure) {
     note_fault(file.path, failure.what());
     return std::nullopt;

@@ -37,8 +37,8 @@ class Recording {
   // Throws Failure unless the directory holds a recording with at least one process file.
   explicit Recording(std::filesystem::path directory);
 
-  // Throws Failure if no process can be read.
-  void read_processes(FunctionTable& functions, const std::function<void(ProcessProfile)>& visit);
+  // Adds new functions and metrics to `names`. Throws Failure if no process can be read.
+  void read_processes(Profile& names, const std::function<void(ProcessProfile)>& visit);
 
   // All zero if the control file is missing.
   [[nodiscard]] const format::Control& control() const { return control_; }
@@ -48,7 +48,7 @@ class Recording {
 
  private:
   void read_control();
-  std::optional<ProcessProfile> read_process(const ProcessFile& file, FunctionTable& functions);
+  std::optional<ProcessProfile> read_process(const ProcessFile& file, Profile& names);
   void read_samples(const ProcessFile& file, RawProcess& process);
   void note_fault(const std::filesystem::path& file, std::string_view cause);
 

@@ -20,6 +20,9 @@ class Selection {
   // Adds the filters' text, and a warning for each pattern that has matched nothing.
   void describe_in(Profile& profile) const;
 
+  // Traces are not summed, so they take memory for each process.
+  bool wants_trace = false;
+
  private:
   struct Criterion {
     const char* option = "";

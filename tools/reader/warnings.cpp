@@ -64,7 +64,9 @@ class Warnings {
   }
 
   void about_emptiness() {
-    if (!profile_.groups.empty() || !profile_.filters.empty() ||
+    if (!profile_.groups.empty() || !profile_.collected.measures.empty() ||
+        !profile_.marks.empty() || !profile_.collected.patterns.empty() ||
+        !profile_.filters.empty() ||
         std::ranges::any_of(profile_.processes, &Process::began_waiting)) {
       return;
     }
@@ -115,8 +117,7 @@ class Warnings {
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
       warn("hooks took about {:.0f}% of the time, so small functions' times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
-           profile_.has_longest() ? "`callcap record` costs less"
-                                  : "--callcap-keep=none hooks fewer");
+           profile_.has_longest() ? "`callcap record` costs less" : "see `callcap suggest`");
     }
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
@@ -180,6 +181,7 @@ void add_warnings(const format::Control& control, Profile& profile) {
   warnings.about_emptiness();
   warnings.about_losses();
   warnings.about_precision();
+  add_collector_warnings(profile);
 }
 
 }  // namespace callcap::reader

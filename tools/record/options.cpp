@@ -1,5 +1,6 @@
 #include "record/options.h"
 
+#include "common/kernel_counters.h"
 #include "common/settings.h"
 
 namespace callcap::record {
@@ -23,6 +24,23 @@ constexpr RuntimeOption kOptions[] = {
      parses<uint64_t, parse_size>},
     {"--max-size", kMaxSizeVariable, "SIZE", "The most disk for all processes; default 4G",
      kSizeChoices, parses<uint64_t, parse_size>},
+    {"--start-at", kStartAtVariable, "F", "Wait, and Start when F is entered", kPatternChoices,
+     is_pattern_list},
+    {"--stop-at", kStopAtVariable, "F", "Stop when F is entered", kPatternChoices, is_pattern_list},
+    {"--prof", kProfVariable, "LIST",
+     "Collectors: calltrace, callparams, permethodalloc, perclassalloc, gc, heapdump, sample, "
+     "verbose, table",
+     kProfChoices, parses<uint32_t, parse_prof>},
+    {"--methods", kMethodsVariable, "GLOBS", "Record only these functions", kPatternChoices,
+     is_pattern_list},
+    {"--classes", kClassesVariable, "GLOBS", "Record only these classes and namespaces",
+     kPatternChoices, is_pattern_list},
+    {"--counter", kCounterVariable, "LIST", "Kernel and hardware counters, such as page-faults",
+     kCounterChoices, parses<KernelCounters, parse_counters>},
+    {"--frequency", kFrequencyVariable, "HZ", "Samples a second; default 10000 with --prof sample",
+     kCountChoices, parses<uint32_t, parse_count>},
+    {"--trace-events", kTraceEventsVariable, "N", "Events kept per thread; default 65536",
+     kCountChoices, parses<uint32_t, parse_count>},
 };
 
 }  // namespace

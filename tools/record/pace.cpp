@@ -21,7 +21,8 @@ uint64_t own_cpu_ns() {
 
 }  // namespace
 
-Pace::Pace() : start_ns_(monotonic_ns()), cpu_ns_(own_cpu_ns()), random_(start_ns_) {}
+Pace::Pace(uint32_t frequency)
+    : frequency_(frequency), start_ns_(monotonic_ns()), cpu_ns_(own_cpu_ns()), random_(start_ns_) {}
 
 uint64_t Pace::next_pause(uint64_t now_ns, bool sampling) {
   const uint64_t cpu = own_cpu_ns();
@@ -30,9 +31,9 @@ uint64_t Pace::next_pause(uint64_t now_ns, bool sampling) {
 
   // A short run needs every sample it can get; a long one soon has thousands.
   const auto elapsed = static_cast<double>(now_ns - start_ns_);
-  const double wanted = sampling
-                            ? std::clamp(elapsed / 5000, kShortestPauseNs, kLongestSamplingPauseNs)
-                            : std::clamp(elapsed / 50, kShortestPauseNs, kLongestIdlePauseNs);
+  double wanted = sampling ? std::clamp(elapsed / 5000, kShortestPauseNs, kLongestSamplingPauseNs)
+                           : std::clamp(elapsed / 50, kShortestPauseNs, kLongestIdlePauseNs);
+  if (sampling && frequency_ != 0) wanted = 1e9 / frequency_;
   const double pause = std::max(wanted, cpu_per_round_ns_ / kLargestShareOfCore);
   // A steady beat could fall into step with the program's own.
   return static_cast<uint64_t>(pause * std::uniform_real_distribution(0.5, 1.5)(random_));

@@ -8,11 +8,12 @@ namespace callcap::record {
 
 class Pace {
  public:
-  Pace();
+  explicit Pace(uint32_t frequency);
 
   uint64_t next_pause(uint64_t now_ns, bool sampling);
 
  private:
+  uint32_t frequency_;
   uint64_t start_ns_;
   uint64_t cpu_ns_;
   double cpu_per_round_ns_ = 0;

@@ -7,10 +7,12 @@
 
 namespace callcap::record {
 
-Sampler::Sampler(std::filesystem::path directory, format::Control& control, Claim claim)
+Sampler::Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
+                 Claim claim)
     : directory_(std::move(directory)),
       control_(control),
       claim_(std::move(claim)),
+      pace_(frequency),
       last_round_ns_(monotonic_ns()) {}
 
 Sampler::~Sampler() {

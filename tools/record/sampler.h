@@ -18,7 +18,9 @@ class Sampler {
   // Says whether a process is this sampler's to watch.
   using Claim = std::function<bool(const format::Process&)>;
 
-  Sampler(std::filesystem::path directory, format::Control& control, Claim claim);
+  // With a `frequency` of 0, the rate falls as the run gets longer.
+  Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
+          Claim claim);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/switches.h"
 #include "common/sys.h"
+#include "format/collected.h"
 #include "format/gate.h"
 #include "reader/seal.h"
 
@@ -33,7 +34,9 @@ void WatchedProcess::attach() {
   samples_.header().last_look = read_clock_pair(header()->clock);
   next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
   next_flush_ns_ = samples_.header().last_look.ns + kFlushIntervalNs;
-  if (samples_.flush() && header()->mode == format::Mode::kAdaptive) set_sampled(true);
+  if (!samples_.flush()) return;
+  if (header()->mode == format::Mode::kAdaptive) set_sampled(true);
+  sampled_ |= (header()->prof & format::kSample) != 0;
 }
 
 void WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {

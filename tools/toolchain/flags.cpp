@@ -1,6 +1,7 @@
 #include "toolchain/flags.h"
 
 #include "plugin/options.h"
+#include "reader/seal.h"
 #include "support/failure.h"
 #include "support/strings.h"
 
@@ -14,22 +15,51 @@ Arguments allowed_to_go_unused(Arguments flags) {
   return flags;
 }
 
+std::string read_exclusion_file(const std::string& path) try {
+  const MappedFile file(path);
+  std::string text(file.bytes().begin(), file.bytes().end());
+  if (text.find('\0') != std::string::npos) throw Failure("is not UTF-8 text; save it as that");
+  return text;
+} catch (const Failure& failure) {
+  throw Failure("the exclusion file {} {}", path, failure.what());
+}
+
+// Compiler caches see the flags, but not the plugin that they name.
+uint32_t checksum_of_plugin() try {
+  const MappedFile file(plugin_path().replace_filename("callcap-pass.so"));
+  return static_cast<uint32_t>(reader::seal_of(file.bytes(), file.bytes().size()));
+} catch (const Failure& failure) {
+  throw Failure("the plugin in {} {}; install callcap again", plugin_path().parent_path().string(),
+                failure.what());
+}
+
 plugin::Options read_options(const Arguments& arguments) {
   plugin::Options options;
   for (const std::string& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     const std::string value(trimmed(argument.substr(std::min(name.size() + 1, argument.size()))));
-    if (name != "--callcap-keep") {
-      throw Failure("unknown option {}; the compile option is --callcap-keep=auto|none|all|GLOB",
-                    name);
+    if (argument == "--callcap-params") {
+      options.parameters = true;
+      continue;
+    }
+    const std::string word = lowercase(value);
+    if (name == "--callcap-keep" && (word == "auto" || word == "none" || word == "all")) {
+      options.keep = word;
+    } else if (name == "--callcap-keep") {
+      options.keep_globs.push_back(value);
+    } else if (name == "--callcap-exclude") {
+      options.excluded.push_back(value);
+    } else if (name == "--callcap-exclude-file") {
+      options.excluded_files.push_back(value);
+    } else if (name != "--callcap-exclude-from") {
+      throw Failure(
+          "unknown option {}; the compile options are --callcap-keep, --callcap-exclude, "
+          "--callcap-exclude-file, --callcap-exclude-from and --callcap-params",
+          argument);
+    } else if (!value.empty()) {
+      plugin::add_exclusions(read_exclusion_file(value), options);
     }
     if (value.empty()) throw Failure("{0} needs a value; write {0}=VALUE", name);
-    const std::string word = lowercase(value);
-    if (word == "auto" || word == "none" || word == "all") {
-      options.keep = word;
-    } else {
-      options.keep_globs.push_back(value);
-    }
   }
   return options;
 }
@@ -38,13 +68,17 @@ plugin::Options read_options(const Arguments& arguments) {
 
 Arguments compile_flags(const Invocation& invocation) {
   const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
-  return allowed_to_go_unused({"-fpass-plugin=" + plugin_path().string(),
-                               // See plugin/select.cpp.
-                               "-Xclang", "-finstrument-function-entry-bare", "-Xclang",
-                               "-default-function-attr", "-Xclang",
-                               fmt::format("{}={}", plugin::kOptionsAttribute, options),
-                               // Last, because the prefix may hold other packages' headers too.
-                               "-idirafter", include_directory().string()});
+  constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
+  if (options.size() > kLongestArgument)
+    throw Failure("the exclusions take over 128 KiB; replace some names by globs");
+  return allowed_to_go_unused(
+      {"-fpass-plugin=" + plugin_path().string(),
+       // See plugin/select.cpp.
+       "-Xclang", "-finstrument-function-entry-bare", "-Xclang", "-default-function-attr",
+       "-Xclang",
+       fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin()),
+       // Last, because the prefix may hold other packages' headers too.
+       "-idirafter", include_directory().string()});
 }
 
 Arguments link_flags(const Invocation& invocation) {

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <fmt/format.h>
 #include "model/profile.h"
 #include "views/table.h"
 
@@ -32,6 +33,24 @@ inline void add_longest(Row& row, const Profile& profile, const Values& values) 
   } else {
     row.amount(kColumn, values.longest_ns, Unit::kTime);
   }
+}
+
+// "+0.200 s" since the start. A mark's time is whatever the program gave, so it may be far off.
+inline void add_moment(Row& row, const Profile& profile, int64_t time_ns, int decimals) {
+  const auto since_start = static_cast<int64_t>(static_cast<uint64_t>(time_ns) -
+                                                static_cast<uint64_t>(profile.start_ns()));
+  row.number({"at", "at_ns"},
+             fmt::format("{:+.{}f} s", static_cast<double>(since_start) / 1e9, decimals),
+             fmt::to_string(since_start));
+}
+
+// A counter that moves both ways has no shares, and its sign matters.
+inline void add_share(Row& row, const Metric& metric, int64_t part, double whole) {
+  if (metric.has_shares) row.percent(static_cast<double>(part), whole);
+}
+
+inline std::string_view sign_mark(const Metric& metric, int64_t value) {
+  return !metric.has_shares && value > 0 ? "+" : "";
 }
 
 // What people see as marks on the numbers.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "compare/changes.h"
+#include "compare/measures.h"
 #include "views/columns.h"
 
 namespace callcap::views {
@@ -45,15 +46,22 @@ std::vector<Comparison::SharedMetric> calls_first(const Comparison& comparison) 
   return metrics;
 }
 
-// Six columns of numbers leave little room for a path, so other metrics show when they are asked
-// for.
+// Six columns of numbers leave little room for a path, so calls come with one more metric: the one
+// asked for, an exact one that changed, or time.
 std::vector<Comparison::SharedMetric> columns_for(const Comparison& comparison,
                                                   const Options& options, const Page& page) {
   std::vector<Comparison::SharedMetric> metrics = calls_first(comparison);
   if (page.layout() != Layout::kText || metrics.size() <= 2) return metrics;
-  const auto sorted = std::ranges::find(metrics, options.pruning.sort,
-                                        [](const auto& one) { return one.after.name; });
-  return {metrics[0], sorted != metrics.end() && sorted != metrics.begin() ? *sorted : metrics[1]};
+  auto second = std::ranges::find(metrics, options.pruning.sort,
+                                  [](const auto& one) { return one.after.name; });
+  if (second == metrics.end()) {
+    second = std::ranges::find_if(metrics.begin() + 1, metrics.end(), [&](const auto& one) {
+      return one.after.unit != Unit::kTime &&
+             one.before.total(comparison.before.subtrees.front()) !=
+                 one.after.total(comparison.after.subtrees.front());
+    });
+  }
+  return {metrics[0], second != metrics.end() && second != metrics.begin() ? *second : metrics[1]};
 }
 
 std::string end_of_path(const Comparison& comparison, PathIndex ancestor, PathIndex path,
@@ -65,6 +73,24 @@ std::string end_of_path(const Comparison& comparison, PathIndex ancestor, PathIn
   }
   return (above != ancestor ? "... > " : "") +
          comparison.path_text(above, path, options.full_names);
+}
+
+void print_measures(const Comparison& comparison, Page& page) {
+  Table table(page);
+  for (const compare::MeasureChange& change : compare::compare_measures(comparison)) {
+    table.add([&](Row& row) {
+      row.number({"old mean", ""}, change.before ? change.measure->shown(*change.before) : "-", "");
+      row.number({"new mean", ""}, change.after ? change.measure->shown(*change.after) : "-", "");
+      const bool has_ratio = change.before && change.after && *change.before != 0;
+      row.number({"change", ""},
+                 has_ratio ? fmt::format("{:+.1f}%", 100 * (*change.after - *change.before) /
+                                                         std::abs(*change.before))
+                           : "-",
+                 "");
+      row.text({"verdict", ""}, change.verdict()).text({"measure", ""}, change.measure->name);
+    });
+  }
+  table.print();
 }
 
 }  // namespace
@@ -124,6 +150,7 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
   if (changes.left_out != 0)
     page.say(fmt::format("({}; see --all)", counted(changes.left_out, "smaller change")),
              Tone::kFaint);
+  if (!page.is_for_scripts()) print_measures(comparison, page);
   if (changes.appeared + changes.went != 0) {
     page.say(fmt::format("{} appeared and {} went", counted(changes.appeared, "path"),
                          format_count(changes.went)));

@@ -11,7 +11,7 @@ void add_numbers(Row& row, const Profile& profile, const SortKey& key, const Fun
   const Values& values = total.values;
   const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
     if (key.metric.source != source || key.metric.extra != extra) return;
-    row.percent(static_cast<double>(key.metric.self(values)), whole);
+    add_share(row, key.metric, key.metric.self(values), whole);
   };
   if (profile.has_times()) {
     add_self_time(row, values);
@@ -26,9 +26,16 @@ void add_numbers(Row& row, const Profile& profile, const SortKey& key, const Fun
   }
   add_longest(row, profile, values);
   for (const Metric& metric : profile.extra_metrics) {
-    row.amount({metric.name, "self_" + metric.name}, metric.self(values), metric.unit);
+    if (!metric.is_column) continue;
+    row.amount({metric.name, "self_" + metric.name}, metric.self(values), metric.unit,
+               sign_mark(metric, metric.self(values)));
     add_percent_after(Metric::Source::kExtra, metric.extra);
-    row.amount({"", metric.name}, metric.total(total.subtree), metric.unit);
+    const bool in_detail = metric.name == key.metric.name || metric.name == "samples";
+    row.amount({in_detail ? "with callees" : "", metric.name}, metric.total(total.subtree),
+               metric.unit);
+    if (metric.is_counter && (in_detail || profile.extra_metrics.size() <= 2))
+      row.average({"per call", ""}, static_cast<double>(metric.self(values)), values.calls,
+                  metric.unit);
   }
   add_flags(row, profile, values);
 }

@@ -1,7 +1,7 @@
 #include <numeric>
 
+#include "views/columns.h"
 #include "views/ranking.h"
-#include "views/table.h"
 #include "views/views.h"
 
 namespace callcap::views {
@@ -14,24 +14,20 @@ int64_t difference(int64_t later, int64_t earlier) {
   return later < earlier ? INT64_MIN : INT64_MAX;
 }
 
-void add_times(Row& row, int64_t since_start, int64_t to_next) {
-  row.number({"at", "at_ns"}, fmt::format("{:+.3f} s", static_cast<double>(since_start) / 1e9),
-             fmt::to_string(since_start));
-  constexpr Row::Column kToNext{"to next", "to_next_ns"};
-  to_next < 0 ? row.unknown(kToNext) : row.amount(kToNext, to_next, Unit::kTime);
-}
-
 }  // namespace
 
 void print_marks(const Context& context) {
   const Profile& profile = context.profile;
-  const int64_t start = profile.start_ns();
+
   const int64_t end = profile.end_ns();
   Table table(context.page);
   const auto fill = [&](Row& row, const Mark& mark, int64_t next_ns, const Thread& thread) {
     const Process& process = profile.processes[thread.process];
     if (profile.has_times()) {
-      add_times(row, difference(mark.time_ns, start), difference(next_ns, mark.time_ns));
+      add_moment(row, profile, mark.time_ns, 3);
+      constexpr Row::Column kToNext{"to next", "to_next_ns"};
+      next_ns < mark.time_ns ? row.unknown(kToNext)
+                             : row.amount(kToNext, difference(next_ns, mark.time_ns), Unit::kTime);
       row.number({"", "pid"}, "", fmt::to_string(process.pid));
       row.number({"", "tid"}, "", fmt::to_string(mark.tid));
     }

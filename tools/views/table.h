@@ -80,6 +80,7 @@ class Table {
   }
 
   void print();
+  [[nodiscard]] bool has_titles() const { return has_titles_; }
 
  private:
   void take(Row row);

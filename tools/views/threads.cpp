@@ -45,7 +45,7 @@ void print_threads(const Context& context) {
     if (profile.has_times()) row.amount({"wall", "wall_ns"}, all.total_ns, Unit::kTime);
     row.amount({"calls", "calls"}, all.calls, Unit::kCount);
     for (const Metric& extra : profile.extra_metrics)
-      row.amount({extra.name, extra.name}, extra.total(all), extra.unit);
+      row.amount({extra.is_column ? extra.name : "", extra.name}, extra.total(all), extra.unit);
   };
   table.declare([&](Row& row) { fill(row, {}, {}); });
   for (const ThreadRow& one : rows) {

@@ -96,7 +96,7 @@ class TreeView {
     const bool is_merged = line.merged_paths != 0;
     const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
       if (key_.metric.source != source || key_.metric.extra != extra) return;
-      row.percent(static_cast<double>(key_.metric.total(line.subtree)), whole);
+      add_share(row, key_.metric, key_.metric.total(line.subtree), whole);
     };
     if (profile_.has_times()) {
       add_total_time(row, line.values, line.subtree);
@@ -104,7 +104,9 @@ class TreeView {
       is_merged ? void(row.blank({"self", ""})) : add_self_time(row, line.values);
     }
     for (const Metric& metric : profile_.extra_metrics) {
-      row.amount({metric.name, metric.name}, metric.total(line.subtree), metric.unit);
+      if (!metric.is_column) continue;
+      const int64_t total = metric.total(line.subtree);
+      row.amount({metric.name, metric.name}, total, metric.unit, sign_mark(metric, total));
       add_percent_after(Metric::Source::kExtra, metric.extra);
       row.amount({"", "self_" + metric.name}, metric.self(line.values), metric.unit);
     }

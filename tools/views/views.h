@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <algorithm>
 #include "model/patterns.h"
 #include "model/profile.h"
 #include "model/pruning.h"
@@ -45,6 +46,11 @@ void print_marks(const Context& context);
 void print_callers(const Context& context);
 void print_threads(const Context& context);
 void print_ranks(const Context& context);
+void print_measures(const Context& context);
+void print_trace(const Context& context);
+void print_types(const Context& context);
+void print_allocator(const Context& context);
+void print_heap(const Context& context);
 
 struct ListView {
   const char* name;
@@ -55,6 +61,16 @@ struct ListView {
 inline std::vector<ListView> list_views_for(const Profile& profile) {
   std::vector<ListView> found;
   if (!profile.marks.empty()) found.push_back({"marks", print_marks});
+  if (!profile.collected.measures.empty()) found.push_back({"measures", print_measures});
+  const auto has = [&](const char* metric) {
+    return std::ranges::count(profile.extra_metrics, metric, &Metric::name) != 0;
+  };
+  if (has("bytes") && profile.has_option(format::kAllocPerClass))
+    found.push_back({"types", print_types});
+  if (has("live") && profile.has_option(format::kGcSummary))
+    found.push_back({"allocator", print_allocator});
+  if (has("live_blocks") && has("live") && profile.has_option(format::kDumpHeap))
+    found.push_back({"heap", print_heap});
   return found;
 }
 

@@ -1,0 +1,46 @@
+# What lets other builds find callcap, and the packages.
+
+# Compiler caches see flags but not the plugin, so the flags carry a hash of its sources.
+file(GLOB plugin_sources plugin/*.cpp plugin/*.h runtime/format/hook_abi.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin_sources})
+set(CALLCAP_PLUGIN_STAMP ${LLVM_PACKAGE_VERSION})
+foreach(source IN LISTS plugin_sources)
+  file(MD5 ${source} hash)
+  string(MD5 CALLCAP_PLUGIN_STAMP ${CALLCAP_PLUGIN_STAMP}${hash})
+endforeach()
+set(CALLCAP_LLVM_MAJOR ${LLVM_VERSION_MAJOR})
+
+include(CMakePackageConfigHelpers)
+configure_file(cmake/callcapConfig.cmake.in lib/cmake/callcap/callcapConfig.cmake @ONLY)
+configure_file(cmake/callcapInstrument.cmake lib/cmake/callcap/callcapInstrument.cmake COPYONLY)
+write_basic_package_version_file(lib/cmake/callcap/callcapConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+configure_file(cmake/callcap.pc.in lib/pkgconfig/callcap.pc @ONLY)
+configure_file(cmake/callcap-runtime.pc.in lib/pkgconfig/callcap-runtime.pc @ONLY)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake ${PROJECT_BINARY_DIR}/lib/pkgconfig DESTINATION lib)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CALLCAP_PREFIX ${PROJECT_BINARY_DIR})
+  include(cmake/callcapInstrument.cmake)
+  foreach(part shared start)
+    add_dependencies(callcap::runtime callcap_${part}_x86_64 callcap_${part}_i386)
+  endforeach()
+  return()
+endif()
+
+add_custom_target(callcap_manual ALL VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:callcap> -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/share/man/man1 -P ${PROJECT_SOURCE_DIR}/cmake/WriteManual.cmake)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
+install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME callcap)
+install(DIRECTORY docs DESTINATION share/doc/callcap)
+install(FILES README.md DESTINATION share/doc/callcap)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The callcap developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-${LLVM_VERSION_MAJOR})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS g++-multilib)
+include(CPack)

@@ -1,0 +1,26 @@
+# Writes a manual page for each command from its --help, so that the two cannot differ.
+function(write_page name arguments see_also)
+  execute_process(COMMAND ${TOOL} ${arguments} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "^[^\n]*" summary "${help}")
+  string(REPLACE "\\" "\\e" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(REGEX REPLACE "^[^\n]*\nUsage: " ".SH SYNOPSIS\n.nf\n" help "${help}")
+  string(REGEX REPLACE "\n\n([A-Z][^\n]*):\n" "\n.SH \"\\1\"\n.nf\n" help "${help}")
+  file(WRITE ${OUTPUT}/${name}.1 ".TH ${name} 1 \"\" \"callcap ${VERSION}\"\n.SH NAME\n"
+    "${name} \\- ${summary}\n${help}\n.fi\n.SH SEE ALSO\n${see_also}\n")
+endfunction()
+
+execute_process(COMMAND ${TOOL} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "Subcommands:.*\n\n" commands "${help}")
+string(REGEX MATCHALL "\n  [a-z]+ " commands "${commands}")
+list(TRANSFORM commands STRIP)
+list(REMOVE_ITEM commands cc)
+foreach(command IN LISTS commands)
+  write_page(callcap-${command} ${command} "callcap(1)")
+endforeach()
+list(JOIN commands "(1), callcap-" pages)
+write_page(callcap "" "callcap-${pages}(1), and the guide in share/doc/callcap")
+# The compilers take the options of `flags`, besides Clang's own.
+foreach(compiler cc c++)
+  file(WRITE ${OUTPUT}/callcap-${compiler}.1 ".so man1/callcap-flags.1\n")
+endforeach()

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/state.h"
+#include "format/collected.h"
+
+namespace callcap::runtime {
+
+format::NodeValues* add_values(Thread& thread, Node& node);
+
+// Null if there is no memory for them.
+inline format::NodeValues* values_of(Thread& thread, Node& node) {
+  format::NodeValues* values = node.values.get();
+  return values != nullptr ? values : add_values(thread, node);
+}
+
+}  // namespace callcap::runtime

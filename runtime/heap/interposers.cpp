@@ -1,0 +1,210 @@
+// libcallcap_heap.so, which `callcap record` preloads when an option asks for allocations. Each
+// function forwards to the next definition, so the program keeps whatever allocator it has.
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+
+#include <cstdlib>
+#include <initializer_list>
+#include <new>
+
+#include "format/heap_listener.h"
+
+namespace {
+
+using callcap::abi::HeapListener;
+
+const HeapListener* listener = nullptr;
+
+// `new` usually calls malloc, with another size, and sometimes does not.
+struct NewInProgress {
+  size_t size;
+  bool is_open;
+  void* counted;
+  void* deleting;
+};
+[[gnu::tls_model("initial-exec")]] __thread NewInProgress pending;
+
+void* find_next(const char* symbol) {
+  if (void* next = dlsym(RTLD_NEXT, symbol)) return next;
+  // A C program may have loaded a C++ library for a plugin alone.
+  for (const char* name : {"libstdc++.so.6", "libc++abi.so.1"}) {
+    if (void* library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return dlsym(library, symbol);
+  }
+  return nullptr;
+}
+
+template <class Function>
+Function* next(Function*& known, const char* symbol) {
+  if (known == nullptr) known = reinterpret_cast<Function*>(find_next(symbol));
+  return known;
+}
+
+// Times a call of the allocator, if that is wanted.
+template <class Call>
+auto timed(Call call) {
+  if (listener == nullptr || listener->spent == nullptr) return call();
+  const uint64_t start = listener->ticks();
+  const auto result = call();
+  listener->spent(start);
+  return result;
+}
+
+void* note_allocation(void* address, size_t size) {
+  if (address == nullptr || listener == nullptr) return address;
+  // An exception object may be allocated inside a `new` that fails, but is never as large.
+  const bool is_for_new = pending.is_open && size >= pending.size;
+  listener->allocated(address, is_for_new ? pending.size : size);
+  pending.is_open = false;
+  pending.counted = address;
+  return address;
+}
+
+HeapListener::Block forget(void* address) {
+  if (address == nullptr || listener == nullptr || listener->forget == nullptr) return {};
+  return listener->forget(address);
+}
+
+void note_release(void* address) {
+  if (const HeapListener::Block block = forget(address); block.owner != nullptr)
+    listener->released(block);
+}
+
+template <class... More>
+void* forward_new(void* (*function)(size_t, More...), size_t size, More... more) {
+  if (function == nullptr) return std::malloc(size);
+  if (pending.is_open && pending.size == size) return function(size, more...);  // new[] calls new.
+  pending.size = size;
+  pending.is_open = true;
+  pending.counted = nullptr;
+  void* address = function(size, more...);
+  if (address != pending.counted) note_allocation(address, size);
+  pending.is_open = false;
+  return address;
+}
+
+template <class... More>
+void forward_delete(void (*function)(void*, More...), void* address, More... more) {
+  void* outer = pending.deleting;
+  if (address != outer) note_release(address);
+  pending.deleting = address;
+  function != nullptr ? function(address, more...) : std::free(address);
+  pending.deleting = outer;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+bool __callcap_listen_to_heap_v1(const HeapListener* wanted) {
+  listener = wanted;
+  // A program that is not position-independent may have an address for malloc without defining it.
+  Dl_info place{};
+  Dl_info own{};
+  ElfW(Sym)* symbol = nullptr;
+  dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT);
+  dladdr(&listener, &own);
+  return place.dli_fbase == own.dli_fbase || (symbol != nullptr && symbol->st_shndx == SHN_UNDEF);
+}
+
+#define NEXT(name)                            \
+  [] {                                        \
+    static decltype(::name)* known = nullptr; \
+    return next(known, #name);                \
+  }()
+#define ALLOCATE(name, size, ...) \
+  note_allocation(timed([&] { return NEXT(name)(__VA_ARGS__); }), size)
+
+extern "C" {
+
+void* malloc(size_t size) noexcept { return ALLOCATE(malloc, size, size); }
+void* calloc(size_t count, size_t size) noexcept {
+  return ALLOCATE(calloc, count * size, count, size);
+}
+void* memalign(size_t alignment, size_t size) noexcept {
+  return ALLOCATE(memalign, size, alignment, size);
+}
+void* aligned_alloc(size_t alignment, size_t size) noexcept {
+  return ALLOCATE(aligned_alloc, size, alignment, size);
+}
+void* valloc(size_t size) noexcept { return ALLOCATE(valloc, size, size); }
+void* pvalloc(size_t size) noexcept { return ALLOCATE(pvalloc, size, size); }
+
+int posix_memalign(void** address, size_t alignment, size_t size) noexcept {
+  const int error = timed([&] { return NEXT(posix_memalign)(address, alignment, size); });
+  if (error == 0) note_allocation(*address, size);
+  return error;
+}
+
+// reallocarray calls this.
+void* realloc(void* old, size_t size) noexcept {
+  const HeapListener::Block block = forget(old);
+  void* address = timed([&] { return NEXT(realloc)(old, size); });
+  if (block.owner != nullptr)
+    address == nullptr&& size != 0 ? listener->restore(old, block) : listener->released(block);
+  return note_allocation(address, size);
+}
+
+void free(void* address) noexcept {
+  if (address != pending.deleting) note_release(address);
+  timed([&] { return NEXT(free)(address), 0; });
+}
+
+}  // extern "C"
+
+#ifdef __x86_64__
+#define SIZE "m"
+#else
+#define SIZE "j"
+#endif
+#define ALIGNMENT "St11align_val_t"
+#define NOTHROW "RKSt9nothrow_t"
+
+using Alignment = std::align_val_t;
+
+template <int IsArray, class... More>
+static void* new_as(const char* symbol, size_t size, More... more) {
+  static void* (*known)(size_t, More...) = nullptr;
+  return forward_new(next(known, symbol), size, more...);
+}
+
+template <int IsArray, class... More>
+static void delete_as(const char* symbol, void* address, More... more) {
+  static void (*known)(void*, More...) = nullptr;
+  forward_delete(next(known, symbol), address, more...);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DEFINE_OPERATORS(brackets, number, NEW, DELETE)                                            \
+  void* operator new brackets(size_t size) { return new_as<number>(NEW SIZE, size); }              \
+  void* operator new brackets(size_t size, Alignment to) {                                         \
+    return new_as<number>(NEW SIZE ALIGNMENT, size, to);                                           \
+  }                                                                                                \
+  void* operator new brackets(size_t size, const std::nothrow_t & tag) noexcept {                  \
+    return new_as<number>(NEW SIZE NOTHROW, size, &tag);                                           \
+  }                                                                                                \
+  void* operator new brackets(size_t size, Alignment to, const std::nothrow_t & tag) noexcept {    \
+    return new_as<number>(NEW SIZE ALIGNMENT NOTHROW, size, to, &tag);                             \
+  }                                                                                                \
+  void operator delete brackets(void* address) noexcept { delete_as<number>(DELETE, address); }    \
+  void operator delete brackets(void* address, size_t size) noexcept {                             \
+    delete_as<number>(DELETE SIZE, address, size);                                                 \
+  }                                                                                                \
+  void operator delete brackets(void* address, Alignment to) noexcept {                            \
+    delete_as<number>(DELETE ALIGNMENT, address, to);                                              \
+  }                                                                                                \
+  void operator delete brackets(void* address, size_t size, Alignment to) noexcept {               \
+    delete_as<number>(DELETE SIZE ALIGNMENT, address, size, to);                                   \
+  }                                                                                                \
+  void operator delete brackets(void* address, const std::nothrow_t& tag) noexcept {               \
+    delete_as<number>(DELETE NOTHROW, address, &tag);                                              \
+  }                                                                                                \
+  void operator delete brackets(void* address, Alignment to, const std::nothrow_t& tag) noexcept { \
+    delete_as<number>(DELETE ALIGNMENT NOTHROW, address, to, &tag);                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_OPERATORS(, 0, "_Znw", "_ZdlPv")
+DEFINE_OPERATORS([], 1, "_Zna", "_ZdaPv")
+
+#pragma GCC visibility pop

@@ -1,0 +1,24 @@
+// The state behind measure.h.
+#pragma once
+
+#include <cstdint>
+
+#include "measures/named_values.h"
+
+namespace callcap::runtime {
+
+// From an Msr_Init, or a first Msr_Register, to the outermost Msr_Terminate. A forked child keeps
+// it.
+struct IncidentSession {
+  bool started;
+  bool paused;
+  uint32_t depth;
+  uint32_t count;
+  uint32_t log_size;
+  int64_t time_zero_ns;
+  Name* by_id[kMaxMeasureNames + 1];
+};
+
+[[gnu::visibility("hidden")]] extern constinit IncidentSession incident_session;
+
+}  // namespace callcap::runtime

@@ -1,0 +1,121 @@
+// The collectors that are about the heap.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+constexpr const char* kEveryWay = R"(
+  #include <callcap/heap.h>
+  #include <malloc.h>
+  #include <new>
+  namespace lex { struct Token { int kind[3]; }; }
+  struct alignas(64) Wide { char bytes[64]; };
+  template <class T> UNHOOKED T* use(T* block) { asm volatile("" : "+r"(block) : : "memory"); return block; }
+  static volatile size_t too_much = -4096;
+  static void* shared;
+  KEEP void c_family() {
+    void* block = use(realloc(use(malloc(10)), 100));
+    CHECK(use(realloc(block, too_much)) == nullptr && use(malloc(too_much)) == nullptr);
+    free(block);
+    free(use(calloc(10, 100)));
+    free(use(aligned_alloc(64, 64)));
+    CHECK(posix_memalign(&block, 64, 3) == 0);
+    free(block);
+    free(use(memalign(64, 20000)));
+  }
+  KEEP void cxx_family() {
+    delete use(new lex::Token);
+    delete[] use(new lex::Token[10]);
+    delete use(new (std::nothrow) Wide);
+    operator delete(use(operator new(0)));
+  }
+  KEEP void through_libc() { shared = use(strdup(use("four"))); }
+  KEEP void leaks() { use(malloc(777)); }
+  KEEP void* elsewhere(void*) { free(shared); return nullptr; }
+  int main() {
+    StartCAP();
+    c_family(); cxx_family(); through_libc();
+    MarkCAP(1);
+    callcap_heap_dump("midway");
+    leaks();
+    StopCAP();
+    use(malloc(5));
+    run_thread(elsewhere, nullptr);
+  })";
+
+ON_BOTH_TARGETS(Allocations);
+
+TEST_P(Allocations, EachIsCountedOnceOnItsPath) {
+  build_cxx(kEveryWay, GetParam() + std::string(" -g"));
+  for (const char* options : {"permethodalloc", "perclassalloc,gc,heapdump"}) {
+    record(fmt::format("--prof {}", options));
+    EXPECT_EQ(folded("allocs"), (Counts{{"main;c_family", 6},
+                                        {"main;cxx_family", 4},
+                                        {"main;through_libc", 1},
+                                        {"main;leaks", 1}}));
+    EXPECT_EQ(folded("bytes"), (Counts{{"main;c_family", 21177},
+                                       {"main;cxx_family", 196},
+                                       {"main;through_libc", 5},
+                                       {"main;leaks", 777}}));
+  }
+  EXPECT_EQ(folded("live"), (Counts{{"main;leaks", 777}}));
+  EXPECT_THAT(
+      table("--view types"),
+      Contains(Record{{"allocs", "2"}, {"bytes", "132"}, {"live", "0"}, {"type", "lex::Token"}}));
+  EXPECT_THAT(report("--view types"), AllOf(HasSubstr("[up to 1,024 bytes]"), HasSubstr("-g")));
+  EXPECT_THAT(
+      table("--view heap"),
+      ElementsAre(
+          Record{
+              {"dump", "midway"}, {"live", "5"}, {"blocks", "1"}, {"path", "main;through_libc()"}},
+          Record{
+              {"dump", "at the end"}, {"live", "777"}, {"blocks", "1"}, {"path", "main;leaks()"}}));
+  Record amounts;
+  for (Record& row : table("--view allocator")) amounts[row["what"]] = row["amount"];
+  EXPECT_THAT(amounts, IsSupersetOf(Record{{"allocated", "22155"},
+                                           {"freed", "21378"},
+                                           {"peak live", "20000"},
+                                           {"live at mark 1", "5"}}));
+  EXPECT_EQ(run("callcap diff rec rec --fail-on 'allocs > 0 in leaks;*'").status, 1);
+  EXPECT_EQ(run("callcap diff rec rec --fail-on 'live > 0 in c_family;*' --fail-on 'bytes > 1MiB'")
+                .status,
+            0);
+}
+
+using OtherAllocators = Sandbox;
+
+TEST_F(OtherAllocators, JemallocIsCountedLikeAnyOther) {
+  build_cxx(
+      "KEEP void f() { int* volatile p = new int[3]; delete[] p; void* volatile q = malloc(4); } "
+      "int main() { f(); }",
+      "-O2 -l:libjemalloc.so.2");
+  record("--prof heapdump");
+  EXPECT_EQ(folded("bytes"), (Counts{{"main;f", 16}}));
+  EXPECT_EQ(folded("live"), (Counts{{"main;f", 4}}));
+}
+
+TEST_F(OtherAllocators, WhatCannotBeSeenIsNotShownAsZero) {
+  ok(R"(callcap cc -O2 "$SOURCE/tests/corpus/own_malloc.c" -o app)");
+  record("--prof permethodalloc");
+  EXPECT_THAT(report(), AllOf(HasSubstr("its own malloc"), Not(HasSubstr("allocs"))));
+  build_c("int main(void) {}", "-static");
+  record("--prof permethodalloc");
+  EXPECT_THAT(refusal("callcap export rec --format folded --metric allocs"),
+              HasSubstr("could not be seen"));
+}
+
+// Valgrind also sees the C++ library's emergency pool, which is allocated before the runtime
+// starts.
+TEST_F(OtherAllocators, TotalsAgreeWithValgrind) {
+  ok(R"(callcap c++ -O1 "$SOURCE/bench/workloads/json.cpp" -o app)");
+  record("--prof gc");
+  Record ours = table("--view allocator").at(0);
+  const std::string theirs = ok(
+      R"(strip -g app; CALLCAP_MODE=never valgrind --undef-value-errors=no ./app 2>&1 | tr -d , | grep 'total heap usage')");
+  EXPECT_THAT(theirs,
+              ContainsRegex(fmt::format(" {} allocs .* {} bytes", std::stoll(ours["blocks"]) + 1,
+                                        std::stoll(ours["amount"]) + 72704)));
+}
+
+}  // namespace
+}  // namespace callcap::test

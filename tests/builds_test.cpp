@@ -1,0 +1,156 @@
+// callcap in other people's builds.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+class Builds : public Sandbox {
+ protected:
+  Builds() {
+    write("lib.c", R"(static volatile int sink;
+      __attribute__((noinline)) static void inner(void) { sink++; }
+      void from_lib(void) { inner(); })");
+    write("main.c", R"(#include <cecap.h>
+      void from_lib(void);
+      int main(void) { StartCAP(); for (int i = 0; i < 500; i++) from_lib(); MarkCAP(1); return 0; })");
+  }
+
+  void expect_counts(const std::string& context,
+                     const Counts& expected = {{"main;from_lib", 500},
+                                               {"main;from_lib;inner", 500}}) const {
+    const Result result = run("rm -rf rec; CALLCAP_OUTPUT=rec ./app");
+    EXPECT_EQ(result.err, "") << context;
+    EXPECT_EQ(calls(), expected) << context;
+  }
+};
+
+TEST_F(Builds, EveryWayOfLinkingCountsEachCallOnce) {
+  for (const char* flags :
+       {"-flto=thin -fuse-ld=lld", "-flto -fuse-ld=lld", "-flto", "-flto=thin -O0 -fuse-ld=lld",
+        "-flto -static -fuse-ld=lld", "-flto -static", "-fno-pic -no-pie",
+        "-m32 -flto -fuse-ld=lld",
+        "-s -fvisibility=hidden -ffunction-sections -Wl,--gc-sections,--as-needed",
+        "-static -fuse-ld=lld -Wl,--gc-sections", "-masm=intel", "-fsanitize=address,undefined",
+        "-fsanitize=thread"}) {
+    ok(fmt::format("callcap-cc -O2 {} main.c lib.c -o app", flags));
+    expect_counts(flags);
+  }
+}
+
+TEST_F(Builds, EveryStepOfABuildTakesTheSameFlags) {
+  write("empty.s", ".section .note.GNU-stack, \"\", @progbits\n");
+  write("common.h", "#include <cecap.h>\n");
+  write("arguments", "-c 'lib.c' --callcap-keep=none");
+  ok(R"(set -e; cc='callcap-cc -Wall -Werror -O2'
+    $cc -v; $cc --version; $cc -E main.c | grep -q StartProfile; $cc -M main.c | grep -q cecap.h; $cc -fsyntax-only main.c
+    $cc -x c-header common.h -o common.pch; $cc -include-pch common.pch -c main.c; $cc @arguments; $cc -c empty.s
+    echo 'int x;' | $cc -S -xc - -o /dev/null; $cc -r lib.o empty.o -o part.o; $cc main.o part.o -o app)");
+  expect_counts("steps");
+  ok("gcc -O2 -c lib.c && callcap-cc main.o lib.o -o app");
+  expect_counts("GCC's object is plain", {});
+}
+
+TEST_F(Builds, TheHeadersSuitOldCompilersInAnyOrder) {
+  ok(R"(set -e; cd "$SOURCE/runtime/include"
+    for switch in '' -DCALLCAP_DISABLE; do for order in 'sort' 'sort -r'; do
+      check="-pedantic -Wall -Wextra -Werror -fsyntax-only -DPERF $switch -I."
+      ls cecap.h measure.h callcap/*.h | $order | sed 's/.*/#include <&>/' | gcc -std=c99 $check -xc -
+      ls *.h callcap/* | $order | sed 's/.*/#include <&>/' | g++ -std=c++11 $check -xc++ -
+    done; done)");
+}
+
+TEST_F(Builds, ExclusionsComeFromFlagsFilesAndMacros) {
+  write("list", "\xef\xbb\xbf# a comment\r\n\r\n  inn*  \r\nfile: nothing.c\r\n");
+  const std::pair<const char*, Counts> cases[] = {
+      {"--callcap-exclude=from_lib", {{"main;inner", 500}}},
+      {"--callcap-exclude-file='l*.c'", {}},
+      {"--callcap-exclude-from=list", {{"main;from_lib", 500}}}};
+  for (const auto& [flags, expected] : cases) {
+    ok(fmt::format("callcap-cc -O2 {} main.c lib.c -o app", flags));
+    expect_counts(flags, expected);
+  }
+  EXPECT_THAT(refusal("callcap-cc --callcap-exclude-from=missing main.c"), HasSubstr("missing"));
+  write("lib.c",
+        "#include <callcap/attributes.h>\nstatic volatile int sink;\n"
+        "CALLCAP_KEEP static void tiny(void) { sink++; }\nstatic void loop(void) { while (sink < "
+        "0) sink++; }\n"
+        "CALLCAP_EXCLUDE void from_lib(void) { tiny(); loop(); }");
+  EXPECT_THAT(ok("callcap-cc -O2 -Rpass=callcap main.c lib.c -o app 2>&1"),
+              AllOf(HasSubstr("skipped from_lib: no_instrument_function"), HasSubstr("kept loop: "),
+                    HasSubstr("hooked tiny")));
+  expect_counts("macros", {{"main;loop", 500}, {"main;tiny", 500}});
+}
+
+TEST_F(Builds, SuggestWritesAFileThatRemovesTheHottestHooks) {
+  build_cxx(
+      "struct A { KEEP void operator*() { OPAQUE(); } KEEP void operator*=(int) { spin_ms(5); } };"
+      "int main() { A a; REPEAT(20000000) *a; a *= 1; }");
+  record();
+  ok("callcap suggest rec --max-cost 1% -o list && callcap c++ -O2 -include "
+     "\"$SOURCE/tests/programs/prelude.h\" --callcap-exclude-from=list app.cpp -o app");
+  record();
+  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;A::operator*=", 1}}));
+}
+
+TEST_F(Builds, CMakeFindsThePackage) {
+  write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.21)
+    project(user C)
+    find_package(callcap REQUIRED)
+    add_library(lib STATIC lib.c)
+    callcap_instrument(lib KEEP none EXCLUDE "inn*")
+    add_executable(app main.c)
+    target_link_libraries(app lib))");
+  const std::string configure =
+      fmt::format("rm -rf b; cmake -B b -DCMAKE_PREFIX_PATH='{}'", CALLCAP_BUILD_DIR);
+  ok(configure + " -DCMAKE_C_COMPILER=$CLANG && cmake --build b && cp b/app .");
+  expect_counts("main has the runtime and no hooks", {{"from_lib", 500}});
+  EXPECT_THAT(run(configure + " -DCMAKE_C_COMPILER=gcc").err,
+              ContainsRegex("for Clang [0-9]+, but the compiler is GNU"));
+  EXPECT_THAT(ok(configure + " -DCALLCAP_DISABLE=ON -DCMAKE_C_FLAGS='-Wall -Werror' >log && cmake "
+                             "--build b >log && ldd b/app && nm b/app"),
+              Not(ContainsRegex("libcallcap|Profile")));
+}
+
+TEST_F(Builds, PkgConfigGivesTheFlags) {
+  ok(
+      fmt::format("export PKG_CONFIG_PATH='{}/lib/pkgconfig'; $CLANG -O2 $(pkg-config --cflags "
+                  "callcap) main.c lib.c -o app $(pkg-config --libs callcap)",
+                  CALLCAP_BUILD_DIR));
+  expect_counts("pkg-config");
+}
+
+TEST_F(Builds, CcacheMissesWhenThePluginOrAnOptionChanges) {
+  EXPECT_EQ(
+      ok(fmt::format(R"(set -e; cmake --install '{}' --prefix p >log; export CCACHE_DIR=$PWD/cache
+    misses() {{ ccache $CLANG $(p/bin/callcap flags --compile $1) -c lib.c; ccache --print-stats | awk '/^cache_miss/ {{ printf $2 }}'; }}
+    misses; misses; misses --callcap-keep=all; echo >> p/lib/callcap/callcap-pass.so; misses)",
+                     CALLCAP_BUILD_DIR)),
+      "1123");
+}
+
+TEST_F(Builds, AnotherVersionOfClangOrOfTheHooksIsNamed) {
+  write("other.c",
+        "void LLVMGetVersion(unsigned* major, unsigned* minor, unsigned* patch) { *major = 99; }");
+  EXPECT_THAT(
+      run("gcc -shared other.c -o other.so && LD_PRELOAD=./other.so callcap-cc -c lib.c").err,
+      ContainsRegex("for Clang [0-9]+, but was loaded into Clang 99"));
+  // A descriptor's id is followed by its line, 0 here, and the hook version.
+  ok(R"(callcap-cc -O2 -c lib.c && perl -0pi -e 's/\0{4}\x01\0(..from_lib\0)/\0\0\0\0\x07\0$1/s' lib.o && callcap-cc main.c lib.o -o app)");
+  EXPECT_THAT(split(ok("./app 2>&1")), ElementsAre(ContainsRegex("hook version 7.*version 1")));
+}
+
+TEST_F(Builds, TheInstallExplainsItself) {
+  EXPECT_THAT(ok("callcap doctor"),
+              AllOf(ContainsRegex("ok +plugin"), ContainsRegex("ok +32-bit")));
+  EXPECT_THAT(run("CALLCAP_OUTPUT=/proc/x callcap doctor").out, ContainsRegex("FAULT +output"));
+  EXPECT_THAT(ok("callcap --version"), ContainsRegex("LLVM [0-9.]+, recording format 1"));
+  EXPECT_THAT(ok(fmt::format("MANPATH='{}/share/man' man callcap-report", CALLCAP_BUILD_DIR)),
+              HasSubstr("--view"));
+  EXPECT_EQ(ok(R"(. "$SOURCE/tools/completion.bash"
+    try() { COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _callcap callcap; echo "${COMPREPLY[*]}"; }
+    try callcap rec; try callcap report --fo; try callcap report --view cal)"),
+            "record\n--focus\ncallers\n");
+}
+
+}  // namespace
+}  // namespace callcap::test

@@ -1,0 +1,108 @@
+// User counters and kernel counters.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+ON_BOTH_TARGETS(Counters);
+
+constexpr const char* kInfo = R"(
+  UNHOOKED static int add(const char* name, int type, COUNTER (*read)(void), const char* symbol) {
+    USERCOUNTERINFO info = {.dwSize = sizeof info, .ct = type};
+    strncpy(info.szName, name, 32);
+    strncpy(info.szCounterFuncName, symbol, 32);
+    const int index = RegisterUserCounter(&info, read);
+    return index < 0 ? -errno : index;
+  })";
+
+TEST_P(Counters, EachTypeIsChargedToItsPath) {
+  build_c(kInfo + std::string(R"(
+    volatile int level;
+    LEAF(inert)
+    COUNTER up(void) { inert(); return level; }
+    COUNTER down(void) { return -level; }
+    __attribute__((naked)) COUNTER bare(void) {
+      COUNTER_FUNCTION_PROLOGE
+      __asm__("mov level, %eax; xor %edx, %edx; xor %ebx, %ebx");
+      COUNTER_FUNCTION_EPILOGE;
+    }
+    KEEP void step(void) { level += 2; }
+    KEEP void outer(void) { level++; REPEAT(3000) step(); StopCAP(); level += 50; ResumeCAP(); SuspendCAP(); StartCAP(); }
+    int main(void) {
+      StartCAP();
+      REPEAT(3000) step();
+      CHECK(add("events", MonotonicallyIncreasing, NULL, "up") == 0 && add("left", MonotonicallyDecreasing, down, "") == 1);
+      CHECK(add("added", RandomIncreasing, bare, "") == 2 && add("wrong", RandomDecreasing, up, "") == 3);
+      CHECK(add("net", RandomI, down, "") == 4);
+      level += 7;
+      outer();
+    })"),
+          GetParam() + std::string(" -rdynamic -fno-pic -no-pie"));
+  for (const char* mode : {"adaptive", "counts"}) {
+    record(fmt::format("--mode {}", mode));
+    for (const char* name : {"events", "left", "added"})
+      EXPECT_EQ(folded(name), (Counts{{"main;outer", 1}, {"main;outer;step", 6000}}));
+    EXPECT_EQ(folded("net")["main;outer;step"], -6000);
+    EXPECT_EQ(by_function(calls()), (Counts{{"outer", 1}, {"step", 6000}}));
+  }
+  EXPECT_THAT(report("--width 200"),
+              AllOf(HasSubstr("counter wrong broke its type"), Not(HasSubstr("counter net"))));
+  EXPECT_EQ(table("--view flat --sort net").at(0)["function"], "step");
+  EXPECT_THAT(report("--view flat --sort net"), Not(HasSubstr("%")));
+}
+
+TEST_P(Counters, RegistrationIsCheckedAndReadersAreSerialised) {
+  build_c(kInfo + std::string(R"(
+    _Static_assert(sizeof(USERCOUNTERINFO) == 72 + sizeof(long), "");
+    static volatile int inside, reads;
+    COUNTER lonely(void) { CHECK(inside++ == 0); if (++reads % 64 == 0) sched_yield(); inside--; return 0; }
+    LEAF(f)
+    void* work(void* unused) { REPEAT(2000) f(); return unused; }
+    int main(int argc, char** argv) {
+      const char* full = "thirty-two characters, no NUL ...";
+      CHECK(RegisterUserCounter(NULL, lonely) == -1 && errno == EINVAL && RegisterUserCounter(&(USERCOUNTERINFO){1}, lonely) == -1);
+      CHECK(add("a", 5, lonely, "") == -EINVAL && add("", 0, lonely, "") == -EINVAL && add(full, 0, lonely, "") == -EINVAL);
+      CHECK(add("a", 0, NULL, full) == -EINVAL && add("a", 0, NULL, "missing") == -ENOENT);
+      CHECK(add("a", 0, lonely, "") == 0 && add("a", 0, lonely, "") == -EEXIST);
+      pthread_t other;
+      pthread_create(&other, NULL, work, NULL);
+      work(NULL);
+      pthread_join(other, NULL);
+      for (char name[] = "1"; *name <= '8'; ++*name) CHECK(add(name, 0, lonely, "") == (*name < '8' ? *name - '0' : -ENOSPC));
+      printf("%d", reads > 0);
+    })"),
+          GetParam());
+  EXPECT_EQ(record(), "1");
+  EXPECT_EQ(record("--mode never"), "0");
+}
+
+TEST_P(Counters, KernelCountersNeedNoHardware) {
+  build_c(R"(static char pages[1000][4096];
+    #include <sys/prctl.h>
+    KEEP void touch(void) { REPEAT(1000) *(volatile char*)pages[repetition] = 1; }
+    KEEP void nap(void) { REPEAT(20) usleep(500); }
+    int main(void) { prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); touch(); nap(); })",
+          GetParam());
+  const Result result =
+      run("callcap record -o rec --counter ' Page-Faults, context-switches' -- ./app");
+  if (result.err.find("forbids") != std::string::npos) GTEST_SKIP() << result.err;
+  EXPECT_NEAR(folded("page-faults")["main;touch"], 1000, 10);
+  EXPECT_GE(folded("context-switches")["main;nap"], 20);
+  EXPECT_THAT(refusal("callcap record --counter bogus -- ./app"), HasSubstr("page-faults"));
+}
+
+TEST_P(Counters, HardwareCountersCountOrSayWhyNot) {
+  build_c("KEEP void loop(void) { REPEAT(1000000) OPAQUE(); } int main(void) { loop(); }",
+          GetParam());
+  const Result result = run("callcap record -o rec --counter instructions -- ./app");
+  if (result.status == 2) {
+    EXPECT_THAT(result.err, ContainsRegex("cannot count instructions: .*(lacks|forbids)"));
+    EXPECT_THAT(ok("CALLCAP_COUNTER=instructions ./app 2>&1"),
+                HasSubstr("cannot count instructions"));
+    GTEST_SKIP() << result.err;
+  }
+  EXPECT_GT(folded("instructions")["main;loop"], 100'000);
+}
+
+}  // namespace
+}  // namespace callcap::test

@@ -1,0 +1,129 @@
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "commands/commands.h"
+#include "common/clock.h"
+#include "common/kernel_counters.h"
+#include "common/settings.h"
+#include "support/failure.h"
+#include "support/output.h"
+#include "support/strings.h"
+#include "toolchain/installation.h"
+
+namespace callcap::commands {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Finding {
+  enum class Kind : uint8_t { kOk, kLimit, kFault } kind;
+  std::string text;
+};
+using enum Finding::Kind;
+
+Finding check_compiler() {
+  if (access(CALLCAP_CLANG, X_OK) == 0) return {kOk, CALLCAP_CLANG};
+  return {kFault,
+          fmt::format("{} is missing; install Clang {}", CALLCAP_CLANG, CALLCAP_LLVM_VERSION)};
+}
+
+// Returns the first line of what went wrong, or nothing.
+std::optional<std::string> try_small_program(const char* flags) {
+  std::string directory = fs::temp_directory_path() / "callcap-doctor-XXXXXX";
+  if (mkdtemp(directory.data()) == nullptr) return "cannot make a temporary directory";
+  std::ofstream(directory + "/a.c") << "#include <errno.h>\nint main(void) { return 0; }\n";
+  const int status = std::system(
+      fmt::format("cd {0} && exec >log 2>&1 && {1} cc {2} a.c && env -i CALLCAP_OUTPUT=r ./a.out "
+                  "&& {1} export r --format folded --metric calls | grep -q main",
+                  shell_quoted(directory),
+                  shell_quoted(fs::read_symlink("/proc/self/exe").string()), flags)
+          .c_str());
+  std::string first_line;
+  std::getline(std::ifstream(directory + "/log"), first_line);
+  fs::remove_all(directory);
+  return status == 0 ? std::nullopt : std::optional(first_line);
+}
+
+Finding check_plugin() {
+  const std::optional<std::string> fault = try_small_program("");
+  if (!fault) return {kOk, "a small program compiles, runs and is recorded"};
+  return {kFault, fmt::format("a small program fails ({}); install callcap again, whole, under {}",
+                              *fault, toolchain::prefix().string())};
+}
+
+Finding check_32_bit() {
+  if (const auto fault = try_small_program("-m32"))
+    return {kLimit, fmt::format("-m32 fails ({}); install g++-multilib", *fault)};
+  return {kOk, "-m32 works"};
+}
+
+Finding check_clock() {
+  if (best_clock_source() == format::ClockSource::kTsc) return {kOk, "the time-stamp counter"};
+  return {kLimit,
+          "the kernel does not trust the time-stamp counter, so each timed call costs two system "
+          "calls; use mode adaptive or counts"};
+}
+
+Finding check_counter(const char* name) {
+  KernelCounters counters;
+  parse_counters(name, counters);
+  const int fd = open_counter(*counters.chosen[0]);
+  if (fd < 0) return {kLimit, fmt::format("cannot count {}: {}", name, why_counter_failed(-fd))};
+  close(fd);
+  return {kOk, fmt::format("--counter {} works", name)};
+}
+
+Finding check_output() {
+  const char* requested = find_variable(environ, kOutputVariable);
+  fs::path place = fs::absolute(requested != nullptr ? requested : kDefaultParentDirectory);
+  for (std::error_code ignored; !fs::exists(place, ignored);) place = place.parent_path();
+  struct statfs status{};
+  constexpr const char* kRemedy =
+      "record elsewhere, such as /dev/shm, with -o DIR or CALLCAP_OUTPUT";
+  if (access(place.c_str(), W_OK) != 0 || statfs(place.c_str(), &status) != 0 ||
+      status.f_blocks == 0) {
+    return {kFault, fmt::format("cannot write to {}; {}", place.string(), kRemedy)};
+  }
+  constexpr long kZfsMagic = 0x2fc12fc1;
+  if (status.f_type == NFS_SUPER_MAGIC || status.f_type == BTRFS_SUPER_MAGIC ||
+      status.f_type == kZfsMagic) {
+    return {kLimit,
+            fmt::format("{} cannot set space aside, so a full disk could end the program; {}",
+                        place.string(), kRemedy)};
+  }
+  const auto room = static_cast<double>(status.f_bavail) * static_cast<double>(status.f_bsize);
+  const std::string text = fmt::format("{} has {} free", place.string(), format_bytes(room));
+  return room < kDefaultBudget
+             ? Finding{kLimit, text + ", less than one process's budget; " + kRemedy}
+             : Finding{kOk, text};
+}
+
+}  // namespace
+
+int doctor(const DoctorOptions& /*options*/) {
+  const std::pair<const char*, Finding> findings[] = {
+      {"compiler", check_compiler()},
+      {"plugin", check_plugin()},
+      {"32-bit", check_32_bit()},
+      {"clock", check_clock()},
+      {"counters", check_counter("context-switches")},
+      {"counters", check_counter("instructions")},
+      {"output", check_output()}};
+  int status = 0;
+  write_output("", [&](std::ostream& out) {
+    for (const auto& [subject, finding] : findings) {
+      constexpr const char* kLabels[] = {"ok", "limit", "FAULT"};
+      out << fmt::format("{:<6}{:<10}{}\n", kLabels[static_cast<size_t>(finding.kind)], subject,
+                         printable(finding.text));
+      if (finding.kind == kFault) status = kExitBadInput;
+    }
+  });
+  return status;
+}
+
+}  // namespace callcap::commands

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <map>
+
+#include "commands/input.h"
+#include "model/function_totals.h"
+#include "support/failure.h"
+#include "support/output.h"
+#include "support/strings.h"
+
+namespace callcap::commands {
+namespace {
+
+// Overloads go together, since an exclusion names them all.
+struct Candidate {
+  std::string qualified_name;
+  std::string brief_name;
+  double calls = 0;
+  double self_ns = 0;
+};
+
+std::vector<Candidate> candidates_in(const Profile& profile) {
+  std::map<std::string, Candidate> by_name;
+  for (const FunctionTotal& total : total_by_function(profile)) {
+    if (total.values.calls == 0) continue;
+    const FunctionNames& names = profile.names[total.function];
+    Candidate& one =
+        by_name.try_emplace(names.qualified, Candidate{names.qualified, names.brief}).first->second;
+    one.calls += static_cast<double>(total.values.calls);
+    one.self_ns += static_cast<double>(total.values.self_ns);
+  }
+  std::vector<Candidate> candidates;
+  candidates.reserve(by_name.size());
+  for (auto& [name, candidate] : by_name) candidates.push_back(std::move(candidate));
+  // First what saves the most for the least that is lost from view. The constant keeps a function
+  // with few calls from coming first just because no sample hit it.
+  const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::total_ns)) / 100;
+  std::ranges::sort(candidates, std::greater(),
+                    [&](const Candidate& one) { return one.calls / (one.self_ns + slack_ns); });
+  return candidates;
+}
+
+std::string as_literal_glob(const std::string& name) {
+  std::string glob;
+  for (const char c : name) {
+    if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
+    glob += c;
+  }
+  return glob;
+}
+
+double parse_share(std::string_view text) {
+  std::string_view rest = text;
+  const std::optional<Quantity> share = take_quantity(rest);
+  if (!share || !rest.empty() || !share->is_percent || share->value < 0 || share->value >= 100) {
+    throw Failure("--max-cost cannot be '{}'; give a share of the time, such as 5%", text);
+  }
+  return share->value / 100;
+}
+
+}  // namespace
+
+int suggest(const SuggestOptions& options) {
+  const double share = parse_share(options.max_cost);
+  const Profile profile = load_unfiltered(options.directory, {}, reader::Grouping::kAllInOne);
+  if (!profile.has_times())
+    throw Failure(
+        "a recording in mode counts has no times to weigh the hooks against; record in mode "
+        "adaptive");
+  const auto sum = [&](uint64_t Thread::* field) {
+    return static_cast<double>(profile.sum_over_threads(field));
+  };
+  const double hooks = sum(&Thread::hook_ns);
+  const double program = std::max(sum(&Thread::total_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
+  const double per_call = hooks / std::max(sum(&Thread::calls), 1.0);
+
+  std::vector<Candidate> chosen;
+  double left = hooks;
+  double hidden_ns = 0;
+  for (const Candidate& candidate : candidates_in(profile)) {
+    if (left <= share * (program + left)) break;
+    left = std::max(left - candidate.calls * per_call, 0.0);
+    hidden_ns += candidate.self_ns;
+    chosen.push_back(candidate);
+  }
+  const std::string summary = fmt::format(
+      "excluding {} takes the hooks from about {}% to {}% of the time; {}% of it then shows as "
+      "their callers' own",
+      counted(chosen.size(), "function"), format_percent(hooks, program + hooks),
+      format_percent(left, program + left), format_percent(hidden_ns, sum(&Thread::total_ns)));
+  write_output(options.output, [&](std::ostream& out) {
+    out << "# For --callcap-exclude-from=FILE.\n# In short: " << summary << ".\n";
+    for (const Candidate& one : chosen) {
+      out << fmt::format("\n# {}: {}, {} of its own\n{}\n", one.brief_name,
+                         counted(static_cast<uint64_t>(one.calls), "call"),
+                         format_time(one.self_ns), as_literal_glob(one.qualified_name));
+    }
+  });
+  if (!options.output.empty())
+    tell_user(fmt::format("{}; rebuild with --callcap-exclude-from={}", summary,
+                          shell_quoted(options.output)));
+  return 0;
+}
+
+}  // namespace callcap::commands

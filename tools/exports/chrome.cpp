@@ -1,0 +1,116 @@
+// The Trace Event format, which Chrome's DevTools and Perfetto read. Times are in microseconds.
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "exports/exports.h"
+#include "exports/json_writer.h"
+#include "support/failure.h"
+
+namespace callcap::exports {
+namespace {
+
+class Writer {
+ public:
+  Writer(const Profile& profile, JsonWriter& json)
+      : profile_(profile), json_(json), start_ns_(profile.start_ns()) {}
+
+  void write_events() {
+    for (const TracedCall& call : profile_.collected.trace) {
+      span("call", profile_.names[call.function].brief, {call.thread, call.tid}, call.start_ns,
+           call.end_ns, [&] {
+             if (!call.arguments.empty()) json_.text("arguments", call.arguments);
+             if (!call.result.empty()) json_.text("result", call.result);
+             if (call.end != TracedCall::End::kReturned) json_.attribute("returned", false);
+           });
+    }
+    for (const Mark& mark : profile_.marks) {
+      event(
+          "I", "blink.user_timing",
+          mark.comment.empty() ? fmt::format("mark {}", mark.marker) : mark.comment,
+          {mark.thread, mark.tid}, mark.time_ns, [&] { json_.attribute("marker", mark.marker); },
+          [&] { json_.attribute("s", "t"); });
+    }
+    for (const LoggedValue& entry : profile_.collected.log) {
+      if (entry.measure && entry.value && std::isfinite(*entry.value))
+        write_measure(entry, profile_.collected.measures[*entry.measure]);
+    }
+    for (const Lane& lane : std::set(lanes_)) {
+      const Thread& thread = profile_.threads[lane.first];
+      event(
+          "M", "__metadata", "process_name", lane, start_ns_,
+          [&] { json_.text("name", profile_.processes[thread.process].label()); }, [] {});
+      event(
+          "M", "__metadata", "thread_name", lane, start_ns_,
+          [&] { json_.text("name", thread.name); }, [] {});
+    }
+  }
+
+ private:
+  using Lane = std::pair<uint32_t, uint32_t>;  // A thread's index, and its tid at the time.
+
+  // An interval need not nest with calls, so it is a pair of asynchronous events.
+  void write_measure(const LoggedValue& entry, const Measure& measure) {
+    const Lane lane{entry.thread, entry.tid};
+    if (entry.type != format::LogEntry::Type::kStop) {
+      event(
+          "C", "measure", measure.name, lane, entry.time_ns,
+          [&] { json_.attribute("value", *entry.value); }, [] {});
+      return;
+    }
+    const auto identify = [&, id = fmt::format("{:#x}", ++intervals_)] {
+      json_.attribute("id", id);
+    };
+    event(
+        "b", "blink.user_timing", measure.name, lane,
+        static_cast<double>(entry.time_ns) - *entry.value, [] {}, identify);
+    event("e", "blink.user_timing", measure.name, lane, entry.time_ns, [] {}, identify);
+  }
+
+  template <class Arguments>
+  void span(const char* category, const std::string& name, Lane lane, int64_t start_ns,
+            int64_t end_ns, Arguments arguments) {
+    event("X", category, name, lane, start_ns, arguments,
+          [&] { microseconds("dur", static_cast<double>(end_ns - start_ns)); });
+  }
+
+  template <class Arguments, class Fields>
+  void event(const char* phase, const char* category, const std::string& name, Lane lane,
+             double time_ns, Arguments arguments, Fields fields) {
+    lanes_.insert(lane);
+    json_.object([&] {
+      json_.attribute("ph", phase);
+      json_.attribute("cat", category);
+      json_.text("name", name);
+      json_.number("pid", profile_.processes[profile_.threads[lane.first].process].pid);
+      json_.number("tid", lane.second);
+      microseconds("ts", time_ns - static_cast<double>(start_ns_));
+      fields();
+      json_.attributeObject("args", arguments);
+    });
+  }
+
+  void microseconds(const char* key, double ns) {
+    json_.attributeBegin(key);
+    json_.rawValue(fmt::format("{:.3f}", ns / 1000));
+    json_.attributeEnd();
+  }
+
+  const Profile& profile_;
+  JsonWriter& json_;
+  int64_t start_ns_;
+  std::set<Lane> lanes_;
+  uint64_t intervals_ = 0;
+};
+
+}  // namespace
+
+void write_chrome(const Profile& profile, const Metric& /*metric*/, std::ostream& out) {
+  JsonWriter json(out);
+  json.object([&] {
+    json.attribute("displayTimeUnit", "ns");
+    json.attributeArray("traceEvents", [&] { Writer(profile, json).write_events(); });
+  });
+}
+
+}  // namespace callcap::exports

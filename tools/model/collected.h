@@ -1,0 +1,84 @@
+// What the optional parts of a recording hold: measures, traced calls and allocations.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/statistics.h"
+#include "model/call_tree.h"
+#include "support/units.h"
+
+namespace callcap {
+
+// A named value from measure.h, api_stats.hpp or perflog.h.
+struct Measure {
+  std::string name;
+  std::string unit;  // As the program gave it: "ns", "KBytes/sec", or none.
+  std::string description;
+  format::Measure::Source source = format::Measure::Source::kIncident;
+  bool higher_is_better = false;
+  format::Statistics statistics{};
+
+  // The kind of its unit, and how many nanoseconds or bytes that is.
+  [[nodiscard]] std::pair<Unit, double> scale() const;
+  [[nodiscard]] std::string shown(double value) const;
+  [[nodiscard]] const char* source_name() const;
+};
+
+struct LoggedValue {
+  int64_t time_ns = 0;
+  uint32_t thread = 0;  // An index.
+  uint32_t tid = 0;
+  std::optional<uint32_t> measure;  // An index; none for a reset of all.
+  format::LogEntry::Type type = format::LogEntry::Type::kStart;
+  std::optional<double> value;
+  std::string exact_value;
+
+  [[nodiscard]] const char* type_name() const;
+};
+
+struct TracedCall {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  uint32_t thread = 0;  // An index.
+  uint32_t tid = 0;
+  uint32_t depth = 0;
+  FunctionIndex function = 0;
+  bool has_entry = true;  // If not, the entry was overwritten or came before a Start.
+  enum class End : uint8_t { kReturned, kSkipped, kOpen } end = End::kOpen;
+  std::string arguments;  // With their brackets.
+  std::string result;
+};
+
+struct HeapDump {
+  std::string label;
+  CallTree tree;  // With the metrics live and live_blocks.
+};
+
+struct HeapSummary {
+  format::Allocations all{};
+  uint64_t peak_bytes = 0;  // The largest of any process.
+  uint64_t allocator_ns = 0;
+};
+
+struct Collected {
+  std::vector<Measure> measures;
+  std::vector<LoggedValue> log;   // In the order of time.
+  std::vector<TracedCall> trace;  // By thread, in the order of entry.
+  uint64_t lost_trace_events = 0;
+  bool has_signatures = false;
+  std::map<std::string, format::Allocations> types;
+  std::vector<HeapDump> heap_dumps;
+  HeapSummary heap;
+  std::map<std::string, bool> patterns;  // Such as "--methods f*", and whether it matched.
+
+  // `threads` gives each of the other's threads its index here, or none to leave it out.
+  void add(Collected other, const std::vector<std::optional<uint32_t>>& threads);
+};
+
+void add_allocations(const format::Allocations& more, format::Allocations& into);
+
+}  // namespace callcap
