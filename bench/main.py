@@ -2,12 +2,20 @@
 import argparse
 from typing import Callable
 
+import build_cost
+import collectors
+import interfaces
+import limits
 import overhead
 import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
     "shares": shares.run,
+    "limits": limits.run,
+    "interfaces": interfaces.run,
+    "collectors": collectors.run,
+    "build": build_cost.run,
 }
 
 

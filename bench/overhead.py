@@ -13,6 +13,7 @@ def variants(program: Program) -> dict[str, Command]:
         "plain": Command(program.command(False)),
         "adaptive": recorded(hooked),
         **{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "exact", "never")},
+        "waiting": Command(hooked, {"CALLCAP_START": "wait"}),
         "gprof": Command(program.command(False, "-pg")),
     }
 

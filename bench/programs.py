@@ -6,8 +6,7 @@ from pathlib import Path
 from measure import CALLCAP, ROOT, WORK, Words
 
 DUKTAPE = Path("/usr/share/duktape")
-PLUGIN = ROOT / "build/lib/callcap/callcap-plugin.so"
-RUNTIME = ROOT / "build/lib/callcap/x86_64/libcallcap.a"
+PLUGIN = ROOT / "build/lib/callcap/callcap-pass.so"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Program:
 
     def build(self, hooked: bool, *flags: str) -> Path:
         binary = WORK / "-".join([self.name, "hooked" if hooked else "plain", *flags])
-        inputs = [*self.sources, *([PLUGIN, RUNTIME] if hooked else [])]
+        inputs = [*self.sources, *([PLUGIN] if hooked else [])]
         if not binary.exists() or any(
                 binary.stat().st_mtime < path.stat().st_mtime for path in inputs):
             WORK.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,8 @@ Descriptor emit(const abi::Descriptor& header, const std::string& strings, llvm:
 std::string source_file(const llvm::Function& function) {
   if (const llvm::DISubprogram* debug_info = function.getSubprogram()) {
     llvm::SmallString<256> path(debug_info->getFilename());
-    llvm::sys::fs::make_absolute(debug_info->getDirectory(), path);
+    if (llvm::sys::path::is_relative(path) && !debug_info->getDirectory().empty())
+      path = (debug_info->getDirectory() + "/" + path).str();
     llvm::sys::path::remove_dots(path, true);
     return path.str().str();
   }
@@ -56,7 +57,8 @@ std::string source_file(const llvm::Function& function) {
                                        : absolute_path(function.getParent()->getSourceFileName());
 }
 
-Descriptor emit_descriptor(llvm::Function& function, const std::string& signature) {
+Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
+                           const std::string& external_calls) {
   const std::string symbol = source_symbol(function);
   const std::string file = source_file(function);
   const std::string qualified = qualified_name(function);
@@ -74,10 +76,10 @@ Descriptor emit_descriptor(llvm::Function& function, const std::string& signatur
                                      (is_shared ? 0 : format::kDefinedOnce) |
                                      (is_member(function) ? format::kMemberFunction : 0))};
 
-  return emit(
-      header,
-      symbol + '\0' + file + '\0' + signature + '\0' + (qualified != symbol ? qualified : ""),
-      function);
+  return emit(header,
+              symbol + '\0' + file + '\0' + signature + '\0' + external_calls + '\0' +
+                  (qualified != symbol ? qualified : ""),
+              function);
 }
 
 Descriptor emit_type_descriptor(llvm::Function& user, const std::string& type_name) {

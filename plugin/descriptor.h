@@ -15,7 +15,8 @@ struct Descriptor {
 // Absolute. Empty for an inline function without debug information.
 std::string source_file(const llvm::Function& function);
 
-Descriptor emit_descriptor(llvm::Function& function, const std::string& signature);
+Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
+                           const std::string& external_calls);
 Descriptor emit_type_descriptor(llvm::Function& user, const std::string& type_name);
 
 }  // namespace callcap::plugin

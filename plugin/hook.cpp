@@ -7,8 +7,10 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <optional>
+#include "format/hook_abi.h"
 #include "plugin/allocated_types.h"
 #include "plugin/descriptor.h"
+#include "plugin/external_calls.h"
 #include "plugin/hook_code.h"
 #include "plugin/llvm_compat.h"
 #include "plugin/parameters.h"
@@ -67,13 +69,16 @@ class FunctionHooks {
       : function_(function),
         code_(code),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
-        descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "")) {}
+        external_calls_(function),
+        descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
+                                    external_calls_.names())) {}
 
   void insert() {
     std::vector<llvm::LandingPadInst*> own_pads;
     for (BasicBlock& block : function_) {
       if (block.isLandingPad()) own_pads.push_back(block.getLandingPadInst());
     }
+    announce_allocated_types();  // First, because turning a call into an invoke drops its type.
     route_exceptions_through_resume(function_);
 
     std::vector<Instruction*> exits;
@@ -101,6 +106,15 @@ class FunctionHooks {
  private:
   BasicBlock* new_block(const char* name, BasicBlock* before = nullptr) {
     return BasicBlock::Create(function_.getContext(), name, &function_, before);
+  }
+
+  void announce_allocated_types() {
+    std::vector<CallBase*> calls;
+    for (Instruction& instruction : llvm::instructions(function_)) {
+      auto* call = llvm::dyn_cast<CallBase>(&instruction);
+      if (call != nullptr && names_allocated_type(*call)) calls.push_back(call);
+    }
+    for (CallBase* call : calls) announce_allocated_type(*call, *point_after(*call));
   }
 
   // Allocas outside the entry block would become dynamic.
@@ -175,7 +189,12 @@ class FunctionHooks {
   }
 
   void insert_around(CallBase& call) {
-    if (names_allocated_type(call)) announce_allocated_type(call, *point_after(call));
+    if (const unsigned number = external_calls_.number_of(call); number != 0) {
+      llvm::IRBuilder<> builder(&call);
+      code_.note_external_call(builder, abi::external_call_word(descriptor_.id, number));
+      builder.SetInsertPoint(point_after(call));
+      code_.note_external_call(builder, 0);
+    }
     if (needs_record_first(call)) insert_resume(&call);
     if (may_return_on_other_path(call)) insert_resume(point_after(call));
 
@@ -194,6 +213,7 @@ class FunctionHooks {
   llvm::Function& function_;
   const HookCode& code_;
   std::optional<Parameters> parameters_;
+  ExternalCalls external_calls_;
   Descriptor descriptor_;
   llvm::PHINode* token_ = nullptr;
   std::vector<llvm::Value*> start_slots_;
@@ -213,9 +233,8 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
                                       llvm::ModuleAnalysisManager& /*analyses*/) {
   const llvm::Triple target(module.getTargetTriple());
   if (!target.isX86() || !target.isOSLinux() || target.isX32()) {
-    const std::string message =
-        "callcap supports x86-64 and i386 Linux; code for " + target.str() + " gets no hooks";
-    module.getContext().diagnose(llvm::DiagnosticInfoInlineAsm(message, llvm::DS_Warning));
+    llvm::errs() << "callcap: warning: only x86-64 and i386 Linux are supported; code for "
+                 << target.str() << " gets no hooks\n";
     return llvm::PreservedAnalyses::all();
   }
   const HookCode code(module, target.isArch64Bit());

@@ -107,6 +107,22 @@ void HookCode::fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::B
   }
 }
 
+void HookCode::note_external_call(llvm::IRBuilder<>& builder, uint32_t word) const {
+  const std::string store =
+      "movl $$" + std::to_string(word) + ", " + std::to_string(abi::kThreadExternalCall) + "($0)";
+  if (is_64_bit_) {
+    const std::string text =
+        fill_in("movq <thread>@gottpoff(%rip), $0\nmovq %fs:($0), $0\n" + store);
+    builder
+        .CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(word_, false), text, "=r", true))
+        ->setDoesNotThrow();
+  } else {
+    auto* type = llvm::FunctionType::get(builder.getVoidTy(), {word_}, false);
+    builder.CreateCall(llvm::InlineAsm::get(type, store, "r", true), {load_thread(builder)})
+        ->setDoesNotThrow();
+  }
+}
+
 // runtime/arch describes each thunk's registers.
 llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
                                   const Convention& convention,

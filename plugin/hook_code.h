@@ -36,6 +36,8 @@ class HookCode {
   void fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::BasicBlock* done,
                  llvm::BasicBlock* needs_thunk) const;
 
+  void note_external_call(llvm::IRBuilder<>& builder, uint32_t word) const;
+
   ThunkEntry call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const;
   void call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                  const ThunkEntry& entry) const;

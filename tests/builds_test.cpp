@@ -42,7 +42,7 @@ TEST_F(Builds, EveryStepOfABuildTakesTheSameFlags) {
   write("common.h", "#include <cecap.h>\n");
   write("arguments", "-c 'lib.c' --callcap-keep=none");
   ok(R"(set -e; cc='callcap-cc -Wall -Werror -O2'
-    $cc -v; $cc --version; $cc -E main.c | grep -q StartProfile; $cc -M main.c | grep -q cecap.h; $cc -fsyntax-only main.c
+    callcap-cc -v; callcap-cc --version; $cc -E main.c | grep -q StartProfile; $cc -M main.c | grep -q cecap.h; $cc -fsyntax-only main.c
     $cc -x c-header common.h -o common.pch; $cc -include-pch common.pch -c main.c; $cc @arguments; $cc -c empty.s
     echo 'int x;' | $cc -S -xc - -o /dev/null; $cc -r lib.o empty.o -o part.o; $cc main.o part.o -o app)");
   expect_counts("steps");
@@ -135,7 +135,7 @@ TEST_F(Builds, AnotherVersionOfClangOrOfTheHooksIsNamed) {
       run("gcc -shared other.c -o other.so && LD_PRELOAD=./other.so callcap-cc -c lib.c").err,
       ContainsRegex("for Clang [0-9]+, but was loaded into Clang 99"));
   // A descriptor's id is followed by its line, 0 here, and the hook version.
-  ok(R"(callcap-cc -O2 -c lib.c && perl -0pi -e 's/\0{4}\x01\0(..from_lib\0)/\0\0\0\0\x07\0$1/s' lib.o && callcap-cc main.c lib.o -o app)");
+  ok(R"(callcap-cc -O2 -c lib.c && perl -0777 -pi -e 's/\0{4}\x01\0(..from_lib\0)/\0\0\0\0\x07\0$1/s' lib.o && callcap-cc main.c lib.o -o app)");
   EXPECT_THAT(split(ok("./app 2>&1")), ElementsAre(ContainsRegex("hook version 7.*version 1")));
 }
 

@@ -23,9 +23,12 @@ TEST_P(Runtime, NeedsOnlyLibc) {
 // The compiler may call these on its own, and libc's versions use vector registers.
 TEST_P(Runtime, CallsNoStringFunctionOfLibc) {
   build_c("int main(void) { return 0; }", GetParam());
-  const std::string imports = ok("nm -Du $(ldd app | awk '/libcallcap/ { print $3 }')");
-  EXPECT_THAT(imports, HasSubstr(" on_exit@"));
-  EXPECT_THAT(imports, Not(ContainsRegex(" (mem(cpy|move|set|cmp)|strlen|malloc)@")));
+  // The measuring interfaces are called like any function, so they may.
+  const std::string imports =
+      ok(R"(nm -Au $(dirname $(ldd app | awk '/libcallcap/ { print $3 }'))/libcallcap.a |
+      grep -vFf <(ls "$SOURCE/runtime/measures" | sed 's/^/:/'))");
+  EXPECT_THAT(imports, HasSubstr(" on_exit\n"));
+  EXPECT_THAT(imports, Not(ContainsRegex(" (mem(cpy|move|set|cmp)|strlen|malloc)\n")));
 }
 
 TEST_P(Runtime, ModeNeverWritesNothingAndSaysSo) {
@@ -76,7 +79,7 @@ TEST_P(Runtime, AdaptiveModeSamplesHotPathsAndMeasuresTheRest) {
   record();
   EXPECT_EQ(calls()["main;busy;tiny"], 2'000'000);
   std::map<std::string, std::string> sampled;
-  for (Record& row : table("")) sampled[row["path"]] = row["sampled"];
+  for (Record& row : table("--hide usleep")) sampled[row["path"]] = row["sampled"];
   EXPECT_EQ(sampled, (Record{{"main", "0"}, {"main;busy", "1"}, {"main;busy;tiny", "1"}}));
 }
 

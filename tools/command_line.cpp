@@ -35,6 +35,8 @@ class CommandLine {
     add_html();
     add_diff();
     add_merge();
+    add_top();
+    add_ctl();
     add_clean();
     add_suggest();
     add("doctor", "Check the installation and the machine", "  callcap doctor", commands::doctor);
@@ -122,6 +124,13 @@ class CommandLine {
         ->group(kGroup);
     add_pattern("--thread", filters.threads, "Only these threads, by name or id");
     add_pattern("--process", filters.processes, "Only these processes, by name, id or rank");
+    app.add_option("--between", filters.between,
+                   "Only from one mark or snapshot to another; also start, end")
+        ->type_name("A,B")
+        ->group(kGroup);
+    app.add_flag("--library-rows,!--no-library-rows", filters.library_rows,
+                 "Rows for time in libraries; default: in report and html")
+        ->group(kGroup);
     add_pruning(app, filters.pruning);
   }
 
@@ -175,6 +184,7 @@ Compile options, which callcap cc and callcap c++ take too:
         ->type_name("VIEW");
     add_text_options(app, options.text);
     add_filters(app, options.filters);
+    options.filters.library_rows = true;
   }
 
   void add_export() {
@@ -205,6 +215,7 @@ Compile options, which callcap cc and callcap c++ take too:
     app.add_option("-o,--output", options.output, "Default: callcap.html; - is standard output")
         ->type_name("FILE");
     add_filters(app, options.filters);
+    options.filters.library_rows = true;
   }
 
   void add_diff() {
@@ -231,6 +242,41 @@ Compile options, which callcap cc and callcap c++ take too:
                               "  callcap merge -o all node1 node2", commands::merge);
     app.add_option("DIR", options.directories, "The recordings")->type_name("")->required();
     app.add_option("-o,--output", options.output, "A new directory")->type_name("DIR")->required();
+  }
+
+  void add_top() {
+    auto [app, options] =
+        add("top", "Watch a running program", "  callcap top $(pidof server)", commands::top);
+    app.add_option("TARGET", options.target,
+                   "A recording's directory or a pid; default: the newest")
+        ->type_name("");
+  }
+
+  void add_ctl() {
+    auto [app, options] = add("ctl", "Control a running recording", R"(  callcap ctl 4100 start
+  callcap ctl DIR suspend --thread 4101
+  callcap ctl DIR mark 2 'cache warm'
+  callcap ctl DIR snapshot before && callcap report before)",
+                              commands::ctl);
+    app.add_option("TARGET", options.target,
+                   "A recording's directory (global level) or a pid (process level)")
+        ->type_name("")
+        ->required();
+    app.add_option("ACTION", options.action,
+                   "start, stop, suspend, resume, mark, snapshot or status")
+        ->type_name("")
+        ->required();
+    app.add_option("ARGUMENTS", options.arguments,
+                   "A mark's number and comment, or a snapshot's directory")
+        ->type_name("");
+    app.add_option("-o,--output", options.output, "The snapshot's directory")->type_name("DIR");
+    app.add_flag("--global", options.global, "Act on the whole recording");
+    app.add_option("--process", options.process, "Act on this process")
+        ->type_name("PID")
+        ->check(CLI::Range(1, INT32_MAX).description(""));
+    app.add_option("--thread", options.thread, "Act on this thread")
+        ->type_name("TID")
+        ->check(CLI::Range(1, INT32_MAX).description(""));
   }
 
   void add_suggest() {

@@ -1,10 +1,11 @@
-// _CAP_Start_Profiling and _CAP_End_Profiling.
+// Nodes that a program opens and closes itself: call-site pairs and scopes.
 //
 // The exit of an instrumented function does not visit the open pairs, so one that was abandoned
 // stays on their stack. It is known by its node no longer being current.
 #include "api/exported.h"
 #include "api/mode.h"
 #include "api/symbols.h"
+#include "api/utf8.h"
 #include "common/hash.h"
 #include "core/callee_table.h"
 #include "core/current.h"
@@ -45,8 +46,29 @@ void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
   }
 }
 
-void open_pair(Thread& thread, const void* caller_address, const void* target,
-               uintptr_t stack_address) {
+// Stands for the caller's address in the pair of a scope.
+constexpr char kScopeMarker = 0;
+constexpr uint32_t kMostScopeNames = 1000;
+
+Node* find_scope(Thread& thread, Node& caller, const char* given) {
+  char name[format::kMaxCommentBytes + 1];
+  if (given == nullptr || *given == '\0') given = "(unnamed)";
+  const size_t length = utf8_prefix_length(given, format::kMaxCommentBytes);
+  text::copy(name, given, length);
+  name[length] = '\0';
+  Callee scope{.id = hash_text(name, 1), .name = name, .file = ""};
+  if (find_function(scope.id) == nullptr &&
+      (load(process.scope_names) >= kMostScopeNames ||
+       fetch_add(process.scope_names, 1) >= kMostScopeNames)) {
+    scope.name = "[other scopes]";
+    scope.id = hash_text(scope.name, 1);
+  }
+  return find_or_add_path(thread, caller, scope);
+}
+
+// `find(caller, counts)` gives the pair's node, and clears `counts` if that is the caller itself.
+template <class Find>
+void open_pair(Thread& thread, const void* caller_address, uintptr_t stack_address, Find find) {
   Node* caller = &current_node(thread);
   charge(thread, *caller);
   OpenPairs* open = own_open_pairs();
@@ -56,9 +78,8 @@ void open_pair(Thread& thread, const void* caller_address, const void* target,
     count_lost_call(&thread);
     return;
   }
-  const uint64_t id = site_id(target);
-  const bool counts = !has_own_hooks(find_function(id));
-  Node* node = counts ? find_site(thread, *caller, id, target) : caller;
+  bool counts = true;
+  Node* node = find(*caller, counts);
   if (node == nullptr) {
     count_lost_call(&thread);
     node = thread.other_paths.get();
@@ -103,8 +124,12 @@ namespace runtime = callcap::runtime;
 void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
   if (runtime::is_mode_never()) return;
   if (runtime::Thread* thread = runtime::own_thread()) {
-    runtime::open_pair(*thread, pCurrentFunction, pTargetFunction,
-                       reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    runtime::open_pair(*thread, pCurrentFunction, frame, [&](runtime::Node& caller, bool& counts) {
+      const uint64_t id = runtime::site_id(pTargetFunction);
+      counts = !runtime::has_own_hooks(runtime::find_function(id));
+      return counts ? runtime::find_site(*thread, caller, id, pTargetFunction) : &caller;
+    });
   } else {
     runtime::count_lost_call(nullptr);
   }
@@ -116,3 +141,15 @@ void _CAP_End_Profiling(void* pCurrentFunction) {
     runtime::close_pair(*thread, *runtime::local.open_pairs, pCurrentFunction);
   }
 }
+
+void callcap_scope_begin(const char* name) {
+  runtime::Thread* thread = runtime::is_mode_never() ? nullptr : runtime::own_thread();
+  if (thread == nullptr) return;
+  runtime::open_pair(*thread, &runtime::kScopeMarker,
+                     reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
+                     [&](runtime::Node& caller, bool& /*counts*/) {
+                       return runtime::find_scope(*thread, caller, name);
+                     });
+}
+
+void callcap_scope_end() { _CAP_End_Profiling(const_cast<char*>(&runtime::kScopeMarker)); }

@@ -1,6 +1,7 @@
 // The marks of cecap.h.
 #include "api/exported.h"
 #include "api/mode.h"
+#include "api/phases.h"
 #include "api/utf8.h"
 #include "common/switches.h"
 #include "core/records.h"
@@ -22,6 +23,9 @@ bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* commen
   mark->live_bytes = load(process.header->heap.live_bytes);
   mark->comment_offset = sizeof *mark;
   text::copy(reinterpret_cast<char*>(mark + 1), comment, length);
+  charge(thread, current_node(thread));
+  mark->phase = save_phase();
+  skip_own_time(thread);
   publish(*mark);
   return true;
 }

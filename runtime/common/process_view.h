@@ -15,6 +15,10 @@ class ProcessView {
   ProcessView(format::Process* header, size_t size) : header_(header), size_(size) {}
 
   [[nodiscard]] format::Process* header() const { return header_; }
+  [[nodiscard]] uint64_t address_of(const void* record) const {
+    return header_->base.address() +
+           (static_cast<const char*>(record) - reinterpret_cast<const char*>(header_));
+  }
 
   // What is at one of the process's addresses, or null if that is outside its file.
   template <class T>

@@ -18,11 +18,12 @@ const char* next_string(const char* string) { return string + text::length(strin
 
 Callee Callee::from(const abi::Descriptor& descriptor) {
   const char* signature = next_string(next_string(descriptor.strings()));
-  const char* qualified = next_string(signature);
+  const char* qualified = next_string(next_string(signature));
   return {.id = descriptor.id,
           .name = descriptor.strings(),
           .file = next_string(descriptor.strings()),
           .signature = signature,
+          .external_calls = next_string(signature),
           .qualified_name = *qualified != '\0' ? qualified : descriptor.strings(),
           .line = descriptor.line,
           .flags = descriptor.flags};
@@ -33,6 +34,7 @@ Callee Callee::from(const Function& function) {
           .name = function.strings(),
           .file = next_string(function.strings()),
           .signature = next_string(next_string(function.strings())),
+          .external_calls = next_string(next_string(next_string(function.strings()))),
           .line = function.line,
           .flags = function.flags,
           .code_begin = function.code_begin.get(),
@@ -49,11 +51,10 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need,
                           const BlockedSignals& blocked) {
   if (Function* known = find_function(callee.id)) return known;
 
-  const size_t name_size = text::length(callee.name) + 1;
-  const size_t file_size = text::length(callee.file) + 1;
-  const size_t signature_size = text::length(callee.signature) + 1;
-  auto* function =
-      allocate<Function>(thread, need, blocked, name_size + file_size + signature_size);
+  const char* const strings[] = {callee.name, callee.file, callee.signature, callee.external_calls};
+  size_t size = 0;
+  for (const char* string : strings) size += text::length(string) + 1;
+  auto* function = allocate<Function>(thread, need, blocked, size);
   if (function == nullptr) return nullptr;
   function->id = callee.id;
   function->line = callee.line;
@@ -62,10 +63,11 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need,
   function->strings_offset = sizeof(Function);
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);
-  auto* strings = reinterpret_cast<char*>(function + 1);
-  text::copy(strings, callee.name, name_size);
-  text::copy(strings + name_size, callee.file, file_size);
-  text::copy(strings + name_size + file_size, callee.signature, signature_size);
+  auto* cursor = reinterpret_cast<char*>(function + 1);
+  for (const char* string : strings) {
+    text::copy(cursor, string, text::length(string));
+    cursor += text::length(string) + 1;
+  }
   publish(*function);
 
   // Two threads may both add one function. That wastes a record, and readers merge the two.

@@ -191,6 +191,7 @@ extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint6
 extern "C" void callcap_resume(void* token, const abi::Descriptor* function) {
   Thread* thread = own_thread();
   if (thread == nullptr || is_of_other_version(*function)) return;
+  store(thread->external_call, 0);
   Node& current = current_node(*thread);
   Node* caller = own_node(*thread, caller_in(token));
   Node* node = find_callee(*caller, function->id);

@@ -97,6 +97,8 @@ struct alignas(sys::kPageSize) ProcessState {
   bool out_of_memory = false;
   bool has_published_patterns = false;
   uint32_t heap_dumps = 0;
+  uint32_t scope_names = 0;
+  uint64_t phase_bytes = 0;
   uint32_t marks = 0;
   uint32_t finished_threads = 0;
   size_t capacity = 0;

@@ -23,9 +23,9 @@ inline constexpr const char* kExitSymbol = "__callcap_exit_v1";
 inline constexpr const char* kResumeSymbol = "__callcap_resume_v1";
 inline constexpr const char* kThunkPointerSuffix = "_pointer";
 
-// One constant per hooked function. Four NUL-terminated strings follow: the mangled name, the
-// source file, the signature and the qualified name (empty where it equals the mangled one). The
-// descriptor of an allocated type has only its name.
+// One constant per hooked function. Five NUL-terminated strings follow: the four of a
+// format::Function, and the qualified name (empty where it equals the mangled one). The descriptor
+// of an allocated type has only its name.
 struct alignas(8) Descriptor {
   uint64_t id;
   uint32_t line;
@@ -45,14 +45,22 @@ constexpr uint32_t hash_of(uint64_t id) { return static_cast<uint32_t>(id >> 32U
 inline constexpr uint32_t kWindowCells = 1024;
 constexpr uint32_t cell_index_of(uint64_t id) { return hash_of(id) % kWindowCells; }
 
+// Says that a function is making its external call of this number, from 1. 0 says that none is.
+inline constexpr uint32_t kMostExternalCalls = 255;
+constexpr uint32_t external_call_word(uint64_t id, uint32_t number) {
+  return (key_of(id) & ~kMostExternalCalls) | number;
+}
+
 // An entry yields a token, which stands for the caller: its handle, or its node if the exit needs
 // the thunk. The exit tells by the word at kCellOwner, which in a node is never a thread.
 inline constexpr size_t kThreadHandle = 8;
+inline constexpr size_t kThreadExternalCall = 24;
 inline constexpr size_t kCellCalls = 8;
 inline constexpr size_t kCellCallee = 16;
 inline constexpr size_t kCellOwner = 24;
 
 static_assert(offsetof(format::Thread, handle) == kThreadHandle);
+static_assert(offsetof(format::Thread, external_call) == kThreadExternalCall);
 static_assert(offsetof(format::Cell, key) == 0);
 static_assert(offsetof(format::Cell, calls) == kCellCalls);
 static_assert(offsetof(format::Cell, callee) == kCellCallee);

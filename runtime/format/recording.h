@@ -55,6 +55,7 @@ enum class Limit : uint32_t { kNone, kBudget, kDisk, kFileSize, kAddressSpace, k
 inline constexpr size_t kMaxNameBytes = 31;
 inline constexpr size_t kMaxCommentBytes = 255;
 inline constexpr uint32_t kMaxMarks = 100'000;
+inline constexpr uint32_t kMaxPhases = 64;
 
 // The switch, suspend counter and name of the recording, a process or a thread.
 struct alignas(8) Level {
@@ -95,6 +96,7 @@ struct alignas(8) Control {
   uint32_t processes_past_max_size;
   uint32_t processes_without_file;
   Level level;
+  int64_t snapshot_ns;  // When it was copied from a running recording, if it was.
 };
 inline constexpr size_t kMailboxOffset = 1024;
 inline constexpr size_t kControlFileSize = kMailboxOffset + kMailboxes * sizeof(Mailbox);
@@ -116,6 +118,8 @@ enum class Kind : uint32_t {
   kAllocatedType,
   kHeapDump,
   kPattern,
+  kStall,
+  kThreadSamples,
 };
 
 inline constexpr size_t kRecordAlignment = 16;
@@ -139,8 +143,9 @@ enum FunctionFlags : uint16_t {
 // The upper byte of the flags is the major version of the Clang that compiled the function.
 inline constexpr unsigned kCompilerShift = 8;
 
-// The mangled name, the source file and the signature follow at `strings_offset`, each ending in
-// NUL. The signature is empty without --callcap-params; plugin/parameters.h describes it.
+// The mangled name, the source file, the signature and the external calls follow at
+// `strings_offset`, each ending in NUL. plugin/parameters.h and plugin/external_calls.h describe
+// the last two.
 struct alignas(8) Function {
   static constexpr Kind kKind = Kind::kFunction;
   Record record;
@@ -246,8 +251,10 @@ struct alignas(8) Thread {
   Record record;
   Ref<Cell> handle;  // Of the current path. If it points outside the file, `node` is that path.
   Ref<Node> node;
-  uint64_t gate;   // See gate.h.
-  uint32_t epoch;  // Rises whenever its cells are disarmed.
+  uint32_t external_call;   // See abi::external_call_word.
+  uint32_t first_counters;  // A bit for each counter that is older than the thread.
+  uint64_t gate;            // See gate.h.
+  uint32_t epoch;           // Rises whenever its cells are disarmed.
   uint32_t tid;
   Ref<Process> process;
   uint64_t last_event;  // On the thread's own clock.
@@ -273,8 +280,6 @@ struct alignas(8) Thread {
   Ref<Ring> rings[kRingUses];
   uint64_t entries_without_ring[kRingUses];
   uint64_t allocator_ticks;
-  uint32_t first_counters;  // A bit for each counter that is older than the thread.
-  uint32_t unused;
 };
 
 // The comment follows at `comment_offset` and ends in NUL.
@@ -287,6 +292,8 @@ struct alignas(8) Mark {
   uint32_t tid;
   uint32_t comment_offset;
   uint64_t live_bytes;
+  uint32_t phase;  // The number of the copy of the file that was made at it, or 0.
+  uint32_t unused;
 };
 
 // Two readings taken together; two such pairs give the tick rate.
@@ -359,33 +366,13 @@ struct alignas(8) Process {
   uint32_t incident_log_size;
   Heap heap;
   Counter counters[kMaxCounters];
+  uint32_t phases;
+  uint32_t unused;
 };
 
-// The start of a sampler's file. NodeSamples records follow.
-struct alignas(8) Samples {
-  enum class State : uint32_t { kSampling, kDetached, kProcessGone, kProcessReaped };
-
-  FileHeader file;
-  ClockPair last_look;  // When the process was last seen alive.
-  uint32_t rounds;
-  uint32_t pid;  // Of the sampler.
-  State state;
-  uint32_t wait_status;  // If reaped.
-  uint64_t seal;  // Once the process has ended: 2^32 plus the CRC-32 of its file up to `used`.
-};
-
-struct alignas(8) NodeSamples {
-  static constexpr Kind kKind = Kind::kNodeSamples;
-  Record record;
-  uint64_t node;  // Its address.
-  uint64_t count;
-  uint64_t weight_ns;
-};
-
-static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 128);
+static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 136);
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
-static_assert(sizeof(Thread) == 288 && sizeof(Mark) == 48 && sizeof(Process) == 1200);
+static_assert(sizeof(Thread) == 288 && sizeof(Mark) == 56 && sizeof(Process) == 1208);
 static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
-static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == 32);
 
 }  // namespace callcap::format

@@ -40,8 +40,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
       reader::parse_process(bytes.substr(0, samples), builder.names().functions);
   if (!raw) return 0;
   reader::add_samples(bytes.substr(samples), *raw);
-  builder.add(
-      reader::interpret(*raw, builder.names().functions, builder.names().extra_metrics, false));
+  builder.add(reader::interpret(*raw, builder.names(), false, true));
   Profile profile = std::move(builder).finish();
   reader::add_warnings({}, profile);
   show(profile);

@@ -14,8 +14,12 @@ namespace fs = std::filesystem;
 void remove_recording(const fs::path& directory) {
   for (const reader::ProcessFile& file : reader::list_process_files(directory)) {
     fs::remove(file.samples_path());
+    for (uint32_t phase = 1; phase <= format::kMaxPhases; ++phase)
+      fs::remove(file.phase_path(phase));
     fs::remove(file.path);
   }
+  fs::remove_all(directory / reader::kSnapshotsDirectory);
+  fs::remove(directory / reader::kOutsideMarksFile);
   fs::remove(directory / format::kControlName);
   std::error_code not_empty;
   fs::remove(directory, not_empty);

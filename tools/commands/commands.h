@@ -33,6 +33,8 @@ int record(const RecordOptions& options);
 struct Filters {
   Patterns threads;
   Patterns processes;
+  std::string between;
+  bool library_rows = false;
   FrameFilterOptions frames;
   PruningOptions pruning;
 };
@@ -84,6 +86,22 @@ struct MergeOptions {
   std::string output;
 };
 int merge(const MergeOptions& options);
+
+struct CtlOptions {
+  std::string target;
+  std::string action;
+  Words arguments;
+  std::string output;
+  bool global = false;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+};
+int ctl(const CtlOptions& options);
+
+struct TopOptions {
+  std::string target;
+};
+int top(const TopOptions& options);
 
 struct SuggestOptions {
   std::string directory;

@@ -11,7 +11,9 @@ int html(const HtmlOptions& options) {
   std::optional<Profile> old_profile;
   Profile profile;
   if (directories.size() == 2) {
-    std::tie(old_profile, profile) = load_pair(directories[0], directories[1], options.filters);
+    Filters filters = options.filters;
+    filters.library_rows = false;
+    std::tie(old_profile, profile) = load_pair(directories[0], directories[1], filters);
     html::prune_for_page(options.filters.pruning, *old_profile);
   } else {
     profile = load_filtered(directories.empty() ? "" : directories[0], options.filters,

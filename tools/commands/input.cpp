@@ -6,11 +6,24 @@
 
 namespace callcap::commands {
 
+reader::Selection select(const std::string& directory, const Filters& filters) {
+  reader::Selection selection(filters.threads, filters.processes);
+  selection.wants_library_rows = filters.library_rows;
+  if (filters.between.empty()) return selection;
+  const std::filesystem::path path = reader::find_recording(directory);
+  selection.range =
+      reader::find_range(filters.between, load_profile(path, reader::Grouping::kAllInOne), path);
+  return selection;
+}
+
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
                         reader::Grouping grouping, bool with_trace) {
-  reader::Selection selection(filters.threads, filters.processes);
+  reader::Selection selection = select(directory, filters);
   selection.wants_trace = with_trace;
-  return load_profile(reader::find_recording(directory), grouping, std::move(selection));
+  Profile profile = load_profile(reader::find_recording(directory), grouping, std::move(selection));
+  if (!filters.between.empty())
+    profile.filters.push_back("--between " + shell_quoted(filters.between));
+  return profile;
 }
 
 Profile load_filtered(const std::string& directory, const Filters& filters,

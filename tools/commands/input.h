@@ -10,6 +10,8 @@
 
 namespace callcap::commands {
 
+reader::Selection select(const std::string& directory, const Filters& filters);
+
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
                         reader::Grouping grouping, bool with_trace = false);
 Profile load_filtered(const std::string& directory, const Filters& filters,

@@ -12,7 +12,7 @@ int merge(const MergeOptions& options) {
   for (const std::string& directory : options.directories) {
     const reader::Recording recording(directory);
     if (!recording.faults().empty()) tell_user("warning: " + recording.faults().front());
-    if (has_live_member(directory.c_str()))
+    if (recording.control().snapshot_ns == 0 && has_live_member(directory.c_str()))
       throw Failure("{} is still being recorded; wait for its end", directory);
     const format::Control& control = recording.control();
     if (sum.level.name_state != format::Level::NameState::kNamed) sum.level = control.level;

@@ -170,8 +170,9 @@ int record(const RecordOptions& options) {
                                      (prof & format::kSample) != 0 ? kDefaultFrequency : 0);
 
   record::Child child = start_or_clean_up(options.program, recording);
-  record::Sampler sampler(recording.directory, *recording.opened.control, frequency,
-                          [&](const format::Process& one) { return one.sampler_id == sampler_id; });
+  record::Sampler sampler(
+      recording.directory, *recording.opened.control, frequency,
+      [&](const record::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; });
   sampler.expect_to_reap(child.pid());
   std::optional<int> status;
   while (!status) status = child.wait_for(sampler.sample());

@@ -47,6 +47,7 @@ void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
   };
   for (ThreadGroup& group : profile.groups) renumber_tree(group.tree);
   for (HeapDump& dump : profile.collected.heap_dumps) renumber_tree(dump.tree);
+  profile.stalls.clear();
   for (Thread& thread : profile.threads) {
     if (thread.first_function) thread.first_function = numbers[*thread.first_function];
   }

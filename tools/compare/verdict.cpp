@@ -26,7 +26,8 @@ void require_whole_run(const Profile& profile, const char* which) {
     // A program may well kill its own helpers; only its first process must have run to the end.
     const bool must_end =
         &process == profile.processes.data() || process.rank || process.fate == Fate::kRunning;
-    if (must_end && process.fate != Fate::kExited && process.fate != Fate::kReplaced) {
+    if (must_end && process.fate != Fate::kExited && process.fate != Fate::kReplaced &&
+        process.fate != Fate::kSnapshot) {
       throw Failure("the {} run did not finish ({}); record it again", which,
                     describe_fate(process));
     }

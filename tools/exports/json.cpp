@@ -140,6 +140,13 @@ void write_json(const Profile& profile, const Metric& /*metric*/, std::ostream& 
     json.objects("trees", profile.groups,
                  [&](const ThreadGroup& one) { write_tree(json, profile, one); });
     write_collected(json, profile.collected);
+    json.objects("stalls", profile.stalls, [&](const Stall& stall) {
+      json.number("thread", stall.thread);
+      json.attribute("start_ns", stall.start_ns);
+      json.number("duration_ns", stall.duration_ns);
+      json.number("blocked_ns", stall.blocked_ns);
+      json.attribute("path", llvm::json::Array(stall.path));
+    });
     json.objects("marks", profile.marks, [&](const Mark& mark) {
       json.attribute("time_ns", mark.time_ns);
       json.attribute("marker", mark.marker);

@@ -18,6 +18,13 @@ Extras& Extras::operator+=(const Extras& other) {
   return *this;
 }
 
+Extras& Extras::operator-=(const Extras& other) {
+  for (size_t index = 0; index < other.values_.size(); ++index)
+    add(index, static_cast<int64_t>(-static_cast<uint64_t>(other.values_[index])));
+  while (!values_.empty() && values_.back() == 0) values_.pop_back();
+  return *this;
+}
+
 Subtree& Subtree::operator+=(const Subtree& other) {
   calls += other.calls;
   total_ns += other.total_ns;
@@ -32,6 +39,7 @@ Values& Values::operator+=(const Values& other) {
   recursive |= other.recursive;
   self_sampled |= other.self_sampled;
   total_sampled |= other.total_sampled;
+  is_library |= other.is_library;
   extras += other.extras;
   return *this;
 }
@@ -62,6 +70,14 @@ std::vector<Subtree> sum_subtrees(const CallTree& tree) {
     sums[path.parent] += sums[index];
   }
   return sums;
+}
+
+std::vector<FunctionIndex> functions_on(const CallTree& tree, PathIndex path) {
+  std::vector<FunctionIndex> functions;
+  for (; path != CallTree::kRoot; path = tree[path].parent)
+    functions.push_back(tree[path].function);
+  std::ranges::reverse(functions);
+  return functions;
 }
 
 Children::Children(const CallTree& tree) : starts_(tree.size() + 1), children_(tree.size() - 1) {

@@ -17,6 +17,7 @@ class Extras {
   int64_t operator[](size_t index) const { return index < values_.size() ? values_[index] : 0; }
   void add(size_t index, int64_t amount);
   Extras& operator+=(const Extras& other);
+  Extras& operator-=(const Extras& other);
   [[nodiscard]] bool is_zero() const { return values_.empty(); }
 
  private:
@@ -31,6 +32,7 @@ struct Values {
   bool recursive = false;  // Its calls include folded ones.
   bool self_sampled = false;
   bool total_sampled = false;
+  bool is_library = false;  // Time in uninstrumented code, whose calls nobody counts.
   Extras extras;
 
   Values& operator+=(const Values& other);
@@ -74,6 +76,9 @@ struct Subtree {
 };
 
 std::vector<Subtree> sum_subtrees(const CallTree& tree);
+
+// From the top down.
+std::vector<FunctionIndex> functions_on(const CallTree& tree, PathIndex path);
 
 // Each path's callees.
 class Children {

@@ -126,6 +126,10 @@ void FrameFilter::apply(Profile& profile) const {
   profile.sort_groups();
   for (HeapDump& dump : profile.collected.heap_dumps) dump.tree = apply(dump.tree);
   apply(profile.collected.trace);
+  std::erase_if(profile.stalls, [&](const Stall& stall) {
+    return !focused_.empty() &&
+           std::ranges::none_of(stall.path, [&](FunctionIndex one) { return focused_[one]; });
+  });
 }
 
 void FrameFilter::apply(std::vector<TracedCall>& trace) const {

@@ -15,6 +15,7 @@ struct Function {
   uint32_t line = 0;
   bool defined_once = false;  // Another file may define another function of this name.
   bool member = false;
+  std::string library{};  // Set for a row of time in uninstrumented code.
 };
 
 // Each function of a recording once, however many processes ran it.
@@ -36,7 +37,8 @@ class FunctionTable {
   }
 
   FunctionIndex intern(Function function) {
-    std::string identity = function.symbol + '\0' + (function.defined_once ? function.file : "");
+    std::string identity =
+        function.symbol + '\0' + (function.defined_once ? function.file : function.library);
     const auto [entry, is_new] = indexes_.try_emplace(std::move(identity), size());
     if (is_new) functions_.push_back(std::move(function));
     return entry->second;

@@ -24,6 +24,7 @@ struct Metric {
   static Metric time() { return {.name = "time", .unit = Unit::kTime, .source = Source::kTime}; }
   static Metric calls() { return {.name = "calls", .source = Source::kCalls}; }
 
+  static Metric wait() { return {.name = "wait", .unit = Unit::kTime}; }
   static Metric live() { return {.name = "live", .unit = Unit::kBytes}; }
   static Metric live_blocks() { return {.name = "live_blocks", .is_column = false}; }
 
@@ -42,7 +43,8 @@ inline const char* how_to_record(std::string_view metric) {
   if (metric == "time" || metric == "total" || metric == "self") {
     return "it was made in mode counts, so use calls, or record in mode adaptive";
   }
-  if (metric == "longest") return "record with --mode exact";
+  if (metric == "longest") return "record in mode adaptive or exact";
+  if (metric == "wait") return "record with `callcap record`, in mode adaptive";
   if (metric == "allocs" || metric == "bytes") return "record with --prof permethodalloc";
   if (metric == "live") return "record with --prof heapdump";
   if (metric == "samples") return "record with --prof sample";

@@ -169,6 +169,10 @@ std::vector<FunctionNames> name_functions(const FunctionTable& functions) {
     names.push_back({.brief = printable(brief[index]),
                      .qualified = printable(demangled[index].name + demangled[index].suffix),
                      .full = printable(full[index])});
+    if (functions[index].library.empty()) continue;
+    const std::string suffix = fmt::format(" [{}]", printable(functions[index].library));
+    for (std::string* name : {&names.back().brief, &names.back().qualified, &names.back().full})
+      *name += suffix;
   }
   return names;
 }

@@ -23,7 +23,8 @@ void Profile::sort_groups() {
     Values all;
     for (PathIndex path = 1; path < groups[index].tree.size(); ++path)
       all += groups[index].tree[path].values;
-    order.emplace_back(~all.self_ns, ~all.calls, groups[index].label, index);
+    order.emplace_back(~(all.self_ns - std::min(all.self_ns, wait_in(all.extras))), ~all.calls,
+                       groups[index].label, index);
   }
   std::ranges::sort(order);
   std::vector<ThreadGroup> sorted;
@@ -44,7 +45,18 @@ bool Profile::has_option(format::ProfFlags option) const {
 
 bool Profile::has_longest() const {
   return std::ranges::all_of(processes,
-                             [](const Process& one) { return one.mode == format::Mode::kExact; });
+                             [](const Process& one) { return one.mode != format::Mode::kCounts; });
+}
+
+bool Profile::has_metric(std::string_view wanted) const {
+  return std::ranges::count(extra_metrics, wanted, &Metric::name) != 0;
+}
+
+uint64_t Profile::wait_in(const Extras& extras) const {
+  const auto wait = std::ranges::find(extra_metrics, "wait", &Metric::name);
+  return wait != extra_metrics.end()
+             ? static_cast<uint64_t>(std::max<int64_t>(extras[wait->extra], 0))
+             : 0;
 }
 
 std::vector<Metric> Profile::metrics() const {

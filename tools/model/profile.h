@@ -19,6 +19,7 @@ namespace callcap {
 enum class Fate : uint8_t {
   kRunning,
   kExited,
+  kSnapshot,
   kReplaced,  // By exec.
   kKilled,
   kVanished,  // It ended without running its exit handlers, and nobody saw how.
@@ -28,7 +29,8 @@ struct Process {
   uint32_t pid = 0;
   std::optional<uint32_t> rank;  // In an MPI job.
   uint64_t recording_id = 0;     // Differs between the parts of a merged recording.
-  std::string name;              // Given by the program; may be empty.
+  uint32_t serial = 0;
+  std::string name;  // Given by the program; may be empty.
   std::string command;
   format::Mode mode = format::Mode::kExact;
   Fate fate = Fate::kVanished;
@@ -65,6 +67,11 @@ struct Thread {
   uint64_t removed_ns = 0;  // The part of hook_ns that has been taken out of the times.
   uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
   uint64_t samples = 0;     // Those that split it.
+  uint64_t queued_ns = 0;
+  bool is_finished = false;
+  bool is_recording = false;
+  std::vector<FunctionIndex> current_path;
+  std::string current_call;  // The symbol of the external call that it is in, if any.
 };
 
 // Threads whose trees are summed.
@@ -81,6 +88,27 @@ struct Mark {
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
   uint64_t live_bytes = 0;
+  uint32_t phase = 0;            // The number of its process's phase file, or 0.
+  bool is_from_outside = false;  // Set by `callcap ctl`, so it has no thread.
+};
+
+// A call that took far longer than is usual on its path.
+struct Stall {
+  uint32_t thread = 0;  // An index.
+  uint32_t tid = 0;
+  int64_t start_ns = 0;
+  uint64_t duration_ns = 0;
+  uint64_t blocked_ns = 0;
+  uint64_t mean_ns = 0;
+  std::vector<FunctionIndex> path{};  // Down to the deepest call that holds most of its time.
+  size_t slow_depth = 0;              // Where the slow call itself is on that path.
+  std::string external_call{};
+  bool waits_for_lock = false;
+
+  [[nodiscard]] bool overlaps(const Stall& other) const {
+    return start_ns < other.start_ns + static_cast<int64_t>(other.duration_ns) &&
+           other.start_ns < start_ns + static_cast<int64_t>(duration_ns);
+  }
 };
 
 struct Profile {
@@ -93,6 +121,7 @@ struct Profile {
   std::vector<Mark> marks;            // In the order of time.
   std::vector<Metric> extra_metrics;  // In the order of Values::extras.
   Collected collected;
+  std::vector<Stall> stalls;
   std::vector<std::string> filters;  // As the user would type them.
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
@@ -103,6 +132,9 @@ struct Profile {
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;
+  [[nodiscard]] bool has_metric(std::string_view wanted) const;
+  // 0 without a sampler.
+  [[nodiscard]] uint64_t wait_in(const Extras& extras) const;
   [[nodiscard]] bool has_option(format::ProfFlags option) const;
   [[nodiscard]] std::vector<Metric> metrics() const;
   // Throws Failure, which says how to record it.

@@ -56,6 +56,8 @@ std::string describe_fate(const Process& process) {
       return "running";
     case Fate::kExited:
       return fmt::format("exit {}", process.status);
+    case Fate::kSnapshot:
+      return "snapshot";
     case Fate::kReplaced:
       return "ended in exec";
     case Fate::kKilled:

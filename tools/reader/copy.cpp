@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/directory.h"
 #include "reader/records.h"
 
@@ -42,8 +43,20 @@ void NewRecording::add_process(const ProcessFile& file) {
   const Bytes bytes = process->bytes();
   write_file(file.path.filename(),
              bytes.first(std::min<uint64_t>(bytes.size(), copy_of<format::Process>(bytes).used)));
-  if (fs::exists(file.samples_path()))
-    write_file(file.samples_path().filename(), mapped(file.samples_path())->bytes());
+  std::string samples;
+  if (fs::exists(file.samples_path())) {
+    const auto original = mapped(file.samples_path());
+    samples.assign(original->bytes().begin(), original->bytes().end());
+  }
+  if (is_running(file.name)) {
+    auto header = copy_of<format::Samples>(samples);
+    header.file = {
+        .magic = format::kSamplesMagic, .version = format::kVersion, .size = sizeof header};
+    header.state = format::Samples::State::kCopied;
+    header.last_look = read_clock_pair(copy_of<format::Process>(bytes).clock);
+    samples.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
+  }
+  if (!samples.empty()) write_file(file.samples_path().filename(), samples);
 }
 
 void NewRecording::finish(format::Control control) {

@@ -26,7 +26,9 @@ uint64_t last_event_of_any_thread(const RawProcess& process) {
 
 void find_fate(const RawProcess& process, Lifetime& lifetime) {
   const format::Process& header = process.header;
-  if (header.ending == format::Ending::kExec) {
+  if (process.sampler && process.sampler->state == SamplerState::kCopied) {
+    lifetime.fate = Fate::kSnapshot;
+  } else if (header.ending == format::Ending::kExec) {
     lifetime.fate = Fate::kReplaced;
   } else if (process.sampler && process.sampler->state == SamplerState::kProcessReaped) {
     const auto status = static_cast<int>(process.sampler->wait_status);

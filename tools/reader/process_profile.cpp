@@ -2,12 +2,15 @@
 
 #include "common/kernel_counters.h"
 #include "common/members.h"
+#include "format/gate.h"
+#include "format/hook_abi.h"
 #include "model/frame_filter.h"
 #include "reader/collected.h"
 #include "reader/extra_values.h"
 #include "reader/lifetime.h"
 #include "reader/records.h"
 #include "reader/self_times.h"
+#include "reader/waits.h"
 
 namespace callcap::reader {
 namespace {
@@ -17,6 +20,7 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   Process process{.pid = header.pid,
                   .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
                   .recording_id = header.recording_id,
+                  .serial = header.serial,
                   .name = name_of(header.level),
                   .command = text_in(header.command),
                   .mode = header.mode,
@@ -62,9 +66,9 @@ std::string thread_name(const format::Thread& thread, const Process& process) {
   return process.program().starts_with(kernel_name) ? "" : kernel_name;
 }
 
-// Paths through which nothing was recorded are left out.
-void build_trees(const RawProcess& raw, const std::vector<Values>& values,
-                 std::optional<size_t> allocs, ProcessProfile& result) {
+// Paths through which nothing was recorded are left out. Returns each node's path.
+std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Values>& values,
+                                   std::optional<size_t> allocs, ProcessProfile& result) {
   std::vector<bool> recorded(raw.nodes.size());
   for (size_t index = raw.nodes.size(); index-- > 0;) {
     if (!values[index].is_zero()) recorded[index] = true;
@@ -88,6 +92,21 @@ void build_trees(const RawProcess& raw, const std::vector<Values>& values,
           values[index].extras;
     }
     if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].self_ns;
+  }
+  return paths;
+}
+
+void describe_position(const RawProcess& raw, const RawThread& about, Thread& thread) {
+  thread.queued_ns = about.queued_ns;
+  thread.is_finished = about.record.finished != 0;
+  thread.is_recording = format::gate::is_open(about.record.gate);
+  if (!about.current || thread.is_finished) return;
+  CallTree path;
+  thread.current_path = functions_on(path, raw.add_path_to(*about.current, path));
+  const uint32_t number = about.record.external_call & abi::kMostExternalCalls;
+  if (about.record.external_call ==
+      abi::external_call_word(raw.nodes[*about.current].function_id, number)) {
+    thread.current_call = raw.external_symbol(*about.current, number);
   }
 }
 
@@ -116,8 +135,10 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
 
 }  // namespace
 
-ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
-                         std::vector<Metric>& metrics, bool running) {
+ProcessProfile interpret(const RawProcess& raw, Profile& names, bool running,
+                         bool with_library_rows) {
+  const FunctionTable& functions = names.functions;
+  std::vector<Metric>& metrics = names.extra_metrics;
   const Lifetime lifetime = find_lifetime(raw, running);
   ProcessProfile result;
   result.process = describe(raw, lifetime);
@@ -130,13 +151,15 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
   std::vector<Values> values = compute_values(raw, lifetime, result.threads);
   add_extra_values(raw, metrics, values);
   const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
-  build_trees(raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt,
-              result);
+  const std::vector<PathIndex> paths = build_trees(
+      raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
+  add_waits(raw, values, paths, with_library_rows, names, result);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     const format::Thread& record = raw.threads[index].record;
     Thread& thread = result.threads[index];
     cap_longest_calls(result.trees[index]);
+    describe_position(raw, raw.threads[index], thread);
     thread.tid = record.tid;
     thread.threads = uint64_t{record.earlier_threads} + 1;
     thread.first_function = first_function(result.trees[index], functions);
@@ -152,7 +175,8 @@ ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
                             .comment = mark.comment,
                             .thread = mark.thread,
                             .tid = mark.record.tid,
-                            .live_bytes = mark.record.live_bytes});
+                            .live_bytes = mark.record.live_bytes,
+                            .phase = mark.record.phase});
   }
   return result;
 }

@@ -15,9 +15,11 @@ struct ProcessProfile {
   std::vector<Mark> marks;
   std::set<std::string> compilers;
   Collected collected;
+  std::vector<Stall> stalls;
 };
 
-ProcessProfile interpret(const RawProcess& raw, const FunctionTable& functions,
-                         std::vector<Metric>& metrics, bool running);
+// Adds new metrics and library rows to `names`.
+ProcessProfile interpret(const RawProcess& raw, Profile& names, bool running,
+                         bool with_library_rows);
 
 }  // namespace callcap::reader

@@ -51,7 +51,7 @@ void ProfileBuilder::add(ProcessProfile process) {
     if (!thread.selected) continue;
     indexes[index] = static_cast<uint32_t>(profile_.threads.size());
     thread.process = static_cast<uint32_t>(profile_.processes.size());
-    if (thread.first_function) {
+    if (!process.trees[index].empty()) {
       const auto [entry, is_new] =
           group_indexes_.try_emplace(group_key(process.process, thread), profile_.groups.size());
       if (is_new) {
@@ -69,6 +69,11 @@ void ProfileBuilder::add(ProcessProfile process) {
     mark.thread = *indexes[mark.thread];
     profile_.marks.push_back(std::move(mark));
   }
+  for (Stall& stall : process.stalls) {
+    if (!indexes[stall.thread]) continue;
+    stall.thread = *indexes[stall.thread];
+    profile_.stalls.push_back(std::move(stall));
+  }
   profile_.collected.add(std::move(process.collected), indexes);
   profile_.compilers.merge(process.compilers);
   profile_.processes.push_back(std::move(process.process));
@@ -85,6 +90,8 @@ void ProfileBuilder::start_merged_recordings_together() {
   };
   for (Mark& mark : profile_.marks)
     shift(mark.time_ns, profile_.processes[profile_.threads[mark.thread].process]);
+  for (Stall& stall : profile_.stalls)
+    shift(stall.start_ns, profile_.processes[profile_.threads[stall.thread].process]);
   for (LoggedValue& entry : profile_.collected.log)
     shift(entry.time_ns, profile_.processes[profile_.threads[entry.thread].process]);
   for (TracedCall& call : profile_.collected.trace) {

@@ -120,6 +120,7 @@ class Parser {
                               .thread = *thread,
                               .parent = *parent,
                               .function = *function,
+                              .function_id = node.function_id,
                               .untimed = (node.flags & format::kUntimed) != 0,
                               .unwanted = !is_root && (node.flags & format::kUnwantedPath) != 0,
                               .calls = node.calls,
@@ -161,12 +162,14 @@ class Parser {
     std::string file = text_in(view.bytes, record.strings_offset + symbol.size() + 1);
     const std::string signature =
         text_in(view.bytes, record.strings_offset + symbol.size() + file.size() + 2);
+    process_.hooked_symbols.insert(symbol);
     const FunctionIndex index =
         functions_.intern({.symbol = std::move(symbol),
                            .file = std::move(file),
                            .line = record.line,
                            .defined_once = (record.flags & format::kDefinedOnce) != 0,
                            .member = (record.flags & format::kMemberFunction) != 0});
+    process_.function_records[index].assign(view.bytes.begin(), view.bytes.end());
     if (!signature.empty()) process_.signatures[index] = signature;
     return known_functions_[offset] = index;
   }
@@ -187,6 +190,13 @@ class Parser {
 
 std::optional<uint32_t> RawProcess::find_node(uint64_t address) const {
   return find_by_offset(nodes, address - header.base.address());
+}
+
+std::string RawProcess::external_symbol(uint32_t node, uint32_t number) const {
+  const auto record = function_records.find(nodes[node].function);
+  return number != 0 && record != function_records.end()
+             ? reader::external_symbol(record->second, number)
+             : "";
 }
 
 PathIndex RawProcess::add_path_to(uint32_t node, CallTree& tree) const {
@@ -218,13 +228,22 @@ std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions) {
   return process;
 }
 
-void add_samples(Bytes file, RawProcess& process) {
+void add_samples(Bytes file, RawProcess& process, uint32_t phase) {
   process.sampler = read_header<format::Samples>(file, format::kSamplesMagic);
   if (!process.sampler) return;
   for_each_record(file, process.sampler->file.size, [&](const RecordView& record, uint64_t) {
+    if (record.kind == format::Kind::kStall)
+      process.stalls.push_back(copy_of<format::Stall>(record.bytes));
+    if (record.kind == format::Kind::kThreadSamples) {
+      const auto queue = copy_of<format::ThreadSamples>(record.bytes);
+      if (const auto thread =
+              find_by_offset(process.threads, queue.thread - process.header.base.address()))
+        process.threads[*thread].queued_ns += queue.queued_ns;
+    }
     if (record.kind != format::Kind::kNodeSamples) return;
     const auto samples = copy_of<format::NodeSamples>(record.bytes);
-    if (const auto node = process.find_node(samples.node)) {
+    if (const auto node = process.find_node(samples.node); node && samples.phase < phase) {
+      process.samples.emplace_back(*node, samples);
       process.nodes[*node].samples += samples.count;
       process.nodes[*node].sample_weight += samples.weight_ns;
     }

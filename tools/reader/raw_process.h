@@ -8,6 +8,7 @@
 
 #include <set>
 #include "format/recording.h"
+#include "format/samples.h"
 #include "model/collected.h"
 #include "model/functions.h"
 #include "support/mapped_file.h"
@@ -22,6 +23,7 @@ struct RawNode {
   uint32_t thread = 0;
   uint32_t parent = 0;  // A root is its own.
   FunctionIndex function = kNoFunction;
+  uint64_t function_id = 0;
   bool untimed = false;
   bool unwanted = false;
   uint64_t calls = 0;
@@ -41,6 +43,7 @@ struct RawThread {
   uint64_t offset = 0;
   format::Thread record{};
   std::optional<uint32_t> current{};  // A node.
+  uint64_t queued_ns = 0;
   std::vector<format::TraceEvent> trace{};
   std::vector<format::LogEntry> incident_log{};
   std::vector<format::LogEntry> value_log{};
@@ -70,6 +73,10 @@ struct RawProcess {
   std::map<FunctionIndex, std::string> signatures;
   std::map<uint64_t, uint32_t> measure_indexes;  // By place.
   Collected collected;                           // The parts that need no interpreting.
+  std::vector<std::pair<uint32_t, format::NodeSamples>> samples;  // By node.
+  std::vector<format::Stall> stalls;
+  std::map<FunctionIndex, std::string> function_records;
+  std::set<std::string> hooked_symbols;
   bool cut_short = false;
   uint64_t bad_records = 0;
 
@@ -78,12 +85,13 @@ struct RawProcess {
     return find_node(header.base.address() + uint64_t{place} * format::kRecordAlignment);
   }
   PathIndex add_path_to(uint32_t node, CallTree& tree) const;
+  [[nodiscard]] std::string external_symbol(uint32_t node, uint32_t number) const;
 };
 
 // Nothing if the process had not yet written its header. Throws Failure if that is damaged.
 std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions);
 
-// Throws Failure.
-void add_samples(Bytes file, RawProcess& process);
+// Only those taken before the phase file of this number was written. Throws Failure.
+void add_samples(Bytes file, RawProcess& process, uint32_t phase = UINT32_MAX);
 
 }  // namespace callcap::reader

@@ -114,13 +114,16 @@ void Recording::read_control() {
   }
 }
 
-void Recording::read_processes(Profile& names, const std::function<void(ProcessProfile)>& visit) {
+void Recording::read_processes(Profile& names, const Selection& selection,
+                               const std::function<void(ProcessProfile)>& visit) {
   bool any = false;
   Progress progress("reading processes", files_.size());
   for (const ProcessFile& file : files_) {
     progress.step();
-    if (std::optional<ProcessProfile> process = read_process(file, names)) {
+    if (std::optional<ProcessProfile> process =
+            read_process(file, names, selection.wants_library_rows)) {
       any = true;
+      if (selection.range) narrow_to_range(file, names, selection, *process);
       visit(std::move(*process));
     }
   }
@@ -129,16 +132,66 @@ void Recording::read_processes(Profile& names, const std::function<void(ProcessP
   throw Failure("{}; nothing else in the recording can be read", faults_.back());
 }
 
-std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, Profile& names) {
+void Recording::narrow_to_range(const ProcessFile& file, Profile& names, const Selection& selection,
+                                ProcessProfile& process) {
+  const ProcessProfile whole = process;
+  // None if the process had not begun; its end if nothing better is known and `is_end`.
+  const auto state_at = [&](const Moment& moment, bool is_end) -> std::optional<ProcessProfile> {
+    const ProcessFile copy{moment.snapshot / file.path.filename(), file.name};
+    if (!moment.snapshot.empty())
+      return fs::exists(copy.path) ? read_process(copy, names, selection.wants_library_rows)
+                                   : std::nullopt;
+    if (moment.serial == file.name.serial)
+      return read_process(file, names, selection.wants_library_rows, moment.phase);
+    if (moment.time_ns <= whole.process.start_ns) return std::nullopt;
+    if (moment.time_ns < whole.process.end_ns) ++uncut_processes_;
+    return is_end || moment.time_ns >= whole.process.end_ns ? std::optional(whole) : std::nullopt;
+  };
+  const auto [from, to] = *selection.range;
+  if (std::optional<ProcessProfile> later = state_at(to, true)) {
+    process = std::move(*later);
+    if (const auto earlier = state_at(from, false)) subtract(*earlier, process);
+  } else {
+    subtract(whole, process);
+  }
+  process.process.fate = whole.process.fate;
+  process.process.status = whole.process.status;
+  keep_events_within(from.time_ns, to.time_ns, process);
+}
+
+std::vector<Mark> Recording::outside_marks() const {
+  std::vector<Mark> marks;
+  if (!fs::is_regular_file(directory_ / kOutsideMarksFile)) return marks;
+  for_each_record(MappedFile(directory_ / kOutsideMarksFile).bytes(), 0,
+                  [&](const RecordView& record, uint64_t /*offset*/) {
+                    const auto mark = copy_of<format::Mark>(record.bytes);
+                    marks.push_back({.time_ns = mark.time_ns,
+                                     .marker = mark.marker,
+                                     .comment = text_in(record.bytes, mark.comment_offset),
+                                     .is_from_outside = true});
+                  });
+  return marks;
+}
+
+std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, Profile& names,
+                                                      bool with_library_rows, uint32_t phase) {
   try {
     // Asked first: a process that ends while it is being read has then grown no further.
-    const bool running = is_running(file.name);
-    const MappedFile mapped(file.path);
+    bool running = is_running(file.name);
+    const MappedFile mapped(phase != 0 ? file.phase_path(phase) : file.path);
     std::optional<RawProcess> raw = parse_process(mapped.bytes(), names.functions);
     if (!raw && is_being_set_up(file)) return std::nullopt;
     if (!raw) throw Failure("is empty, as if its process was killed while starting");
-    read_samples(file, *raw);
-    if (raw->cut_short && !running) {
+    read_samples(file, *raw, phase != 0 ? phase : UINT32_MAX);
+    if (phase != 0) {
+      raw->sampler = format::Samples{};
+      raw->sampler->state = format::Samples::State::kCopied;
+      raw->sampler->last_look =
+          copy_of<format::ClockPair>(mapped.bytes().last(sizeof(format::ClockPair)));
+    }
+    if (raw->sampler && raw->sampler->state == format::Samples::State::kCopied) {
+      running = false;  // It was copied while it grew, so loose ends are no fault.
+    } else if (raw->cut_short && !running) {
       note_fault(file.path, "is cut short, so calls are missing");
     } else if (raw->bad_records != 0 && !running) {
       note_fault(file.path, "has damaged records, so calls are missing");
@@ -146,18 +199,18 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, P
                raw->sampler->seal != seal_of(mapped.bytes(), raw->header.used)) {
       note_fault(file.path, "has changed since its process ended, so its numbers may be wrong");
     }
-    return interpret(*raw, names.functions, names.extra_metrics, running);
+    return interpret(*raw, names, running, with_library_rows);
   } catch (const Failure& failure) {
     note_fault(file.path, failure.what());
     return std::nullopt;
   }
 }
 
-void Recording::read_samples(const ProcessFile& file, RawProcess& process) {
+void Recording::read_samples(const ProcessFile& file, RawProcess& process, uint32_t phase) {
   std::error_code error;
   if (process.header.sampled == 0 && !fs::exists(file.samples_path(), error)) return;
   try {
-    add_samples(MappedFile(file.samples_path()).bytes(), process);
+    add_samples(MappedFile(file.samples_path()).bytes(), process, phase);
   } catch (const Failure& failure) {
     note_fault(file.samples_path(),
                fmt::format("{}, so times marked ~ are unreliable", failure.what()));

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include <sstream>
 #include "format/recording.h"
 #include "support/failure.h"
 #include "support/mapped_file.h"
@@ -25,6 +26,16 @@ T copy_of(Bytes bytes) {
 inline std::string text_in(Bytes bytes, size_t offset = 0) {
   bytes = bytes.subspan(std::min(offset, bytes.size()));
   return {bytes.begin(), std::ranges::find(bytes, '\0')};
+}
+
+// The symbol of a function's external call of this number, or "". `function` is its record.
+inline std::string external_symbol(Bytes function, uint32_t number) {
+  size_t offset = copy_of<format::Function>(function).strings_offset;
+  for (int skipped = 0; skipped < 3; ++skipped) offset += text_in(function, offset).size() + 1;
+  std::istringstream symbols(text_in(function, offset));
+  std::string symbol;
+  while (number > 0 && std::getline(symbols, symbol, ',')) --number;
+  return number == 0 ? symbol : "";
 }
 
 inline std::string name_of(const format::Level& level) {

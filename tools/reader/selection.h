@@ -1,13 +1,20 @@
-// --thread and --process. They apply while a recording is read, before trees are summed.
+// What to read of a recording. It applies to each process, before trees are summed.
 #pragma once
 
 #include <set>
 #include <string>
 
 #include "model/patterns.h"
+#include "reader/interval.h"
 #include "reader/process_profile.h"
 
 namespace callcap::reader {
+
+// What was read last time, by each process's serial number.
+struct PreviousState {
+  Profile names;
+  std::map<uint32_t, ProcessProfile> processes;
+};
 
 class Selection {
  public:
@@ -22,6 +29,9 @@ class Selection {
 
   // Traces are not summed, so they take memory for each process.
   bool wants_trace = false;
+  bool wants_library_rows = false;
+  std::optional<Range> range;
+  PreviousState* previous = nullptr;  // To get only what is new since then.
 
  private:
   struct Criterion {

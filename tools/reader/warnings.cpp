@@ -117,7 +117,8 @@ class Warnings {
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
       warn("hooks took about {:.0f}% of the time, so small functions' times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
-           profile_.has_longest() ? "`callcap record` costs less" : "see `callcap suggest`");
+           profile_.processes.front().mode == format::Mode::kExact ? "`callcap record` costs less"
+                                                                   : "see `callcap suggest`");
     }
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);

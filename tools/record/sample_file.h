@@ -1,31 +1,50 @@
-// The samples of one process, and their file. The process never reads or writes it.
+// The records of one process's samples, and their file.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <set>
-#include <unordered_map>
 #include <vector>
 
-#include "format/recording.h"
+#include "format/samples.h"
 
 namespace callcap::record {
 
 class SampleFile {
  public:
+  // Keeps the records that an earlier sampler has left there.
   explicit SampleFile(std::filesystem::path path);
 
   format::Samples& header() { return header_; }
-  void add(uint64_t node, uint64_t weight_ns);
+  [[nodiscard]] const format::Samples& earlier_header() const { return earlier_header_; }
+
+  // A zeroed record. Returns its index.
+  template <class T>
+  size_t add() {
+    records_.emplace_back();
+    change<T>(records_.size() - 1).record = {sizeof(T), T::kKind};
+    return records_.size() - 1;
+  }
+
+  template <class T>
+  T& change(size_t index) {
+    changed_chunks_.insert(index / kRecordsPerChunk);
+    return *reinterpret_cast<T*>(&records_[index]);
+  }
 
   // Writes what has changed. The file is open only meanwhile, since there may be thousands.
   bool flush();
 
  private:
+  static constexpr size_t kRecordsPerChunk = 64;
+  struct alignas(8) Slot {
+    unsigned char bytes[format::kSampleRecordSize] = {};
+  };
+
   std::filesystem::path path_;
   format::Samples header_{};
-  std::vector<format::NodeSamples> records_;
-  std::unordered_map<uint64_t, size_t> indexes_;
+  format::Samples earlier_header_{};
+  std::vector<Slot> records_;
   std::set<size_t> changed_chunks_;
 };
 

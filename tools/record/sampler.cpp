@@ -56,7 +56,7 @@ void Sampler::scan_directory() {
     auto process = std::make_shared<WatchedProcess>(reader::ProcessFile{path.c_str(), name});
     if (process->header() == nullptr) continue;
     known_serials_.insert(name.serial);
-    if (!claim_(*process->header())) continue;
+    if (!claim_(*process)) continue;
     has_seen_a_process_ = true;
     if (name.pid == child_pid_ && (child_ == nullptr || child_->name().serial < name.serial)) {
       child_ = process;

@@ -16,7 +16,7 @@ namespace callcap::record {
 class Sampler {
  public:
   // Says whether a process is this sampler's to watch.
-  using Claim = std::function<bool(const format::Process&)>;
+  using Claim = std::function<bool(WatchedProcess&)>;
 
   // With a `frequency` of 0, the rate falls as the run gets longer.
   Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,

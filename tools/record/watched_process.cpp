@@ -26,6 +26,17 @@ WatchedProcess::WatchedProcess(reader::ProcessFile file)
       view_(file_.path.c_str(), MappedProcess::Access::kRead),
       samples_(file_.samples_path()) {}
 
+bool WatchedProcess::adopt() {
+  const format::Samples& earlier = samples_.earlier_header();
+  const bool has_sampler =
+      earlier.pid != 0 && earlier.state == State::kSampling && is_live_task(earlier.pid);
+  if (has_sampler || header()->mode == format::Mode::kCounts || !is_running(file_.name))
+    return false;
+  const MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  if (process.header() != nullptr) store(process.header()->mode, format::Mode::kAdaptive);
+  return process.header() != nullptr;
+}
+
 void WatchedProcess::attach() {
   if (!is_running(file_.name)) {
     note_gone();
@@ -41,17 +52,9 @@ void WatchedProcess::attach() {
 
 void WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
   if (gone_) return;
-  if (sampled_ && load(header()->ending) == format::Ending::kUnknown) sample_threads(weight_ns);
+  if (sampled_ && load(header()->ending) == format::Ending::kUnknown)
+    threads_.sample(now_ns, weight_ns);
   if (now_ns >= next_life_check_ns_) check_life(now_ns);
-}
-
-void WatchedProcess::sample_threads(uint64_t weight_ns) {
-  ++samples_.header().rounds;
-  view_.for_each_thread([&](const format::Thread& thread) {
-    if (load(thread.finished) == 0 && format::gate::is_open(load(thread.gate))) {
-      samples_.add(view_.current_node(thread), weight_ns);
-    }
-  });
 }
 
 void WatchedProcess::check_life(uint64_t now_ns) {
@@ -70,6 +73,7 @@ void WatchedProcess::check_life(uint64_t now_ns) {
 
 void WatchedProcess::note_gone() {
   gone_ = true;
+  threads_.end_open_calls();
   format::Samples& samples = samples_.header();
   if (samples.state == State::kSampling) samples.state = State::kProcessGone;
   // One that has only become unreadable to us, by changing its user, is still writing.
@@ -105,6 +109,7 @@ void WatchedProcess::detach() {
     return;
   }
   samples_.header().last_look = read_clock_pair(header()->clock);
+  threads_.end_open_calls();
   samples_.header().state = State::kDetached;
   samples_.flush();
   if (sampled_) set_sampled(false);

@@ -6,7 +6,7 @@
 
 #include "common/process_view.h"
 #include "reader/recording.h"
-#include "record/sample_file.h"
+#include "record/thread_sampler.h"
 
 namespace callcap::record {
 
@@ -19,6 +19,10 @@ class WatchedProcess {
   [[nodiscard]] const ProcessFileName& name() const { return file_.name; }
   [[nodiscard]] bool is_sampled() const { return sampled_ && !gone_; }
   [[nodiscard]] bool is_gone() const { return gone_; }
+
+  // Takes over a process that nobody samples, and puts it in mode adaptive. False if it will not
+  // do.
+  bool adopt();
 
   // From here on, hot paths of a process in mode adaptive stop reading the clock.
   void attach();
@@ -33,7 +37,6 @@ class WatchedProcess {
   void detach();
 
  private:
-  void sample_threads(uint64_t weight_ns);
   void check_life(uint64_t now_ns);
   void note_gone();
   void seal();
@@ -43,6 +46,7 @@ class WatchedProcess {
 
   MappedProcess view_;
   SampleFile samples_;
+  ThreadSampler threads_{view_, samples_};
 
   bool sampled_ = false;
   bool gone_ = false;

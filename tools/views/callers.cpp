@@ -58,7 +58,9 @@ void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, cons
   const bool self_only =
       key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
   std::vector<Metric> metrics = profile.metrics();
-  std::erase_if(metrics, [](const Metric& metric) { return !metric.is_column; });
+  std::erase_if(metrics, [&](const Metric& metric) {
+    return !metric.is_column || (metric.name == "wait" && key.metric.name != "wait");
+  });
   std::ranges::stable_partition(
       metrics, [&](const Metric& metric) { return metric.name == key.metric.name; });
   for (const Metric& metric : metrics) {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include "model/profile.h"
 #include "views/table.h"
+#include "views/views.h"
 
 namespace callcap::views {
 
@@ -21,6 +22,10 @@ inline void add_self_time(Row& row, const Values& values) {
 }
 
 inline void add_calls(Row& row, const Values& values) {
+  if (values.is_library && values.calls == 0) {
+    row.unknown({"calls", "calls"});
+    return;
+  }
   row.amount({"calls", "calls"}, values.calls, Unit::kCount, values.recursive ? "r " : "");
 }
 
@@ -51,6 +56,15 @@ inline void add_share(Row& row, const Metric& metric, int64_t part, double whole
 
 inline std::string_view sign_mark(const Metric& metric, int64_t value) {
   return !metric.has_shares && value > 0 ? "+" : "";
+}
+
+// A program that hardly waits needs the room for its names.
+inline bool shows_wait(const Context& context, const SortKey& key) {
+  Values all;
+  for (const ThreadGroup& group : context.profile.groups) {
+    for (PathIndex path = 1; path < group.tree.size(); ++path) all += group.tree[path].values;
+  }
+  return key.metric.name == "wait" || context.profile.wait_in(all.extras) > all.self_ns / 200;
 }
 
 // What people see as marks on the numbers.

@@ -7,7 +7,7 @@ namespace callcap::views {
 namespace {
 
 void add_numbers(Row& row, const Profile& profile, const SortKey& key, const FunctionTotal& total,
-                 double whole) {
+                 double whole, bool waits) {
   const Values& values = total.values;
   const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
     if (key.metric.source != source || key.metric.extra != extra) return;
@@ -26,7 +26,7 @@ void add_numbers(Row& row, const Profile& profile, const SortKey& key, const Fun
   }
   add_longest(row, profile, values);
   for (const Metric& metric : profile.extra_metrics) {
-    if (!metric.is_column) continue;
+    if (!metric.is_column || (metric.name == "wait" && !waits)) continue;
     row.amount({metric.name, "self_" + metric.name}, metric.self(values), metric.unit,
                sign_mark(metric, metric.self(values)));
     add_percent_after(Metric::Source::kExtra, metric.extra);
@@ -59,9 +59,10 @@ void print_flat(const Context& context) {
       totals, context, key.metric, whole,
       [&](const FunctionTotal& total) { return key.magnitude(total.values, total.subtree); });
 
+  const bool waits = context.page.is_for_scripts() || shows_wait(context, key);
   Table table(context.page);
   const auto fill = [&](Row& row, const FunctionTotal& total) {
-    add_numbers(row, profile, key, total, whole);
+    add_numbers(row, profile, key, total, whole, waits);
     row.text({"function", "function"}, context.name_of(total.function), "", "  ");
   };
   table.declare([&](Row& row) { fill(row, {}); });

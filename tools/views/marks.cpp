@@ -21,7 +21,8 @@ void print_marks(const Context& context) {
 
   const int64_t end = profile.end_ns();
   Table table(context.page);
-  const auto fill = [&](Row& row, const Mark& mark, int64_t next_ns, const Thread& thread) {
+  const auto fill = [&](Row& row, const Mark& mark, int64_t next_ns, const Thread& thread,
+                        size_t index) {
     const Process& process = profile.processes[thread.process];
     if (profile.has_times()) {
       add_moment(row, profile, mark.time_ns, 3);
@@ -32,11 +33,19 @@ void print_marks(const Context& context) {
       row.number({"", "tid"}, "", fmt::to_string(mark.tid));
     }
     if (profile.processes.size() > 1) row.text({"process", ""}, process.label());
-    row.text({"thread", "thread"}, thread.name);
+    row.text({"thread", "thread"}, mark.is_from_outside ? "(outside)" : thread.name);
     row.number({"mark", "mark"}, fmt::to_string(mark.marker), fmt::to_string(mark.marker));
     row.text({"comment", "comment"}, mark.comment);
+    if (context.options.phases.empty() && !row.is_for_scripts()) return;
+    const auto phase = context.options.phases.find(index);
+    const bool is_known = phase != context.options.phases.end();
+    is_known ? row.amount({"calls", "calls"}, phase->second.calls, Unit::kCount)
+             : row.unknown({"calls", "calls"});
+    row.text({profile.has_times() ? "most self time until the next" : "most calls until the next",
+              "busiest"},
+             is_known ? phase->second.busiest : "");
   };
-  table.declare([&](Row& row) { fill(row, {}, 0, {}); });
+  table.declare([&](Row& row) { fill(row, {}, 0, {}, 0); });
 
   std::vector<size_t> shown(profile.marks.size());
   std::iota(shown.begin(), shown.end(), 0);
@@ -44,7 +53,7 @@ void print_marks(const Context& context) {
   for (const size_t index : shown) {
     const Mark& mark = profile.marks[index];
     const int64_t next = index + 1 < profile.marks.size() ? profile.marks[index + 1].time_ns : end;
-    table.add([&](Row& row) { fill(row, mark, next, profile.threads[mark.thread]); });
+    table.add([&](Row& row) { fill(row, mark, next, profile.threads[mark.thread], index); });
   }
   table.print();
   say_dropped(context, dropped, "mark");

@@ -11,6 +11,24 @@ struct ThreadRow {
   Subtree all;
 };
 
+void add_states(Row& row, const Thread& thread, const Subtree& all, const Profile& profile) {
+  const uint64_t blocked = std::min(profile.wait_in(all.extras), all.total_ns);
+  const uint64_t queued = std::min(thread.queued_ns, all.total_ns - blocked);
+  row.amount({"running", "running_ns"}, all.total_ns - blocked - queued, Unit::kTime);
+  row.amount({"blocked", "blocked_ns"}, blocked, Unit::kTime)
+      .amount({"queued", "queued_ns"}, queued, Unit::kTime);
+}
+
+std::string longest_wait_in(const CallTree& tree, const Context& context) {
+  std::map<FunctionIndex, uint64_t> waits;
+  for (PathIndex path = 1; path < tree.size(); ++path)
+    waits[tree[path].function] += context.profile.wait_in(tree[path].values.extras);
+  const auto most = std::ranges::max_element(waits, {}, [](const auto& one) { return one.second; });
+  if (most == waits.end() || most->second == 0) return "";
+  return fmt::format("{} {}", context.name_of(most->first),
+                     format_time(static_cast<double>(most->second)));
+}
+
 }  // namespace
 
 void print_threads(const Context& context) {
@@ -28,7 +46,7 @@ void print_threads(const Context& context) {
   });
 
   Table table(context.page);
-  const auto fill = [&](Row& row, const Thread& thread, const Subtree& all) {
+  const auto fill = [&](Row& row, const Thread& thread, const Subtree& all, const CallTree& tree) {
     const Process& process = profile.processes[thread.process];
     const bool has_processes = profile.processes.size() > 1;
     if (profile.has_times() || row.is_for_scripts()) {
@@ -43,13 +61,20 @@ void print_threads(const Context& context) {
                                          : thread.name);
     row.amount({"", "threads"}, thread.threads, Unit::kCount);
     if (profile.has_times()) row.amount({"wall", "wall_ns"}, all.total_ns, Unit::kTime);
+    if (profile.has_metric("wait")) add_states(row, thread, all, profile);
     row.amount({"calls", "calls"}, all.calls, Unit::kCount);
-    for (const Metric& extra : profile.extra_metrics)
-      row.amount({extra.is_column ? extra.name : "", extra.name}, extra.total(all), extra.unit);
+    for (const Metric& extra : profile.extra_metrics) {
+      if (extra.is_column && extra.name != "wait")
+        row.amount({extra.name, extra.name}, extra.total(all), extra.unit);
+    }
+    if (profile.has_metric("wait"))
+      row.text({"waits most in", "waits_most_in"}, longest_wait_in(tree, context));
   };
-  table.declare([&](Row& row) { fill(row, {}, {}); });
+  table.declare([&](Row& row) { fill(row, {}, {}, {}); });
   for (const ThreadRow& one : rows) {
-    table.add([&](Row& row) { fill(row, profile.threads[one.group->threads.front()], one.all); });
+    table.add([&](Row& row) {
+      fill(row, profile.threads[one.group->threads.front()], one.all, one.group->tree);
+    });
   }
   table.print();
   say_dropped(context, dropped, "thread");

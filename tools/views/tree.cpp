@@ -11,7 +11,6 @@
 namespace callcap::views {
 namespace {
 
-constexpr size_t kScreenLines = 44;
 constexpr size_t kMostGroupsExpanded = 4;
 constexpr size_t kMostGroupsListed = 12;
 
@@ -20,13 +19,14 @@ class TreeView {
   explicit TreeView(const Context& context)
       : context_(context),
         profile_(context.profile),
-        key_(SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kTotal)) {}
+        key_(SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kTotal)),
+        waits_(shows_wait(context, key_)) {}
 
   void print_for_people() {
     const size_t count = profile_.groups.size();
     const size_t expanded =
         context_.prunes_by_default() ? std::min(count, kMostGroupsExpanded) : count;
-    size_t lines_left = kScreenLines;
+    size_t lines_left = context_.options.screen_lines;
     for (size_t index = 0; index < expanded; ++index) {
       // Each group takes what it needs of its share, and the busiest has the largest share.
       const size_t lines =
@@ -43,6 +43,7 @@ class TreeView {
       context_.page.say(counted(count - kMostGroupsListed, "more group") +
                         " of threads; see --all");
     }
+    print_worst_stalls(context_);
   }
 
   void print_for_scripts() {
@@ -66,9 +67,15 @@ class TreeView {
 
  private:
   [[nodiscard]] std::string heading_of(const ThreadGroup& group, const Subtree& all) const {
-    return fmt::format("{}: {}", describe_group(profile_, group),
+    const uint64_t wait = profile_.wait_in(all.extras);
+    const std::string waiting =
+        wait > all.total_ns / 100
+            ? fmt::format(", {}% waiting", std::min<uint64_t>(wait / (all.total_ns / 100 + 1), 100))
+            : "";
+    return fmt::format("{}: {}{}", describe_group(profile_, group),
                        profile_.has_times() ? format_time(static_cast<double>(all.total_ns))
-                                            : counted(all.calls, "call"));
+                                            : counted(all.calls, "call"),
+                       waiting);
   }
 
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
@@ -104,7 +111,8 @@ class TreeView {
       is_merged ? void(row.blank({"self", ""})) : add_self_time(row, line.values);
     }
     for (const Metric& metric : profile_.extra_metrics) {
-      if (!metric.is_column) continue;
+      if (!metric.is_column || (metric.name == "wait" && !waits_ && !row.is_for_scripts()))
+        continue;
       const int64_t total = metric.total(line.subtree);
       row.amount({metric.name, metric.name}, total, metric.unit, sign_mark(metric, total));
       add_percent_after(Metric::Source::kExtra, metric.extra);
@@ -126,6 +134,7 @@ class TreeView {
   const Profile& profile_;
 
   SortKey key_;
+  bool waits_;
 };
 
 }  // namespace

@@ -29,7 +29,11 @@ OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t 
           .chains = inverted || (!pruning.all && pruning.depth == 0),
           .inverted = inverted,
           .is_overview = fits_screen && pruning.depth == 0 && !inverted,
-          .widest_branch = context.page.width() * 3 / 10};
+          .widest_branch = context.page.width() * 3 / 10,
+          .wait = ranked.key.metric.source == Metric::Source::kTime &&
+                          context.profile.has_metric("wait")
+                      ? std::optional(context.profile.metric_named("wait"))
+                      : std::nullopt};
 }
 
 std::string describe_line(const OutlineLine& line, const RankedTree& ranked,

@@ -74,10 +74,13 @@ class Outliner {
   }
 
   void mark_hot_path() {
+    const auto running = [&](PathIndex path) {
+      return total(path) - (rules_.wait ? rules_.wait->total(ranked_.subtrees[path]) : 0);
+    };
     for (PathIndex path = CallTree::kRoot; !children(path).empty();) {
-      const PathIndex next =
-          std::ranges::max(children(path), {}, [&](PathIndex child) { return total(child); });
-      if (total(next) <= self(path)) return;
+      const PathIndex next = std::ranges::max(children(path), {}, running);
+      if (running(next) <= self(path) - (rules_.wait ? rules_.wait->self(tree_[path].values) : 0))
+        return;
       flags_[path = next] |= kHot;
     }
   }

@@ -28,6 +28,7 @@ struct OutlineRules {
   bool inverted = false;     // Paths lead from a function to its callers.
   bool is_overview = false;  // Paths under the minimum may show: long calls, and lone leaves.
   size_t widest_branch = 0;
+  std::optional<Metric> wait{};  // The hot path follows the time that is left without it.
 };
 
 std::vector<OutlineLine> outline_tree(const RankedTree& ranked, const OutlineRules& rules);

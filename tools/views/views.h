@@ -12,11 +12,19 @@
 
 namespace callcap::views {
 
+// What happened from a mark to the next.
+struct PhaseSummary {
+  uint64_t calls = 0;
+  std::string busiest;
+};
+
 struct Options {
   PruningOptions pruning;
   bool full_names = false;
-  FunctionSet focus;             // For the view of callers.
-  std::optional<Spread> spread;  // For the view of ranks.
+  size_t screen_lines = 44;
+  FunctionSet focus;                      // For the view of callers.
+  std::optional<Spread> spread;           // For the view of ranks.
+  std::map<size_t, PhaseSummary> phases;  // For the view of marks, by mark.
 };
 
 // What a view works from.
@@ -51,6 +59,9 @@ void print_trace(const Context& context);
 void print_types(const Context& context);
 void print_allocator(const Context& context);
 void print_heap(const Context& context);
+void print_stalls(const Context& context);
+void print_worst_stalls(const Context& context);
+void print_status(const Context& context);
 
 struct ListView {
   const char* name;
@@ -61,15 +72,14 @@ struct ListView {
 inline std::vector<ListView> list_views_for(const Profile& profile) {
   std::vector<ListView> found;
   if (!profile.marks.empty()) found.push_back({"marks", print_marks});
+  if (!profile.stalls.empty()) found.push_back({"stalls", print_stalls});
   if (!profile.collected.measures.empty()) found.push_back({"measures", print_measures});
-  const auto has = [&](const char* metric) {
-    return std::ranges::count(profile.extra_metrics, metric, &Metric::name) != 0;
-  };
-  if (has("bytes") && profile.has_option(format::kAllocPerClass))
+  if (profile.has_metric("bytes") && profile.has_option(format::kAllocPerClass))
     found.push_back({"types", print_types});
-  if (has("live") && profile.has_option(format::kGcSummary))
+  if (profile.has_metric("live") && profile.has_option(format::kGcSummary))
     found.push_back({"allocator", print_allocator});
-  if (has("live_blocks") && has("live") && profile.has_option(format::kDumpHeap))
+  if (profile.has_metric("live_blocks") && profile.has_metric("live") &&
+      profile.has_option(format::kDumpHeap))
     found.push_back({"heap", print_heap});
   return found;
 }

@@ -1,0 +1,23 @@
+"""Compile time and code size beside the plain build."""
+from pathlib import Path
+
+from measure import Command, interleave, output_of, print_table, ratio
+from programs import REAL_PROGRAMS
+
+
+def code_size(binary: Path) -> int:
+    sections = (line.split() for line in output_of(["size", "-A", binary]).splitlines())
+    return next(int(fields[1]) for fields in sections if fields[:1] == [".text"])
+
+
+def run(rounds: int) -> None:
+    rows = []
+    for program in REAL_PROGRAMS:
+        runs = interleave({name: Command(program.compile_command(name == "hooked", Path("out")))
+                           for name in ("plain", "hooked")}, min(rounds, 3))
+        hooked, plain = program.build(True), program.build(False)
+        rows.append([program.name, str(ratio(runs["hooked"], runs["plain"])),
+                     f"{code_size(hooked) / code_size(plain):.2f}",
+                     f"{hooked.stat().st_size / plain.stat().st_size:.2f}"])
+    print_table("Building at -O2, against the plain build",
+                ["", "compile time", "machine code", "whole file"], rows)

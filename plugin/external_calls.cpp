@@ -1,0 +1,56 @@
+#include "plugin/external_calls.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/Regex.h>
+
+#include "format/hook_abi.h"
+
+namespace callcap::plugin {
+namespace {
+
+bool is_callcap_api(llvm::StringRef name) {
+  static const llvm::Regex kApi(
+      "^((Start|Stop|Suspend|Resume|Name|Mark|CommentMark|CommentMarkAt)Profile|"
+      "RegisterUserCounter|_CAP_.*|Msr_.*|"
+      "(__)?callcap_.*|_ZN(7PerfLog|7CmTimer|16CmPerfStatistics).*)$");
+  return kApi.match(name);
+}
+
+// Empty unless the call is external, and may take long enough to be worth two stores.
+llvm::StringRef symbol_of(const llvm::CallBase& call) {
+  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
+    if (llvm::isa<llvm::Constant>(transfer->getLength())) return "";
+    if (llvm::isa<llvm::MemSetInst>(transfer)) return "memset";
+    return llvm::isa<llvm::MemMoveInst>(transfer) ? "memmove" : "memcpy";
+  }
+  const llvm::Function* callee = call.getCalledFunction();
+  const bool is_plain_call = !call.isMustTailCall() && !call.doesNotReturn() &&
+                             !call.hasFnAttr(llvm::Attribute::ReturnsTwice);
+  if (callee == nullptr || !callee->isDeclarationForLinker() || callee->isIntrinsic() ||
+      !is_plain_call || call.doesNotAccessMemory())
+    return "";
+  return is_callcap_api(callee->getName()) ? "" : callee->getName();
+}
+
+}  // namespace
+
+ExternalCalls::ExternalCalls(llvm::Function& function) {
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    const llvm::StringRef symbol = call != nullptr ? symbol_of(*call) : "";
+    if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
+        !llvm::is_contained(symbols_, symbol))
+      symbols_.push_back(symbol.str());
+  }
+}
+
+std::string ExternalCalls::names() const { return llvm::join(symbols_, ","); }
+
+unsigned ExternalCalls::number_of(const llvm::CallBase& call) const {
+  const auto found = llvm::find(symbols_, symbol_of(call));
+  return found != symbols_.end() ? found - symbols_.begin() + 1 : 0;
+}
+
+}  // namespace callcap::plugin

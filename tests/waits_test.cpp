@@ -1,0 +1,86 @@
+// Phases, scopes, waits, library rows and stalls.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+ON_BOTH_TARGETS(Phases);
+
+TEST_P(Phases, BetweenTwoMarksCountsAreExact) {
+  build_c(R"(LEAF(load) LEAF(serve)
+    int main(void) {
+      REPEAT(5000) load();
+      CommentMarkProfile(1, "warm"); REPEAT(7) load(); REPEAT(300000) serve();
+      MarkCAP(2); serve();
+      REPEAT(70) MarkCAP(3);
+      MarkCAP(4);
+    })",
+          GetParam());
+  record();
+  EXPECT_EQ(calls("--between warm,2"), (Counts{{"main;load", 7}, {"main;serve", 300000}}));
+  EXPECT_EQ(calls("--between start,1"), (Counts{{"main", 1}, {"main;load", 5000}}));
+  EXPECT_EQ(calls("--between 2,end"), (Counts{{"main;serve", 1}}));
+  EXPECT_EQ(table("--view marks").at(0)["calls"], "300007");
+  EXPECT_THAT(refusal("callcap report rec --between 2,1"), HasSubstr("after the first"));
+  EXPECT_THAT(refusal("callcap report rec --between 1,4"), HasSubstr("first 64 marks"));
+}
+
+TEST_P(Phases, ScopesAreNamedAtRunTimeUpToALimit) {
+  build_cxx(R"(#include <callcap/scope.h>
+    LEAF(run)
+    KEEP void query(const char* text) { CALLCAP_SCOPE(text); run(); if (*text == '!') throw 1; }
+    int main() {
+      REPEAT(2000) query("SELECT 1");
+      try { query("!"); } catch (int) {}
+      callcap_scope_begin("outer"); callcap_scope_begin(nullptr); run(); callcap_scope_end(); run(); callcap_scope_end(); callcap_scope_end();
+      for (int number = 0; number < 1100; ++number) { char text[20]; sprintf(text, "q%d", number); query(text); }
+    })",
+            GetParam());
+  record();
+  EXPECT_THAT(calls(), IsSupersetOf(Counts{{"main;query;SELECT 1", 2000},
+                                           {"main;query;SELECT 1;run", 2000},
+                                           {"main;query;!;run", 1},
+                                           {"main;outer;run", 1},
+                                           {"main;query;[other scopes];run", 104}}));
+}
+
+using Waits = Sandbox;
+
+TEST_F(Waits, SleepingSpinningAndLibrariesAreToldApart) {
+  build_c(R"(KEEP void sleeps(void) { usleep(300000); }
+    KEEP void spins(void) { spin_ms(300); }
+    KEEP int compare(const void* a, const void* b) { spin_ms(50); return 0; }
+    int main(void) { sleeps(); spins(); int pair[2] = {0}; qsort(pair, 2, sizeof(int), compare); })");
+  record();
+  Counts wait = folded("wait");
+  Counts time = folded("time");
+  EXPECT_GT(wait["main;sleeps"], time["main;sleeps"] * 9 / 10);
+  EXPECT_LT(wait["main;spins"], time["main;spins"] / 10);
+  EXPECT_EQ(calls(),
+            (Counts{{"main", 1}, {"main;sleeps", 1}, {"main;spins", 1}, {"main;compare", 1}}));
+  EXPECT_THAT(report(), AllOf(HasSubstr("usleep [libc]"), ContainsRegex("\\* [^\n]*spins"),
+                              HasSubstr("% waiting")));
+  EXPECT_GT(folded("time", "--library-rows")["main;sleeps;usleep [libc]"], time["main;sleeps"] / 2);
+  Record thread = table("--view threads").at(0);
+  EXPECT_EQ(std::stoll(thread["running_ns"]) + std::stoll(thread["blocked_ns"]) +
+                std::stoll(thread["queued_ns"]),
+            std::stoll(thread["wall_ns"]));
+}
+
+// A busy machine adds stalls of its own, so this looks at the whole list and not at the worst
+// three.
+TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
+  ok(R"(callcap cc -O2 "$SOURCE/examples/server.c" -o app)");
+  record();
+  EXPECT_EQ(by_function(calls())["cache_put"], 100'000);
+  const std::string stalls = report("--view stalls --all --width 200");
+  EXPECT_THAT(stalls, AllOf(ContainsRegex("waited [^\n]* flush_log in usleep"),
+                            ContainsRegex("ran [^\n]* rebuild_index"),
+                            HasSubstr("cache_put in pthread_mutex_lock")));
+  EXPECT_THAT(report(),
+              AllOf(HasSubstr("\nstall: "), ContainsRegex("\nworker-[^\n]*\n(.|\n)*\nmain: ")));
+  EXPECT_THAT(ok("callcap html rec -o -"), HasSubstr("flush_log in usleep"));
+}
+
+}  // namespace
+}  // namespace callcap::test

@@ -1,0 +1,76 @@
+#include <charconv>
+
+#include "commands/choices.h"
+#include "commands/input.h"
+#include "live/live_recording.h"
+#include "model/summary.h"
+#include "support/output.h"
+
+namespace callcap::commands {
+namespace {
+
+struct Order {
+  const char* name;
+  Action action;
+  size_t most_arguments;
+};
+
+constexpr Order kOrders[] = {{"start", Action::kStart, 0},     {"stop", Action::kStop, 0},
+                             {"suspend", Action::kSuspend, 0}, {"resume", Action::kResume, 0},
+                             {"mark", Action::kNone, 2},       {"snapshot", Action::kNone, 1},
+                             {"status", Action::kNone, 0}};
+
+// A number, a comment, both or neither.
+void set_mark(const live::LiveRecording& recording, Words words) {
+  int64_t marker = 1;
+  if (!words.empty()) {
+    const char* end = words[0].data() + words[0].size();
+    int64_t number = 0;
+    if (!words[0].empty() && std::from_chars(words[0].data(), end, number).ptr == end) {
+      marker = number;
+      words.erase(words.begin());
+    }
+  }
+  if (marker <= 0 || words.size() > 1)
+    throw Failure("a mark is a positive number and then a comment, such as: mark 2 'cache warm'");
+  recording.mark(marker, words.empty() ? "" : words[0]);
+}
+
+void print_status(const live::LiveRecording& recording, const CtlOptions& options) {
+  Filters filters;
+  if (const uint32_t pid = options.process != 0 ? options.process : recording.pid(); pid != 0)
+    filters.processes = {std::to_string(pid)};
+  if (options.thread != 0) filters.threads = {std::to_string(options.thread)};
+  const Profile profile =
+      load_unfiltered(recording.directory(), filters, reader::Grouping::kAllInOne);
+  write_output("", [&](std::ostream& out) {
+    views::Page page(out, views::Layout::kText, 0);
+    page.say(summary_of(profile), views::Tone::kStrong);
+    views::print_status({profile, {}, page});
+  });
+}
+
+}  // namespace
+
+int ctl(const CtlOptions& options) {
+  const Order& order = choose(kOrders, "the action", options.action);
+  if (options.arguments.size() > order.most_arguments)
+    throw Failure("too many arguments for {}; see `callcap ctl --help`", order.name);
+  const live::LiveRecording recording(options.target);
+  const std::string_view name = order.name;
+  if (name == "mark") {
+    set_mark(recording, options.arguments);
+  } else if (name == "snapshot") {
+    const std::string place =
+        recording.snapshot(options.arguments.empty() ? options.output : options.arguments[0]);
+    write_output("", [&](std::ostream& out) { out << printable(place) << '\n'; });
+  } else if (name == "status") {
+    print_status(recording, options);
+  } else {
+    const uint32_t pid = options.process != 0 ? options.process : recording.pid();
+    recording.flip(order.action, options.global ? 0 : pid, options.thread);
+  }
+  return 0;
+}
+
+}  // namespace callcap::commands
