@@ -43,7 +43,7 @@ TEST_F(Builds, EveryStepOfABuildTakesTheSameFlags) {
   write("arguments", "-c 'lib.c' --callcap-keep=none");
   ok(R"(set -e; cc='callcap-cc -Wall -Werror -O2'
     callcap-cc -v; callcap-cc --version; $cc -E main.c | grep -q StartProfile; $cc -M main.c | grep -q cecap.h; $cc -fsyntax-only main.c
-    $cc -x c-header common.h -o common.pch; $cc -include-pch common.pch -c main.c; $cc @arguments; $cc -c empty.s
+    $cc -x c-header common.h -o common.pch; $cc -include-pch common.pch -c main.c; $cc @arguments; callcap-cc -Werror -c empty.s
     echo 'int x;' | $cc -S -xc - -o /dev/null; $cc -r lib.o empty.o -o part.o; $cc main.o part.o -o app)");
   expect_counts("steps");
   ok("gcc -O2 -c lib.c && callcap-cc main.o lib.o -o app");

@@ -18,7 +18,7 @@ class Live : public Sandbox {
     return ok(fmt::format(
         R"(set -e; coproc {{ CALLCAP_START={} CALLCAP_OUTPUT=rec exec ./app; }}; pid=$COPROC_PID; read -r <&${{COPROC[0]}}
       order() {{ echo $1 >&${{COPROC[1]}}; [ $1 -lt 0 ] || read -r <&${{COPROC[0]}}; }}
-      trap 'kill $pid 2>/dev/null; tmux -S socket kill-server 2>/dev/null; true' EXIT
+      trap 'kill $pid || true; tmux -S socket kill-server || true' EXIT
       {})",
         start, script));
   }

@@ -36,7 +36,7 @@ inline void add_longest(Row& row, const Profile& profile, const Values& values) 
   if (values.longest_ns == 0) {
     row.unknown(kColumn);
   } else {
-    row.amount(kColumn, values.longest_ns, Unit::kTime);
+    row.amount(kColumn, values.longest_ns, Unit::kTime, sampled_mark(values.total_sampled));
   }
 }
 

@@ -78,10 +78,25 @@ class TreeView {
                        waiting);
   }
 
+  // About how many lines these take once long names have wrapped.
+  [[nodiscard]] size_t height_of(const std::vector<OutlineLine>& lines, const RankedTree& ranked, const OutlineRules& rules) const {
+    const size_t numbers_width = profile_.has_times() ? 52 : 32;
+    size_t height = 0;
+    for (const OutlineLine& line : lines) {
+      const size_t room = std::max(context_.page.width(), numbers_width + line.branch.size() + 20) - numbers_width - line.branch.size();
+      height += 1 + describe_line(line, ranked, rules, context_).size() / room;
+    }
+    return height;
+  }
+
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
     const RankedTree ranked(group.tree, key_);
-    const OutlineRules rules = rules_for(ranked, context_, most_lines, false);
-    const std::vector<OutlineLine> lines = outline_tree(ranked, rules);
+    OutlineRules rules = rules_for(ranked, context_, most_lines, false);
+    std::vector<OutlineLine> lines = outline_tree(ranked, rules);
+    while (rules.lines > most_lines / 2 && height_of(lines, ranked, rules) > most_lines) {
+      rules.lines -= std::max<size_t>(rules.lines / 8, 1);
+      lines = outline_tree(ranked, rules);
+    }
     Table table(context_.page);
     Values marks;
     for (const OutlineLine& line : lines) {
