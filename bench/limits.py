@@ -1,7 +1,7 @@
 """How cost grows: each limit at its stated size and at a tenth of it."""
 from pathlib import Path
 
-from measure import (CALLCAP, ROOT, Command, output_of, print_table, recorded, run_in,
+from measure import (CALLCAP, ROOT, Command, output_of, print_table, recorded, run_in, run_once,
                      scratch_directory, size_text)
 from programs import probe
 
@@ -18,7 +18,8 @@ def measure_shape(shape: str, size: int) -> list[str]:
         program = run_in(recorded([probe("limits.c", "-O1").build(True), shape, str(size)]), place)
         report = run_in(Command([CALLCAP, "report", "recording"]), place)
         lost = "ran low" in output_of([CALLCAP, "report", "recording"], place)
-    return [f"{size:,}", f"{program.seconds:.2f} s",
+    plain = run_once(Command([probe("limits.c", "-O1").build(False), shape, str(size)]))
+    return [f"{size:,}", f"{plain.seconds:.2f} s", f"{program.seconds:.2f} s",
             size_text(program.bytes_written) + (" (budget spent)" if lost else ""),
             f"{report.seconds:.2f} s", size_text(report.peak_memory)]
 
@@ -32,7 +33,8 @@ def page_seconds(paths: int) -> str:
 
 
 def run(_rounds: int) -> None:
-    print_table("Limits, in mode adaptive", ["", "size", "run", "disk", "report", "its memory"],
+    print_table("Limits, in mode adaptive",
+                ["", "size", "plain", "recorded", "disk", "report", "its memory"],
                 [[title, *measure_shape(shape, size)]
                  for shape, title, full in SHAPES for size in (full // 10, full)])
     print_table("The HTML page in Chromium", ["paths", "until it is drawn"],

@@ -153,7 +153,7 @@ TEST_F(Interfaces, TheExamplesRunWithoutThePlugin) {
   for (const std::string target : {"", "-m32", "-static"}) {
     ok(fmt::format(R"(rm -rf rec; export CALLCAP_OUTPUT=rec CALLCAP_JOB=1 PERF_OUTPUT=1
       for example in incidents.c api_timers.cpp logged_values.cpp; do
-        gcc -fno-exceptions -I"$SOURCE/runtime/include" "$SOURCE/examples/$example" $(callcap flags --link {} | sed 's/--[a-z]*-no-unused-arguments//g') && ./a.out || exit
+        gcc -fno-exceptions -I"$SOURCE/runtime/include" "$SOURCE/examples/$example" $(callcap flags --link {}) && ./a.out || exit
       done)",
                    target));
     Lines names;

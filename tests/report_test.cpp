@@ -103,6 +103,7 @@ TEST_F(Report, WrapsNamesAndNeverCutsThem) {
     joined += trimmed(line);
   }
   EXPECT_THAT(joined, HasSubstr(name));
+  EXPECT_THAT(report(), HasSubstr(name)) << "redirected output has no limit";
 }
 
 TEST_F(Report, CxxNamesAreAsShortAsTheyCanBe) {

@@ -20,31 +20,19 @@ uint64_t clock_of(const Thread& thread, uint64_t now) {
              : format::gate::reading(load(thread.gate), read_ticks(image.clock));
 }
 
-void add_event(Thread& thread, TraceEvent::Type type, const Node* caller, const Node& node,
-               uint64_t now, uint64_t value) {
-  append<TraceEvent>(thread, format::kTrace, image.trace_events, [&](TraceEvent& event) {
-    event.ticks = format::gate::ticks_at(load(thread.gate), now);
-    event.value = value;
-    event.node = place_of(&node);
-    event.caller = place_of(caller);
-    event.tid = thread.tid;
-    event.type = type;
-  });
-}
-
 }  // namespace
 
 uint64_t trace_entry(Thread& thread, const Node& caller, const Node& node, uint64_t now) {
   if (!is_traced(thread, node)) return now;
   now = clock_of(thread, now);
-  add_event(thread, TraceEvent::Type::kEnter, &caller, node, now, now);
+  add_trace_event(thread, TraceEvent::Type::kEnter, &caller, node, now, now);
   return now;
 }
 
 void trace_exit(Thread& thread, const Node& caller, const Node& node, uint64_t start,
                 uint64_t now) {
   if (is_traced(thread, node))
-    add_event(thread, TraceEvent::Type::kExit, &caller, node, clock_of(thread, now), start);
+    add_trace_event(thread, TraceEvent::Type::kExit, &caller, node, clock_of(thread, now), start);
 }
 
 // Code built with --callcap-params calls this after the enter thunk, and before the exit thunk.
@@ -55,8 +43,9 @@ extern "C" [[gnu::visibility("default")]] void __callcap_values_v1(const uint64_
   if ((image.prof & format::kCallParams) == 0 || !is_attached(thread)) return;
   const Node& node = current_node(thread);
   for (uint32_t index = 0; index < count && is_traced(thread, node); ++index) {
-    add_event(thread, are_results != 0 ? TraceEvent::Type::kResult : TraceEvent::Type::kArgument,
-              nullptr, node, 0, values[index]);
+    add_trace_event(thread,
+                    are_results != 0 ? TraceEvent::Type::kResult : TraceEvent::Type::kArgument,
+                    nullptr, node, 0, values[index]);
   }
 }
 

@@ -172,6 +172,7 @@ void configure_image() {
   if (format::Control* control = join_recording()) {
     image.control = control;
     image.clock = control->clock;
+    image.times_by_tsc = image.mode > Mode::kCounts && image.clock == format::ClockSource::kTsc;
     tell_of_options();
   } else {
     image.mode = Mode::kNever;

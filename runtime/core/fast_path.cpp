@@ -39,6 +39,12 @@ bool is_available(const Cell& cell, Cell& handle) {
   return cell.callee.get() == nullptr || cell.callee.get() == reservation_by(handle);
 }
 
+// Then no other place for the handle would help.
+bool is_held_by_sibling(Cell& handle, const Node& callee) {
+  const Cell& cell = cell_for(handle, callee);
+  return is_bound(cell) && &cell_for(handle, node_of(*cell.callee.get())) == &cell;
+}
+
 bool may_turn_hot(const Node& node) { return node.calls > 4 || node.heat > 4; }
 
 int32_t distance(const void* from, const void* to) {
@@ -146,10 +152,7 @@ Cell* move_if_worthwhile(Thread& thread, Node& caller, Cell& handle, const Node&
       ++thread.displaced_calls < kDisplacedCallsPerMove + thread.armed_calls) {
     return &handle;
   }
-  const Cell& cell = cell_for(handle, callee);
-  const bool held_by_sibling =
-      is_bound(cell) && &cell_for(handle, node_of(*cell.callee.get())) == &cell;
-  if (held_by_sibling) return &handle;
+  if (is_held_by_sibling(handle, callee)) return &handle;
   const BlockedSignals blocked;
   thread.displaced_calls = 0;
   ++caller.moves;
@@ -160,6 +163,10 @@ Cell* move_if_worthwhile(Thread& thread, Node& caller, Cell& handle, const Node&
 }  // namespace
 
 Cell* arm_call(Thread& thread, Node& caller, Node& callee, bool recording, uint32_t epoch) {
+  if ((callee.flags & format::kWithoutCell) != 0 && recording && callee.parent.get() == &caller) {
+    Cell* handle = handle_of(caller, recording);
+    if (handle != nullptr && handle->owner.get() != nullptr) return handle;
+  }
   if (thread.armed_epoch != epoch) {
     thread.armed_epoch = epoch;
     disarm_all(thread);
@@ -177,6 +184,9 @@ Cell* arm_call(Thread& thread, Node& caller, Node& callee, bool recording, uint3
   Cell* found = cell.callee.get();
   const bool has_cell = (is_bound_to(cell, callee) || is_available(cell, *handle)) &&
                         replace(cell.callee.pointer, found, target);
+  if (!has_cell && recording && callee.parent.get() == &caller &&
+      is_held_by_sibling(*handle, callee))
+    callee.flags |= format::kWithoutCell;
   if (!has_cell && handle->owner.get() != nullptr) return handle;
   note_armed(thread, *handle);
   exchange(handle->owner.pointer, &thread);

@@ -154,7 +154,9 @@ void count_lost_call(Thread* thread) {
   }
 }
 
-extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_address) {
+namespace {
+
+[[gnu::noinline]] Entry enter_in_general(const abi::Descriptor* callee, const char* hook_address) {
   Thread& thread = *__callcap_thread_v1;
   Node& caller = current_node(thread);
   Node* node = is_attached(thread) ? find_callee(caller, callee->id) : nullptr;
@@ -170,7 +172,8 @@ extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_a
   return {.token = handle, .start = 0};
 }
 
-extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
+[[gnu::noinline]] void exit_in_general(void* token, const abi::Descriptor* function,
+                                       uint64_t start) {
   if (!is_attached(*__callcap_thread_v1) && exit_without_record(token)) return;
   Thread* thread = own_thread();
   if (thread == nullptr) return;
@@ -185,6 +188,59 @@ extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint6
   if (node != nullptr && (image.extra_work & kTraceCalls) != 0)
     trace_exit(*thread, *caller, *node, has_start ? start : 0, now);
   set_current(*thread, *caller);
+}
+
+// The case of nearly every call in mode exact. Treated apart, it needs no stack frame. Its nodes
+// have no handles, so one store moves the thread.
+[[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t gate) {
+  return format::gate::is_open(gate) && is_attached(thread) && thread.handle.pointer == no_cells &&
+         image.times_by_tsc &&
+         (image.extra_work == kTraceCalls || (process.header->sampled | image.extra_work) == 0);
+}
+
+[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t gate, Node& from,
+                                                       Node& to) {
+  add_unlocked(from.intervals, 1);
+  const uint64_t last = load(thread.last_event);
+  const uint64_t now = advance_clock(
+      thread, last, format::gate::reading(gate, __builtin_ia32_rdtsc()), from.self_ticks);
+  thread.node.set(&to);
+  return now;
+}
+
+}  // namespace
+
+extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_address) {
+  Thread& thread = *__callcap_thread_v1;
+  const uint64_t gate = load(thread.gate);
+  if (!only_times(thread, gate)) return enter_in_general(callee, hook_address);
+  Node& caller = *thread.node.get();
+  Node* node = find_callee(caller, callee->id);
+  if (node == nullptr ||
+      (node->handles[1] | (node->flags & (format::kFlipsSwitch | format::kUnwantedPath))) != 0)
+    return enter_in_general(callee, hook_address);
+  add_unlocked(node->calls, 1);
+  const uint64_t now = charge_and_move(thread, gate, caller, *node);
+  if (image.extra_work != 0)
+    add_trace_event(thread, format::TraceEvent::Type::kEnter, &caller, *node, now, now);
+  return {.token = &caller, .start = now};
+}
+
+extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
+  Thread& thread = *__callcap_thread_v1;
+  const uint64_t gate = load(thread.gate);
+  Node& current = *thread.node.get();
+  auto* caller = static_cast<Node*>(token);
+  if (only_times(thread, gate) && is_node(token) && caller->thread.pointer == &thread &&
+      caller->handles[1] == 0 && current.function_id == function->id &&
+      (current.flags & format::kUnwantedPath) == 0) {
+    const uint64_t now = charge_and_move(thread, gate, current, *caller);
+    note_duration(current, start, now);
+    if (image.extra_work != 0)
+      add_trace_event(thread, format::TraceEvent::Type::kExit, caller, current, now, start);
+  } else {
+    exit_in_general(token, function, start);
+  }
 }
 
 // Control is back in `function` by some way that skipped exits: unwinding, longjmp, a fiber switch.

@@ -60,6 +60,7 @@ struct Image {
   bool waits = false;
   bool has_thread_key = false;
   bool has_heritage = false;
+  bool times_by_tsc = false;
   bool warned_of_version = false;
   Mode mode = Mode::kExact;
   uint32_t extra_work = 0;

@@ -13,18 +13,24 @@
 
 namespace callcap::runtime {
 
-// Adds the ticks since the last event to `sum`, and returns the thread's clock.
-[[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {
-  const uint64_t last = load(thread.last_event);
-  const uint64_t gate = load(thread.gate);
-  const uint64_t now =
-      format::gate::is_open(gate) ? format::gate::reading(gate, read_ticks(image.clock)) : gate;
+// Adds the ticks from `last`, the thread's last event, to `sum`. Returns `now`.
+[[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t last, uint64_t now,
+                                                     uint64_t& sum) {
   const int64_t elapsed = format::gate::ticks_between(last, now);
   // If a signal handler's events came in between, they have charged this interval already.
   if (elapsed > 0 && replace_unlocked(thread.last_event, last, now)) [[likely]] {
     add_unlocked(sum, static_cast<uint64_t>(elapsed));
   }
   return now;
+}
+
+[[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {
+  const uint64_t last = load(thread.last_event);
+  const uint64_t gate = load(thread.gate);
+  return advance_clock(
+      thread, last,
+      format::gate::is_open(gate) ? format::gate::reading(gate, read_ticks(image.clock)) : gate,
+      sum);
 }
 
 [[gnu::always_inline]] inline uint64_t charge_time(Thread& thread, Node& node) {

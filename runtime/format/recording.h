@@ -168,6 +168,7 @@ enum NodeFlags : uint16_t {
   kOtherPaths = 4,       // The node "[other paths]" or one of its children.
   kUnwantedPath = 8,     // These two repeat what its function's flags say.
   kFlipsSwitch = 16,
+  kWithoutCell = 32,  // A sibling holds the cell for its parent's calls of it.
 };
 
 struct NodeValues;

@@ -50,7 +50,7 @@ void change_session(Change change) {
 void start_session() {
   if (session.started) return;
   if (session.log_size == 0) session.log_size = read_log_size();
-  if (process.header != nullptr) process.header->incident_log_size = session.log_size;
+  session.paused = false;
   session.time_zero_ns = now_ns();
   session.started = true;
 }
@@ -59,6 +59,8 @@ void log(const Series* series, Type type, int64_t time_ns, bool has_value = fals
          int64_t value = 0) {
   Thread* thread = own_thread();
   if (thread == nullptr) return;
+  if (thread->rings[format::kIncidentLog].get() == nullptr)
+    process.header->incident_log_size = session.log_size;
   append<format::LogEntry>(*thread, format::kIncidentLog, power_of_two_for(session.log_size),
                            [&](format::LogEntry& entry) {
                              entry.time_ns = time_ns;

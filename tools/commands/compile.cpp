@@ -18,7 +18,7 @@ int compile(const char* clang, const Words& arguments) {
   const Words compile_flags = toolchain::compile_flags(invocation);
   if (invocation.has_inputs) append(compile_flags);
   append(invocation.clang_arguments);
-  if (invocation.links) append(toolchain::link_flags(invocation));
+  if (invocation.links) append(toolchain::allowed_to_go_unused(toolchain::link_flags(invocation)));
   execv(clang, as_argv(command).data());
   throw Failure("cannot run {}: {}; install Clang {}, for which this callcap was built", clang,
                 std::strerror(errno), CALLCAP_LLVM_VERSION);

@@ -1,3 +1,4 @@
+#include <unistd.h>
 #include "commands/choices.h"
 #include "commands/input.h"
 #include "common/settings.h"
@@ -9,6 +10,8 @@ namespace callcap::commands {
 namespace {
 
 using reader::Grouping;
+
+constexpr size_t kWidthForFullNames = 1'000'000;
 
 struct View {
   const char* name;
@@ -117,7 +120,9 @@ int report(const ReportOptions& options) {
                      options.text.table || profile.has_option(format::kTable)
                          ? views::Layout::kTabSeparated
                          : views::Layout::kText,
-                     options.text.width);
+                     shown.full_names && options.text.width == 0 && isatty(STDOUT_FILENO) == 0
+                         ? kWidthForFullNames
+                         : options.text.width);
     views::print_header(profile, page);
     view.print({profile, shown, page});
   });

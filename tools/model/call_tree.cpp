@@ -1,7 +1,9 @@
 #include "model/call_tree.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include "common/hash.h"
 
 namespace callcap {
 
@@ -44,10 +46,28 @@ Values& Values::operator+=(const Values& other) {
   return *this;
 }
 
+PathIndex& CallTree::slot_for(PathIndex parent, FunctionIndex function) {
+  for (uint64_t index = scramble(uint64_t{parent} << 32U | function);; ++index) {
+    PathIndex& slot = slots_[index & (slots_.size() - 1)];
+    if (slot == kRoot || (paths_[slot].parent == parent && paths_[slot].function == function))
+      return slot;
+  }
+}
+
+void CallTree::reserve(size_t paths) {
+  if (2 * paths <= slots_.size()) return;
+  paths_.reserve(paths);
+  slots_.assign(std::bit_ceil(2 * paths), kRoot);
+  for (PathIndex index = 1; index < size(); ++index)
+    slot_for(paths_[index].parent, paths_[index].function) = index;
+}
+
 PathIndex CallTree::child(PathIndex parent, FunctionIndex function) {
-  const auto [entry, is_new] = children_.try_emplace(uint64_t{parent} << 32U | function, size());
-  if (is_new) paths_.push_back({.parent = parent, .function = function, .values = {}});
-  return entry->second;
+  reserve(paths_.size() + 1);
+  PathIndex& slot = slot_for(parent, function);
+  if (slot != kRoot) return slot;
+  paths_.push_back({.parent = parent, .function = function, .values = {}});
+  return slot = size() - 1;
 }
 
 void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbering) {

@@ -51,6 +51,8 @@ class CallTree {
  public:
   static constexpr PathIndex kRoot = 0;
 
+  void reserve(size_t paths);
+
   // Finds or adds.
   PathIndex child(PathIndex parent, FunctionIndex function);
   // With `renumbering`, each function of `other` stands for the one at its index there.
@@ -62,8 +64,11 @@ class CallTree {
   Values& values(PathIndex index) { return paths_[index].values; }
 
  private:
+  PathIndex& slot_for(PathIndex parent, FunctionIndex function);
+
   std::vector<Path> paths_{1};
-  std::unordered_map<uint64_t, PathIndex> children_;
+  // Open addressing, with kRoot for a free slot: a node-based map would double the tree's size.
+  std::vector<PathIndex> slots_;
 };
 
 // A path together with all below it.

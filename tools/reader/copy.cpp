@@ -43,6 +43,11 @@ void NewRecording::add_process(const ProcessFile& file) {
   const Bytes bytes = process->bytes();
   write_file(file.path.filename(),
              bytes.first(std::min<uint64_t>(bytes.size(), copy_of<format::Process>(bytes).used)));
+  for (uint32_t phase = 1;
+       phase <= std::min(copy_of<format::Process>(bytes).phases, format::kMaxPhases); ++phase) {
+    if (fs::exists(file.phase_path(phase)))
+      write_file(file.phase_path(phase).filename(), mapped(file.phase_path(phase))->bytes());
+  }
   std::string samples;
   if (fs::exists(file.samples_path())) {
     const auto original = mapped(file.samples_path());

@@ -74,6 +74,10 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
     if (!values[index].is_zero()) recorded[index] = true;
     if (recorded[index]) recorded[raw.nodes[index].parent] = true;
   }
+  std::vector<size_t> sizes(raw.threads.size());
+  for (const RawNode& node : raw.nodes) ++sizes[node.thread];
+  for (size_t thread = 0; thread < sizes.size(); ++thread)
+    result.trees[thread].reserve(sizes[thread]);
   std::vector<PathIndex> paths(raw.nodes.size(), CallTree::kRoot);
   for (size_t index = 0; index < raw.nodes.size(); ++index) {
     const RawNode& node = raw.nodes[index];

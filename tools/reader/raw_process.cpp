@@ -24,6 +24,7 @@ class Parser {
     const uint64_t used = process_.header.used;
     process_.cut_short = used > file_.size();
     const Bytes blocks = file_.first(std::min<uint64_t>(used, file_.size()));
+    process_.nodes.reserve(blocks.size() / sizeof(format::Node));
     for (uint64_t offset = process_.header.blocks_offset; offset < blocks.size();) {
       const auto block = copy_of<format::Record>(blocks.subspan(offset));
       if (block.kind != format::Kind::kBlock || block.size < format::kRecordAlignment) {
@@ -111,8 +112,7 @@ class Parser {
   bool add_node(const format::Node& node, uint64_t offset) {
     const auto thread = find_by_offset(process_.threads, offset_of(node.thread));
     const bool is_root = node.parent.address() == 0;
-    const auto parent = is_root ? static_cast<uint32_t>(process_.nodes.size())
-                                : process_.find_node(node.parent.address());
+    const auto parent = is_root ? static_cast<uint32_t>(process_.nodes.size()) : find_parent(node);
     const auto function = is_root ? RawNode::kNoFunction : find_function(node);
     if (!thread || !parent || !function) return false;
     if (!is_root && process_.nodes[*parent].thread != *thread) return false;
@@ -128,6 +128,16 @@ class Parser {
                               .intervals = node.intervals,
                               .longest_ticks = node.longest_ticks});
     return true;
+  }
+
+  // Paths are mostly made depth first, so the parent is the last node or just above it.
+  [[nodiscard]] std::optional<uint32_t> find_parent(const format::Node& node) const {
+    auto index = static_cast<uint32_t>(process_.nodes.size() - 1);
+    for (int steps = 0; steps < 3 && !process_.nodes.empty();
+         ++steps, index = process_.nodes[index].parent) {
+      if (process_.nodes[index].offset == offset_of(node.parent)) return index;
+    }
+    return process_.find_node(node.parent.address());
   }
 
   bool add_fold(const format::FoldLink& link) {

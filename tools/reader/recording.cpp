@@ -178,8 +178,8 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, P
   try {
     // Asked first: a process that ends while it is being read has then grown no further.
     bool running = is_running(file.name);
-    const MappedFile mapped(phase != 0 ? file.phase_path(phase) : file.path);
-    std::optional<RawProcess> raw = parse_process(mapped.bytes(), names.functions);
+    std::optional<MappedFile> mapped(phase != 0 ? file.phase_path(phase) : file.path);
+    std::optional<RawProcess> raw = parse_process(mapped->bytes(), names.functions);
     if (!raw && is_being_set_up(file)) return std::nullopt;
     if (!raw) throw Failure("is empty, as if its process was killed while starting");
     read_samples(file, *raw, phase != 0 ? phase : UINT32_MAX);
@@ -187,7 +187,7 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, P
       raw->sampler = format::Samples{};
       raw->sampler->state = format::Samples::State::kCopied;
       raw->sampler->last_look =
-          copy_of<format::ClockPair>(mapped.bytes().last(sizeof(format::ClockPair)));
+          copy_of<format::ClockPair>(mapped->bytes().last(sizeof(format::ClockPair)));
     }
     if (raw->sampler && raw->sampler->state == format::Samples::State::kCopied) {
       running = false;  // It was copied while it grew, so loose ends are no fault.
@@ -196,9 +196,10 @@ std::optional<ProcessProfile> Recording::read_process(const ProcessFile& file, P
     } else if (raw->bad_records != 0 && !running) {
       note_fault(file.path, "has damaged records, so calls are missing");
     } else if (raw->sampler && raw->sampler->seal != 0 &&
-               raw->sampler->seal != seal_of(mapped.bytes(), raw->header.used)) {
+               raw->sampler->seal != seal_of(mapped->bytes(), raw->header.used)) {
       note_fault(file.path, "has changed since its process ended, so its numbers may be wrong");
     }
+    mapped.reset();
     return interpret(*raw, names, running, with_library_rows);
   } catch (const Failure& failure) {
     note_fault(file.path, failure.what());

@@ -73,7 +73,7 @@ void drop_enclosing_stalls(std::vector<Stall>& stalls) {
 void add_waits(const RawProcess& raw, const std::vector<Values>& values,
                const std::vector<PathIndex>& paths, bool with_library_rows, Profile& names,
                ProcessProfile& result) {
-  if (raw.header.mode != format::Mode::kAdaptive) return;
+  if (raw.header.mode != format::Mode::kAdaptive || !raw.sampler) return;
   for (uint32_t node = 0; node < raw.nodes.size(); ++node) {
     if (raw.nodes[node].untimed)
       result.trees[raw.nodes[node].thread].values(paths[node]).longest_ns = 0;

@@ -115,7 +115,7 @@ class Warnings {
     const uint64_t spent = total + profile_.sum_over_threads(&Thread::removed_ns);
     const uint64_t hooks = profile_.sum_over_threads(&Thread::hook_ns);
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
-      warn("hooks took about {:.0f}% of the time, so small functions' times are rough; {}",
+      warn("hooks took about {:.0f}% of the time, so small times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
            profile_.processes.front().mode == format::Mode::kExact ? "`callcap record` costs less"
                                                                    : "see `callcap suggest`");

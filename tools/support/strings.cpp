@@ -27,14 +27,15 @@ Character first_character(std::string_view text) {
   return {.bytes = bytes, .columns = wcwidth(code)};
 }
 
-size_t length_of_first_line(std::string_view text, size_t width) {
+size_t length_of_first_line(std::string_view text, size_t width, bool splits_words) {
   size_t length = 0;
   size_t last_break = 0;
   for (size_t used = 0; length < text.size();) {
     const Character next = first_character(text.substr(length));
     used += static_cast<size_t>(std::max(next.columns, 0));
     if (used > width && length > 0) {
-      return text[length] != ' ' && last_break > length / 3 ? last_break : length;
+      if (text[length] != ' ' && last_break > (splits_words ? length / 3 : 0)) return last_break;
+      if (text[length] == ' ' || splits_words) return length;
     }
     length += next.bytes;
     const std::string_view line = text.substr(0, length);
@@ -74,10 +75,10 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-std::vector<std::string> wrap(std::string_view text, size_t width) {
+std::vector<std::string> wrap(std::string_view text, size_t width, bool splits_words) {
   std::vector<std::string> lines;
   while (!text.empty() || lines.empty()) {
-    const std::string_view line = text.substr(0, length_of_first_line(text, width));
+    const std::string_view line = text.substr(0, length_of_first_line(text, width, splits_words));
     lines.emplace_back(line.substr(0, line.find_last_not_of(' ') + 1));
     text.remove_prefix(std::min(text.find_first_not_of(' ', line.size()), text.size()));
   }

@@ -15,7 +15,8 @@ std::string printable(std::string_view text);
 size_t display_width(std::string_view text);
 
 // Breaks printable text into lines, after a space or a scope where it can. Nothing is cut off.
-std::vector<std::string> wrap(std::string_view text, size_t width);
+// Unless it `splits_words`, a line with no such place grows past the width.
+std::vector<std::string> wrap(std::string_view text, size_t width, bool splits_words = true);
 
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);

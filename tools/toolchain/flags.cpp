@@ -8,13 +8,6 @@
 namespace callcap::toolchain {
 namespace {
 
-// Builds pass one set of flags to every step, often with -Werror.
-Arguments allowed_to_go_unused(Arguments flags) {
-  flags.insert(flags.begin(), "--start-no-unused-arguments");
-  flags.emplace_back("--end-no-unused-arguments");
-  return flags;
-}
-
 std::string read_exclusion_file(const std::string& path) try {
   const MappedFile file(path);
   std::string text(file.bytes().begin(), file.bytes().end());
@@ -66,6 +59,12 @@ plugin::Options read_options(const Arguments& arguments) {
 
 }  // namespace
 
+Arguments allowed_to_go_unused(Arguments flags) {
+  flags.insert(flags.begin(), "--start-no-unused-arguments");
+  flags.emplace_back("--end-no-unused-arguments");
+  return flags;
+}
+
 Arguments compile_flags(const Invocation& invocation) {
   const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
@@ -86,7 +85,7 @@ Arguments link_flags(const Invocation& invocation) {
   Arguments flags{"-L" + directory, "-lcallcap_start", "-lcallcap"};
   if (!invocation.is_static)
     flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
-  return allowed_to_go_unused(std::move(flags));
+  return flags;
 }
 
 }  // namespace callcap::toolchain

@@ -8,7 +8,10 @@ namespace callcap::toolchain {
 // Throws Failure if one of callcap's options is wrong.
 Arguments compile_flags(const Invocation& invocation);
 
-// They belong after the objects.
+// Builds pass one set of flags to every step, often with -Werror.
+Arguments allowed_to_go_unused(Arguments flags);
+
+// They belong after the objects, and suit GCC too.
 Arguments link_flags(const Invocation& invocation);
 
 }  // namespace callcap::toolchain

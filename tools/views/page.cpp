@@ -32,6 +32,7 @@ Page::Page(std::ostream& out, Layout layout, size_t width)
     : out_(&out),
       layout_(layout),
       width_(width != 0 ? width : terminal_width()),
+      has_limit_(width != 0 || isatty(STDOUT_FILENO) != 0),
       colored_(layout == Layout::kText && &out == &std::cout && wants_color()) {}
 
 Page::Page(CapturedText& captured)
@@ -49,7 +50,7 @@ void Page::say(std::string_view text, Tone tone) {
     put(shown, tone);
   } else {
     const char* indent = "";
-    for (const std::string& line : wrap(shown, width_ > 2 ? width_ - 2 : 1)) {
+    for (const std::string& line : wrap(shown, width_ > 2 ? width_ - 2 : 1, has_limit_)) {
       put(indent + line, tone);
       indent = "  ";
     }
@@ -71,7 +72,7 @@ void Page::heading(std::string_view text, std::string_view legend) {
 
 void Page::alert(std::string_view text, Tone tone) {
   if (is_for_scripts()) tell_user(text);
-  say(text, tone);
+  layout_ == Layout::kText && !has_limit_ ? put(printable(text), tone) : say(text, tone);
 }
 
 void Page::put(std::string_view line, Tone tone) {

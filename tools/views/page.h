@@ -28,7 +28,8 @@ struct CapturedText {
 
 class Page {
  public:
-  // A `width` of 0 is the terminal's, or 100 columns without one.
+  // A `width` of 0 is the terminal's. Without one there is no limit: the layout aims at 100
+  // columns, but identifiers and warnings stay whole, so that they can be searched for.
   Page(std::ostream& out, Layout layout, size_t width);
   explicit Page(CapturedText& captured);
 
@@ -37,6 +38,7 @@ class Page {
   [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] bool is_for_scripts() const { return layout_ == Layout::kTabSeparated; }
   [[nodiscard]] size_t width() const { return width_; }
+  [[nodiscard]] bool has_limit() const { return has_limit_; }
 
   // Prose, wrapped. Scripts get none.
   void say(std::string_view text, Tone tone = Tone::kPlain);
@@ -54,6 +56,7 @@ class Page {
   CapturedText* captured_ = nullptr;
   Layout layout_;
   size_t width_;
+  bool has_limit_ = true;
   bool colored_ = false;
 };
 

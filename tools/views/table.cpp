@@ -31,13 +31,13 @@ void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, 
   }
 }
 
-std::vector<std::string> lines_of(const Cell& cell, size_t width) {
+std::vector<std::string> lines_of(const Cell& cell, size_t width, bool splits_words) {
   if (cell.is_number || cell.prefix.size() + display_width(cell.text) <= width) {
     return {cell.prefix + cell.text};
   }
   const size_t indent = std::max(cell.prefix.size(), cell.continuation.size());
   std::vector<std::string> lines =
-      wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent);
+      wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent, splits_words);
   for (std::string& line : lines)
     line.insert(0, &line == lines.data() ? cell.prefix : cell.continuation);
   return lines;
@@ -48,7 +48,7 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
   std::vector<std::vector<std::string>> columns;
   size_t height = 1;
   for (size_t column = 0; column < cells.size(); ++column) {
-    columns.push_back(lines_of(cells[column], widths[column]));
+    columns.push_back(lines_of(cells[column], widths[column], page.has_limit()));
     height = std::max(height, columns.back().size());
   }
   for (size_t index = 0; index < height; ++index) {
