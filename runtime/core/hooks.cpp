@@ -190,8 +190,8 @@ namespace {
   set_current(*thread, *caller);
 }
 
-// The case of nearly every call in mode exact. Treated apart, it needs no stack frame. Its nodes
-// have no handles, so one store moves the thread.
+// The case of nearly every call in mode exact or in a trace, apart so that it tests little and
+// saves few registers. Its nodes have no handles, so one store moves the thread.
 [[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t gate) {
   return format::gate::is_open(gate) && is_attached(thread) && thread.handle.pointer == no_cells &&
          image.times_by_tsc &&

@@ -11,8 +11,9 @@ reader::Selection select(const std::string& directory, const Filters& filters) {
   selection.wants_library_rows = filters.library_rows;
   if (filters.between.empty()) return selection;
   const std::filesystem::path path = reader::find_recording(directory);
-  selection.range =
-      reader::find_range(filters.between, load_profile(path, reader::Grouping::kAllInOne), path);
+  selection.range = reader::find_range(
+      filters.between, load_profile(path, reader::Grouping::kAllInOne, {{}, filters.processes}),
+      path);
   return selection;
 }
 
