@@ -34,8 +34,10 @@ bool double_table(Thread& thread, Node& caller, Need need, const BlockedSignals&
 
 bool make_room_for_callee(Thread& thread, Node& caller, Need need, const BlockedSignals& blocked) {
   const uint32_t slots = slot_count(caller);
-  // Small tables may fill up, since probing them is quick anyway.
-  const uint32_t comfortable = slots <= 2 ? slots / 2 * 2 : slots / 4 * 3;
+  // Small tables may fill up, since probing them is quick anyway. In large ones, each probe of
+  // another callee misses the cache.
+  uint32_t comfortable = slots <= 2 ? slots / 2 * 2 : slots / 4 * 3;
+  if (slots >= 256) comfortable = slots / 4;
   return caller.callees < comfortable || double_table(thread, caller, need, blocked);
 }
 

@@ -29,7 +29,7 @@ UNHOOKED static COUNTER read_ticks() { return ticks; }
 
 int main(int argc, char** /*argv*/) {
   MarkCAP(1);
-  REPEAT(20000) hot();
+  REPEAT (20000) hot();
   CommentMarkProfile(2, "after the hot loop");
   down(10);
   const USERCOUNTERINFO info{sizeof info, "", RandomIncreasing, "ticks", 1};

@@ -79,11 +79,13 @@ class TreeView {
   }
 
   // About how many lines these take once long names have wrapped.
-  [[nodiscard]] size_t height_of(const std::vector<OutlineLine>& lines, const RankedTree& ranked, const OutlineRules& rules) const {
+  [[nodiscard]] size_t height_of(const std::vector<OutlineLine>& lines, const RankedTree& ranked,
+                                 const OutlineRules& rules) const {
     const size_t numbers_width = profile_.has_times() ? 52 : 32;
     size_t height = 0;
     for (const OutlineLine& line : lines) {
-      const size_t room = std::max(context_.page.width(), numbers_width + line.branch.size() + 20) - numbers_width - line.branch.size();
+      const size_t room = std::max(context_.page.width(), numbers_width + line.branch.size() + 20) -
+                          numbers_width - line.branch.size();
       height += 1 + describe_line(line, ranked, rules, context_).size() / room;
     }
     return height;
