@@ -33,10 +33,11 @@ struct Options {
 };
 
 // An exclusion file has a glob on each line, after "file:" if it is for source files.
-inline void add_exclusions(const std::string& text, Options& options) {
+inline void add_exclusions(std::string text, Options& options) {
+  std::replace(text.begin(), text.end(), '\r', '\n');
   const auto strip = [](std::string& line) {
     line.erase(0, line.find_first_not_of(" \t"));
-    line.erase(line.find_last_not_of(" \t\r") + 1);
+    line.erase(line.find_last_not_of(" \t") + 1);
   };
   std::istringstream lines(text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text);
   for (std::string line; std::getline(lines, line);) {

@@ -60,7 +60,7 @@ TEST_F(Builds, TheHeadersSuitOldCompilersInAnyOrder) {
 }
 
 TEST_F(Builds, ExclusionsComeFromFlagsFilesAndMacros) {
-  write("list", "\xef\xbb\xbf# a comment\r\n\r\n  inn*  \r\nfile: nothing.c\r\n");
+  write("list", "\xef\xbb\xbf# a comment\r\n\r\n  inn*  \rfile: nothing.c\r\n");
   const std::pair<const char*, Counts> cases[] = {
       {"--callcap-exclude=from_lib", {{"main;inner", 500}}},
       {"--callcap-exclude-file='l*.c'", {}},

@@ -38,7 +38,7 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
   json.attributeArray("flags", [&] {
     column([](const Path& path) {
       return (path.values.self_sampled ? 1 : 0) + (path.values.total_sampled ? 2 : 0) +
-             (path.values.recursive ? 4 : 0);
+             (path.values.recursive ? 4 : 0) + (path.values.is_library ? 8 : 0);
     });
   });
   json.attributeArray("self", [&] {

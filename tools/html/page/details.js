@@ -18,7 +18,7 @@ function neighbourTable(heading, tallies, scope = "total") {
     return element("tr", { tabIndex: 0, onclick: go, onkeydown: ({ key }) => { if (key === "Enter") go(); } },
       element("td", { className: "name", title: tally.name }, tally.name),
       element("td", { className: "number" }, formatAmount(tally[scope][metric], unit)),
-      element("td", { className: "number" }, `×${formatAmount(tally.self[CALLS], "count")}`));
+      element("td", { className: "number" }, formatCalls(tally.calls)));
   });
   const more = tallies.length > rows.length ? [element("p", {}, `and ${tallies.length - rows.length} more`)] : [];
   return [element("h3", {}, heading), element("table", { ariaLabel: heading }, element("tbody", {}, ...rows)), ...more];

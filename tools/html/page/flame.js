@@ -65,7 +65,7 @@ function drawLabel(context, { path, x, width, row }) {
   context.fillText(name, x + 5, baseline, room);
 
   const amount = formatAmount(path.total[metric], data.metrics[metric].unit);
-  const calls = path.fn < 0 ? "" : `×${formatAmount(path.self[CALLS], "count")}`;
+  const calls = path.fn < 0 ? "" : formatCalls(path.calls);
   const note = [`${amount}  ${calls}`, calls].find(text => nameWidth + 10 + context.measureText(text).width < room);
   context.globalAlpha = 0.7;
   if (note) context.fillText(note, x + 15 + nameWidth, baseline);

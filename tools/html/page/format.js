@@ -22,6 +22,11 @@ function formatAmount(value, unit) {
   return unit === "bytes" ? `${digits} B` : digits;
 }
 
+/** @param {number} calls */
+function formatCalls(calls) {
+  return Number.isNaN(calls) ? "" : `×${formatAmount(calls, "count")}`;
+}
+
 /** @param {number} change @param {Unit} unit */
 function formatChange(change, unit) {
   return change === 0 ? "=" : (change > 0 ? "+" : "") + formatAmount(change, unit);

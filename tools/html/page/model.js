@@ -18,6 +18,7 @@ const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const SELF_SAMPLED = 1;
 const TOTAL_SAMPLED = 2;
 const RECURSIVE = 4;
+const LIBRARY = 8;
 const CALLS = data.metrics.findIndex(metric => metric.name === "calls");
 
 /** The numbers of a comparison's old recording start at this index. */
@@ -35,6 +36,11 @@ class Tally {
     this.self = new Array(VALUES).fill(0);
     /** @type {number[]} */
     this.total = new Array(VALUES).fill(0);
+  }
+
+  /** NaN in a library, where nobody counts them. */
+  get calls() {
+    return this.flags & LIBRARY ? NaN : this.self[CALLS];
   }
 
   get name() {

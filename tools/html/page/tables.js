@@ -27,7 +27,7 @@ function columns() {
   if (data.isDiff) all.push(changeColumn("Change", unit, "total", metric));
   if (metric !== CALLS) all.push(amountColumn("Self", unit, tally => tally.self[metric], SELF_SAMPLED));
   if (metric !== CALLS && data.isDiff) all.push(changeColumn("Self change", unit, "self", metric));
-  all.push(amountColumn("Calls", "count", tally => tally.self[CALLS], RECURSIVE));
+  all.push(amountColumn("Calls", "count", tally => tally.calls, RECURSIVE));
   if (data.isDiff) all.push(changeColumn("Calls change", "count", "self", CALLS));
   const perCall = metric === CALLS ? 0 : metric;
   if (perCall !== CALLS) {
