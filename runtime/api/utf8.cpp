@@ -44,7 +44,7 @@ size_t utf8_prefix_length(const char* text, size_t limit) {
 
 void encode_utf8(const wchar_t* wide, char* out, size_t limit) {
   for (; *wide != L'\0'; ++wide) {
-    auto code = static_cast<uint32_t>(*wide);
+    auto code = __builtin_bit_cast(uint32_t, *wide);
     if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) code = 0xfffd;
     const unsigned following =
         (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);

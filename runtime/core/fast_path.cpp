@@ -16,7 +16,6 @@ constexpr uint32_t kMostHandles = 32768;
 constexpr uint32_t kPlacesToTry = 64;
 constexpr uint8_t kMostMoves = 6;
 constexpr uint32_t kDisplacedCallsPerMove = 64;
-constexpr size_t kCacheLine = 64;
 
 Cell& cell_for(Cell& handle, const Node& callee) {
   return (&handle)[abi::cell_index_of(callee.function_id)];

@@ -6,7 +6,6 @@ namespace {
 // Blocks start small, for the many threads that do little, and double up to this size.
 constexpr size_t kLargestBlock = size_t{64} << 10U;
 constexpr size_t kBlockWhenLow = size_t{2} << 10U;
-constexpr size_t kCacheLine = 64;
 
 bool start_block(Thread& thread, size_t room, Need need, const BlockedSignals& blocked) {
   size_t size = load(process.low_on_memory) ? kBlockWhenLow : thread.next_block_size;

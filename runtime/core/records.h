@@ -10,6 +10,8 @@
 
 namespace callcap::runtime {
 
+inline constexpr size_t kCacheLine = 64;
+
 constexpr size_t record_size(size_t size) {
   return (size + format::kRecordAlignment - 1) & ~(format::kRecordAlignment - 1);
 }

@@ -174,7 +174,8 @@ void Msr_Init() {
 
 void Msr_Terminate() {
   change_session([] {
-    if (session.depth > 0 && --session.depth > 0) return;
+    if (session.depth > 0) --session.depth;
+    if (session.depth > 0) return;
     with_each_incident([](Series& series) {
       close_statistics(*series.record);
       reset(series);

@@ -11,13 +11,13 @@ namespace {
 constexpr int kExitRuleFired = 1;
 constexpr size_t kMostViolationsShown = 10;
 
-struct Format {
+struct DiffFormat {
   const char* name;
   views::Layout layout;
 };
 
-constexpr Format kFormats[] = {{"text", views::Layout::kText},
-                               {"markdown", views::Layout::kMarkdown}};
+constexpr DiffFormat kDiffFormats[] = {{"text", views::Layout::kText},
+                                       {"markdown", views::Layout::kMarkdown}};
 
 struct Verdict {
   std::string rule;
@@ -51,7 +51,7 @@ void print(const Verdict& verdict, views::Page& page) {
 }  // namespace
 
 int diff(const DiffOptions& options) {
-  const views::Layout layout = choose(kFormats, "--format", options.format).layout;
+  const views::Layout layout = choose(kDiffFormats, "--format", options.format).layout;
   const views::Options shown = view_options(options.text, options.filters);
   std::vector<compare::Rule> rules;
   std::ranges::transform(options.rules, std::back_inserter(rules), compare::Rule::parse);

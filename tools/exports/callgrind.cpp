@@ -37,9 +37,9 @@ std::vector<std::map<FunctionIndex, Call>> collect_calls(const Profile& profile)
   return calls;
 }
 
-class Writer {
+class CallgrindWriter {
  public:
-  Writer(const Profile& profile, const Metric& first, std::ostream& out)
+  CallgrindWriter(const Profile& profile, const Metric& first, std::ostream& out)
       : profile_(profile), metrics_(profile.metrics()), out_(out) {
     std::ranges::stable_partition(metrics_,
                                   [&](const Metric& metric) { return metric.name == first.name; });
@@ -109,7 +109,7 @@ class Writer {
 }  // namespace
 
 void write_callgrind(const Profile& profile, const Metric& metric, std::ostream& out) {
-  Writer(profile, metric, out).write();
+  CallgrindWriter(profile, metric, out).write();
 }
 
 }  // namespace callcap::exports

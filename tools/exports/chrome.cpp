@@ -10,9 +10,9 @@
 namespace callcap::exports {
 namespace {
 
-class Writer {
+class TimelineWriter {
  public:
-  Writer(const Profile& profile, JsonWriter& json)
+  TimelineWriter(const Profile& profile, JsonWriter& json)
       : profile_(profile), json_(json), start_ns_(profile.start_ns()) {}
 
   void write_events() {
@@ -109,7 +109,7 @@ void write_chrome(const Profile& profile, const Metric& /*metric*/, std::ostream
   JsonWriter json(out);
   json.object([&] {
     json.attribute("displayTimeUnit", "ns");
-    json.attributeArray("traceEvents", [&] { Writer(profile, json).write_events(); });
+    json.attributeArray("traceEvents", [&] { TimelineWriter(profile, json).write_events(); });
   });
 }
 

@@ -26,16 +26,16 @@ enum ProfileField : protozero::pbf_tag_type {
 };
 
 // Fields of one message may come in any order, so it is compressed a piece at a time.
-class Writer {
+class PprofWriter {
  public:
-  Writer(const Profile& profile, std::ostream& out) : profile_(profile), out_(out) {
+  PprofWriter(const Profile& profile, std::ostream& out) : profile_(profile), out_(out) {
     constexpr int kGzipWithLargestWindow = 16 + MAX_WBITS;
     deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWithLargestWindow, 8, Z_DEFAULT_STRATEGY);
     index_of("");
   }
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  ~Writer() { deflateEnd(&stream_); }
+  PprofWriter(const PprofWriter&) = delete;
+  PprofWriter& operator=(const PprofWriter&) = delete;
+  ~PprofWriter() { deflateEnd(&stream_); }
 
   void write(const Metric& shown_first) {
     for (const Metric& metric : profile_.metrics()) {
@@ -134,7 +134,7 @@ class Writer {
 }  // namespace
 
 void write_pprof(const Profile& profile, const Metric& metric, std::ostream& out) {
-  Writer(profile, out).write(metric);
+  PprofWriter(profile, out).write(metric);
 }
 
 }  // namespace callcap::exports
