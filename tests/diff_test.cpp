@@ -34,7 +34,8 @@ TEST_F(Diff, ARebuildElsewhereWithMovedLinesChangesNoCount) {
 TEST_F(Diff, NamesTheFunctionThatGrewAndThePathThatCausedIt) {
   plant_regression();
   const Result result =
-      run("callcap diff old rec --fail-on 'calls > +5% min 10000 in *' | grep -v '^warning\\|^  "
+      run("callcap diff old rec --width 200 --fail-on 'calls > +5% min 10000 in *' | grep -v "
+          "'^warning\\|^  "
           "[a-z-]'");
   EXPECT_EQ(result.status, 1);
   const Lines lines = split(result.out);
