@@ -22,7 +22,11 @@ TEST_P(Unwinding, BacktraceWorksAtEveryInstruction) {
   build_c(R"(#include <execinfo.h>
     static void* expected;
     static volatile int armed, steps, broken;
-    UNHOOKED static void on_trap(int number) {
+    extern char __executable_start[], etext[];
+    UNHOOKED static void on_trap(int number, siginfo_t* info, void* context) {
+      // At a function's `ret`, Clang's own i386 notes point below the stack, with or without hooks.
+      const char* next = info->si_addr;
+      if (next >= __executable_start && next < etext && *next == '\xc3') return;
       void* frames[32];
       int found = 0;
       for (int i = backtrace(frames, 32); i-- > 0;) found |= frames[i] == expected;
@@ -42,7 +46,7 @@ TEST_P(Unwinding, BacktraceWorksAtEveryInstruction) {
       FLAGS(& ~0x100);
     }
     int main(void) {
-      signal(SIGTRAP, on_trap);
+      sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
       for (int traced = 0; traced < 2; traced++) outer(traced + armed);
       printf("%d %d", steps > 60, broken);
     })",
