@@ -1,8 +1,8 @@
 """Compile time and code size beside the plain build."""
 from pathlib import Path
 
+from debian_programs import real_programs
 from measure import Command, interleave, output_of, print_table, ratio
-from programs import REAL_PROGRAMS
 
 
 def code_size(binary: Path) -> int:
@@ -12,7 +12,7 @@ def code_size(binary: Path) -> int:
 
 def run(rounds: int) -> None:
     rows = []
-    for program in REAL_PROGRAMS:
+    for program in real_programs():
         runs = interleave({name: Command(program.compile_command(name == "hooked", Path("out")))
                            for name in ("plain", "hooked")}, min(rounds, 3))
         hooked, plain = program.build(True), program.build(False)

@@ -2,7 +2,7 @@
 from measure import (Command, capped, interleave, mean_of, print_table, ratio, recorded, require,
                      run_once, size_text)
 from overhead import trace
-from programs import JS, JSON, REAL_PROGRAMS
+from programs import JS, JSON, WORKLOADS
 
 
 def allocations(rounds: int) -> None:
@@ -23,7 +23,7 @@ def allocations(rounds: int) -> None:
 
 def traces(rounds: int) -> None:
     ours, theirs = [], []
-    for program in REAL_PROGRAMS:
+    for program in WORKLOADS:
         peer = trace(program, rounds)
         if not peer:
             continue

@@ -2,8 +2,10 @@
 import argparse
 from typing import Callable
 
+import accuracy
 import build_cost
 import collectors
+import fixed_costs
 import interfaces
 import limits
 import overhead
@@ -11,6 +13,9 @@ import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
+    "i386": overhead.run_on_i386,
+    "fixed": fixed_costs.run,
+    "accuracy": accuracy.run,
     "shares": shares.run,
     "limits": limits.run,
     "interfaces": interfaces.run,

@@ -1,4 +1,5 @@
 """Times commands side by side and prints tables."""
+import json
 import os
 import random
 import shutil
@@ -8,7 +9,7 @@ import tempfile
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Mapping, Sequence, Union
+from typing import Any, Iterable, Mapping, Sequence, Union
 
 ROOT = Path(__file__).resolve().parent.parent
 CALLCAP = ROOT / "build/bin/callcap"
@@ -74,8 +75,8 @@ def interleave(commands: Mapping[str, Command], rounds: int) -> dict[str, list[R
 
 
 @dataclass
-class Ratio:
-    """The median of the rounds' ratios, and half the range of their middle half."""
+class Figure:
+    """The median over the rounds, and half the range of their middle half."""
     median: float
     spread: float
 
@@ -83,22 +84,43 @@ class Ratio:
         return f"{self.median:.2f} ±{self.spread:.2f}"
 
 
-def ratio(runs: Sequence[Run], baseline: Sequence[Run]) -> Ratio:
-    ratios = sorted(run.seconds / base.seconds for run, base in zip(runs, baseline))
-    quarter = len(ratios) // 4
-    return Ratio(statistics.median(ratios), (ratios[-1 - quarter] - ratios[quarter]) / 2)
+def middle_of(values: Iterable[float]) -> Figure:
+    ordered = sorted(values)
+    quarter = len(ordered) // 4
+    return Figure(statistics.median(ordered), (ordered[-1 - quarter] - ordered[quarter]) / 2)
+
+
+def ratio(runs: Sequence[Run], baseline: Sequence[Run]) -> Figure:
+    return middle_of(run.seconds / base.seconds for run, base in zip(runs, baseline))
+
+
+def added_seconds(runs: Sequence[Run], baseline: Sequence[Run]) -> list[float]:
+    return [run.seconds - base.seconds for run, base in zip(runs, baseline)]
 
 
 def median_seconds(runs: Iterable[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def mean_of(ratios: Iterable[Ratio]) -> float:
+def mean_of(ratios: Iterable[Figure]) -> float:
     return statistics.geometric_mean(one.median for one in ratios)
 
 
 def recorded(program: Words, *options: str) -> Command:
     return Command([CALLCAP, "record", "-o", "recording", *options, "--", *program])
+
+
+def model_of(recorder: Command) -> Any:
+    """Runs a command from `recorded`, and gives the JSON export of its recording."""
+    with scratch_directory() as scratch:
+        run_in(recorder, Path(scratch))
+        return json.loads(output_of([CALLCAP, "export", "recording", "--format", "json"],
+                                    Path(scratch)))
+
+
+def calls_made_by(program: Words) -> int:
+    threads = model_of(recorded(program, "--mode", "counts"))["threads"]
+    return sum(thread["calls"] for thread in threads)
 
 
 def capped(words: Words) -> Command:

@@ -1,59 +1,125 @@
 """Slowdown and bytes written: each mode beside the plain build and other profilers."""
-from measure import (Command, Ratio, Run, capped, interleave, mean_of, median_seconds,
-                     print_table, ratio, recorded, require, run_once, size_text)
-from programs import CALLS, REAL_PROGRAMS, Program
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from chart import draw_slowdowns
+from debian_programs import real_programs
+from measure import (CALLCAP, Command, Figure, Run, Words, added_seconds, calls_made_by, capped,
+                     interleave, mean_of, median_seconds, middle_of, output_of, print_table, ratio,
+                     recorded, require, run_in, run_once, scratch_directory, size_text)
+from programs import CALLS, Program, probe
 
 # A tracer can write gigabytes for each second of a program's plain run.
 LONGEST_TRACED_SECONDS = 0.1
 
+Slowdowns = dict[str, dict[str, Figure]]  # By variant, then by program.
+
+
+def modes(program: Program, *flags: str) -> dict[str, Command]:
+    hooked = program.command(True, *flags)
+    return {
+        "plain": Command(program.command(False, *flags)),
+        "adaptive": recorded(hooked),
+        **{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "exact")},
+    }
+
+
+def under_perf(words: Words) -> Command:
+    return Command(["perf", "record", "-g", "--no-buildid", "--no-bpf-event", *words])
+
 
 def variants(program: Program) -> dict[str, Command]:
     hooked = program.command(True)
+    reads = 2 * calls_made_by(hooked) // program.threads
     return {
-        "plain": Command(program.command(False)),
-        "adaptive": recorded(hooked),
-        **{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "exact", "never")},
+        **modes(program),
+        "never": Command(hooked, {"CALLCAP_MODE": "never"}),
         "waiting": Command(hooked, {"CALLCAP_START": "wait"}),
+        "clock reads": Command(probe("clock_reads.c").command(False, scale=reads)),
+        "perf record -g": under_perf(program.command(False)),
+        "perf's start": under_perf(["true"]),
         "gprof": Command(program.command(False, "-pg")),
     }
+
+
+def compare(program: Program, rounds: int) -> dict[str, list[Run]]:
+    runs = interleave(variants(program), rounds)
+    # perf's start would swamp a short run. The clock reads stand for a program with only those.
+    for run, seconds in zip(runs["perf record -g"],
+                            added_seconds(runs["perf record -g"], runs.pop("perf's start"))):
+        run.seconds = seconds
+    for reads, plain in zip(runs["clock reads"], runs["plain"]):
+        reads.seconds += plain.seconds
+    return runs
 
 
 def trace(program: Program, rounds: int) -> dict[str, list[Run]]:
     """Empty if the program's shortest run is too long to trace."""
     plain = Command(program.command(False, scale=1))
-    if min(run_once(plain).seconds for _ in range(5)) >= LONGEST_TRACED_SECONDS:
+    if max(run_once(plain).seconds for _ in range(3)) >= LONGEST_TRACED_SECONDS:
         return {}
     traced = capped(["uftrace", "record", "--no-libcall", *program.command(False, "-pg", scale=1)])
     return interleave({"plain": plain, "uftrace": traced}, min(rounds, 3))
 
 
-def run(rounds: int) -> None:
-    require("uftrace")
-    programs = [*REAL_PROGRAMS, CALLS]
-    ratios: dict[str, dict[Program, Ratio]] = {}
-    written: dict[str, list[str]] = {}
-    plain_times = []
-    for program in programs:
-        runs = interleave(variants(program), rounds)
-        plain = runs.pop("plain")
-        plain_times.append(f"{median_seconds(plain):.2f} s")
-        for name in runs:
-            ratios.setdefault(name, {})[program] = ratio(runs[name], plain)
-            written.setdefault(name, []).append(size_text(runs[name][0].bytes_written))
-        longer = run_once(recorded(program.command(True, scale=10 * program.scale)))
-        written.setdefault("adaptive, 10x the work", []).append(size_text(longer.bytes_written))
-        traced = trace(program, rounds)
-        if traced:
-            ratios.setdefault("uftrace, scale 1", {})[program] = ratio(traced["uftrace"],
-                                                                       traced["plain"])
-        written.setdefault("uftrace, scale 1", []).append(
-            size_text(traced["uftrace"][0].bytes_written) if traced else "-")
+def estimated_share(program: Program) -> float:
+    """The hooks' share of the time, as the report's first line gives it."""
+    with scratch_directory() as scratch:
+        run_in(recorded(program.command(True)), Path(scratch))
+        report = output_of([CALLCAP, "report", "recording", "--width", "200"], Path(scratch))
+    return float(re.findall(r"hooks about .* \(([\d.]+)%\)", report)[0])
 
-    names = [program.name for program in programs]
+
+def print_slowdowns(title: str, slowdowns: Slowdowns, plain_times: dict[str, float]) -> None:
     print_table(
-        "Slowdown against the plain -O2 build (the mean is geometric, and leaves out calls)",
-        ["", "mean", *names],
-        [["plain", "", *plain_times],
-         *([name, f"{mean_of(row[one] for one in REAL_PROGRAMS if one in row):.2f}",
-            *(str(row.get(one, "-")) for one in programs)] for name, row in ratios.items())])
-    print_table("Disk used", ["", *names], [[name, *row] for name, row in written.items()])
+        f"{title} (the mean is geometric, and leaves out calls)", ["", "mean", *plain_times],
+        [["plain", "", *(f"{seconds:.2f} s" for seconds in plain_times.values())],
+         *([variant, f"{mean_of(row[name] for name in row if name != CALLS.name):.2f}",
+            *(str(row.get(name, "-")) for name in plain_times)]
+           for variant, row in slowdowns.items())])
+
+
+def run(rounds: int) -> None:
+    for peer in ("perf", "uftrace", "gnuplot"):
+        require(peer)
+    slowdowns: Slowdowns = defaultdict(dict)
+    written: dict[str, dict[str, int]] = defaultdict(dict)
+    plain_times, estimates = {}, []
+    for program in [*real_programs(), CALLS]:
+        runs = compare(program, rounds)
+        plain = runs.pop("plain")
+        plain_times[program.name] = median_seconds(plain)
+        for variant in runs:
+            slowdowns[variant][program.name] = ratio(runs[variant], plain)
+        for variant in ("adaptive", "perf record -g"):
+            written[variant][program.name] = runs[variant][0].bytes_written
+        written["adaptive, 10x the work"][program.name] = run_once(
+            recorded(program.command(True, scale=10 * program.scale))).bytes_written
+        if traced := trace(program, rounds):
+            slowdowns["uftrace, scale 1"][program.name] = ratio(traced["uftrace"], traced["plain"])
+            written["uftrace, scale 1"][program.name] = traced["uftrace"][0].bytes_written
+        estimate = middle_of(estimated_share(program) for _ in range(min(rounds, 5))).median
+        measured = 100 - 100 / slowdowns["adaptive"][program.name].median
+        estimates.append([program.name, f"{estimate:.1f}%", f"{measured:.1f}%"])
+
+    print_slowdowns("Slowdown against the plain -O2 build", slowdowns, plain_times)
+    print_table("Disk used", ["", *plain_times],
+                [[variant, *(size_text(row[name]) if name in row else "-" for name in plain_times)]
+                 for variant, row in written.items()])
+    print_table("The hooks' share of the time in mode adaptive", ["", "reported", "measured"],
+                estimates)
+    draw_slowdowns({variant: {one.name: slowdowns[variant][one.name] for one in real_programs()}
+                    for variant in ("perf record -g", "counts", "adaptive", "gprof")})
+
+
+def run_on_i386(rounds: int) -> None:
+    slowdowns: Slowdowns = defaultdict(dict)
+    plain_times = {}
+    for program in [*real_programs(), CALLS]:
+        runs = interleave(modes(program, "-m32"), rounds)
+        plain = runs.pop("plain")
+        plain_times[program.name] = median_seconds(plain)
+        for variant in runs:
+            slowdowns[variant][program.name] = ratio(runs[variant], plain)
+    print_slowdowns("Slowdown against the plain -O2 -m32 build", slowdowns, plain_times)

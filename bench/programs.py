@@ -2,6 +2,7 @@
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Callable
 
 from measure import CALLCAP, ROOT, WORK, Words
 
@@ -15,6 +16,8 @@ class Program:
     sources: tuple[Path, ...]
     scale: int = 1  # Makes a plain run take a few tenths of a second.
     flags: tuple[str, ...] = ()
+    arguments: Callable[[int], Words] = lambda scale: [str(scale)]
+    threads: int = 1
 
     def compile_command(self, hooked: bool, output: Path, *flags: str) -> Words:
         is_c = self.sources[0].suffix == ".c"
@@ -32,7 +35,7 @@ class Program:
         return binary
 
     def command(self, hooked: bool, *flags: str, scale: int = 0) -> Words:
-        return [self.build(hooked, *flags), str(scale or self.scale)]
+        return [self.build(hooked, *flags), *self.arguments(scale or self.scale)]
 
 
 def workload(file: str, scale: int, *more_sources: Path, flags: tuple[str, ...] = ()) -> Program:
@@ -51,4 +54,4 @@ REGEX = workload("regex.cpp", 5)
 IMAGE = workload("image.c", 3)
 JS = workload("js.c", 5, DUKTAPE / "duktape.c", flags=(f"-I{DUKTAPE}",))
 CALLS = workload("calls.c", 20)
-REAL_PROGRAMS = [JSON, REGEX, IMAGE, JS]
+WORKLOADS = [JSON, REGEX, IMAGE, JS]

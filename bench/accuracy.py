@@ -1,0 +1,111 @@
+"""How well mode adaptive agrees with perf on the plain build."""
+import statistics
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Sequence
+
+from debian_programs import real_programs
+from measure import (Command, model_of, output_of, print_table, recorded, require, run_in,
+                     scratch_directory)
+from programs import Program
+
+LONGER = 8  # Times the usual scale, for some thousands of perf's samples.
+LARGEST = 10
+
+# Symbols from the outermost call inwards, and the time spent there.
+Stacks = list[tuple[Sequence[str], int]]
+
+
+def functions_in(binary: Path) -> dict[str, str]:
+    """Each symbol's demangled name, which the aliases of a constructor share."""
+    def listed(*flags: str) -> list[list[str]]:
+        text = output_of(["nm", "--no-sort", "--defined-only", *flags, binary])
+        return [line.split(" ", 2) for line in text.splitlines()]
+
+    return {symbol[2]: name[2] for symbol, name in zip(listed(), listed("--demangle"))
+            if symbol[1] in "tTwW"}
+
+
+def stacks_from_perf(program: Program) -> Stacks:
+    """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
+    command = program.command(False, scale=LONGER * program.scale)
+    with scratch_directory() as scratch:
+        run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "3000", "-m", "64M", "-z", "-N",
+                        "--call-graph", "dwarf,65528", *command]), Path(scratch))
+        text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
+                          "-F", "ip,sym,dso"], Path(scratch))
+    return [([line.split()[1] for line in reversed(sample.splitlines())
+              if line.endswith(f"({command[0]})")], 1) for sample in text.split("\n\n")]
+
+
+def stacks_from_callcap(program: Program) -> Stacks:
+    """Without waits, which perf does not see."""
+    model = model_of(recorded(program.command(True, scale=LONGER * program.scale)))
+    stacks: Stacks = []
+    for tree in model["trees"]:
+        first = len(stacks)
+        for path in tree["paths"]:
+            callers = [] if path["parent"] is None else stacks[first + path["parent"]][0]
+            stacks.append(([*callers, model["functions"][path["function"]]["symbol"]],
+                           max(path["self_ns"] - path.get("self", {}).get("wait", 0), 0)))
+    return stacks
+
+
+@dataclass
+class Shares:
+    """Of each function, in percent."""
+    own: dict[str, float]
+    total: dict[str, float]
+
+
+def shares_of(stacks: Stacks, names: dict[str, str]) -> Shares:
+    """Time in anything but the named functions goes to the nearest caller that is one."""
+    own: Counter[str] = Counter()
+    total: Counter[str] = Counter()
+    for symbols, time in stacks:
+        known = [names[symbol] for symbol in symbols if symbol in names]
+        if known:
+            own[known[-1]] += time
+            total.update(dict.fromkeys(known, time))
+    whole = own.total()
+    return Shares(*({name: 100 * time / whole for name, time in times.items()}
+                    for times in (own, total)))
+
+
+def overlap(ours: Shares, truth: Shares) -> float:
+    return sum(min(share, ours.own.get(name, 0)) for name, share in truth.own.items())
+
+
+def errors_in_total_time(ours: Shares, truth: Shares) -> list[float]:
+    largest = sorted(truth.total, key=truth.total.__getitem__)[-LARGEST:]
+    return [abs(ours.total.get(name, 0) - truth.total[name]) for name in largest]
+
+
+def common_functions(program: Program) -> dict[str, str]:
+    """Each build inlines some functions that the other calls."""
+    hooked = functions_in(program.build(True))
+    return {symbol: name for symbol, name in functions_in(program.build(False)).items()
+            if symbol in hooked and symbol != "_start"}
+
+
+def compare(pairs: Iterable[tuple[Shares, Shares]]) -> list[str]:
+    figures = [(overlap(*pair), errors_in_total_time(*pair)) for pair in pairs]
+    return [f"{statistics.median(share for share, _ in figures):.0f}%",
+            f"{statistics.median(statistics.mean(errors) for _, errors in figures):.1f}, "
+            f"{statistics.median(max(errors) for _, errors in figures):.1f}"]
+
+
+def run(rounds: int) -> None:
+    require("perf")
+    rows = []
+    for program in real_programs():
+        names = common_functions(program)
+        runs = [(shares_of(stacks_from_callcap(program), names),
+                 shares_of(stacks_from_perf(program), names)) for _ in range(min(rounds, 3))]
+        perf = [truth for _, truth in runs]
+        rows.append([program.name, *compare(runs), *compare(zip(perf, perf[1:] + perf[:1]))])
+    print_table(
+        f"Against perf on the plain build: overlap of self time, and the mean and worst error in "
+        f"the total time of the {LARGEST} largest functions, in points",
+        ["", "adaptive: overlap", "error", "perf again: overlap", "error"], rows)
