@@ -1,7 +1,6 @@
 add_library(callcap_pass MODULE
   allocated_types.cpp descriptor.cpp external_calls.cpp hook.cpp hook_code.cpp names.cpp
-  parameters.cpp plugin.cpp
-  select.cpp unwinding.cpp)
+  parameters.cpp plugin.cpp select.cpp thread_pointer.cpp unwinding.cpp)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)
 

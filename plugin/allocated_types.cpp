@@ -1,12 +1,13 @@
 #include "plugin/allocated_types.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include "format/hook_abi.h"
 #include "plugin/descriptor.h"
-#include "plugin/hook_code.h"
+#include "plugin/instructions.h"
 
 namespace callcap::plugin {
 namespace {

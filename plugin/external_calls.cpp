@@ -10,6 +10,8 @@
 namespace callcap::plugin {
 namespace {
 
+constexpr const char* kLeftOutAttribute = "callcap-exceptional";
+
 bool is_callcap_api(llvm::StringRef name) {
   static const llvm::Regex kApi(
       "^((Start|Stop|Suspend|Resume|Name|Mark|CommentMark|CommentMarkAt)Profile|"
@@ -20,6 +22,7 @@ bool is_callcap_api(llvm::StringRef name) {
 
 // Empty unless the call is external, and may take long enough to be worth two stores.
 llvm::StringRef symbol_of(const llvm::CallBase& call) {
+  if (call.hasFnAttr(kLeftOutAttribute)) return "";
   if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
     if (llvm::isa<llvm::Constant>(transfer->getLength())) return "";
     if (llvm::isa<llvm::MemSetInst>(transfer)) return "memset";
@@ -36,10 +39,14 @@ llvm::StringRef symbol_of(const llvm::CallBase& call) {
 
 }  // namespace
 
-ExternalCalls::ExternalCalls(llvm::Function& function) {
-  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    const llvm::StringRef symbol = call != nullptr ? symbol_of(*call) : "";
+ExternalCalls::ExternalCalls(llvm::Function& function, const ExceptionalBlocks& left_out) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call == nullptr) continue;
+    // On the call itself, which may yet be turned into an invoke in a block of its own.
+    if (left_out.contains(*call->getParent()))
+      call->addFnAttr(llvm::Attribute::get(function.getContext(), kLeftOutAttribute));
+    const llvm::StringRef symbol = symbol_of(*call);
     if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
         !llvm::is_contained(symbols_, symbol))
       symbols_.push_back(symbol.str());

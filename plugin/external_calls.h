@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "plugin/unwinding.h"
+
 namespace callcap::plugin {
 
 class ExternalCalls {
  public:
-  explicit ExternalCalls(llvm::Function& function);
+  ExternalCalls(llvm::Function& function, const ExceptionalBlocks& left_out);
 
   // The symbols, joined by commas.
   [[nodiscard]] std::string names() const;

@@ -12,6 +12,7 @@
 #include "plugin/descriptor.h"
 #include "plugin/external_calls.h"
 #include "plugin/hook_code.h"
+#include "plugin/instructions.h"
 #include "plugin/llvm_compat.h"
 #include "plugin/parameters.h"
 #include "plugin/remarks.h"
@@ -24,11 +25,6 @@ namespace {
 using llvm::BasicBlock;
 using llvm::CallBase;
 using llvm::Instruction;
-
-bool calls_any(const CallBase& call, std::initializer_list<llvm::StringRef> names) {
-  const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCasts());
-  return callee != nullptr && llvm::is_contained(names, callee->getName());
-}
 
 // After these the thread's current path may be another's: that of a longjmp, a vfork child or a
 // fiber, or of the parent after a fork that ran no handlers.
@@ -63,20 +59,32 @@ Instruction* point_after(CallBase& call) {
   return call.getNextNode();
 }
 
+// Straight code has registers to spare on x86-64, and a frame would be much of its cost. Under LTO,
+// which sets that flag, it is better off being inlined.
+bool needs_no_frame(const llvm::Function& function) {
+  const llvm::Module& module = *function.getParent();
+  return llvm::Triple(module.getTargetTriple()).isArch64Bit() &&
+         module.getModuleFlag("EnableSplitLTOUnit") == nullptr &&
+         !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && is_straight_code(function);
+}
+
 class FunctionHooks {
  public:
-  FunctionHooks(llvm::Function& function, const HookCode& code, bool with_parameters)
+  FunctionHooks(llvm::Function& function, ThreadPointer& thread, bool with_parameters)
       : function_(function),
-        code_(code),
+        thread_(thread),
+        code_(function, thread, !with_parameters && needs_no_frame(function)),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
-        external_calls_(function),
+        exceptional_(function),
+        external_calls_(function, exceptional_),
         descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
                                     external_calls_.names())) {}
 
   void insert() {
     std::vector<llvm::LandingPadInst*> own_pads;
     for (BasicBlock& block : function_) {
-      if (block.isLandingPad()) own_pads.push_back(block.getLandingPadInst());
+      if (block.isLandingPad() && !exceptional_.only_releases(block))
+        own_pads.push_back(block.getLandingPadInst());
     }
     announce_allocated_types();  // First, because turning a call into an invoke drops its type.
     route_exceptions_through_resume(function_);
@@ -97,6 +105,7 @@ class FunctionHooks {
     for (llvm::LandingPadInst* pad : own_pads) insert_resume(pad->getNextNode());
     for (CallBase* call : calls) insert_around(*call);
     for (Instruction* exit : exits) insert_exit(exit);
+    thread_.drop_repeated_loads(function_, thread_at_entry_);
 
     compat::forget_memory_effects(function_);
     function_.removeFnAttr(llvm::Attribute::Speculatable);
@@ -139,48 +148,65 @@ class FunctionHooks {
     BasicBlock* hit = new_block("callcap.hit", body);
     BasicBlock* miss = new_block("callcap.miss");
 
-    // The start time stays in the frame, where it costs an untimed call no register.
     llvm::IRBuilder<> builder(&function_.getEntryBlock());
-    for (unsigned word = 0; word < code_.start_words(); ++word) {
-      start_slots_.push_back(builder.CreateAlloca(code_.word_type(), nullptr, "callcap.start"));
-    }
-    llvm::Value* fast_token = code_.fast_enter(builder, descriptor_.id, hit, miss);
-    builder.SetInsertPoint(hit);
-    builder.CreateBr(body);
+    const Entry fast = code_.fast_enter(builder, descriptor_.id, hit, miss);
+    llvm::IRBuilder<>(hit).CreateBr(body);
 
     builder.SetInsertPoint(miss);
-    const ThunkEntry entry = code_.call_enter(builder, descriptor_);
-    for (unsigned word = 0; word < code_.start_words(); ++word) {
-      hide_from_sanitizers(builder.CreateStore(entry.start[word], start_slots_[word], true));
+    const Entry slow = code_.call_enter(builder, descriptor_);
+    const auto join = [&](llvm::Value* after_hit, llvm::Value* after_miss, const char* name) {
+      llvm::PHINode* phi =
+          llvm::IRBuilder<>(body, body->begin()).CreatePHI(code_.word_type(), 2, name);
+      phi->addIncoming(after_hit, hit);
+      phi->addIncoming(after_miss, miss);
+      return phi;
+    };
+    token_ = join(fast.token, slow.token, "callcap.token");
+    if (slow.thread != nullptr) thread_at_entry_ = join(fast.thread, slow.thread, "callcap.thread");
+    for (llvm::Value* word : slow.start) {
+      start_.push_back(code_.is_frameless()
+                           ? join(llvm::UndefValue::get(word->getType()), word, "callcap.start")
+                           : put_in_frame(builder, word));
     }
     if (parameters_) parameters_->pass_arguments(builder);
     builder.CreateBr(body);
+  }
 
-    builder.SetInsertPoint(body, body->begin());
-    token_ = builder.CreatePHI(code_.word_type(), 2, "callcap.token");
-    token_->addIncoming(fast_token, hit);
-    token_->addIncoming(entry.token, miss);
+  // There it costs an untimed call no register.
+  llvm::Value* put_in_frame(llvm::IRBuilder<>& builder, llvm::Value* word) {
+    llvm::Value* slot = llvm::IRBuilder<>(&function_.getEntryBlock().front())
+                            .CreateAlloca(word->getType(), nullptr, "callcap.start");
+    hide_from_sanitizers(builder.CreateStore(word, slot, true));
+    return slot;
   }
 
   void insert_exit(Instruction* before) {
+    llvm::IRBuilder<> builder(before);
+    // Unwinding a frame takes far longer than the thunk, so that exit is kept small.
+    if (llvm::isa<llvm::ResumeInst>(before)) {
+      call_exit_thunk(builder);
+      return;
+    }
     BasicBlock* block = before->getParent();
     BasicBlock* done = block->splitBasicBlock(before, "callcap.left");
     block->getTerminator()->eraseFromParent();
     BasicBlock* needs_thunk = new_block("callcap.timed");
-
-    llvm::IRBuilder<> builder(block);
-    builder.SetCurrentDebugLocation(before->getDebugLoc());
+    builder.SetInsertPoint(block);
     code_.fast_exit(builder, token_, done, needs_thunk);
 
     builder.SetInsertPoint(needs_thunk);
     if (parameters_) parameters_->pass_result(builder, *before);
-    ThunkEntry entry{.token = token_, .start = {}};
-    for (llvm::Value* slot : start_slots_) {
-      entry.start.push_back(
-          hide_from_sanitizers(builder.CreateLoad(code_.word_type(), slot, true)));
+    call_exit_thunk(builder);
+    builder.CreateBr(done);
+  }
+
+  void call_exit_thunk(llvm::IRBuilder<>& builder) {
+    Entry entry{.token = token_, .thread = nullptr, .start = start_};
+    for (llvm::Value*& word : entry.start) {
+      if (!code_.is_frameless())
+        word = hide_from_sanitizers(builder.CreateLoad(code_.word_type(), word, true));
     }
     code_.call_exit(builder, descriptor_, entry);
-    builder.CreateBr(done);
   }
 
   void insert_resume(Instruction* before) {
@@ -211,12 +237,15 @@ class FunctionHooks {
   }
 
   llvm::Function& function_;
-  const HookCode& code_;
+  ThreadPointer& thread_;
+  HookCode code_;
   std::optional<Parameters> parameters_;
+  ExceptionalBlocks exceptional_;
   ExternalCalls external_calls_;
   Descriptor descriptor_;
   llvm::PHINode* token_ = nullptr;
-  std::vector<llvm::Value*> start_slots_;
+  llvm::PHINode* thread_at_entry_ = nullptr;
+  std::vector<llvm::Value*> start_;  // Values if the hooks are frameless, else stack slots.
 };
 
 bool wants_hooks(const llvm::Function& function) {
@@ -237,13 +266,16 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
                  << target.str() << " gets no hooks\n";
     return llvm::PreservedAnalyses::all();
   }
-  const HookCode code(module, target.isArch64Bit());
-  const bool with_parameters = find_options(module).parameters;
+  const Options options = find_options(module);
+  const bool is_for_program = module.getPIELevel() != llvm::PIELevel::Default ||
+                              module.getPICLevel() == llvm::PICLevel::NotPIC;
+  ThreadPointer thread(module, is_for_program && !options.library);
   for (llvm::Function& function : module) {
     if (!wants_hooks(function)) continue;
     remark(function, "hooked", "it is still a function after inlining");
-    FunctionHooks(function, code, with_parameters).insert();
+    FunctionHooks(function, thread, options.parameters).insert();
   }
+  thread.finish_module();
   return llvm::PreservedAnalyses::none();
 }
 

@@ -3,6 +3,7 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include "format/hook_abi.h"
+#include "plugin/instructions.h"
 #include "plugin/llvm_compat.h"
 
 namespace callcap::plugin {
@@ -10,40 +11,26 @@ namespace {
 
 constexpr const char* kFlags = "~{dirflag},~{fpsr},~{flags}";
 
-// $0 token, $1 the callee's handle, $2 thread, then the label. The thread is loaded afresh by every
-// hook: after any call, a fork or a fiber switch may have changed it.
-constexpr const char* kEnter64 = R"(movq <thread>@gottpoff(%rip), $2
-movq %fs:($2), $2
-movq <handle>($2), $0
+// $0 token, $1 the callee's handle, $2 thread, then the label. The registers give the sizes.
+constexpr const char* kEnter = R"(mov <handle>($2), $0
 cmpl $$<key>, <cell>($0)
 jne ${3:l}
-movq <cell>+<callee>($0), $1
-incq <cell>+<calls>($0)
-movq $1, <handle>($2))";
+mov <cell>+<callee>($0), $1
+<count>
+mov $1, <handle>($2))";
 
-constexpr const char* kEnter32 = R"(movl <handle>($2), $0
-cmpl $$<key>, <cell>($0)
-jne ${3:l}
-movl <cell>+<callee>($0), $1
-addl $$1, <cell>+<calls>($0)
-adcl $$0, <cell>+<calls>+4($0)
-movl $1, <handle>($2))";
+constexpr const char* kCount64 = "incq <cell>+<calls>($0)";
+constexpr const char* kCount32 = "addl $$1, <cell>+<calls>($0)\nadcl $$0, <cell>+<calls>+4($0)";
 
 // $0 thread, $1 token, then the label.
-constexpr const char* kExit64 = R"(movq <thread>@gottpoff(%rip), $0
-movq %fs:($0), $0
-cmpq $0, <owner>($1)
+constexpr const char* kExit = R"(cmp $0, <owner>($1)
 jne ${2:l}
-movq $1, <handle>($0))";
+mov $1, <handle>($0))";
 
-constexpr const char* kExit32 = R"(cmpl $0, <owner>($1)
-jne ${2:l}
-movl $1, <handle>($0))";
-
-std::string fill_in(std::string text, uint64_t id = 0) {
+std::string fill_in(std::string text, uint64_t id = 0, const char* count = "") {
   using std::to_string;
   const std::pair<std::string, std::string> fields[] = {
-      {"<thread>", abi::kThreadSymbol},
+      {"<count>", count},
       {"<handle>", to_string(abi::kThreadHandle)},
       {"<calls>", to_string(abi::kCellCalls)},
       {"<callee>", to_string(abi::kCellCallee)},
@@ -60,15 +47,17 @@ std::string fill_in(std::string text, uint64_t id = 0) {
 
 }  // namespace
 
-llvm::Value* hide_from_sanitizers(llvm::Instruction* access) {
-  access->setMetadata("nosanitize", llvm::MDNode::get(access->getContext(), {}));
-  return access;
+HookCode::HookCode(llvm::Function& function, ThreadPointer& thread, bool is_frameless)
+    : module_(*function.getParent()),
+      thread_(thread),
+      word_(thread.word_type()),
+      is_64_bit_(word_->getBitWidth() == 64),
+      is_frameless_(is_frameless) {
+  if (!is_frameless) return;
+  // A thunk's call would overwrite the red zone, also that of a function which inlined this one.
+  function.addFnAttr(llvm::Attribute::NoRedZone);
+  function.addFnAttr(llvm::Attribute::NoInline);
 }
-
-HookCode::HookCode(llvm::Module& module, bool is_64_bit)
-    : module_(module),
-      is_64_bit_(is_64_bit),
-      word_(llvm::IntegerType::get(module.getContext(), is_64_bit ? 64 : 32)) {}
 
 llvm::Type* HookCode::words(unsigned count) const {
   if (count == 0) return llvm::Type::getVoidTy(module_.getContext());
@@ -76,58 +65,39 @@ llvm::Type* HookCode::words(unsigned count) const {
   return llvm::StructType::get(module_.getContext(), std::vector<llvm::Type*>(count, word_));
 }
 
-// On i386 the compiler loads it, since only it knows where the GOT is.
-llvm::Value* HookCode::load_thread(llvm::IRBuilder<>& builder) const {
-  auto* variable =
-      llvm::cast<llvm::GlobalVariable>(module_.getOrInsertGlobal(abi::kThreadSymbol, word_));
-  variable->setThreadLocalMode(llvm::GlobalValue::InitialExecTLSModel);
-  // With this attribute the compiler may reuse the thread pointer from before a fiber switch.
-  builder.GetInsertBlock()->getParent()->removeFnAttr("indirect-tls-seg-refs");
-  return hide_from_sanitizers(builder.CreateLoad(word_, variable, true));
-}
-
-llvm::Value* HookCode::fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
-                                  llvm::BasicBlock* miss) const {
-  llvm::Value* outputs =
-      is_64_bit_ ? compat::create_asm_goto(builder, words(3), fill_in(kEnter64, id), "=&r,=&r,=&r,",
-                                           kFlags, {}, hit, miss)
-                 : compat::create_asm_goto(builder, words(2), fill_in(kEnter32, id), "=&r,=&r,r,",
-                                           kFlags, {load_thread(builder)}, hit, miss);
-  return llvm::IRBuilder<>(hit).CreateExtractValue(outputs, 0);
+Entry HookCode::fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
+                           llvm::BasicBlock* miss) const {
+  llvm::Value* thread = thread_.load(builder);
+  llvm::Value* outputs = compat::create_asm_goto(
+      builder, words(2), fill_in(kEnter, id, is_64_bit_ ? kCount64 : kCount32), "=&r,=&r,r,",
+      kFlags, {thread}, hit, miss);
+  return {.token = llvm::IRBuilder<>(hit).CreateExtractValue(outputs, 0),
+          .thread = thread,
+          .start = {}};
 }
 
 void HookCode::fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::BasicBlock* done,
                          llvm::BasicBlock* needs_thunk) const {
-  if (is_64_bit_) {
-    compat::create_asm_goto(builder, words(1), fill_in(kExit64), "=&r,r,", kFlags, {token}, done,
-                            needs_thunk);
-  } else {
-    compat::create_asm_goto(builder, words(0), fill_in(kExit32), "r,r,", kFlags,
-                            {load_thread(builder), token}, done, needs_thunk);
-  }
+  compat::create_asm_goto(builder, words(0), fill_in(kExit), "r,r,", kFlags,
+                          {thread_.load(builder), token}, done, needs_thunk);
 }
 
+// The word's low byte is the call's number, so a shorter store ends the call.
 void HookCode::note_external_call(llvm::IRBuilder<>& builder, uint32_t word) const {
-  const std::string store =
-      "movl $$" + std::to_string(word) + ", " + std::to_string(abi::kThreadExternalCall) + "($0)";
-  if (is_64_bit_) {
-    const std::string text =
-        fill_in("movq <thread>@gottpoff(%rip), $0\nmovq %fs:($0), $0\n" + store);
-    builder
-        .CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(word_, false), text, "=r", true))
-        ->setDoesNotThrow();
-  } else {
-    auto* type = llvm::FunctionType::get(builder.getVoidTy(), {word_}, false);
-    builder.CreateCall(llvm::InlineAsm::get(type, store, "r", true), {load_thread(builder)})
-        ->setDoesNotThrow();
-  }
+  const std::string store = (word != 0 ? "movl $$" : "movb $$") + std::to_string(word) + ", " +
+                            std::to_string(abi::kThreadExternalCall) + "($0)";
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {word_}, false);
+  llvm::CallInst* call =
+      builder.CreateCall(llvm::InlineAsm::get(type, store, "r", true), {thread_.load(builder)});
+  call->setDoesNotThrow();
+  thread_.note_harmless(call);
 }
 
 // runtime/arch describes each thunk's registers.
 llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
                                   const Convention& convention,
                                   std::vector<llvm::Value*> inputs) const {
-  std::string text = "call *" + symbol + "@GOTPCREL(%rip)";
+  std::string text = "call *" + symbol + "@GOTPCREL(%rip)" + convention.afterwards;
   if (!is_64_bit_) {
     text = "call *$" + std::to_string(convention.outputs + inputs.size());
     llvm::Constant* pointer = module_.getOrInsertGlobal(symbol + abi::kThunkPointerSuffix, word_);
@@ -138,19 +108,23 @@ llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const std::string&
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(words(convention.outputs), types, false);
   // Stack-aligning assembly turns off the red zone, which the call would overwrite, in whatever
-  // function it ends up; a `noredzone` attribute would be lost by inlining at link time.
+  // function it ends up; but it costs a leaf function a frame.
   auto* code = llvm::InlineAsm::get(type, text, std::string(convention.registers) + kFlags,
-                                    /*hasSideEffects=*/true, /*isAlignStack=*/true);
+                                    /*hasSideEffects=*/true, /*isAlignStack=*/!is_frameless_);
   llvm::CallInst* call = builder.CreateCall(type, code, inputs);
   call->setDoesNotThrow();
   return call;
 }
 
-ThunkEntry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const {
-  const Convention convention = is_64_bit_ ? Convention{2, "={r11},={r10},{r11},~{rax},"}
-                                           : Convention{3, "={ecx},={eax},={edx},{ecx},r,"};
+Entry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const {
+  // The thread leaves rax, which the function will want for its result.
+  const Convention convention =
+      is_64_bit_ ? Convention{3, "={r11},={r10},=r,{r11},~{rax},", "\nmovq %rax, $2"}
+                 : Convention{3, "={ecx},={eax},={edx},{ecx},r,"};
   llvm::Value* outputs = call_thunk(builder, abi::kEnterSymbol, convention, {descriptor.global});
-  ThunkEntry entry{.token = builder.CreateExtractValue(outputs, 0), .start = {}};
+  Entry entry{.token = builder.CreateExtractValue(outputs, 0),
+              .thread = is_64_bit_ ? builder.CreateExtractValue(outputs, 2) : nullptr,
+              .start = {}};
   for (unsigned word = 0; word < start_words(); ++word) {
     entry.start.push_back(builder.CreateExtractValue(outputs, 1 + word));
   }
@@ -158,7 +132,7 @@ ThunkEntry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& de
 }
 
 void HookCode::call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
-                         const ThunkEntry& entry) const {
+                         const Entry& entry) const {
   const Convention convention =
       is_64_bit_
           ? Convention{3, "={rdi},={rsi},={r10},{rdi},{rsi},{r10},~{rcx},~{r8},~{r9},~{r11},"}

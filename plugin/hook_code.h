@@ -13,34 +13,37 @@
 
 #include "format/recording.h"
 #include "plugin/descriptor.h"
+#include "plugin/thread_pointer.h"
 
 namespace callcap::plugin {
 
-llvm::Value* hide_from_sanitizers(llvm::Instruction* access);
-
-struct ThunkEntry {
+// What an entry hands to the exit.
+struct Entry {
   llvm::Value* token;
-  std::vector<llvm::Value*> start;  // The thread's clock, in words.
+  llvm::Value* thread;              // Null on i386 after the thunk, which has no register for it.
+  std::vector<llvm::Value*> start;  // The thread's clock, in words; after the thunk only.
 };
 
 class HookCode {
  public:
-  HookCode(llvm::Module& module, bool is_64_bit);
+  // Frameless hooks do not make the function set up a stack frame, but keep it from being inlined.
+  HookCode(llvm::Function& function, ThreadPointer& thread, bool is_frameless);
 
   [[nodiscard]] llvm::IntegerType* word_type() const { return word_; }
+  [[nodiscard]] bool is_frameless() const { return is_frameless_; }
   [[nodiscard]] unsigned start_words() const { return is_64_bit_ ? 1 : 2; }
 
   // The fast paths end the builder's block. The returned token is valid in `hit`.
-  llvm::Value* fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
-                          llvm::BasicBlock* miss) const;
+  Entry fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
+                   llvm::BasicBlock* miss) const;
   void fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::BasicBlock* done,
                  llvm::BasicBlock* needs_thunk) const;
 
   void note_external_call(llvm::IRBuilder<>& builder, uint32_t word) const;
 
-  ThunkEntry call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const;
+  Entry call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const;
   void call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
-                 const ThunkEntry& entry) const;
+                 const Entry& entry) const;
   void call_resume(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                    llvm::Value* token) const;
   void call_leaving(llvm::IRBuilder<>& builder, format::Ending ending, llvm::Value* status) const;
@@ -49,16 +52,18 @@ class HookCode {
   struct Convention {
     unsigned outputs;
     const char* registers;
+    const char* afterwards = "";
   };
 
-  llvm::Value* load_thread(llvm::IRBuilder<>& builder) const;
   llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
                           const Convention& convention, std::vector<llvm::Value*> inputs) const;
   [[nodiscard]] llvm::Type* words(unsigned count) const;
 
   llvm::Module& module_;
-  bool is_64_bit_;
+  ThreadPointer& thread_;
   llvm::IntegerType* word_;
+  bool is_64_bit_;
+  bool is_frameless_;
 };
 
 }  // namespace callcap::plugin

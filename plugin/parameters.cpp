@@ -6,7 +6,7 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include "format/hook_abi.h"
-#include "plugin/hook_code.h"
+#include "plugin/instructions.h"
 #include "plugin/llvm_compat.h"
 
 namespace callcap::plugin {

@@ -8,11 +8,14 @@
 namespace {
 
 using callcap::plugin::HookPass;
+using callcap::plugin::ReleasePass;
 using callcap::plugin::SelectPass;
 
 void register_passes(llvm::PassBuilder& builder) {
   builder.registerPipelineStartEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*level*/) { passes.addPass(SelectPass()); });
+  builder.registerScalarOptimizerLateEPCallback(
+      [](llvm::FunctionPassManager& passes, auto /*level*/) { passes.addPass(ReleasePass()); });
   // This point runs once in every compile, with or without LTO; linkers load no plugin reliably.
   builder.registerOptimizerLastEPCallback(
       [](llvm::ModulePassManager& passes, auto... /*level*/) { passes.addPass(HookPass()); });

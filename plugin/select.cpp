@@ -9,6 +9,7 @@
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 #include "plugin/descriptor.h"
+#include "plugin/instructions.h"
 #include "plugin/llvm_compat.h"
 #include "plugin/names.h"
 #include "plugin/options.h"
@@ -25,6 +26,12 @@ using llvm::Function;
 constexpr const char* kEntryRequest = "instrument-function-entry-inlined";
 constexpr const char* kExitRequest = "instrument-function-exit-inlined";
 constexpr const char* kOurRequest = "__cyg_profile_func_enter_bare";
+
+// On a function that the rule keeps for its calls alone, which may yet be inlined into it.
+constexpr const char* kKeptOnTrial = "callcap-kept-on-trial";
+constexpr unsigned kMostTinyInstructions = 100;
+
+constexpr const char* kKeptByRule = "it has a loop or a call, and at most one use in its file";
 
 void skip(Function& function, const char* reason) {
   remark(function, "skipped", reason);
@@ -86,9 +93,7 @@ void skip_resolver_and_callees(Function* resolver) {
 }
 
 bool contains_loop_or_call(const Function& function) {
-  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
-  llvm::FindFunctionBackedges(function, back_edges);
-  return !back_edges.empty() ||
+  return has_loop(function) ||
          llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
            const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
            return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
@@ -101,6 +106,21 @@ bool is_part_of_outline(const Function& function) {
                          function.hasLinkOnceLinkage() || function.hasAvailableExternallyLinkage();
   return !is_inline && !function.hasNUsesOrMore(2) && contains_loop_or_call(function) &&
          !is_template(function);
+}
+
+// Then its hooks cost nothing, however small it is.
+bool runs_once(const Function& function) {
+  const Function* callee = &function;
+  for (unsigned depth = 0; depth < 16 && callee->getName() != "main"; ++depth) {
+    auto* call =
+        callee->hasOneUse() ? llvm::dyn_cast<llvm::CallBase>(callee->user_back()) : nullptr;
+    if (call == nullptr) return false;
+    auto* block = const_cast<llvm::BasicBlock*>(call->getParent());
+    llvm::SmallVector<llvm::BasicBlock*> next(llvm::successors(block));
+    if (!next.empty() && llvm::isPotentiallyReachableFromMany(next, block, nullptr)) return false;
+    callee = call->getFunction();
+  }
+  return callee->getName() == "main";
 }
 
 bool matches_any(const std::vector<std::string>& globs, const Function& function) {
@@ -139,7 +159,7 @@ const char* reason_to_keep(const Function& function, const Options& options) {
   if (options.keep == "all" || matches_any(options.keep_globs, function))
     return "--callcap-keep asks for it";
   const bool by_rule = options.keep == "auto" && is_part_of_outline(function);
-  return by_rule ? "it has a loop or a call, and at most one use in its file" : nullptr;
+  return by_rule ? kKeptByRule : nullptr;
 }
 
 }  // namespace
@@ -174,6 +194,9 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
     } else if (const char* reason = reason_to_keep(function, options)) {
       remark(function, "kept", reason);
       function.addFnAttr(Attribute::NoInline);
+      if (reason == kKeptByRule && !options.parameters && !has_loop(function) &&
+          !runs_once(function))
+        function.addFnAttr(kKeptOnTrial);
     }
     withdraw_request(function);
     if (options.parameters && function.hasLocalLinkage() &&
@@ -183,6 +206,20 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
   // Otherwise the optimiser would drop parameters that are constant or unused.
   llvm::appendToCompilerUsed(module, with_fixed_signature);
   return llvm::PreservedAnalyses::none();
+}
+
+llvm::PreservedAnalyses ReleasePass::run(Function& function,
+                                         llvm::FunctionAnalysisManager& /*analyses*/) {
+  const auto returns = [](const llvm::BasicBlock& block) {
+    return llvm::isa<llvm::ReturnInst>(block.getTerminator());
+  };
+  if (function.hasFnAttribute(kKeptOnTrial) && is_straight_code(function) &&
+      function.getInstructionCount() <= kMostTinyInstructions && llvm::any_of(function, returns)) {
+    remark(function, "released", "with its callees inlined it is tiny, and has no loop or call");
+    function.removeFnAttr(kKeptOnTrial);
+    function.removeFnAttr(Attribute::NoInline);
+  }
+  return llvm::PreservedAnalyses::all();
 }
 
 }  // namespace callcap::plugin

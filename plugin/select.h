@@ -16,4 +16,11 @@ struct SelectPass : llvm::PassInfoMixin<SelectPass> {
   static bool isRequired() { return true; }
 };
 
+// Lets a kept function be inlined after all if it has turned out tiny. Runs before its callers are
+// optimised.
+struct ReleasePass : llvm::PassInfoMixin<ReleasePass> {
+  static llvm::PreservedAnalyses run(llvm::Function& function,
+                                     llvm::FunctionAnalysisManager& analyses);
+};
+
 }  // namespace callcap::plugin

@@ -1,10 +1,13 @@
 #include "plugin/unwinding.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Local.h>
+
+#include "plugin/instructions.h"
 #include "plugin/llvm_compat.h"
 
 namespace callcap::plugin {
@@ -38,7 +41,35 @@ llvm::BasicBlock* create_cleanup(llvm::Function& function) {
   return builder.GetInsertBlock();
 }
 
+bool throws(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr
+             ? calls_any(*call, {"__cxa_throw", "__cxa_rethrow", "__clang_call_terminate"})
+             : llvm::isa<llvm::ResumeInst>(instruction);
+}
+
+bool does_more_than_release(const llvm::Instruction& instruction) {
+  return may_run_other_code(instruction) &&
+         !calls_any(llvm::cast<llvm::CallBase>(instruction),
+                    {"_ZdlPv", "_ZdlPvm", "_ZdlPvj", "_ZdaPv", "free", "__cxa_free_exception",
+                     "__clang_call_terminate"});
+}
+
 }  // namespace
+
+ExceptionalBlocks::ExceptionalBlocks(const llvm::Function& function) {
+  for (const llvm::BasicBlock* block : llvm::post_order(&function)) {
+    const auto leads_only_into = [&](const auto& blocks) {
+      return llvm::all_of(llvm::successors(block),
+                          [&](const llvm::BasicBlock* next) { return blocks.contains(next); });
+    };
+    if (llvm::none_of(*block, throws) && (llvm::succ_empty(block) || !leads_only_into(blocks_)))
+      continue;
+    blocks_.insert(block);
+    if (leads_only_into(releasing_) && llvm::none_of(*block, does_more_than_release))
+      releasing_.insert(block);
+  }
+}
 
 void route_exceptions_through_resume(llvm::Function& function) {
   if (function.doesNotThrow()) return;

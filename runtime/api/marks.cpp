@@ -14,7 +14,7 @@ bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* commen
   if (load(process.marks) >= format::kMaxMarks || load(process.low_on_memory)) return false;
   if (fetch_add(process.marks, 1) >= format::kMaxMarks) return false;
   const BlockedSignals blocked;
-  auto* mark = allocate<format::Mark>(thread, Need::kDetail, blocked, length + 1);
+  auto* mark = allocate<format::Mark>(thread, Need::kDetail, length + 1);
   if (mark == nullptr) return false;
   mark->time_ns = time_ns;
   mark->marker = marker;

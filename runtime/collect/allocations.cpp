@@ -52,7 +52,7 @@ AllocatedType* find_type(Thread& thread, const abi::Descriptor* descriptor, size
   if (thread.out_of_memory != 0) return nullptr;
   const char* name = descriptor != nullptr ? descriptor->strings() : "";
   const BlockedSignals blocked;
-  auto* type = allocate<AllocatedType>(thread, Need::kEssential, blocked, text::length(name) + 1);
+  auto* type = allocate<AllocatedType>(thread, Need::kEssential, text::length(name) + 1);
   if (type == nullptr) return nullptr;
   type->id = id;
   text::copy(reinterpret_cast<char*>(type + 1), name, text::length(name));
@@ -136,7 +136,7 @@ bool dump_heap(Thread& thread, const char* label) {
   size_t room = 16;  // For paths that other threads add meanwhile.
   for_each_path_with_live_blocks([&](auto... /*entry*/) { ++room; });
   const BlockedSignals blocked;
-  auto* dump = allocate<format::HeapDump>(thread, Need::kDetail, blocked, room * sizeof(Entry));
+  auto* dump = allocate<format::HeapDump>(thread, Need::kDetail, room * sizeof(Entry));
   if (dump == nullptr) return false;
   dump->time_ns = static_cast<int64_t>(monotonic_ns());
   text::copy(dump->label, label, utf8_prefix_length(label, format::kMaxCommentBytes));

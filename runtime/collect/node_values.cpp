@@ -8,7 +8,7 @@ format::NodeValues* add_values(Thread& thread, Node& node) {
   if (load(process.out_of_memory) || thread.out_of_memory != 0) return nullptr;
   const BlockedSignals blocked;
   if (format::NodeValues* added_by_handler = node.values.get()) return added_by_handler;
-  auto* values = allocate<format::NodeValues>(thread, Need::kEssential, blocked);
+  auto* values = allocate<format::NodeValues>(thread, Need::kEssential);
   if (values == nullptr) {
     thread.out_of_memory = 1;
     return nullptr;

@@ -107,12 +107,12 @@ void read_patterns(char* const* environment) {
   }
 }
 
-void publish_patterns(Thread& thread, const BlockedSignals& blocked) {
+void publish_patterns(Thread& thread) {
   if (exchange(process.has_published_patterns, true)) return;
   for (size_t index = 0; index < glob_count; ++index) {
     Glob& glob = globs[index];
     const size_t length = text::length(glob.text);
-    glob.record = allocate<format::Pattern>(thread, Need::kEssential, blocked, length + 1);
+    glob.record = allocate<format::Pattern>(thread, Need::kEssential, length + 1);
     if (glob.record == nullptr) continue;
     glob.record->use = glob.use;
     text::copy(reinterpret_cast<char*>(glob.record + 1), glob.text, length);

@@ -88,15 +88,19 @@ inline void add_unlocked(uint64_t& word, uint64_t amount) {
 #endif
 }
 
-inline bool replace_unlocked(uint64_t& word, uint64_t expected, uint64_t desired) {
+template <class T>
+bool replace_unlocked(T& word, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
   bool replaced = false;
-#ifdef __x86_64__
-  asm volatile("cmpxchgq %3, %1" : "=@ccz"(replaced), "+m"(word), "+a"(expected) : "r"(desired));
-#else
-  asm volatile("cmpxchg8b %1"
-               : "=@ccz"(replaced), "+m"(word), "+A"(expected)
-               : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U)));
-#endif
+  if constexpr (sizeof(T) > sizeof(void*)) {
+    asm volatile("cmpxchg8b %1"
+                 : "=@ccz"(replaced), "+m"(word), "+A"(expected)
+                 : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U)));
+  } else {
+    asm volatile("cmpxchg %3, %1"
+                 : "=@ccz"(replaced), "+m"(word), "+a"(expected)
+                 : "r"(desired)
+                 : "memory");
+  }
   return replaced;
 }
 

@@ -16,7 +16,7 @@ inline Node*& slot_at(Node** slots, uint32_t byte_offset) {
 }
 
 // Only reads, so a handler may interrupt it anywhere. The mask is read before the slots and written
-// after them, so it never exceeds the table; a miss must be checked again with signals blocked.
+// after them, so it never exceeds the table.
 inline Node* find_callee(const Node& caller, uint64_t id) {
   const uint32_t mask = load(caller.slot_mask);
   Node** slots = caller.slots.get();
@@ -28,14 +28,15 @@ inline Node* find_callee(const Node& caller, uint64_t id) {
   }
 }
 
-// Makes sure that add_callee will find a slot.
-bool make_room_for_callee(Thread& thread, Node& caller, Need need, const BlockedSignals& blocked);
+// False if there is no memory for that.
+bool make_room_for_callee(Thread& thread, Node& caller, Need need);
 void add_callee(Node& caller, Node& callee);
 
 template <class Visit>
 void for_each_callee(const Node& caller, Visit visit) {
-  for (uint32_t offset = 0; offset <= caller.slot_mask; offset += sizeof(Node*)) {
-    if (Node* callee = slot_at(caller.slots.get(), offset); callee != &no_node) visit(*callee);
+  for (uint32_t offset = 0; offset <= load(caller.slot_mask); offset += sizeof(Node*)) {
+    if (Node* callee = load(slot_at(caller.slots.get(), offset)); callee != &no_node)
+      visit(*callee);
   }
 }
 

@@ -172,7 +172,8 @@ void configure_image() {
   if (format::Control* control = join_recording()) {
     image.control = control;
     image.clock = control->clock;
-    image.times_by_tsc = image.mode > Mode::kCounts && image.clock == format::ClockSource::kTsc;
+    if (image.mode > Mode::kCounts && image.clock == format::ClockSource::kTsc)
+      image.times_by_tsc = 1;
     tell_of_options();
   } else {
     image.mode = Mode::kNever;

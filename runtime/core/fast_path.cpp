@@ -53,13 +53,13 @@ int32_t distance(const void* from, const void* to) {
 
 uint32_t handle_room(const CellChunk& chunk) { return chunk.cell_count - abi::kWindowCells; }
 
-CellChunk* add_chunk(Thread& thread, const BlockedSignals& blocked) {
+CellChunk* add_chunk(Thread& thread, const BlockedSignals& /*proof*/) {
   CellChunk* older = thread.newest_chunk.get();
   const uint32_t wanted = older != nullptr ? 4 * handle_room(*older) : kFirstHandles;
   const uint32_t count = abi::kWindowCells + (wanted < kMostHandles ? wanted : kMostHandles);
   const size_t bitmap_size = count / 8;
-  auto* chunk = allocate<CellChunk>(thread, Need::kDetail, blocked,
-                                    bitmap_size + kCacheLine + count * sizeof(Cell));
+  auto* chunk =
+      allocate<CellChunk>(thread, Need::kDetail, bitmap_size + kCacheLine + count * sizeof(Cell));
   if (chunk == nullptr) return nullptr;
   const auto start = reinterpret_cast<uintptr_t>(chunk);
   chunk->cells_offset =

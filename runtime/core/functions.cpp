@@ -17,6 +17,8 @@ const char* next_string(const char* string) { return string + text::length(strin
 }  // namespace
 
 Callee Callee::from(const abi::Descriptor& descriptor) {
+  // Most new paths are of known functions, whose strings would be measured for nothing.
+  if (find_function(descriptor.id) != nullptr) return {.id = descriptor.id};
   const char* signature = next_string(next_string(descriptor.strings()));
   const char* qualified = next_string(next_string(signature));
   return {.id = descriptor.id,
@@ -47,14 +49,13 @@ Function* find_function(uint64_t id) {
   return function;
 }
 
-Function* intern_function(Thread& thread, const Callee& callee, Need need,
-                          const BlockedSignals& blocked) {
+Function* intern_function(Thread& thread, const Callee& callee, Need need) {
   if (Function* known = find_function(callee.id)) return known;
 
   const char* const strings[] = {callee.name, callee.file, callee.signature, callee.external_calls};
   size_t size = 0;
   for (const char* string : strings) size += text::length(string) + 1;
-  auto* function = allocate<Function>(thread, need, blocked, size);
+  auto* function = allocate<Function>(thread, need, size);
   if (function == nullptr) return nullptr;
   function->id = callee.id;
   function->line = callee.line;

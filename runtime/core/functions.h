@@ -30,7 +30,6 @@ struct Callee {
 Function* find_function(uint64_t id);
 
 // Null if it is new and there is no memory for it.
-Function* intern_function(Thread& thread, const Callee& callee, Need need,
-                          const BlockedSignals& blocked);
+Function* intern_function(Thread& thread, const Callee& callee, Need need);
 
 }  // namespace callcap::runtime

@@ -3,9 +3,9 @@
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
 #include "core/hooks.h"
 
+#include "arch/layout.h"
 #include "collect/trace.h"
 #include "common/switches.h"
-#include "common/target.h"
 #include "core/callee_table.h"
 #include "core/current.h"
 #include "core/fast_path.h"
@@ -25,9 +25,27 @@ struct Entry {
   uint64_t start;
 };
 
+static_assert(offsetof(Thread, handle) == THREAD_HANDLE && offsetof(Thread, node) == THREAD_NODE &&
+              offsetof(Thread, gate) == THREAD_GATE &&
+              offsetof(Thread, process) == THREAD_PROCESS &&
+              offsetof(Thread, last_event) == THREAD_LAST_EVENT);
+static_assert(sizeof(Node) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
+              offsetof(Node, function_id) == NODE_FUNCTION_ID &&
+              offsetof(Node, slots) == NODE_SLOTS && offsetof(Node, calls) == NODE_CALLS &&
+              offsetof(Node, self_ticks) == NODE_SELF_TICKS &&
+              offsetof(Node, intervals) == NODE_INTERVALS &&
+              offsetof(Node, thread) == NODE_THREAD &&
+              offsetof(Node, handles[1]) == NODE_RECORDING_HANDLE &&
+              offsetof(Node, flags) == NODE_FLAGS &&
+              offsetof(Node, longest_ticks) == NODE_LONGEST_TICKS);
+static_assert(offsetof(format::Process, sampled) == PROCESS_SAMPLED &&
+              format::kFlipsSwitch == FLIPS_SWITCH && format::gate::kShift == GATE_SHIFT);
+static_assert(offsetof(ProcessState, header) == 0 && offsetof(Image, times_by_tsc) == 0 &&
+              offsetof(Image, extra_work) == 4);
+
 namespace {
 
-constexpr uint8_t kUnclockedCallsToProveHot = 64;
+constexpr uint8_t kUnclockedCallsToProveHot = 32;
 // A small program can afford to measure more, and would get few samples.
 constexpr uint64_t kCallsToProveHot = 1000;
 constexpr uint64_t kCallsToProveHotAmongMany = 128;
@@ -194,7 +212,7 @@ namespace {
 // saves few registers. Its nodes have no handles, so one store moves the thread.
 [[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t gate) {
   return format::gate::is_open(gate) && is_attached(thread) && thread.handle.pointer == no_cells &&
-         image.times_by_tsc &&
+         image.times_by_tsc != 0 &&
          (image.extra_work == kTraceCalls || (process.header->sampled | image.extra_work) == 0);
 }
 

@@ -189,7 +189,9 @@ bool start_process() {
 void refresh_tick_rate() {
   format::Process& header = *process.header;
   const uint64_t span = header.latest[load(header.latest_index)].ticks - header.start.ticks;
-  if (read_ticks(header.clock) - header.start.ticks > 2 * span) write_clock_pair(header);
+  if (read_ticks(header.clock) - header.start.ticks <= 2 * span) return;
+  const BlockedSignals blocked;
+  write_clock_pair(header);
 }
 
 }  // namespace callcap::runtime

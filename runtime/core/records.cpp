@@ -7,7 +7,8 @@ namespace {
 constexpr size_t kLargestBlock = size_t{64} << 10U;
 constexpr size_t kBlockWhenLow = size_t{2} << 10U;
 
-bool start_block(Thread& thread, size_t room, Need need, const BlockedSignals& blocked) {
+bool start_block(Thread& thread, size_t room, Need need) {
+  const BlockedSignals blocked;
   size_t size = load(process.low_on_memory) ? kBlockWhenLow : thread.next_block_size;
   if (size < kBlockHeaderSize + room) {
     size = (kBlockHeaderSize + room + kCacheLine - 1) & ~(kCacheLine - 1);
@@ -23,15 +24,23 @@ bool start_block(Thread& thread, size_t room, Need need, const BlockedSignals& b
 
 }  // namespace
 
-format::Record* allocate_record(Thread& thread, size_t size, Need need,
-                                const BlockedSignals& blocked) {
+// Whoever sets a record's size owns it, and the cursor only follows. So readers find no gap, even
+// if a signal handler never returns here.
+format::Record* allocate_record(Thread& thread, size_t size, Need need) {
   size = record_size(size);
-  const auto left = static_cast<size_t>(thread.block_end.get() - thread.block_cursor.get());
-  if (size > left && !start_block(thread, size, need, blocked)) return nullptr;
-  auto* record = reinterpret_cast<format::Record*>(thread.block_cursor.get());
-  thread.block_cursor.set(thread.block_cursor.get() + size);
-  store(record->size, static_cast<uint32_t>(size));
-  return record;
+  for (;;) {
+    char* cursor = thread.block_cursor.get();
+    const auto left = static_cast<size_t>(thread.block_end.get() - cursor);
+    if (cursor != thread.block_cursor.get()) continue;
+    if (size > left) {
+      if (!start_block(thread, size, need)) return nullptr;
+      continue;
+    }
+    auto* record = reinterpret_cast<format::Record*>(cursor);
+    const bool is_ours = replace_unlocked(record->size, 0, static_cast<uint32_t>(size));
+    replace_unlocked(thread.block_cursor.pointer, cursor, cursor + load(record->size));
+    if (is_ours) return record;
+  }
 }
 
 }  // namespace callcap::runtime

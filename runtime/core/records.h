@@ -1,4 +1,4 @@
-// Hands out records from the calling thread's block. Signals must be blocked.
+// Hands out records from the calling thread's block. A signal handler may interrupt this anywhere.
 #pragma once
 
 #include <cstddef>
@@ -20,12 +20,11 @@ constexpr size_t record_size(size_t size) {
 inline constexpr size_t kBlockHeaderSize = format::kRecordAlignment;
 
 // Zeroed memory with its size set, which readers skip until it is published. Null if none is left.
-format::Record* allocate_record(Thread& thread, size_t size, Need need,
-                                const BlockedSignals& blocked);
+format::Record* allocate_record(Thread& thread, size_t size, Need need);
 
 template <class T>
-T* allocate(Thread& thread, Need need, const BlockedSignals& blocked, size_t extra_bytes = 0) {
-  return reinterpret_cast<T*>(allocate_record(thread, sizeof(T) + extra_bytes, need, blocked));
+T* allocate(Thread& thread, Need need, size_t extra_bytes = 0) {
+  return reinterpret_cast<T*>(allocate_record(thread, sizeof(T) + extra_bytes, need));
 }
 
 template <class T>

@@ -35,3 +35,6 @@ constinit Thread dormant_thread = make_dormant_thread();
 }  // namespace callcap::runtime
 
 __thread callcap::format::Thread* __callcap_thread_v1 = &callcap::runtime::dormant_thread;
+
+extern "C" [[gnu::visibility("default"), gnu::alias("callcap_dormant_thread")]]
+callcap::format::Thread __callcap_dormant_thread_v1;

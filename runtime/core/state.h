@@ -56,14 +56,14 @@ struct UserCounter {
 
 // Settled once per program image, and kept by forked children.
 struct Image {
+  uint32_t times_by_tsc = 0;  // The thunks test these two as one word.
+  uint32_t extra_work = 0;
   bool configured = false;
   bool waits = false;
   bool has_thread_key = false;
   bool has_heritage = false;
-  bool times_by_tsc = false;
   bool warned_of_version = false;
   Mode mode = Mode::kExact;
-  uint32_t extra_work = 0;
   uint32_t prof = 0;
   uint32_t trace_events = kDefaultTraceEvents;
   uint32_t first_pid = 0;
@@ -127,19 +127,21 @@ struct ThreadState {
   bool homeless = false;  // There was no memory for its record.
 };
 
-[[gnu::visibility("hidden")]] extern constinit Image image;
-[[gnu::visibility("hidden")]] extern constinit ProcessState process;
+[[gnu::visibility("hidden")]] extern constinit Image image asm("callcap_image");
+[[gnu::visibility("hidden")]] extern constinit ProcessState process asm("callcap_process");
 [[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] extern __thread ThreadState local;
 
 // Fills empty slots and stands for "no path".
 [[gnu::visibility("hidden")]] extern constinit Node no_node;
 
 // Stands in for the handle of a path that has none. No key matches in it.
-[[gnu::visibility("hidden")]] extern constinit Cell no_cells[abi::kWindowCells];
+[[gnu::visibility("hidden")]] extern constinit Cell no_cells[abi::kWindowCells] asm(
+    "callcap_no_cells");
 
 // Stands in for the record of a thread that has none. It sends every hook to the thunks.
-[[gnu::visibility("hidden")]] extern constinit Thread dormant_thread;
+[[gnu::visibility("hidden")]] extern constinit Thread dormant_thread asm("callcap_dormant_thread");
 
-inline void set_own_thread(Thread* thread) { __callcap_thread_v1 = thread; }
+// Sets the pointer that the hooks read, and the program's copy of it.
+void set_own_thread(Thread* thread);
 
 }  // namespace callcap::runtime

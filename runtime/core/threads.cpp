@@ -106,7 +106,7 @@ void attach_with_libc() {
     sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
     thread->first_counters =
         ~0U << format::kMaxUserCounters | ((1U << image.user_counter_count) - 1);
-    publish_patterns(*thread, blocked);
+    publish_patterns(*thread);
     Warning line;
     tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
     if (image.has_thread_key) pthread_setspecific(image.thread_key, thread);

@@ -1,3 +1,5 @@
+// Signals stay unblocked, since blocking them costs more than all the rest. If a handler adds the
+// same path meanwhile, it gets two nodes, which readers merge.
 #include "core/tree.h"
 
 #include "core/callee_table.h"
@@ -28,8 +30,8 @@ bool is_on_path(const Node& end, uint64_t id) {
   return false;
 }
 
-Node* add_fold(Thread& thread, Node& caller, Node& target, const BlockedSignals& blocked) {
-  auto* link = allocate<format::FoldLink>(thread, Need::kDetail, blocked);
+Node* add_fold(Thread& thread, Node& caller, Node& target) {
+  auto* link = allocate<format::FoldLink>(thread, Need::kDetail);
   if (link == nullptr) return nullptr;
   link->from.set(&caller);
   link->to.set(&target);
@@ -38,11 +40,10 @@ Node* add_fold(Thread& thread, Node& caller, Node& target, const BlockedSignals&
   return &target;
 }
 
-Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need,
-                const BlockedSignals& blocked) {
-  const bool is_new_function = find_function(callee.id) == nullptr;
-  Function* function = intern_function(thread, callee, need, blocked);
-  Node* node = function != nullptr ? allocate<Node>(thread, need, blocked) : nullptr;
+Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need) {
+  Function* known = find_function(callee.id);
+  Function* function = known != nullptr ? known : intern_function(thread, callee, need);
+  Node* node = function != nullptr ? allocate<Node>(thread, need) : nullptr;
   if (node == nullptr) return nullptr;
   node->slots.set(no_node.slots.get());
   node->function_id = callee.id;
@@ -53,21 +54,19 @@ Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need,
   if ((function->flags & format::kUnwanted) != 0) node->flags |= format::kUnwantedPath;
   if ((function->flags & (format::kStartsHere | format::kStopsHere)) != 0)
     node->flags |= format::kFlipsSwitch;
-  if (is_new_function || !is_on_path(caller, callee.id)) node->flags |= format::kFirstAppearance;
+  if (known == nullptr || !is_on_path(caller, callee.id)) node->flags |= format::kFirstAppearance;
   publish(*node);
   add_callee(caller, *node);
   return node;
 }
 
 Node* add_path(Thread& thread, Node& caller, const Callee& callee) {
-  const BlockedSignals blocked;
-  if (Node* added_by_handler = find_callee(caller, callee.id)) return added_by_handler;
   refresh_tick_rate();
-  if (!make_room_for_callee(thread, caller, Need::kDetail, blocked)) return nullptr;
+  if (!make_room_for_callee(thread, caller, Need::kDetail)) return nullptr;
   if (Node* target = find_fold_target(caller, callee.id)) {
-    return add_fold(thread, caller, *target, blocked);
+    return add_fold(thread, caller, *target);
   }
-  return add_child(thread, caller, callee, Need::kDetail, blocked);
+  return add_child(thread, caller, callee, Need::kDetail);
 }
 
 Node* find_or_add_other_path(Thread& thread, const Callee& callee) {
@@ -75,10 +74,9 @@ Node* find_or_add_other_path(Thread& thread, const Callee& callee) {
   if (Node* known = find_callee(other_paths, callee.id)) return known;
   if (thread.out_of_memory != 0) return nullptr;
 
-  const BlockedSignals blocked;
-  Node* node = find_callee(other_paths, callee.id);
-  if (node == nullptr && make_room_for_callee(thread, other_paths, Need::kEssential, blocked)) {
-    node = add_child(thread, other_paths, callee, Need::kEssential, blocked);
+  Node* node = nullptr;
+  if (make_room_for_callee(thread, other_paths, Need::kEssential)) {
+    node = add_child(thread, other_paths, callee, Need::kEssential);
   }
   thread.out_of_memory = node == nullptr ? 1 : 0;
   return node;

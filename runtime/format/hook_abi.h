@@ -12,6 +12,9 @@ namespace callcap::abi {
 inline constexpr uint16_t kHookVersion = 1;
 
 inline constexpr const char* kThreadSymbol = "__callcap_thread_v1";
+inline constexpr const char* kDormantThreadSymbol = "__callcap_dormant_thread_v1";
+inline constexpr const char* kProgramThreadSymbol = "__callcap_program_thread_v1";
+inline constexpr const char* kRegisterCopySymbol = "__callcap_register_copy_v1";
 inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
 inline constexpr const char* kValuesSymbol = "__callcap_values_v1";
 inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v1";

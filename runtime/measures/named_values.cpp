@@ -67,7 +67,7 @@ format::Measure* allocate_measure(Thread* thread, size_t strings_size, Pool& poo
   if (thread != nullptr) {
     const BlockedSignals blocked;
     // With a cache line to spare, so that threads which use different names do not share one.
-    record = allocate<format::Measure>(*thread, Need::kEssential, blocked, strings_size + 32);
+    record = allocate<format::Measure>(*thread, Need::kEssential, strings_size + 32);
   }
   if (record != nullptr) return record;
   count_loss();

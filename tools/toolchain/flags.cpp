@@ -66,7 +66,9 @@ Arguments allowed_to_go_unused(Arguments flags) {
 }
 
 Arguments compile_flags(const Invocation& invocation) {
-  const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
+  plugin::Options chosen = read_options(invocation.callcap_arguments);
+  chosen.library = invocation.is_shared;
+  const std::string options = plugin::encode(chosen);
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
   if (options.size() > kLongestArgument)
     throw Failure("the exclusions take over 128 KiB; replace some names by globs");

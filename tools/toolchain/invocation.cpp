@@ -98,6 +98,8 @@ Invocation read_invocation(const Arguments& arguments) {
       invocation.architecture = word == "-m32" ? Architecture::kI386 : Architecture::kX86_64;
     } else if (is_one_of(word, {"-static", "--static", "-static-pie"})) {
       invocation.is_static = true;
+    } else if (is_one_of(word, {"-shared", "--shared"})) {
+      invocation.is_shared = true;
     } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
       invocation.has_inputs = true;
       has_linker_input |= word.starts_with("-l") || !is_header(word, language);

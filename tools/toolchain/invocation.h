@@ -15,6 +15,7 @@ struct Invocation {
   Arguments callcap_arguments;  // Those that start with --callcap-.
   Architecture architecture = Architecture::kX86_64;
   bool is_static = false;
+  bool is_shared = false;
   bool has_inputs = false;
   bool links = false;  // Into a program or a shared library.
 };
