@@ -12,6 +12,8 @@ from programs import Program
 
 LONGER = 8  # Times the usual scale, for some thousands of perf's samples.
 LARGEST = 10
+# Or a function that is inlined wherever it is used would still have a symbol.
+WITHOUT_DEAD_CODE = ("-ffunction-sections", "-Wl,--gc-sections")
 
 # Symbols from the outermost call inwards, and the time spent there.
 Stacks = list[tuple[Sequence[str], int]]
@@ -29,7 +31,7 @@ def functions_in(binary: Path) -> dict[str, str]:
 
 def stacks_from_perf(program: Program) -> Stacks:
     """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
-    command = program.command(False, scale=LONGER * program.scale)
+    command = program.command(False, *WITHOUT_DEAD_CODE, scale=LONGER * program.scale)
     with scratch_directory() as scratch:
         run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "3000", "-m", "64M", "-z", "-N",
                         "--call-graph", "dwarf,65528", *command]), Path(scratch))
@@ -85,7 +87,7 @@ def errors_in_total_time(ours: Shares, truth: Shares) -> list[float]:
 def common_functions(program: Program) -> dict[str, str]:
     """Each build inlines some functions that the other calls."""
     hooked = functions_in(program.build(True))
-    return {symbol: name for symbol, name in functions_in(program.build(False)).items()
+    return {symbol: name for symbol, name in functions_in(program.build(False, *WITHOUT_DEAD_CODE)).items()
             if symbol in hooked and symbol != "_start"}
 
 

@@ -10,6 +10,7 @@
 #include "format/hook_abi.h"
 #include "plugin/llvm_compat.h"
 #include "plugin/names.h"
+#include "plugin/select.h"
 
 namespace callcap::plugin {
 namespace {
@@ -74,6 +75,7 @@ Descriptor emit_descriptor(llvm::Function& function, const std::string& signatur
       .flags = static_cast<uint16_t>(LLVM_VERSION_MAJOR << format::kCompilerShift |
                                      (function.hasOptNone() ? format::kUnoptimized : 0) |
                                      (is_shared ? 0 : format::kDefinedOnce) |
+                                     (function.hasFnAttribute(kKeptAttribute) ? format::kKept : 0) |
                                      (is_member(function) ? format::kMemberFunction : 0))};
 
   return emit(header,

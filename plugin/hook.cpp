@@ -59,6 +59,16 @@ Instruction* point_after(CallBase& call) {
   return call.getNextNode();
 }
 
+// A setjmp that returns 0 has been nowhere, and interpreters call one for each protected call.
+Instruction* point_of_return_from_elsewhere(CallBase& call) {
+  Instruction* after = point_after(call);
+  if (!calls_any(call, {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"}) ||
+      !call.getType()->isIntegerTy())
+    return after;
+  return llvm::SplitBlockAndInsertIfThen(llvm::IRBuilder<>(after).CreateIsNotNull(&call), after,
+                                         /*Unreachable=*/false);
+}
+
 // Straight code has registers to spare on x86-64, and a frame would be much of its cost. Under LTO,
 // which sets that flag, it is better off being inlined.
 bool needs_no_frame(const llvm::Function& function) {
@@ -105,7 +115,7 @@ class FunctionHooks {
     for (llvm::LandingPadInst* pad : own_pads) insert_resume(pad->getNextNode());
     for (CallBase* call : calls) insert_around(*call);
     for (Instruction* exit : exits) insert_exit(exit);
-    thread_.drop_repeated_loads(function_, thread_at_entry_);
+    thread_.drop_repeated_loads(function_, entry_.thread);
 
     compat::forget_memory_effects(function_);
     function_.removeFnAttr(llvm::Attribute::Speculatable);
@@ -161,30 +171,20 @@ class FunctionHooks {
       phi->addIncoming(after_miss, miss);
       return phi;
     };
-    token_ = join(fast.token, slow.token, "callcap.token");
-    if (slow.thread != nullptr) thread_at_entry_ = join(fast.thread, slow.thread, "callcap.thread");
-    for (llvm::Value* word : slow.start) {
-      start_.push_back(code_.is_frameless()
-                           ? join(llvm::UndefValue::get(word->getType()), word, "callcap.start")
-                           : put_in_frame(builder, word));
-    }
+    entry_ = slow;
+    entry_.token = join(fast.token, slow.token, "callcap.token");
+    if (slow.thread != nullptr) entry_.thread = join(fast.thread, slow.thread, "callcap.thread");
+    if (code_.is_frameless())
+      entry_.start = join(llvm::UndefValue::get(code_.word_type()), slow.start, "callcap.start");
     if (parameters_) parameters_->pass_arguments(builder);
     builder.CreateBr(body);
-  }
-
-  // There it costs an untimed call no register.
-  llvm::Value* put_in_frame(llvm::IRBuilder<>& builder, llvm::Value* word) {
-    llvm::Value* slot = llvm::IRBuilder<>(&function_.getEntryBlock().front())
-                            .CreateAlloca(word->getType(), nullptr, "callcap.start");
-    hide_from_sanitizers(builder.CreateStore(word, slot, true));
-    return slot;
   }
 
   void insert_exit(Instruction* before) {
     llvm::IRBuilder<> builder(before);
     // Unwinding a frame takes far longer than the thunk, so that exit is kept small.
     if (llvm::isa<llvm::ResumeInst>(before)) {
-      call_exit_thunk(builder);
+      code_.call_exit(builder, descriptor_, entry_);
       return;
     }
     BasicBlock* block = before->getParent();
@@ -192,26 +192,17 @@ class FunctionHooks {
     block->getTerminator()->eraseFromParent();
     BasicBlock* needs_thunk = new_block("callcap.timed");
     builder.SetInsertPoint(block);
-    code_.fast_exit(builder, token_, done, needs_thunk);
+    code_.fast_exit(builder, entry_.token, done, needs_thunk);
 
     builder.SetInsertPoint(needs_thunk);
     if (parameters_) parameters_->pass_result(builder, *before);
-    call_exit_thunk(builder);
+    code_.call_exit(builder, descriptor_, entry_);
     builder.CreateBr(done);
-  }
-
-  void call_exit_thunk(llvm::IRBuilder<>& builder) {
-    Entry entry{.token = token_, .thread = nullptr, .start = start_};
-    for (llvm::Value*& word : entry.start) {
-      if (!code_.is_frameless())
-        word = hide_from_sanitizers(builder.CreateLoad(code_.word_type(), word, true));
-    }
-    code_.call_exit(builder, descriptor_, entry);
   }
 
   void insert_resume(Instruction* before) {
     llvm::IRBuilder<> builder(before);
-    code_.call_resume(builder, descriptor_, token_);
+    code_.call_resume(builder, descriptor_, entry_);
   }
 
   void insert_around(CallBase& call) {
@@ -222,7 +213,7 @@ class FunctionHooks {
       code_.note_external_call(builder, 0);
     }
     if (needs_record_first(call)) insert_resume(&call);
-    if (may_return_on_other_path(call)) insert_resume(point_after(call));
+    if (may_return_on_other_path(call)) insert_resume(point_of_return_from_elsewhere(call));
 
     const format::Ending ending = ending_caused_by(call);
     if (ending == format::Ending::kUnknown) return;
@@ -243,9 +234,7 @@ class FunctionHooks {
   ExceptionalBlocks exceptional_;
   ExternalCalls external_calls_;
   Descriptor descriptor_;
-  llvm::PHINode* token_ = nullptr;
-  llvm::PHINode* thread_at_entry_ = nullptr;
-  std::vector<llvm::Value*> start_;  // Values if the hooks are frameless, else stack slots.
+  Entry entry_;
 };
 
 bool wants_hooks(const llvm::Function& function) {

@@ -45,6 +45,8 @@ std::string fill_in(std::string text, uint64_t id = 0, const char* count = "") {
   return text;
 }
 
+std::string call_64(const std::string& thunk) { return "call *" + thunk + "@GOTPCREL(%rip)"; }
+
 }  // namespace
 
 HookCode::HookCode(llvm::Function& function, ThreadPointer& thread, bool is_frameless)
@@ -73,7 +75,7 @@ Entry HookCode::fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicB
       kFlags, {thread}, hit, miss);
   return {.token = llvm::IRBuilder<>(hit).CreateExtractValue(outputs, 0),
           .thread = thread,
-          .start = {}};
+          .start = nullptr};
 }
 
 void HookCode::fast_exit(llvm::IRBuilder<>& builder, llvm::Value* token, llvm::BasicBlock* done,
@@ -94,60 +96,85 @@ void HookCode::note_external_call(llvm::IRBuilder<>& builder, uint32_t word) con
 }
 
 // runtime/arch describes each thunk's registers.
-llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
-                                  const Convention& convention,
-                                  std::vector<llvm::Value*> inputs) const {
-  std::string text = "call *" + symbol + "@GOTPCREL(%rip)" + convention.afterwards;
-  if (!is_64_bit_) {
-    text = "call *$" + std::to_string(convention.outputs + inputs.size());
-    llvm::Constant* pointer = module_.getOrInsertGlobal(symbol + abi::kThunkPointerSuffix, word_);
-    inputs.push_back(hide_from_sanitizers(builder.CreateLoad(word_, pointer, true)));
-  }
+llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const Convention& convention,
+                                  llvm::ArrayRef<llvm::Value*> inputs) const {
   std::vector<llvm::Type*> types;
   types.reserve(inputs.size());
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(words(convention.outputs), types, false);
   // Stack-aligning assembly turns off the red zone, which the call would overwrite, in whatever
-  // function it ends up; but it costs a leaf function a frame.
-  auto* code = llvm::InlineAsm::get(type, text, std::string(convention.registers) + kFlags,
-                                    /*hasSideEffects=*/true, /*isAlignStack=*/!is_frameless_);
+  // function it ends up; but it costs a leaf function a frame. i386 has no red zone.
+  auto* code =
+      llvm::InlineAsm::get(type, convention.code, std::string(convention.registers) + kFlags,
+                           /*hasSideEffects=*/true, /*isAlignStack=*/is_64_bit_ && !is_frameless_);
   llvm::CallInst* call = builder.CreateCall(type, code, inputs);
   call->setDoesNotThrow();
   return call;
 }
 
+// The descriptor goes by its distance from the return address, so the function needs no GOT.
+llvm::Value* HookCode::call_thunk_32(llvm::IRBuilder<>& builder, abi::Thunk thunk,
+                                     const Descriptor& descriptor, const Entry& entry) const {
+  if (entry.token != nullptr)
+    hide_from_sanitizers(builder.CreateStore(entry.token, entry.start, true));
+  const std::string code = "movl $$${1:c}-1f, 12(%ecx)\ncall *4*" +
+                           std::to_string(static_cast<unsigned>(thunk)) + "($3)\n1:";
+  return call_thunk(builder, {1, "={ecx},s,{ecx},r,~{memory},", code},
+                    {descriptor.global, entry.start, thread_.load_thunk_table(builder)});
+}
+
+// In the frame the start time costs an untimed call no register.
 Entry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& descriptor) const {
+  Entry entry;
+  if (!is_frameless_) {
+    entry.start = llvm::IRBuilder<>(&builder.GetInsertBlock()->getParent()->getEntryBlock().front())
+                      .CreateAlloca(word_, builder.getInt32(is_64_bit_ ? 1 : 4), "callcap.start");
+  }
+  if (!is_64_bit_) {
+    entry.token = call_thunk_32(builder, abi::Thunk::kEnter, descriptor, entry);
+    return entry;
+  }
   // The thread leaves rax, which the function will want for its result.
-  const Convention convention =
-      is_64_bit_ ? Convention{3, "={r11},={r10},=r,{r11},~{rax},", "\nmovq %rax, $2"}
-                 : Convention{3, "={ecx},={eax},={edx},{ecx},r,"};
-  llvm::Value* outputs = call_thunk(builder, abi::kEnterSymbol, convention, {descriptor.global});
-  Entry entry{.token = builder.CreateExtractValue(outputs, 0),
-              .thread = is_64_bit_ ? builder.CreateExtractValue(outputs, 2) : nullptr,
-              .start = {}};
-  for (unsigned word = 0; word < start_words(); ++word) {
-    entry.start.push_back(builder.CreateExtractValue(outputs, 1 + word));
+  llvm::Value* outputs = call_thunk(
+      builder,
+      {3, "={r11},={r10},=r,{r11},~{rax},", call_64(abi::kEnterSymbol) + "\nmovq %rax, $2"},
+      {descriptor.global});
+  entry.token = builder.CreateExtractValue(outputs, 0);
+  entry.thread = builder.CreateExtractValue(outputs, 2);
+  llvm::Value* start = builder.CreateExtractValue(outputs, 1);
+  if (is_frameless_) {
+    entry.start = start;
+  } else {
+    hide_from_sanitizers(builder.CreateStore(start, entry.start, true));
   }
   return entry;
 }
 
 void HookCode::call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                          const Entry& entry) const {
-  const Convention convention =
-      is_64_bit_
-          ? Convention{3, "={rdi},={rsi},={r10},{rdi},{rsi},{r10},~{rcx},~{r8},~{r9},~{r11},"}
-          : Convention{3, "={ecx},={eax},={edx},{ecx},{edi},{eax},{edx},r,"};
-  std::vector<llvm::Value*> inputs{entry.token, descriptor.global};
-  inputs.insert(inputs.end(), entry.start.begin(), entry.start.end());
-  call_thunk(builder, abi::kExitSymbol, convention, inputs);
+  if (!is_64_bit_) {
+    call_thunk_32(builder, abi::Thunk::kExit, descriptor, entry);
+    return;
+  }
+  llvm::Value* start = is_frameless_
+                           ? entry.start
+                           : hide_from_sanitizers(builder.CreateLoad(word_, entry.start, true));
+  call_thunk(builder,
+             {3, "={rdi},={rsi},={r10},{rdi},{rsi},{r10},~{rcx},~{r8},~{r9},~{r11},",
+              call_64(abi::kExitSymbol)},
+             {entry.token, descriptor.global, start});
 }
 
 void HookCode::call_resume(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
-                           llvm::Value* token) const {
-  const Convention convention =
-      is_64_bit_ ? Convention{2, "={rdi},={rsi},{rdi},{rsi},~{rcx},~{r8},~{r9},~{r10},~{r11},"}
-                 : Convention{3, "={ecx},={eax},={edx},{ecx},{edi},r,"};
-  call_thunk(builder, abi::kResumeSymbol, convention, {token, descriptor.global});
+                           const Entry& entry) const {
+  if (!is_64_bit_) {
+    call_thunk_32(builder, abi::Thunk::kResume, descriptor, entry);
+    return;
+  }
+  call_thunk(builder,
+             {2, "={rdi},={rsi},{rdi},{rsi},~{rcx},~{r8},~{r9},~{r10},~{r11},",
+              call_64(abi::kResumeSymbol)},
+             {entry.token, descriptor.global});
 }
 
 void HookCode::call_leaving(llvm::IRBuilder<>& builder, format::Ending ending,

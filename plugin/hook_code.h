@@ -9,9 +9,8 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
-#include "format/recording.h"
+#include "format/hook_abi.h"
 #include "plugin/descriptor.h"
 #include "plugin/thread_pointer.h"
 
@@ -19,9 +18,10 @@ namespace callcap::plugin {
 
 // What an entry hands to the exit.
 struct Entry {
-  llvm::Value* token;
-  llvm::Value* thread;              // Null on i386 after the thunk, which has no register for it.
-  std::vector<llvm::Value*> start;  // The thread's clock, in words; after the thunk only.
+  llvm::Value* token = nullptr;
+  llvm::Value* thread = nullptr;  // Not after i386's thunk, which has no register for it.
+  llvm::Value* start =
+      nullptr;  // After the thunk: the thread's clock if frameless, else its place.
 };
 
 class HookCode {
@@ -31,7 +31,6 @@ class HookCode {
 
   [[nodiscard]] llvm::IntegerType* word_type() const { return word_; }
   [[nodiscard]] bool is_frameless() const { return is_frameless_; }
-  [[nodiscard]] unsigned start_words() const { return is_64_bit_ ? 1 : 2; }
 
   // The fast paths end the builder's block. The returned token is valid in `hit`.
   Entry fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::BasicBlock* hit,
@@ -45,18 +44,20 @@ class HookCode {
   void call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                  const Entry& entry) const;
   void call_resume(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
-                   llvm::Value* token) const;
+                   const Entry& entry) const;
   void call_leaving(llvm::IRBuilder<>& builder, format::Ending ending, llvm::Value* status) const;
 
  private:
   struct Convention {
     unsigned outputs;
     const char* registers;
-    const char* afterwards = "";
+    std::string code;
   };
 
-  llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& symbol,
-                          const Convention& convention, std::vector<llvm::Value*> inputs) const;
+  llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const Convention& convention,
+                          llvm::ArrayRef<llvm::Value*> inputs) const;
+  llvm::Value* call_thunk_32(llvm::IRBuilder<>& builder, abi::Thunk thunk,
+                             const Descriptor& descriptor, const Entry& entry) const;
   [[nodiscard]] llvm::Type* words(unsigned count) const;
 
   llvm::Module& module_;

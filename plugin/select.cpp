@@ -194,6 +194,8 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
     } else if (const char* reason = reason_to_keep(function, options)) {
       remark(function, "kept", reason);
       function.addFnAttr(Attribute::NoInline);
+      if (function.hasLocalLinkage() && function.hasOneUse() && !function.hasAddressTaken())
+        function.addFnAttr(kKeptAttribute);
       if (reason == kKeptByRule && !options.parameters && !has_loop(function) &&
           !runs_once(function))
         function.addFnAttr(kKeptOnTrial);

@@ -9,6 +9,9 @@ namespace callcap::plugin {
 // On a function that must get no hooks, or has them already. Its value is the reason.
 inline constexpr const char* kSkipAttribute = "callcap-skip";
 
+// On a function that would otherwise be inlined wherever it is used.
+inline constexpr const char* kKeptAttribute = "callcap-kept";
+
 Options find_options(const llvm::Module& module);
 
 struct SelectPass : llvm::PassInfoMixin<SelectPass> {

@@ -81,11 +81,17 @@ llvm::Value* ThreadPointer::load(llvm::IRBuilder<>& builder) {
   return thread;
 }
 
+llvm::Value* ThreadPointer::load_thunk_table(llvm::IRBuilder<>& builder) const {
+  return is_for_program_ ? assemble(builder, code_for_offset() + "\nmovl %gs:4($0), $0")
+                         : builder.CreatePtrToInt(
+                               module_.getOrInsertGlobal(abi::kThunkTableSymbol, word_), word_);
+}
+
 bool ThreadPointer::may_change_thread(const llvm::Instruction& instruction) const {
   return !harmless_.contains(&instruction) && may_run_other_code(instruction);
 }
 
-void ThreadPointer::drop_repeated_loads(llvm::Function& function, llvm::Instruction* known) {
+void ThreadPointer::drop_repeated_loads(llvm::Function& function, const llvm::Value* known) {
   llvm::DenseMap<llvm::BasicBlock*, Held> at_end;
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     Held held = held_on_every_way_into(*block, at_end);
@@ -112,9 +118,12 @@ void ThreadPointer::finish_module() {
   if (!is_for_program_ || !is_used_ || module_.getNamedValue(abi::kProgramThreadSymbol) != nullptr)
     return;
   llvm::LLVMContext& context = module_.getContext();
-  llvm::Constant* dormant = module_.getOrInsertGlobal(abi::kDormantThreadSymbol, word_);
+  std::vector<llvm::Constant*> fields{module_.getOrInsertGlobal(abi::kDormantThreadSymbol, word_)};
+  if (word_->getBitWidth() == 32)
+    fields.push_back(module_.getOrInsertGlobal(abi::kThunkTableSymbol, word_));
+  llvm::Constant* initial = llvm::ConstantStruct::getAnon(fields);
   auto* copy = new llvm::GlobalVariable(
-      module_, dormant->getType(), false, llvm::GlobalValue::WeakODRLinkage, dormant,
+      module_, initial->getType(), false, llvm::GlobalValue::WeakODRLinkage, initial,
       abi::kProgramThreadSymbol, nullptr, llvm::GlobalValue::InitialExecTLSModel);
   llvm::Function* constructor = llvm::Function::Create(
       llvm::FunctionType::get(llvm::Type::getVoidTy(context), false),

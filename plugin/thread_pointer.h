@@ -17,11 +17,14 @@ class ThreadPointer {
   // After any call, a fork or a fiber switch may have changed it.
   llvm::Value* load(llvm::IRBuilder<>& builder);
 
+  // For i386. A program finds it beside its copy of the pointer, and so needs no GOT.
+  llvm::Value* load_thunk_table(llvm::IRBuilder<>& builder) const;
+
   // Says that this inline assembly is no such call.
   void note_harmless(llvm::Instruction* assembly) { harmless_.insert(assembly); }
 
   // Drops each load of the function that closely follows another one, or `known`.
-  void drop_repeated_loads(llvm::Function& function, llvm::Instruction* known);
+  void drop_repeated_loads(llvm::Function& function, const llvm::Value* known);
 
   // Defines the program's copy if this module reads it.
   void finish_module();

@@ -50,6 +50,31 @@ TEST_F(Builds, EveryStepOfABuildTakesTheSameFlags) {
   expect_counts("GCC's object is plain", {});
 }
 
+// Code that is compiled for a program reads the program's own thread pointer.
+TEST_F(Builds, CodeCompiledForAProgramMayEndUpInALibrary) {
+  for (const char* flags : {"", "-fuse-ld=lld", "-m32"}) {
+    for (const char* library : {"$cc -c lib.c && $cc -shared lib.o", "$cc -shared lib.c"}) {
+      ok(fmt::format("cc='callcap-cc -O2 {}'; {} -o lib.so && $cc main.c ./lib.so -o app", flags,
+                     library));
+      expect_counts(fmt::format("{} {}", flags, library));
+    }
+  }
+}
+
+TEST_F(Builds, ATinyFunctionIsKeptOnlyWhereThatCostsNothing) {
+  build_c(R"(static volatile int sink;
+    static void add(void) { sink++; }
+    LEAF(work)
+    static void tiny_once(void) { add(); }
+    static void tiny_in_a_loop(void) { add(); }
+    static void calls_in_a_loop(void) { work(); }
+    int main(void) { tiny_once(); REPEAT(500) { tiny_in_a_loop(); calls_in_a_loop(); } })");
+  expect_counts("keep auto", {{"main", 1},
+                              {"main;tiny_once", 1},
+                              {"main;calls_in_a_loop", 500},
+                              {"main;calls_in_a_loop;work", 500}});
+}
+
 TEST_F(Builds, TheHeadersSuitOldCompilersInAnyOrder) {
   ok(R"(set -e; cd "$SOURCE/runtime/include"
     for switch in '' -DCALLCAP_DISABLE; do for order in 'sort' 'sort -r'; do

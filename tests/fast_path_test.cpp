@@ -1,21 +1,64 @@
-// Ceilings on the hooks' machine code. A stray spill would pass every other test.
+// Ceilings on the instructions that the hooks add to a call, counted as they run. A stray spill, or
+// a hot call that takes a thunk, would pass every other test.
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {
 namespace {
 
-ON_BOTH_TARGETS(FastPath);
+struct Added {
+  int to_leaf = 0;
+  int to_caller = 0;
+};
 
-TEST_P(FastPath, StaysShortAndCallsNothing) {
-  write("leaf.c", "void leaf(void) {}");
-  const Lines code = split(
-      ok(fmt::format("callcap cc {} -fno-pic -c leaf.c && objdump -d --no-show-raw-insn leaf.o | "
-                     "awk '/<leaf>:/ {{ on = 1; next }} on && !done {{ print; done = /ret/ }}'",
-                     GetParam())));
-  const bool is_i386 = std::string(GetParam()).ends_with("32");
-  EXPECT_THAT(code.size(), AllOf(::testing::Gt(8), ::testing::Le(is_i386 ? 24 : 17)))
-      << fmt::to_string(fmt::join(code, "\n"));
-  EXPECT_THAT(code, Not(Contains(ContainsRegex("call|lock|xchg|rdtsc"))));
+class FastPath : public OnBothTargets {
+ protected:
+  void expect_at_most(const std::string& flags, const std::string& mode, Added on_x86_64,
+                      Added on_i386) const {
+    build_c(R"(#include <stepping.h>
+      static volatile int steps;
+      UNHOOKED static void count(int number, siginfo_t* info, void* context) { steps++; }
+      #define PAIR(name, how) \
+        how KEEP static void name##_leaf(void) { OPAQUE(); } \
+        how KEEP static void name##_caller(void) { plain_leaf(); OPAQUE(); }
+      PAIR(plain, UNHOOKED)
+      PAIR(hooked, )
+      UNHOOKED KEEP static int steps_of(void (*volatile function)(void)) {
+        REPEAT(1000) function();
+        steps = 0;
+        START_STEPPING();
+        function();
+        STOP_STEPPING();
+        return steps;
+      }
+      int main(void) {
+        ON_EACH_STEP(count);
+        printf("%d\n", steps_of(hooked_leaf) - steps_of(plain_leaf));
+        printf("%d\n", steps_of(hooked_caller) - steps_of(plain_caller));
+      })",
+            fmt::format(R"({} {})", GetParam(), flags));
+    const Lines added = split(record("--mode " + mode));
+    const Added most = std::string(GetParam()).ends_with("32") ? on_i386 : on_x86_64;
+    EXPECT_THAT(std::stoi(added.at(0)), AllOf(::testing::Gt(5), ::testing::Le(most.to_leaf)))
+        << flags;
+    EXPECT_THAT(std::stoi(added.at(1)), AllOf(::testing::Gt(5), ::testing::Le(most.to_caller)))
+        << flags;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, FastPath, kBothTargets, name_target);
+
+TEST_P(FastPath, AHotCallInAProgram) {
+  write("hide-all", "{ local: *; };");
+  for (const char* flags : {"", "-g", "-static", "-fuse-ld=lld", "-Wl,--version-script=hide-all"})
+    expect_at_most(flags, "counts", {11, 15}, {16, 16});
+}
+
+TEST_P(FastPath, AHotCallInLibraryCode) { expect_at_most("-fPIC", "counts", {11, 15}, {22, 17}); }
+
+TEST_P(FastPath, ATimedCall) {
+  if (run("grep -qw tsc /sys/devices/system/clocksource/clocksource0/available_clocksource")
+          .status != 0)
+    GTEST_SKIP() << "the kernel does not trust this machine's TSC";
+  expect_at_most("", "exact", {135, 140}, {380, 380});
 }
 
 }  // namespace

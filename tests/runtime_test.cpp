@@ -83,6 +83,15 @@ TEST_P(Runtime, AdaptiveModeSamplesHotPathsAndMeasuresTheRest) {
   EXPECT_EQ(sampled, (Record{{"main", "0"}, {"main;busy", "1"}, {"main;busy;tiny", "1"}}));
 }
 
+// Samples hardly ever find such a function, and here there are next to none.
+TEST_P(Runtime, ATinyFunctionGetsTheTimeOfItsCalls) {
+  build_c(R"(LEAF(tiny)
+    int main(void) { REPEAT(200) { REPEAT(100000) tiny(); usleep(1000); } })",
+          GetParam());
+  record("--frequency 20");
+  EXPECT_GT(folded("time")["main;tiny"], calls()["main;tiny"] / 10);
+}
+
 using Modes = Sandbox;
 
 TEST_F(Modes, CountsGivesTheSameReportEveryTime) {

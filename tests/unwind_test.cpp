@@ -9,7 +9,8 @@ ON_BOTH_TARGETS(Unwinding);
 TEST_P(Unwinding, GdbSeesThroughEachThunk) {
   build_c("LEAF(inner) KEEP void outer(void) { inner(); } int main(void) { outer(); }", GetParam());
   const std::string session = ok(
-      "gdb -q -batch -nx -ex 'break inner' -ex run -ex 'break callcap_enter' -ex 'break "
+      "CALLCAP_MODE=counts gdb -q -batch -nx -ex 'break inner' -ex run -ex 'break callcap_enter' "
+      "-ex 'break "
       "callcap_exit' "
       "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_1]*' | xargs");
   EXPECT_EQ(session,
@@ -20,6 +21,7 @@ TEST_P(Unwinding, GdbSeesThroughEachThunk) {
 // The trap flag runs the handler after every instruction, those of the thunks included.
 TEST_P(Unwinding, BacktraceWorksAtEveryInstruction) {
   build_c(R"(#include <execinfo.h>
+    #include <stepping.h>
     static void* expected;
     static volatile int armed, steps, broken;
     extern char __executable_start[], etext[];
@@ -34,19 +36,14 @@ TEST_P(Unwinding, BacktraceWorksAtEveryInstruction) {
       broken += !found;
     }
     LEAF(inner)
-    #ifdef __x86_64__
-    #define FLAGS(change) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() change)
-    #else
-    #define FLAGS(change) __builtin_ia32_writeeflags_u32(__builtin_ia32_readeflags_u32() change)
-    #endif
     KEEP void outer(int traced) {
       expected = __builtin_return_address(0);
-      if (traced) FLAGS(| 0x100);
+      if (traced) START_STEPPING();
       inner();
-      FLAGS(& ~0x100);
+      STOP_STEPPING();
     }
     int main(void) {
-      sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+      ON_EACH_STEP(on_trap);
       for (int traced = 0; traced < 2; traced++) outer(traced + armed);
       printf("%d %d", steps > 60, broken);
     })",

@@ -1,71 +1,69 @@
 // The way from the inline hooks into the runtime, on i386.
 //
-//   enter   in:  ecx descriptor                           out: ecx token, edx:eax start
-//   exit    in:  ecx token, edi descriptor, edx:eax start     changes: eax, ecx, edx
-//   resume  in:  ecx token, edi descriptor                    changes: the same
+// Each takes in ecx the address of four words in the function's frame: the token, the start time
+// (two), and the descriptor's distance from the return address. Enter fills in the first three, and
+// leaves the token in ecx too.
 //
-// All else survives but the flags. Older code keeps the stack aligned to only 4 bytes, so each
-// thunk aligns it.
+// All else survives but the flags, so that the hooks make a function save few registers. Older code
+// keeps the stack aligned to only 4 bytes, so each thunk aligns it.
 
 #include "arch/macros.inc"
 #include "arch/saved_state.h"
 
-// Hooks call through these: data is bound at load, and needs no %ebx.
-.macro POINTER_TO name
-  .pushsection .data.rel.ro, "aw"
+// Hooks call through this: data is bound at load.
+  .section .data.rel.ro, "aw"
   .p2align 2
-  .globl \name\()_pointer
-  .type \name\()_pointer, @object
-  .size \name\()_pointer, 4
-\name\()_pointer:
-  .long \name
-  .popsection
-  .hidden \name
-.endm
+  .globl __callcap_thunks_v1
+  .type __callcap_thunks_v1, @object
+  .size __callcap_thunks_v1, 12
+__callcap_thunks_v1:
+  .long __callcap_enter_v1, __callcap_exit_v1, __callcap_resume_v1
+  .hidden __callcap_enter_v1, __callcap_exit_v1, __callcap_resume_v1
 
   .text
 
-POINTER_TO __callcap_enter_v1
-FUNCTION __callcap_enter_v1
+// Leaves the descriptor in eax.
+.macro BEGIN_THUNK name
+FUNCTION \name
   BEGIN_FRAME ebp, esp
-  andl $-16, %esp
-  subl $20, %esp  // The result, and padding.
-  movl %esp, %eax
-  pushl 4(%ebp)
-  pushl %ecx
   pushl %eax
-  call callcap_enter  // Pops the result's address, and returns it.
-  movl (%eax), %ecx
-  movl 8(%eax), %edx
-  movl 4(%eax), %eax
-  END_FRAME ebp, esp
-  ret
-END __callcap_enter_v1
-
-POINTER_TO __callcap_exit_v1
-FUNCTION __callcap_exit_v1
-  BEGIN_FRAME ebp, esp
-  andl $-16, %esp
   pushl %edx
-  pushl %eax
-  pushl %edi
-  pushl %ecx
-  call callcap_exit
-  END_FRAME ebp, esp
-  ret
-END __callcap_exit_v1
-
-POINTER_TO __callcap_resume_v1
-FUNCTION __callcap_resume_v1
-  BEGIN_FRAME ebp, esp
   andl $-16, %esp
-  subl $8, %esp
-  pushl %edi
-  pushl %ecx
-  call callcap_resume
+  movl 12(%ecx), %eax
+  addl 4(%ebp), %eax
+.endm
+
+.macro END_THUNK name
+  movl -4(%ebp), %eax
+  movl -8(%ebp), %edx
   END_FRAME ebp, esp
   ret
-END __callcap_resume_v1
+END \name
+.endm
+
+BEGIN_THUNK __callcap_enter_v1
+  subl $4, %esp
+  pushl 4(%ebp)
+  pushl %eax
+  pushl %ecx
+  call callcap_enter  // Returns the address of its result.
+  movl (%eax), %ecx
+END_THUNK __callcap_enter_v1
+
+BEGIN_THUNK __callcap_exit_v1
+  pushl 8(%ecx)
+  pushl 4(%ecx)
+  pushl %eax
+  pushl (%ecx)
+  call callcap_exit
+END_THUNK __callcap_exit_v1
+
+BEGIN_THUNK __callcap_resume_v1
+  subl $8, %esp
+  pushl %eax
+  pushl (%ecx)
+  call callcap_resume
+END_THUNK __callcap_resume_v1
 
 // void callcap_call_with_saved_state(function, argument, has_xsave)
   .hidden callcap_call_with_saved_state

@@ -1,5 +1,6 @@
 #include "core/calibrate.h"
 
+#include "common/atomics.h"
 #include "common/clock.h"
 #include "core/current.h"
 #include "core/threads.h"
@@ -8,23 +9,33 @@
 // From calibration_probes.c, which the plugin compiles: these are the hooks that programs get.
 extern "C" void callcap_probe_with_hooks();
 extern "C" void callcap_probe_without_hooks();
+extern "C" void callcap_probe_empty();
 
 namespace callcap::runtime {
 namespace {
 
+constexpr unsigned kCallsPerProbe = 4;
+
 // In ticks per kCostScale calls. The quickest batch is the one that nothing interrupted.
-uint64_t cost_of(void (*probe)(), unsigned calls_per_batch) {
-  uint64_t best = UINT64_MAX;
+void lower_to_cost_of(void (*probe)(), unsigned calls_per_batch, uint64_t& best) {
   for (int batch = 0; batch < 8; ++batch) {
     const uint64_t start = read_ticks(image.clock);
     for (unsigned call = 0; call < calls_per_batch; ++call) probe();
-    const uint64_t ticks = read_ticks(image.clock) - start;
-    if (ticks < best) best = ticks;
+    const uint64_t cost = (read_ticks(image.clock) - start) * format::kCostScale / calls_per_batch;
+    if (cost < best) best = cost;
   }
-  return best * format::kCostScale / calls_per_batch;
 }
 
-uint64_t excess(uint64_t cost, uint64_t baseline) { return cost > baseline ? cost - baseline : 0; }
+// Each twice and in turn, since a burst of other work on the core can outlast all of one's batches.
+uint64_t cost_of_hooks_in_one_call(unsigned probes_per_batch) {
+  uint64_t with_hooks = UINT64_MAX;
+  uint64_t without = UINT64_MAX;
+  for (int turn = 0; turn < 2; ++turn) {
+    lower_to_cost_of(callcap_probe_with_hooks, probes_per_batch, with_hooks);
+    lower_to_cost_of(callcap_probe_without_hooks, probes_per_batch, without);
+  }
+  return with_hooks > without ? (with_hooks - without) / kCallsPerProbe : 0;
+}
 
 }  // namespace
 
@@ -35,16 +46,18 @@ void calibrate(format::Process& header) {
   Thread* real = __callcap_thread_v1;
   set_own_thread(scratch);
 
-  // A stopped thread's hot path goes onto the fast path, and a recording one's has no sampler.
-  constexpr unsigned kUntimedBatch = 256;
-  constexpr unsigned kTimedBatch = 64;
-  header.untimed_call_cost = excess(cost_of(callcap_probe_with_hooks, kUntimedBatch),
-                                    cost_of(callcap_probe_without_hooks, kUntimedBatch));
+  // A stopped thread's hot paths go onto the fast path. A recording one's stay timed for this few
+  // calls, and cost more where the thunks must look out for hot ones.
+  constexpr unsigned kUntimedBatch = 128;
+  constexpr unsigned kTimedBatch = 16;
+  header.bare_call_cost = UINT64_MAX;
+  lower_to_cost_of(callcap_probe_empty, kUntimedBatch, header.bare_call_cost);
+  header.untimed_call_cost = cost_of_hooks_in_one_call(kUntimedBatch);
   scratch->gate = format::gate::flipped(scratch->gate, read_ticks(image.clock));
   set_current(*scratch, *scratch->root.get());
-  header.timed_event_cost = excess(cost_of(callcap_probe_with_hooks, kTimedBatch),
-                                   cost_of(callcap_probe_without_hooks, kTimedBatch)) /
-                            2;
+  store(header.sampled, header.mode == Mode::kAdaptive && image.sampler_id != 0 ? 1 : 0);
+  header.timed_event_cost = cost_of_hooks_in_one_call(kTimedBatch) / 2;
+  store(header.sampled, 0);
   set_own_thread(real);
 }
 

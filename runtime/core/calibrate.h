@@ -4,7 +4,7 @@
 
 namespace callcap::runtime {
 
-// Measures what the hooks cost on this machine, in about 30 microseconds. Signals must be blocked.
+// Measures what the hooks cost on this machine, in about 100 microseconds. Signals must be blocked.
 void calibrate(format::Process& header);
 
 }  // namespace callcap::runtime

@@ -1,7 +1,30 @@
 // Compiled with the plugin. See calibrate.cpp.
+//
+// Each probe makes the calls that calibrate.cpp counts on. In an empty function the hooks would
+// hide in the latency of call and return, so each of these keeps the processor busy, as real code
+// does.
 
-void callcap_probe_with_hooks(void) { __asm__ volatile(""); }
+static volatile int words[8];
 
-__attribute__((no_instrument_function)) void callcap_probe_without_hooks(void) {
-  __asm__ volatile("");
-}
+#define WORK()         \
+  words[4] = words[0]; \
+  words[5] = words[1]; \
+  words[6] = words[2]; \
+  words[7] = words[3]
+
+#define PROBE(name, attributes)                        \
+  attributes static void name##_leaf(void) { WORK(); } \
+  attributes static void name##_branch(void) {         \
+    name##_leaf();                                     \
+    WORK();                                            \
+  }                                                    \
+  attributes void name(void) {                         \
+    name##_branch();                                   \
+    name##_leaf();                                     \
+    WORK();                                            \
+  }
+
+PROBE(callcap_probe_with_hooks, __attribute__((noinline)))
+PROBE(callcap_probe_without_hooks, __attribute__((noinline, no_instrument_function)))
+
+__attribute__((no_instrument_function)) void callcap_probe_empty(void) { __asm__ volatile(""); }

@@ -45,10 +45,10 @@ static_assert(offsetof(ProcessState, header) == 0 && offsetof(Image, times_by_ts
 
 namespace {
 
-constexpr uint8_t kUnclockedCallsToProveHot = 32;
+// By then the thunks have cost a path about as much as putting it on the fast path does.
+constexpr uint8_t kCallsToProveHot = 32;
 // A small program can afford to measure more, and would get few samples.
-constexpr uint64_t kCallsToProveHot = 1000;
-constexpr uint64_t kCallsToProveHotAmongMany = 128;
+constexpr uint64_t kTimedCallsAmongFewHotPaths = 1000;
 constexpr uint32_t kManyHotPaths = 16;
 
 // A node starts with its size, and a cell with a key or 0.
@@ -64,7 +64,7 @@ Node* caller_in(void* token) {
 bool has_proved_hot_and_short(Thread& thread, Node& node) {
   if ((node.flags & format::kUntimed) != 0) return true;
   const uint64_t enough =
-      thread.untimed_paths < kManyHotPaths ? kCallsToProveHot : kCallsToProveHotAmongMany;
+      thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
   if (node.calls < enough || node.self_ticks >= node.calls * image.short_call_ticks) return false;
   node.flags |= format::kUntimed;
   ++thread.untimed_paths;
@@ -78,7 +78,7 @@ bool may_go_untimed(Thread& thread, Node& node, bool recording) {
   if (recording && image.mode > Mode::kCounts) {
     return load(process.header->sampled) != 0 && has_proved_hot_and_short(thread, node);
   }
-  if (node.heat >= kUnclockedCallsToProveHot) return true;
+  if (node.heat >= kCallsToProveHot) return true;
   ++node.heat;
   return false;
 }

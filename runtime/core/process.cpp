@@ -64,6 +64,7 @@ void continue_from(const format::Process& parent, format::Process& header) {
   header.first_switch = image.heritage.first_switch;
   header.timed_event_cost = parent.timed_event_cost;
   header.untimed_call_cost = parent.untimed_call_cost;
+  header.bare_call_cost = parent.bare_call_cost;
   text::copy(header.command, parent.command, sizeof header.command);
   writing_clock_pair = 0;
   write_clock_pair(header);

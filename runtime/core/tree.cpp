@@ -52,6 +52,7 @@ Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need) {
   node->function.set(function);
   node->flags = caller.flags & format::kOtherPaths;
   if ((function->flags & format::kUnwanted) != 0) node->flags |= format::kUnwantedPath;
+  if ((function->flags & format::kKept) != 0) node->flags |= format::kKeptPath;
   if ((function->flags & (format::kStartsHere | format::kStopsHere)) != 0)
     node->flags |= format::kFlipsSwitch;
   if (known == nullptr || !is_on_path(caller, callee.id)) node->flags |= format::kFirstAppearance;

@@ -138,10 +138,12 @@ enum FunctionFlags : uint16_t {
   kUnwanted = 32,  // Left out by --methods and --classes.
   kStartsHere = 64,
   kStopsHere = 128,
+  kKept = 32768,  // Without callcap it would have been inlined.
 };
 
-// The upper byte of the flags is the major version of the Clang that compiled the function.
+// These flags are the major version of the Clang that compiled the function.
 inline constexpr unsigned kCompilerShift = 8;
+inline constexpr uint16_t kCompilerMask = 0x7f00;
 
 // The mangled name, the source file, the signature and the external calls follow at
 // `strings_offset`, each ending in NUL. plugin/parameters.h and plugin/external_calls.h describe
@@ -169,6 +171,7 @@ enum NodeFlags : uint16_t {
   kUnwantedPath = 8,     // These two repeat what its function's flags say.
   kFlipsSwitch = 16,
   kWithoutCell = 32,  // A sibling holds the cell for its parent's calls of it.
+  kKeptPath = 64,     // Repeats its function's kKept.
 };
 
 struct NodeValues;
@@ -369,11 +372,12 @@ struct alignas(8) Process {
   Counter counters[kMaxCounters];
   uint32_t phases;
   uint32_t unused;
+  uint64_t bare_call_cost;  // Of a call and its return, without hooks.
 };
 
 static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 136);
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 112 && sizeof(FoldLink) == 24);
-static_assert(sizeof(Thread) == 288 && sizeof(Mark) == 56 && sizeof(Process) == 1208);
+static_assert(sizeof(Thread) == 288 && sizeof(Mark) == 56 && sizeof(Process) == 1216);
 static_assert(sizeof(Cell) == 32 && sizeof(CellChunk) == 32);
 
 }  // namespace callcap::format

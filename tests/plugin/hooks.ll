@@ -3,15 +3,18 @@
 target triple = "x86_64-pc-linux-gnu"
 
 declare void @may_throw()
+declare void @free(ptr) nounwind
+declare i32 @__gxx_personality_v0(...)
 declare i32 @setjmp(ptr) returns_twice nounwind
 
 ; CHECK: @__callcap_descriptor.two_returns = private constant {{.*}}two_returns\00
 
 ; CHECK-LABEL: define i32 @two_returns(
 ; CHECK-NEXT: alloca
-; CHECK: callbr {{.*}}__callcap_thread_v1{{.*}}incq
-; CHECK-NOT: incq
-; CHECK-COUNT-2: callbr {{.*}}cmpq
+; CHECK-NEXT: __callcap_program_thread_v1
+; CHECK-NEXT: callbr {{.*}}incq
+; CHECK-NOT: {{incq|_thread_v1}}
+; CHECK-COUNT-2: callbr {{.*}}"cmp 
 ; CHECK: call {{.*}}__callcap_enter_v1
 ; CHECK-COUNT-2: call {{.*}}__callcap_exit_v1
 ; CHECK-NOT: __callcap_e
@@ -28,23 +31,47 @@ second:
 ; CHECK: invoke void @may_throw()
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
-; CHECK-NEXT: callbr {{.*}}cmpq
-; CHECK: resume
+; CHECK-NOT: callbr
+; CHECK: __callcap_exit_v1
+; CHECK-NEXT: resume
 define void @unwound() {
   call void @may_throw()
   ret void
 }
 
+; The thread is loaded again after a call. A call on the way out by an exception is not noted, and
+; freeing memory there needs no path.
+; CHECK-LABEL: define void @cleans_up(
+; CHECK: "movl $$
+; CHECK-NEXT: invoke void @may_throw()
+; CHECK: __callcap_program_thread_v1
+; CHECK-NEXT: "movb $$0
+; CHECK: landingpad
+; CHECK-NEXT: cleanup
+; CHECK-NEXT: call void @free
+; CHECK-NOT: __callcap_resume_v1
+; CHECK: resume {
+define void @cleans_up(ptr %block) personality ptr @__gxx_personality_v0 {
+  invoke void @may_throw() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %exception = landingpad { ptr, i32 } cleanup
+  call void @free(ptr %block)
+  resume { ptr, i32 } %exception
+}
+
 ; CHECK-LABEL: define void @jumped_into(
 ; CHECK: call i32 @setjmp
-; CHECK-NEXT: __callcap_resume_v1
+; CHECK-NEXT: icmp ne i32 %result, 0
+; CHECK: __callcap_resume_v1
 define void @jumped_into(ptr %buffer) nounwind {
   %result = call i32 @setjmp(ptr %buffer) returns_twice
   ret void
 }
 
 ; CHECK-LABEL: define i32 @must_tail(
-; CHECK: callbr {{.*}}cmpq
+; CHECK: callbr {{.*}}"cmp 
 ; CHECK: musttail call i32 @two_returns
 ; CHECK-NEXT: ret i32
 define i32 @must_tail(i1 %which) nounwind {

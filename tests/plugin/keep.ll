@@ -4,13 +4,13 @@ target triple = "x86_64-pc-linux-gnu"
 
 declare void @outside()
 
-; CHECK: define internal void @called_once() [[KEPT:#[0-9]+]] {
+; CHECK: define internal void @called_once() [[ON_TRIAL:#[0-9]+]] {
 define internal void @called_once() {
   call void @outside()
   ret void
 }
 
-; CHECK: define internal void @loops(i1 %again) [[KEPT]] {
+; CHECK: define internal void @loops(i1 %again) [[KEPT:#[0-9]+]] {
 define internal void @loops(i1 %again) {
   br label %loop
 loop:
@@ -60,5 +60,6 @@ define void @caller() {
   ret void
 }
 
-; CHECK: attributes [[KEPT]] = { noinline }
+; CHECK: attributes [[ON_TRIAL]] = { noinline "callcap-kept" "callcap-kept-on-trial" }
+; CHECK: attributes [[KEPT]] = { noinline "callcap-kept" }
 ; CHECK: attributes [[FORCED]] = { alwaysinline }

@@ -91,7 +91,7 @@ void Sandbox::write(const std::string& name, const std::string& text) const {
 
 void Sandbox::build_c(const std::string& source, const std::string& flags) const {
   write("app.c", source);
-  ok(R"(callcap cc -Werror -include "$SOURCE/tests/programs/prelude.h" app.c -o app )" + flags);
+  ok(R"(callcap cc -Werror -I"$SOURCE/tests/programs" -include prelude.h app.c -o app )" + flags);
 }
 
 void Sandbox::build_cxx(const std::string& source, const std::string& flags) const {

@@ -43,8 +43,7 @@ void require_data(const View& view, const Profile& profile) {
     throw Failure("the view {} needs data that was not collected; record with --prof {}", view.name,
                   view.needed_option);
   }
-  if (view.print != views::print_trace &&
-      std::ranges::count(profile.extra_metrics, "bytes", &Metric::name) == 0) {
+  if (view.print != views::print_trace && !profile.has_metric("bytes")) {
     throw Failure("this program's allocations could not be seen; `callcap report` says why");
   }
 }

@@ -16,6 +16,7 @@ struct Candidate {
   std::string brief_name;
   double calls = 0;
   double self_ns = 0;
+  double hook_ns = 0;
 };
 
 std::vector<Candidate> candidates_in(const Profile& profile) {
@@ -27,6 +28,7 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
         by_name.try_emplace(names.qualified, Candidate{names.qualified, names.brief}).first->second;
     one.calls += static_cast<double>(total.values.calls);
     one.self_ns += static_cast<double>(total.values.self_ns);
+    one.hook_ns += static_cast<double>(total.values.hook_ns);
   }
   std::vector<Candidate> candidates;
   candidates.reserve(by_name.size());
@@ -35,7 +37,7 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   // with few calls from coming first just because no sample hit it.
   const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::total_ns)) / 100;
   std::ranges::sort(candidates, std::greater(),
-                    [&](const Candidate& one) { return one.calls / (one.self_ns + slack_ns); });
+                    [&](const Candidate& one) { return one.hook_ns / (one.self_ns + slack_ns); });
   return candidates;
 }
 
@@ -71,14 +73,13 @@ int suggest(const SuggestOptions& options) {
   };
   const double hooks = sum(&Thread::hook_ns);
   const double program = std::max(sum(&Thread::total_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
-  const double per_call = hooks / std::max(sum(&Thread::calls), 1.0);
 
   std::vector<Candidate> chosen;
   double left = hooks;
   double hidden_ns = 0;
   for (const Candidate& candidate : candidates_in(profile)) {
     if (left <= share * (program + left)) break;
-    left = std::max(left - candidate.calls * per_call, 0.0);
+    left = std::max(left - candidate.hook_ns, 0.0);
     hidden_ns += candidate.self_ns;
     chosen.push_back(candidate);
   }

@@ -37,6 +37,7 @@ Subtree& Subtree::operator+=(const Subtree& other) {
 Values& Values::operator+=(const Values& other) {
   calls += other.calls;
   self_ns += other.self_ns;
+  hook_ns += other.hook_ns;
   longest_ns = std::max(longest_ns, other.longest_ns);
   recursive |= other.recursive;
   self_sampled |= other.self_sampled;

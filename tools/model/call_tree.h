@@ -29,6 +29,7 @@ struct Values {
   uint64_t calls = 0;
   uint64_t self_ns = 0;
   uint64_t longest_ns = 0;
+  uint64_t hook_ns = 0;    // Estimated.
   bool recursive = false;  // Its calls include folded ones.
   bool self_sampled = false;
   bool total_sampled = false;

@@ -51,6 +51,7 @@ CallTree difference(const CallTree& earlier, CallTree later) {
     const Values& before = earlier[index].values;
     values.calls = less(values.calls, before.calls);
     values.self_ns = less(values.self_ns, before.self_ns);
+    values.hook_ns = less(values.hook_ns, before.hook_ns);
     if (values.longest_ns <= before.longest_ns) values.longest_ns = 0;
     values.extras -= before.extras;
   }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "format/hook_abi.h"
 #include "reader/optional_records.h"
 #include "reader/records.h"
 
@@ -44,15 +45,15 @@ class Parser {
       Bytes cells = chunk.subspan(std::min<size_t>(header.cells_offset, chunk.size()));
       for (uint32_t index = 0; index < header.cell_count && cells.size() >= sizeof(format::Cell);
            ++index) {
-        add_calls(copy_of<format::Cell>(cells));
+        add_calls(copy_of<format::Cell>(cells),
+                  process_.header.base.address() + (cells.data() - file_.data()));
         cells = cells.subspan(sizeof(format::Cell));
       }
     }
     for (RawThread& thread : process_.threads) {
       const uint64_t address = thread.record.handle.address();
-      const std::optional<format::Cell> handle = cell_at(address);
-      thread.current = process_.find_node(handle ? address + handle->bytes_to_node()
-                                                 : thread.record.node.address());
+      thread.current = cell_at(address) ? node_of_handle(address)
+                                        : process_.find_node(thread.record.node.address());
     }
   }
 
@@ -65,16 +66,25 @@ class Parser {
     return copy_of<format::Cell>(file_.subspan(offset));
   }
 
-  void add_calls(const format::Cell& cell) {
+  [[nodiscard]] std::optional<uint32_t> node_of_handle(uint64_t address) const {
+    const std::optional<format::Cell> handle = cell_at(address);
+    return handle ? process_.find_node(address + handle->bytes_to_node()) : std::nullopt;
+  }
+
+  void add_calls(const format::Cell& cell, uint64_t address) {
     if (cell.calls == 0) return;
-    const std::optional<format::Cell> handle = cell_at(cell.callee.address());
-    const auto node =
-        handle ? process_.find_node(cell.callee.address() + handle->bytes_to_node()) : std::nullopt;
-    if (!node) {
+    const auto callee = node_of_handle(cell.callee.address());
+    if (!callee) {
       ++process_.bad_records;
-    } else if ((handle->node & format::Cell::kCounts) != 0) {
-      process_.nodes[*node].calls += cell.calls;
+      return;
     }
+    if ((cell_at(cell.callee.address()).value_or(format::Cell{}).node & format::Cell::kCounts) == 0)
+      return;
+    RawNode& node = process_.nodes[*callee];
+    node.calls += cell.calls;
+    if (const auto caller =
+            node_of_handle(address - abi::cell_index_of(node.function_id) * sizeof cell))
+      process_.fast_calls.push_back({.caller = *caller, .callee = *callee, .calls = cell.calls});
   }
 
   void parse_records(Bytes block, uint64_t first) {
@@ -123,6 +133,7 @@ class Parser {
                               .function_id = node.function_id,
                               .untimed = (node.flags & format::kUntimed) != 0,
                               .unwanted = !is_root && (node.flags & format::kUnwantedPath) != 0,
+                              .kept = (node.flags & format::kKeptPath) != 0,
                               .calls = node.calls,
                               .self_ticks = node.self_ticks,
                               .intervals = node.intervals,
@@ -167,8 +178,8 @@ class Parser {
     if ((record.flags & format::kHookedCallSite) != 0) return RawNode::kNoFunction;
     std::string symbol = text_in(view.bytes, record.strings_offset);
     if (symbol.empty()) return std::nullopt;
-    if (record.flags >> format::kCompilerShift != 0)
-      process_.compilers.insert(record.flags & (0xff00U | format::kUnoptimized));
+    if ((record.flags & format::kCompilerMask) != 0)
+      process_.compilers.insert(record.flags & (format::kCompilerMask | format::kUnoptimized));
     std::string file = text_in(view.bytes, record.strings_offset + symbol.size() + 1);
     const std::string signature =
         text_in(view.bytes, record.strings_offset + symbol.size() + file.size() + 2);

@@ -26,6 +26,7 @@ struct RawNode {
   uint64_t function_id = 0;
   bool untimed = false;
   bool unwanted = false;
+  bool kept = false;
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
   uint64_t intervals = 0;
@@ -37,6 +38,13 @@ struct RawNode {
 struct RawFold {
   uint32_t from = 0;
   uint32_t to = 0;
+};
+
+// Calls that the inline hooks made on their own.
+struct RawFastCalls {
+  uint32_t caller = 0;
+  uint32_t callee = 0;
+  uint64_t calls = 0;
 };
 
 struct RawThread {
@@ -66,6 +74,7 @@ struct RawProcess {
   std::vector<RawThread> threads;  // These two are in the order of their offsets,
   std::vector<RawNode> nodes;      // so a node comes after its parent.
   std::vector<RawFold> folds;
+  std::vector<RawFastCalls> fast_calls;
   std::vector<RawMark> marks;
   std::set<uint16_t> compilers;  // The flags of its functions that say how they were compiled.
   std::vector<std::pair<uint32_t, format::NodeValues>> node_values;  // By node.

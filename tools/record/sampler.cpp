@@ -21,11 +21,14 @@ Sampler::~Sampler() {
 
 uint64_t Sampler::sample() {
   const uint64_t now = monotonic_ns();
-  for (const auto& process : processes_) process->look(now, now - last_round_ns_);
+  unsigned running_threads = 0;
+  for (const auto& process : processes_)
+    running_threads += process->look(now, now - last_round_ns_);
   last_round_ns_ = now;
   std::erase_if(processes_, [](const auto& process) { return process->is_gone(); });
   find_new_processes(now);
-  return pace_.next_pause(now, std::ranges::any_of(processes_, &WatchedProcess::is_sampled));
+  return pace_.next_pause(now, std::ranges::any_of(processes_, &WatchedProcess::is_sampled),
+                          running_threads);
 }
 
 void Sampler::note_reaped(int wait_status) {

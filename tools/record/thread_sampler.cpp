@@ -13,8 +13,9 @@ constexpr uint64_t kQueueCheckIntervalNs = 10'000'000;
 
 }  // namespace
 
-void ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
+unsigned ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
   ++file_.header().rounds;
+  unsigned running = 0;
   process_.for_each_thread([&](const format::Thread& thread) {
     Watched& watched = threads_[&thread];
     const uint32_t tid = load(thread.tid);
@@ -25,6 +26,7 @@ void ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
       sample.node = process_.current_node(thread);
       sample.call = external_call(thread, sample.node);
       sample.blocked = watched.task->is_blocked();
+      running += sample.blocked ? 0 : 1;
       watched.stalls.note(sample, tid, process_, file_);
       count(sample);
       check_queue(watched, thread, now_ns);
@@ -34,6 +36,7 @@ void ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
       watched.queued_ns.reset();
     }
   });
+  return running;
 }
 
 void ThreadSampler::end_open_calls() {

@@ -15,7 +15,8 @@ class ThreadSampler {
  public:
   ThreadSampler(const ProcessView& process, SampleFile& file) : process_(process), file_(file) {}
 
-  void sample(uint64_t now_ns, uint64_t weight_ns);
+  // Returns how many threads were running.
+  unsigned sample(uint64_t now_ns, uint64_t weight_ns);
   void end_open_calls();
 
  private:

@@ -50,11 +50,12 @@ void WatchedProcess::attach() {
   sampled_ |= (header()->prof & format::kSample) != 0;
 }
 
-void WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
-  if (gone_) return;
-  if (sampled_ && load(header()->ending) == format::Ending::kUnknown)
-    threads_.sample(now_ns, weight_ns);
+unsigned WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
+  if (gone_) return 0;
+  const bool samples = sampled_ && load(header()->ending) == format::Ending::kUnknown;
+  const unsigned running_threads = samples ? threads_.sample(now_ns, weight_ns) : 0;
   if (now_ns >= next_life_check_ns_) check_life(now_ns);
+  return running_threads;
 }
 
 void WatchedProcess::check_life(uint64_t now_ns) {

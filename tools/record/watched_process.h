@@ -28,7 +28,8 @@ class WatchedProcess {
   void attach();
 
   // Notes where each recording thread is, and now and then whether the process still runs.
-  void look(uint64_t now_ns, uint64_t weight_ns);
+  // Returns how many threads it found running.
+  unsigned look(uint64_t now_ns, uint64_t weight_ns);
 
   // For the process that the sampler started itself.
   void note_reaped(int wait_status);

@@ -8,10 +8,9 @@ namespace {
 
 std::string path_to(PathIndex path, const CallTree& tree, const Context& context) {
   std::vector<std::string_view> frames;
-  for (; path != CallTree::kRoot; path = tree[path].parent)
-    frames.push_back(context.name_of(tree[path].function));
-  return fmt::to_string(
-      fmt::join(frames.rbegin(), frames.rend(), context.page.is_for_scripts() ? ";" : " > "));
+  for (const FunctionIndex function : functions_on(tree, path))
+    frames.push_back(context.name_of(function));
+  return fmt::to_string(fmt::join(frames, context.page.is_for_scripts() ? ";" : " > "));
 }
 
 }  // namespace

@@ -10,7 +10,6 @@ namespace callcap::views {
 namespace {
 
 constexpr size_t kFunctionsWithoutFocus = 5;
-constexpr size_t kScreenLines = 44;
 
 FunctionSet choose_functions(const Context& context, const SortKey& key) {
   if (!context.options.focus.empty()) return context.options.focus;
@@ -86,7 +85,7 @@ void print_callers(const Context& context) {
   const CallTree inverted =
       invert(profile.summed_tree(), choose_functions(context, key), self_only);
   const RankedTree ranked(inverted, {key.metric, SortKey::Scope::kTotal});
-  const OutlineRules rules = rules_for(ranked, context, kScreenLines, true);
+  const OutlineRules rules = rules_for(ranked, context, context.options.screen_lines, true);
 
   Table table(context.page);
   const auto fill = [&](Row& row, const OutlineLine& line, const std::string& text) {
