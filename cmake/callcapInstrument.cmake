@@ -22,6 +22,8 @@ if(NOT TARGET callcap::runtime)
     # By name, so that -static takes the archive.
     target_link_directories(callcap::runtime INTERFACE "${_callcap_libraries}")
     target_link_libraries(callcap::runtime INTERFACE -lcallcap_start -lcallcap)
+    target_link_options(callcap::runtime INTERFACE
+      "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${_callcap_libraries}/callcap_program.o>")
     target_link_options(callcap::runtime INTERFACE "LINKER:-rpath,${_callcap_libraries}")
   endif()
 endif()

@@ -6,6 +6,7 @@
 #include <llvm/Support/Regex.h>
 
 #include "format/hook_abi.h"
+#include "plugin/unwinding.h"
 
 namespace callcap::plugin {
 namespace {
@@ -39,12 +40,14 @@ llvm::StringRef symbol_of(const llvm::CallBase& call) {
 
 }  // namespace
 
-ExternalCalls::ExternalCalls(llvm::Function& function, const ExceptionalBlocks& left_out) {
+ExternalCalls::ExternalCalls(llvm::Function& function) {
+  // They hold most of the calls in C++, but seldom run.
+  const auto left_out = exceptional_blocks(function);
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (call == nullptr) continue;
     // On the call itself, which may yet be turned into an invoke in a block of its own.
-    if (left_out.contains(*call->getParent()))
+    if (left_out.contains(call->getParent()))
       call->addFnAttr(llvm::Attribute::get(function.getContext(), kLeftOutAttribute));
     const llvm::StringRef symbol = symbol_of(*call);
     if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&

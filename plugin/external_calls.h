@@ -7,13 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "plugin/unwinding.h"
-
 namespace callcap::plugin {
 
 class ExternalCalls {
  public:
-  ExternalCalls(llvm::Function& function, const ExceptionalBlocks& left_out);
+  explicit ExternalCalls(llvm::Function& function);
 
   // The symbols, joined by commas.
   [[nodiscard]] std::string names() const;

@@ -85,16 +85,14 @@ class FunctionHooks {
         thread_(thread),
         code_(function, thread, !with_parameters && needs_no_frame(function)),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
-        exceptional_(function),
-        external_calls_(function, exceptional_),
+        external_calls_(function),
         descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
                                     external_calls_.names())) {}
 
   void insert() {
     std::vector<llvm::LandingPadInst*> own_pads;
     for (BasicBlock& block : function_) {
-      if (block.isLandingPad() && !exceptional_.only_releases(block))
-        own_pads.push_back(block.getLandingPadInst());
+      if (block.isLandingPad()) own_pads.push_back(block.getLandingPadInst());
     }
     announce_allocated_types();  // First, because turning a call into an invoke drops its type.
     route_exceptions_through_resume(function_);
@@ -231,7 +229,6 @@ class FunctionHooks {
   ThreadPointer& thread_;
   HookCode code_;
   std::optional<Parameters> parameters_;
-  ExceptionalBlocks exceptional_;
   ExternalCalls external_calls_;
   Descriptor descriptor_;
   Entry entry_;
@@ -255,16 +252,13 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
                  << target.str() << " gets no hooks\n";
     return llvm::PreservedAnalyses::all();
   }
-  const Options options = find_options(module);
-  const bool is_for_program = module.getPIELevel() != llvm::PIELevel::Default ||
-                              module.getPICLevel() == llvm::PICLevel::NotPIC;
-  ThreadPointer thread(module, is_for_program && !options.library);
+  const bool with_parameters = find_options(module).parameters;
+  ThreadPointer thread(module);
   for (llvm::Function& function : module) {
     if (!wants_hooks(function)) continue;
     remark(function, "hooked", "it is still a function after inlining");
-    FunctionHooks(function, thread, options.parameters).insert();
+    FunctionHooks(function, thread, with_parameters).insert();
   }
-  thread.finish_module();
   return llvm::PreservedAnalyses::none();
 }
 

@@ -112,15 +112,17 @@ llvm::Value* HookCode::call_thunk(llvm::IRBuilder<>& builder, const Convention& 
   return call;
 }
 
-// The descriptor goes by its distance from the return address, so the function needs no GOT.
-llvm::Value* HookCode::call_thunk_32(llvm::IRBuilder<>& builder, abi::Thunk thunk,
+llvm::Value* HookCode::call_thunk_32(llvm::IRBuilder<>& builder, const std::string& symbol,
                                      const Descriptor& descriptor, const Entry& entry) const {
-  if (entry.token != nullptr)
-    hide_from_sanitizers(builder.CreateStore(entry.token, entry.start, true));
-  const std::string code = "movl $$${1:c}-1f, 12(%ecx)\ncall *4*" +
-                           std::to_string(static_cast<unsigned>(thunk)) + "($3)\n1:";
-  return call_thunk(builder, {1, "={ecx},s,{ecx},r,~{memory},", code},
-                    {descriptor.global, entry.start, thread_.load_thunk_table(builder)});
+  const auto store = [&](llvm::Value* word, unsigned index) {
+    hide_from_sanitizers(
+        builder.CreateStore(word, builder.CreateConstGEP1_32(word_, entry.start, index), true));
+  };
+  if (entry.token != nullptr) store(entry.token, 0);
+  store(builder.CreatePtrToInt(descriptor.global, word_), 3);
+  llvm::Constant* pointer = module_.getOrInsertGlobal(symbol + abi::kThunkPointerSuffix, word_);
+  return call_thunk(builder, {1, "={ecx},{ecx},r,~{memory},", "call *$2"},
+                    {entry.start, hide_from_sanitizers(builder.CreateLoad(word_, pointer, true))});
 }
 
 // In the frame the start time costs an untimed call no register.
@@ -131,7 +133,7 @@ Entry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& descrip
                       .CreateAlloca(word_, builder.getInt32(is_64_bit_ ? 1 : 4), "callcap.start");
   }
   if (!is_64_bit_) {
-    entry.token = call_thunk_32(builder, abi::Thunk::kEnter, descriptor, entry);
+    entry.token = call_thunk_32(builder, abi::kEnterSymbol, descriptor, entry);
     return entry;
   }
   // The thread leaves rax, which the function will want for its result.
@@ -153,7 +155,7 @@ Entry HookCode::call_enter(llvm::IRBuilder<>& builder, const Descriptor& descrip
 void HookCode::call_exit(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                          const Entry& entry) const {
   if (!is_64_bit_) {
-    call_thunk_32(builder, abi::Thunk::kExit, descriptor, entry);
+    call_thunk_32(builder, abi::kExitSymbol, descriptor, entry);
     return;
   }
   llvm::Value* start = is_frameless_
@@ -168,7 +170,7 @@ void HookCode::call_exit(llvm::IRBuilder<>& builder, const Descriptor& descripto
 void HookCode::call_resume(llvm::IRBuilder<>& builder, const Descriptor& descriptor,
                            const Entry& entry) const {
   if (!is_64_bit_) {
-    call_thunk_32(builder, abi::Thunk::kResume, descriptor, entry);
+    call_thunk_32(builder, abi::kResumeSymbol, descriptor, entry);
     return;
   }
   call_thunk(builder,

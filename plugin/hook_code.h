@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <string>
 
-#include "format/hook_abi.h"
+#include "format/recording.h"
 #include "plugin/descriptor.h"
 #include "plugin/thread_pointer.h"
 
@@ -56,7 +56,7 @@ class HookCode {
 
   llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const Convention& convention,
                           llvm::ArrayRef<llvm::Value*> inputs) const;
-  llvm::Value* call_thunk_32(llvm::IRBuilder<>& builder, abi::Thunk thunk,
+  llvm::Value* call_thunk_32(llvm::IRBuilder<>& builder, const std::string& symbol,
                              const Descriptor& descriptor, const Entry& entry) const;
   [[nodiscard]] llvm::Type* words(unsigned count) const;
 

@@ -48,27 +48,17 @@ bool throws(const llvm::Instruction& instruction) {
              : llvm::isa<llvm::ResumeInst>(instruction);
 }
 
-bool does_more_than_release(const llvm::Instruction& instruction) {
-  return may_run_other_code(instruction) &&
-         !calls_any(llvm::cast<llvm::CallBase>(instruction),
-                    {"_ZdlPv", "_ZdlPvm", "_ZdlPvj", "_ZdaPv", "free", "__cxa_free_exception",
-                     "__clang_call_terminate"});
-}
-
 }  // namespace
 
-ExceptionalBlocks::ExceptionalBlocks(const llvm::Function& function) {
+llvm::SmallPtrSet<const llvm::BasicBlock*, 16> exceptional_blocks(const llvm::Function& function) {
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> blocks;
+  const auto is_known = [&](const llvm::BasicBlock* block) { return blocks.contains(block); };
   for (const llvm::BasicBlock* block : llvm::post_order(&function)) {
-    const auto leads_only_into = [&](const auto& blocks) {
-      return llvm::all_of(llvm::successors(block),
-                          [&](const llvm::BasicBlock* next) { return blocks.contains(next); });
-    };
-    if (llvm::none_of(*block, throws) && (llvm::succ_empty(block) || !leads_only_into(blocks_)))
-      continue;
-    blocks_.insert(block);
-    if (leads_only_into(releasing_) && llvm::none_of(*block, does_more_than_release))
-      releasing_.insert(block);
+    if (llvm::any_of(*block, throws) ||
+        (!llvm::succ_empty(block) && llvm::all_of(llvm::successors(block), is_known)))
+      blocks.insert(block);
   }
+  return blocks;
 }
 
 void route_exceptions_through_resume(llvm::Function& function) {

@@ -9,24 +9,7 @@ namespace callcap::plugin {
 // the exit hook goes. The catcher may have no hooks, and could not put the path right.
 void route_exceptions_through_resume(llvm::Function& function);
 
-// Blocks from which every way leads out of the function by an exception. They are most of C++'s
-// calls, but seldom run, so the hooks leave out of them what they can.
-class ExceptionalBlocks {
- public:
-  explicit ExceptionalBlocks(const llvm::Function& function);
-
-  [[nodiscard]] bool contains(const llvm::BasicBlock& block) const {
-    return blocks_.contains(&block);
-  }
-
-  // From such a block on, nothing is called but to free memory. So the path does not matter there.
-  [[nodiscard]] bool only_releases(const llvm::BasicBlock& block) const {
-    return releasing_.contains(&block);
-  }
-
- private:
-  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> blocks_;
-  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> releasing_;
-};
+// The blocks from which every way leads out of the function by an exception.
+llvm::SmallPtrSet<const llvm::BasicBlock*, 16> exceptional_blocks(const llvm::Function& function);
 
 }  // namespace callcap::plugin

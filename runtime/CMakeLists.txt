@@ -49,6 +49,16 @@ function(add_runtime architecture flag)
   add_library(callcap_shared_${architecture} SHARED ${objects})
   add_dependencies(callcap_shared_${architecture} callcap_static_${architecture})
   add_guest_library(callcap_start_${architecture} STATIC ${flag} api/start_profile.cpp)
+  # An object and no archive, since the hooks' symbol is in the runtime too and would not pull it in.
+  add_guest_library(callcap_program_${architecture} OBJECT ${flag} program/thread_pointer.cpp)
+  set(directory ${CALLCAP_LIBDIR}/${architecture})
+  set(program_object ${PROJECT_BINARY_DIR}/${directory}/callcap_program.o)
+  add_custom_command(OUTPUT ${program_object}
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:callcap_program_${architecture}> ${program_object}
+    DEPENDS callcap_program_${architecture} $<TARGET_OBJECTS:callcap_program_${architecture}>)
+  add_custom_target(callcap_program_object_${architecture} DEPENDS ${program_object})
+  add_dependencies(callcap_start_${architecture} callcap_program_object_${architecture})
+  install(FILES ${program_object} DESTINATION ${directory})
 
   # Linked as C, so that a C program gets no C++ library. Bound at load, because lazy binding would
   # run the loader behind a thunk; never unloaded, because threads keep pointers into it.
@@ -66,7 +76,6 @@ function(add_runtime architecture flag)
   set(libraries
     callcap_static_${architecture} callcap_shared_${architecture} callcap_start_${architecture}
     callcap_heap_${architecture})
-  set(directory ${CALLCAP_LIBDIR}/${architecture})
   set_target_properties(${libraries} PROPERTIES
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})

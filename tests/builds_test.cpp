@@ -50,15 +50,22 @@ TEST_F(Builds, EveryStepOfABuildTakesTheSameFlags) {
   expect_counts("GCC's object is plain", {});
 }
 
-// Code that is compiled for a program reads the program's own thread pointer.
-TEST_F(Builds, CodeCompiledForAProgramMayEndUpInALibrary) {
-  for (const char* flags : {"", "-fuse-ld=lld", "-m32"}) {
-    for (const char* library : {"$cc -c lib.c && $cc -shared lib.o", "$cc -shared lib.c"}) {
-      ok(fmt::format("cc='callcap-cc -O2 {}'; {} -o lib.so && $cc main.c ./lib.so -o app", flags,
-                     library));
-      expect_counts(fmt::format("{} {}", flags, library));
+// A program has a thread pointer of its own, which must neither reach a library nor clash with one.
+TEST_F(Builds, LibrariesWorkHoweverTheirObjectsWereMade) {
+  write("big.c", "__thread char big[65536]; char* get(void) { return big; }");
+  write("host.c", R"(#include <dlfcn.h>
+    int main(void) { return dlopen("./lib.so", RTLD_NOW) == 0; })");
+  for (const char* flags : {"", "-fuse-ld=lld", "-fuse-ld=gold", "-m32", "-m32 -fuse-ld=lld"}) {
+    for (const char* shared : {"-shared", "-Wl,-shared -no-pie -nostartfiles"}) {
+      ok(fmt::format(R"(set -e; cc='callcap-cc -O2 {}'; $cc -c lib.c; $cc -fPIC -c big.c
+        $cc {} lib.o big.o -o lib.so; $cc host.c -o host; ./host; $cc main.c ./lib.so -o app)",
+                     flags, shared));
+      expect_counts(fmt::format("{} {}", flags, shared));
     }
   }
+  ok("callcap-cc -O2 -c lib.c && ld -r lib.o -o part.o && objcopy -G from_lib part.o && "
+     "callcap-cc -O2 main.c part.o -o app");
+  expect_counts("all other symbols made local");
 }
 
 TEST_F(Builds, ATinyFunctionIsKeptOnlyWhereThatCostsNothing) {
@@ -129,6 +136,7 @@ TEST_F(Builds, CMakeFindsThePackage) {
       fmt::format("rm -rf b; cmake -B b -DCMAKE_PREFIX_PATH='{}'", CALLCAP_BUILD_DIR);
   ok(configure + " -DCMAKE_C_COMPILER=$CLANG && cmake --build b && cp b/app .");
   expect_counts("main has the runtime and no hooks", {{"from_lib", 500}});
+  EXPECT_THAT(ok("readelf -rW app"), AllOf(HasSubstr("__callcap_enter"), Not(HasSubstr("TPOFF"))));
   EXPECT_THAT(run(configure + " -DCMAKE_C_COMPILER=gcc").err,
               ContainsRegex("for Clang [0-9]+, but the compiler is GNU"));
   EXPECT_THAT(ok(configure + " -DCALLCAP_DISABLE=ON -DCMAKE_C_FLAGS='-Wall -Werror' >log && cmake "

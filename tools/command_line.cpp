@@ -137,7 +137,7 @@ class CommandLine {
   void add_flags() {
     auto [app, options] =
         add("flags", "Print the flags for calling Clang yourself",
-            R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link)
+            R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link --program)
   callcap flags --link -m32 -static
   callcap flags --compile --callcap-keep=none
 
@@ -150,6 +150,8 @@ Compile options, which callcap cc and callcap c++ take too:
             commands::flags);
     app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
     app.add_flag("--link", options.link, "For linking, after the objects; takes -m32 and -static");
+    app.add_flag("--program", options.program,
+                 "With --link: the result is no shared library, which allows faster hooks");
     app.allow_extras()->parse_complete_callback(
         [&app = app, &options = options] { options.arguments = app.remaining(); });
   }

@@ -1,8 +1,7 @@
 // The way from the inline hooks into the runtime, on i386.
 //
 // Each takes in ecx the address of four words in the function's frame: the token, the start time
-// (two), and the descriptor's distance from the return address. Enter fills in the first three, and
-// leaves the token in ecx too.
+// (two), and the descriptor. Enter fills in the first three, and leaves the token in ecx too.
 //
 // All else survives but the flags, so that the hooks make a function save few registers. Older code
 // keeps the stack aligned to only 4 bytes, so each thunk aligns it.
@@ -10,27 +9,24 @@
 #include "arch/macros.inc"
 #include "arch/saved_state.h"
 
-// Hooks call through this: data is bound at load.
-  .section .data.rel.ro, "aw"
-  .p2align 2
-  .globl __callcap_thunks_v1
-  .type __callcap_thunks_v1, @object
-  .size __callcap_thunks_v1, 12
-__callcap_thunks_v1:
-  .long __callcap_enter_v1, __callcap_exit_v1, __callcap_resume_v1
-  .hidden __callcap_enter_v1, __callcap_exit_v1, __callcap_resume_v1
-
   .text
 
-// Leaves the descriptor in eax.
+// Hooks call through the pointer: data is bound at load, and needs no %ebx.
 .macro BEGIN_THUNK name
+  .pushsection .data.rel.ro, "aw"
+  .p2align 2
+  .globl \name\()_pointer
+  .type \name\()_pointer, @object
+  .size \name\()_pointer, 4
+\name\()_pointer:
+  .long \name
+  .popsection
+  .hidden \name
 FUNCTION \name
   BEGIN_FRAME ebp, esp
   pushl %eax
   pushl %edx
   andl $-16, %esp
-  movl 12(%ecx), %eax
-  addl 4(%ebp), %eax
 .endm
 
 .macro END_THUNK name
@@ -44,7 +40,7 @@ END \name
 BEGIN_THUNK __callcap_enter_v1
   subl $4, %esp
   pushl 4(%ebp)
-  pushl %eax
+  pushl 12(%ecx)
   pushl %ecx
   call callcap_enter  // Returns the address of its result.
   movl (%eax), %ecx
@@ -53,14 +49,14 @@ END_THUNK __callcap_enter_v1
 BEGIN_THUNK __callcap_exit_v1
   pushl 8(%ecx)
   pushl 4(%ecx)
-  pushl %eax
+  pushl 12(%ecx)
   pushl (%ecx)
   call callcap_exit
 END_THUNK __callcap_exit_v1
 
 BEGIN_THUNK __callcap_resume_v1
   subl $8, %esp
-  pushl %eax
+  pushl 12(%ecx)
   pushl (%ecx)
   call callcap_resume
 END_THUNK __callcap_resume_v1

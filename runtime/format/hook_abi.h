@@ -12,20 +12,16 @@ namespace callcap::abi {
 inline constexpr uint16_t kHookVersion = 1;
 
 inline constexpr const char* kThreadSymbol = "__callcap_thread_v1";
-inline constexpr const char* kDormantThreadSymbol = "__callcap_dormant_thread_v1";
-inline constexpr const char* kProgramThreadSymbol = "__callcap_program_thread_v1";
-inline constexpr const char* kRegisterCopySymbol = "__callcap_register_copy_v1";
 inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
 inline constexpr const char* kValuesSymbol = "__callcap_values_v1";
 inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v1";
 
-// x86-64 calls a thunk through the GOT. i386 calls through a table of the three,
-// because there a function's address may be a lazily bound PLT entry.
+// x86-64 calls a thunk through the GOT. i386 calls through a pointer variable, the thunk's name
+// plus this suffix, because there a function's address may be a lazily bound PLT entry.
 inline constexpr const char* kEnterSymbol = "__callcap_enter_v1";
 inline constexpr const char* kExitSymbol = "__callcap_exit_v1";
 inline constexpr const char* kResumeSymbol = "__callcap_resume_v1";
-inline constexpr const char* kThunkTableSymbol = "__callcap_thunks_v1";
-enum class Thunk : uint8_t { kEnter, kExit, kResume };
+inline constexpr const char* kThunkPointerSuffix = "_pointer";
 
 // One constant per hooked function. Five NUL-terminated strings follow: the four of a
 // format::Function, and the qualified name (empty where it equals the mangled one). The descriptor

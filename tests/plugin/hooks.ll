@@ -11,7 +11,7 @@ declare i32 @setjmp(ptr) returns_twice nounwind
 
 ; CHECK-LABEL: define i32 @two_returns(
 ; CHECK-NEXT: alloca
-; CHECK-NEXT: __callcap_program_thread_v1
+; CHECK-NEXT: __callcap_thread_v1
 ; CHECK-NEXT: callbr {{.*}}incq
 ; CHECK-NOT: {{incq|_thread_v1}}
 ; CHECK-COUNT-2: callbr {{.*}}"cmp 
@@ -39,17 +39,16 @@ define void @unwound() {
   ret void
 }
 
-; The thread is loaded again after a call. A call on the way out by an exception is not noted, and
-; freeing memory there needs no path.
+; The thread is loaded again after a call. A call on the way out by an exception is not noted.
 ; CHECK-LABEL: define void @cleans_up(
 ; CHECK: "movl $$
 ; CHECK-NEXT: invoke void @may_throw()
-; CHECK: __callcap_program_thread_v1
+; CHECK: __callcap_thread_v1
 ; CHECK-NEXT: "movb $$0
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
+; CHECK-NEXT: __callcap_resume_v1
 ; CHECK-NEXT: call void @free
-; CHECK-NOT: __callcap_resume_v1
 ; CHECK: resume {
 define void @cleans_up(ptr %block) personality ptr @__gxx_personality_v0 {
   invoke void @may_throw() to label %done unwind label %pad

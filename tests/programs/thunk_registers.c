@@ -22,10 +22,8 @@ extern char __callcap_enter_v1[], __callcap_exit_v1[], __callcap_resume_v1[];
 #define ACCUMULATOR "%eax"
 enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kRegisters };
 enum { kEnterToken = kCx, kEnterChanges = 1 << kCx, kExitChanges = kEnterChanges };
-enum { kIndexOf_enter, kIndexOf_exit, kIndexOf_resume };
-extern void* __callcap_thunks_v1[];
-extern char after_thunk[];
-#define THUNK(name) __callcap_thunks_v1[kIndexOf_##name]
+extern void *__callcap_enter_v1_pointer, *__callcap_exit_v1_pointer, *__callcap_resume_v1_pointer;
+#define THUNK(name) __callcap_##name##_v1_pointer
 #endif
 
 enum { kStateSize = 2688, kComponents = 0xe7, kHeader = 512, kBody = 576 };
@@ -56,7 +54,7 @@ __asm__(".macro TO_MEMORY array; .set at, 0; .irp r, " REGISTERS
         "  STATE xrstor, pattern; STATE xsave, state_before\n"
         "  mov " STACK ", saved_stack; sub misalignment, " STACK "; mov " STACK
         ", stack_before\n"
-        "  FROM_MEMORY before; call *thunk; after_thunk: TO_MEMORY after\n"
+        "  FROM_MEMORY before; call *thunk; TO_MEMORY after\n"
         "  mov " STACK ", stack_after; mov saved_stack, " STACK
         "\n"
         "  STATE xsave, state_after; STATE xrstor, own_state; FROM_MEMORY own; ret\n");
@@ -87,7 +85,7 @@ UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t tok
 #ifdef __i386__
   static uintptr_t in_frame[4];
   in_frame[0] = token;
-  in_frame[3] = (uintptr_t)&descriptor - (uintptr_t)after_thunk;
+  in_frame[3] = (uintptr_t)&descriptor;
   before[kCx] = (uintptr_t)in_frame;
 #else
   if (token == 0) {

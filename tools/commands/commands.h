@@ -19,6 +19,7 @@ int compile(const char* clang, const Words& arguments);
 struct FlagsOptions {
   bool compile = false;
   bool link = false;
+  bool program = false;
   Words arguments;
 };
 int flags(const FlagsOptions& options);

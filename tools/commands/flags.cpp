@@ -17,7 +17,8 @@ int flags(const FlagsOptions& options) {
   }
   if (!options.compile && !options.link) throw Failure("flags needs --compile, --link or both");
 
-  const toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
+  toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
+  invocation.links_program = options.program;
   Words words = invocation.clang_arguments;
   if (!options.link) std::erase(words, "-static");
   const auto append = [&](const Words& more) {

@@ -66,9 +66,7 @@ Arguments allowed_to_go_unused(Arguments flags) {
 }
 
 Arguments compile_flags(const Invocation& invocation) {
-  plugin::Options chosen = read_options(invocation.callcap_arguments);
-  chosen.library = invocation.is_shared;
-  const std::string options = plugin::encode(chosen);
+  const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
   if (options.size() > kLongestArgument)
     throw Failure("the exclusions take over 128 KiB; replace some names by globs");
@@ -84,7 +82,9 @@ Arguments compile_flags(const Invocation& invocation) {
 
 Arguments link_flags(const Invocation& invocation) {
   const std::string directory = runtime_directory(invocation.architecture).string();
-  Arguments flags{"-L" + directory, "-lcallcap_start", "-lcallcap"};
+  Arguments flags{"-L" + directory};
+  if (invocation.links_program) flags.emplace_back("-l:callcap_program.o");
+  flags.insert(flags.end(), {"-lcallcap_start", "-lcallcap"});
   if (!invocation.is_static)
     flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
   return flags;

@@ -56,6 +56,13 @@ bool stops_before_final_link(std::string_view option) {
                             "--analyze", "-r", "-Wl,-r", "-Wl,--relocatable"});
 }
 
+// Also by way of -Wl.
+bool asks_for_library(const std::string& word) {
+  const std::string list = word + ",";
+  return list.find("-shared,") != std::string::npos ||
+         list.find("-Bshareable,") != std::string::npos;
+}
+
 bool is_header(const std::string& file, std::string_view language) {
   if (language != "none") return language.ends_with("-header");
   return is_one_of(std::filesystem::path(file).extension().native(),
@@ -98,8 +105,6 @@ Invocation read_invocation(const Arguments& arguments) {
       invocation.architecture = word == "-m32" ? Architecture::kI386 : Architecture::kX86_64;
     } else if (is_one_of(word, {"-static", "--static", "-static-pie"})) {
       invocation.is_static = true;
-    } else if (is_one_of(word, {"-shared", "--shared"})) {
-      invocation.is_shared = true;
     } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
       invocation.has_inputs = true;
       has_linker_input |= word.starts_with("-l") || !is_header(word, language);
@@ -107,6 +112,7 @@ Invocation read_invocation(const Arguments& arguments) {
     stops_early |= stops_before_final_link(word);
   }
   invocation.links = has_linker_input && !stops_early;
+  invocation.links_program = invocation.links && std::ranges::none_of(words, asks_for_library);
   return invocation;
 }
 

@@ -15,9 +15,9 @@ struct Invocation {
   Arguments callcap_arguments;  // Those that start with --callcap-.
   Architecture architecture = Architecture::kX86_64;
   bool is_static = false;
-  bool is_shared = false;
   bool has_inputs = false;
   bool links = false;  // Into a program or a shared library.
+  bool links_program = false;
 };
 
 Invocation read_invocation(const Arguments& arguments);
