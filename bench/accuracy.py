@@ -14,6 +14,8 @@ LONGER = 8  # Times the usual scale, for some thousands of perf's samples.
 LARGEST = 10
 # Or a function that is inlined wherever it is used would still have a symbol.
 WITHOUT_DEAD_CODE = ("-ffunction-sections", "-Wl,--gc-sections")
+# A function that ends by jumping into a library is not on perf's stacks, so its caller is charged.
+WITHOUT_TAIL_CALLS = "-fno-optimize-sibling-calls"
 
 # Symbols from the outermost call inwards, and the time spent there.
 Stacks = list[tuple[Sequence[str], int]]
@@ -29,9 +31,9 @@ def functions_in(binary: Path) -> dict[str, str]:
             if symbol[1] in "tTwW"}
 
 
-def stacks_from_perf(program: Program) -> Stacks:
+def stacks_from_perf(program: Program, *flags: str) -> Stacks:
     """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
-    command = program.command(False, *WITHOUT_DEAD_CODE, scale=LONGER * program.scale)
+    command = program.command(False, *WITHOUT_DEAD_CODE, *flags, scale=LONGER * program.scale)
     with scratch_directory() as scratch:
         run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "3000", "-m", "64M", "-z", "-N",
                         "--call-graph", "dwarf,65528", *command]), Path(scratch))
@@ -91,11 +93,11 @@ def common_functions(program: Program) -> dict[str, str]:
             if symbol in hooked and symbol != "_start"}
 
 
-def compare(pairs: Iterable[tuple[Shares, Shares]]) -> list[str]:
+def compare(pairs: Iterable[tuple[Shares, Shares]]) -> str:
     figures = [(overlap(*pair), errors_in_total_time(*pair)) for pair in pairs]
-    return [f"{statistics.median(share for share, _ in figures):.0f}%",
-            f"{statistics.median(statistics.mean(errors) for _, errors in figures):.1f}, "
-            f"{statistics.median(max(errors) for _, errors in figures):.1f}"]
+    return (f"{statistics.median(share for share, _ in figures):.0f}% "
+            f"({statistics.median(statistics.mean(errors) for _, errors in figures):.1f}, "
+            f"{statistics.median(max(errors) for _, errors in figures):.1f})")
 
 
 def run(rounds: int) -> None:
@@ -103,11 +105,14 @@ def run(rounds: int) -> None:
     rows = []
     for program in real_programs():
         names = common_functions(program)
-        runs = [(shares_of(stacks_from_callcap(program), names),
-                 shares_of(stacks_from_perf(program), names)) for _ in range(min(rounds, 3))]
-        perf = [truth for _, truth in runs]
-        rows.append([program.name, *compare(runs), *compare(zip(perf, perf[1:] + perf[:1]))])
+        ours, perf, whole_stacks = [], [], []
+        for _ in range(min(rounds, 3)):
+            ours.append(shares_of(stacks_from_callcap(program), names))
+            perf.append(shares_of(stacks_from_perf(program), names))
+            whole_stacks.append(shares_of(stacks_from_perf(program, WITHOUT_TAIL_CALLS), names))
+        rows.append([program.name, compare(zip(ours, perf)), compare(zip(ours, whole_stacks)),
+                     compare(zip(perf, perf[1:] + perf[:1]))])
     print_table(
         f"Against perf on the plain build: overlap of self time, and the mean and worst error in "
         f"the total time of the {LARGEST} largest functions, in points",
-        ["", "adaptive: overlap", "error", "perf again: overlap", "error"], rows)
+        ["", "adaptive", "the same, perf without tail calls", "perf again"], rows)
