@@ -89,7 +89,8 @@ def errors_in_total_time(ours: Shares, truth: Shares) -> list[float]:
 def common_functions(program: Program) -> dict[str, str]:
     """Each build inlines some functions that the other calls."""
     hooked = functions_in(program.build(True))
-    return {symbol: name for symbol, name in functions_in(program.build(False, *WITHOUT_DEAD_CODE)).items()
+    plain = functions_in(program.build(False, *WITHOUT_DEAD_CODE))
+    return {symbol: name for symbol, name in plain.items()
             if symbol in hooked and symbol != "_start"}
 
 
@@ -113,6 +114,6 @@ def run(rounds: int) -> None:
         rows.append([program.name, compare(zip(ours, perf)), compare(zip(ours, whole_stacks)),
                      compare(zip(perf, perf[1:] + perf[:1]))])
     print_table(
-        f"Against perf on the plain build: overlap of self time, and the mean and worst error in "
-        f"the total time of the {LARGEST} largest functions, in points",
+        f"Against perf on the plain build: overlap of self time (mean and worst error in the total "
+        f"time of the {LARGEST} largest functions, in points)",
         ["", "adaptive", "the same, perf without tail calls", "perf again"], rows)

@@ -12,14 +12,16 @@ from programs import CALLS, Program, probe
 
 # A tracer can write gigabytes for each second of a program's plain run.
 LONGEST_TRACED_SECONDS = 0.1
+# Starting and building the tree weigh on a short run, so the main modes get a longer one too.
+LONGER = 5
 
 Slowdowns = dict[str, dict[str, Figure]]  # By variant, then by program.
 
 
-def modes(program: Program, *flags: str) -> dict[str, Command]:
-    hooked = program.command(True, *flags)
+def modes(program: Program, *flags: str, scale: int = 0) -> dict[str, Command]:
+    hooked = program.command(True, *flags, scale=scale)
     return {
-        "plain": Command(program.command(False, *flags)),
+        "plain": Command(program.command(False, *flags, scale=scale)),
         "adaptive": recorded(hooked),
         **{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "exact")},
     }
@@ -63,12 +65,25 @@ def trace(program: Program, rounds: int) -> dict[str, list[Run]]:
     return interleave({"plain": plain, "uftrace": traced}, min(rounds, 3))
 
 
-def estimated_share(program: Program) -> float:
+def compare_longer(program: Program, rounds: int) -> dict[str, Figure]:
+    commands = modes(program, scale=LONGER * program.scale)
+    del commands["exact"]
+    runs = interleave(commands, min(rounds, 9))
+    plain = runs.pop("plain")
+    return {f"{mode}, {LONGER}x the work": ratio(runs[mode], plain) for mode in runs}
+
+
+def estimated_share(program: Program, scale: int) -> float:
     """The hooks' share of the time, as the report's first line gives it."""
     with scratch_directory() as scratch:
-        run_in(recorded(program.command(True)), Path(scratch))
+        run_in(recorded(program.command(True, scale=scale)), Path(scratch))
         report = output_of([CALLCAP, "report", "recording", "--width", "200"], Path(scratch))
     return float(re.findall(r"hooks about .* \(([\d.]+)%\)", report)[0])
+
+
+def estimate_beside(slowdown: Figure, program: Program, scale: int) -> str:
+    estimate = middle_of(estimated_share(program, scale) for _ in range(3)).median
+    return f"{estimate:.0f}% / {100 - 100 / slowdown.median:.0f}%"
 
 
 def print_slowdowns(title: str, slowdowns: Slowdowns, plain_times: dict[str, float]) -> None:
@@ -92,6 +107,9 @@ def run(rounds: int) -> None:
         plain_times[program.name] = median_seconds(plain)
         for variant in runs:
             slowdowns[variant][program.name] = ratio(runs[variant], plain)
+        longer = compare_longer(program, rounds)
+        for variant, slowdown in longer.items():
+            slowdowns[variant][program.name] = slowdown
         for variant in ("adaptive", "perf record -g"):
             written[variant][program.name] = runs[variant][0].bytes_written
         written["adaptive, 10x the work"][program.name] = run_once(
@@ -99,16 +117,18 @@ def run(rounds: int) -> None:
         if traced := trace(program, rounds):
             slowdowns["uftrace, scale 1"][program.name] = ratio(traced["uftrace"], traced["plain"])
             written["uftrace, scale 1"][program.name] = traced["uftrace"][0].bytes_written
-        estimate = middle_of(estimated_share(program) for _ in range(min(rounds, 5))).median
-        measured = 100 - 100 / slowdowns["adaptive"][program.name].median
-        estimates.append([program.name, f"{estimate:.1f}%", f"{measured:.1f}%"])
+        estimates.append([
+            estimate_beside(slowdowns["adaptive"][program.name], program, program.scale),
+            estimate_beside(longer[f"adaptive, {LONGER}x the work"], program,
+                            LONGER * program.scale)])
 
     print_slowdowns("Slowdown against the plain -O2 build", slowdowns, plain_times)
     print_table("Disk used", ["", *plain_times],
                 [[variant, *(size_text(row[name]) if name in row else "-" for name in plain_times)]
                  for variant, row in written.items()])
-    print_table("The hooks' share of the time in mode adaptive", ["", "reported", "measured"],
-                estimates)
+    short, long = zip(*estimates)
+    print_table("The hooks' share of the time in mode adaptive: reported / measured",
+                ["", *plain_times], [["short run", *short], [f"{LONGER}x the work", *long]])
     draw_slowdowns({variant: {one.name: slowdowns[variant][one.name] for one in real_programs()}
                     for variant in ("perf record -g", "counts", "adaptive", "gprof")})
 
