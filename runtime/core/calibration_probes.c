@@ -12,19 +12,19 @@ static volatile int words[8];
   words[6] = words[2]; \
   words[7] = words[3]
 
-#define PROBE(name, attributes)                        \
-  attributes static void name##_leaf(void) { WORK(); } \
-  attributes static void name##_branch(void) {         \
-    name##_leaf();                                     \
-    WORK();                                            \
-  }                                                    \
-  attributes void name(void) {                         \
-    name##_branch();                                   \
-    name##_leaf();                                     \
-    WORK();                                            \
+#define PROBE(name, ...)                                                 \
+  __attribute__((__VA_ARGS__)) static void name##_leaf(void) { WORK(); } \
+  __attribute__((__VA_ARGS__)) static void name##_branch(void) {         \
+    name##_leaf();                                                       \
+    WORK();                                                              \
+  }                                                                      \
+  __attribute__((__VA_ARGS__)) void name(void) {                         \
+    name##_branch();                                                     \
+    name##_leaf();                                                       \
+    WORK();                                                              \
   }
 
-PROBE(callcap_probe_with_hooks, __attribute__((noinline)))
-PROBE(callcap_probe_without_hooks, __attribute__((noinline, no_instrument_function)))
+PROBE(callcap_probe_with_hooks, noinline)
+PROBE(callcap_probe_without_hooks, noinline, no_instrument_function)
 
 __attribute__((no_instrument_function)) void callcap_probe_empty(void) { __asm__ volatile(""); }
