@@ -9,10 +9,12 @@ import fixed_costs
 import interfaces
 import limits
 import overhead
+import shared_core
 import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
+    "shared-core": shared_core.run,
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,

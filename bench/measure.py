@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -45,16 +46,21 @@ def scratch_directory() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(dir=WORK)
 
 
+def reap(process: "subprocess.Popen[bytes]") -> resource.struct_rusage:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return usage
+
+
 def run_in(command: Command, directory: Path) -> Run:
     environment = {**os.environ, **command.environment}
     start = time.perf_counter()
     process = subprocess.Popen(command.words, cwd=directory, env=environment,
                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    usage = reap(process)
     seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command.words)
     return Run(seconds, disk_usage(directory), usage.ru_maxrss * 1024)
 
 

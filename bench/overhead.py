@@ -14,6 +14,8 @@ from programs import CALLS, Program, probe
 LONGEST_TRACED_SECONDS = 0.1
 # Starting and building the tree weigh on a short run, so the main modes get a longer one too.
 LONGER = 5
+# With x87 arithmetic, even the plain build of js crashes.
+I386 = ("-m32", "-msse2")
 
 Slowdowns = dict[str, dict[str, Figure]]  # By variant, then by program.
 
@@ -27,6 +29,12 @@ def modes(program: Program, *flags: str, scale: int = 0) -> dict[str, Command]:
     }
 
 
+def unsampled_modes(program: Program) -> dict[str, Command]:
+    hooked = program.command(True)
+    return {**{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "never")},
+            "waiting": Command(hooked, {"CALLCAP_START": "wait"})}
+
+
 def under_perf(words: Words) -> Command:
     return Command(["perf", "record", "-g", "--no-buildid", "--no-bpf-event", *words])
 
@@ -36,8 +44,7 @@ def variants(program: Program) -> dict[str, Command]:
     reads = 2 * calls_made_by(hooked) // program.threads
     return {
         **modes(program),
-        "never": Command(hooked, {"CALLCAP_MODE": "never"}),
-        "waiting": Command(hooked, {"CALLCAP_START": "wait"}),
+        **unsampled_modes(program),
         "clock reads": Command(probe("clock_reads.c").command(False, scale=reads)),
         "perf record -g": under_perf(program.command(False)),
         "perf's start": under_perf(["true"]),
@@ -137,9 +144,9 @@ def run_on_i386(rounds: int) -> None:
     slowdowns: Slowdowns = defaultdict(dict)
     plain_times = {}
     for program in [*real_programs(), CALLS]:
-        runs = interleave(modes(program, "-m32"), rounds)
+        runs = interleave(modes(program, *I386), rounds)
         plain = runs.pop("plain")
         plain_times[program.name] = median_seconds(plain)
         for variant in runs:
             slowdowns[variant][program.name] = ratio(runs[variant], plain)
-    print_slowdowns("Slowdown against the plain -O2 -m32 build", slowdowns, plain_times)
+    print_slowdowns("Slowdown against the plain -O2 -m32 -msse2 build", slowdowns, plain_times)

@@ -92,6 +92,15 @@ TEST_P(Runtime, ATinyFunctionGetsTheTimeOfItsCalls) {
   EXPECT_GT(folded("time")["main;tiny"], calls()["main;tiny"] / 10);
 }
 
+// Whatever the hooks cost, the calls themselves take some of the time.
+TEST_P(Runtime, TheEstimateLeavesTheProgramItsShare) {
+  build_c("LEAF(tiny) int main(void) { REPEAT(100000000) tiny(); }", GetParam());
+  record();
+  EXPECT_EQ(ok("callcap export rec --format json | jq '.threads[0] | .hook_ns > 0 and .hook_ns < "
+               ".total_ns'"),
+            "true\n");
+}
+
 using Modes = Sandbox;
 
 TEST_F(Modes, CountsGivesTheSameReportEveryTime) {

@@ -84,17 +84,37 @@ void remove_cost_of_timing(const RawProcess& process, double ns_per_tick, const 
   }
 }
 
+// The smallest functions run their hooks in the shadow of the call and the return. Where the
+// calibrated costs of all these exceed a thread's time, this is the part that fits into it.
+std::vector<double> share_of_costs_that_fits(const RawProcess& process, const Costs& costs,
+                                             const std::vector<double>& times) {
+  std::vector<double> available(process.threads.size());
+  for (size_t index = 0; index < times.size(); ++index)
+    available[process.nodes[index].thread] += times[index];
+  std::vector<double> needed(available.size());
+  for (const RawFastCalls& fast : process.fast_calls) {
+    needed[process.nodes[fast.callee].thread] +=
+        static_cast<double>(fast.calls) * (costs.fast_hooks + costs.bare_call);
+  }
+  for (size_t thread = 0; thread < needed.size(); ++thread)
+    available[thread] = needed[thread] > available[thread] ? available[thread] / needed[thread] : 1;
+  return available;
+}
+
 // What the thunks cost a thread is shared among its paths: timing by their timed calls, and growth
 // evenly.
 void estimate_hook_cost(const RawProcess& process, double ns_per_tick, const Costs& costs,
-                        std::vector<Values>& values, std::vector<Thread>& threads) {
+                        const std::vector<double>& times, std::vector<Values>& values,
+                        std::vector<Thread>& threads) {
+  const std::vector<double> fits = share_of_costs_that_fits(process, costs, times);
   std::vector<double> timed_calls(values.size());
   for (size_t index = 0; index < values.size(); ++index)
     timed_calls[index] = static_cast<double>(values[index].calls);
   for (const RawFastCalls& fast : process.fast_calls) {
     timed_calls[fast.callee] -= static_cast<double>(fast.calls);
     const double each = costs.fast_hooks + (process.nodes[fast.callee].kept ? costs.bare_call : 0);
-    values[fast.callee].hook_ns += to_whole_ns(static_cast<double>(fast.calls) * each);
+    values[fast.callee].hook_ns += to_whole_ns(static_cast<double>(fast.calls) * each *
+                                               fits[process.nodes[fast.callee].thread]);
   }
   struct Sums {
     double timed_calls = 0;
@@ -169,7 +189,7 @@ std::vector<Values> compute_values(const RawProcess& process, const Lifetime& li
   std::vector<double> times = measured_ticks(process, lifetime);
   const Costs costs(process.header, lifetime.ns_per_tick);
   remove_cost_of_timing(process, lifetime.ns_per_tick, costs, times, threads);
-  estimate_hook_cost(process, lifetime.ns_per_tick, costs, values, threads);
+  estimate_hook_cost(process, lifetime.ns_per_tick, costs, times, values, threads);
 
   Pools pools(process);
   split_by_samples(process, pools, times);

@@ -1,0 +1,40 @@
+"""The modes that need no sampler, by a method that a noisy machine disturbs far less.
+
+The variants of a program run at once on one processor, which takes them in turns of a few
+milliseconds. So all meet the same noise, and their processor times can be compared.
+"""
+import os
+import subprocess
+
+from debian_programs import real_programs
+from measure import Command, middle_of, reap, scratch_directory
+from overhead import Slowdowns, print_slowdowns, unsampled_modes
+from programs import CALLS
+
+
+def processor_seconds(commands: dict[str, Command]) -> dict[str, float]:
+    pinned = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    seconds = {}
+    with scratch_directory() as scratch:
+        running = {name: subprocess.Popen([*pinned, *command.words], cwd=scratch,
+                                          env={**os.environ, **command.environment},
+                                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                   for name, command in commands.items()}
+        for name, process in running.items():
+            usage = reap(process)
+            seconds[name] = usage.ru_utime + usage.ru_stime
+    return seconds
+
+
+def run(rounds: int) -> None:
+    slowdowns: Slowdowns = {}
+    plain_times = {}
+    for program in [*real_programs(), CALLS]:
+        modes = unsampled_modes(program)
+        runs = [processor_seconds({"plain": Command(program.command(False)), **modes})
+                for _ in range(rounds)]
+        plain_times[program.name] = middle_of(run["plain"] for run in runs).median
+        for mode in modes:
+            slowdowns.setdefault(mode, {})[program.name] = middle_of(
+                run[mode] / run["plain"] for run in runs)
+    print_slowdowns("Processor time on a shared core", slowdowns, plain_times)
