@@ -47,6 +47,7 @@ def scratch_directory() -> "tempfile.TemporaryDirectory[str]":
 
 
 def reap(process: "subprocess.Popen[bytes]") -> resource.struct_rusage:
+    usage: resource.struct_rusage
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
