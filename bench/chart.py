@@ -16,7 +16,7 @@ def draw_slowdowns(slowdowns: dict[str, dict[str, Figure]]) -> None:
             for index, (variant, colour) in enumerate(zip(slowdowns, COLOURS))]
     script = ["$rows << END", *rows, "END",
               "set terminal svg size 820,340 font 'sans-serif,13' background 'white'",
-              "set style data histograms", "set style histogram errorbars gap 1",
+              "set style data histograms", "set style histogram errorbars gap 1 lw 1",
               "set style fill solid border lc '#333333'", "set errorbars 0.4",
               "set yrange [0:]", "set ylabel 'run time against the plain build'", "set grid ytics",
               "set border 3", "set tics nomirror", "set key above",
