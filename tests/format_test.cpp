@@ -6,7 +6,7 @@ namespace {
 
 using Format = Sandbox;
 
-// tests/programs/everything.cpp, once for each target, with every collector on.
+// One small program, once for each target, with every collector on.
 TEST_F(Format, VersionOneOpensWhole) {
   ok(R"(tar -xzf "$SOURCE/tests/recordings/version-1.tar.gz")");
   EXPECT_THAT(report("--width 500"),
@@ -25,6 +25,51 @@ TEST_F(Format, VersionOneOpensWhole) {
   EXPECT_EQ(table("--view measures").at(0)["sum"], "14");
   EXPECT_THAT(report("--view trace --process everything-64"), HasSubstr("keep(count=3)"));
   EXPECT_EQ(folded("ticks"), (Counts{{"main;route;keep", 3}}));
+}
+
+// Each archive has a record of every kind from both targets, and what its version exported of them.
+// tests/recordings/make wrote it.
+class Released : public Sandbox, public ::testing::WithParamInterface<const char*> {
+ protected:
+  Released() {
+    ok(fmt::format(R"(tar -xJf "$SOURCE/tests/recordings/{}-full.tar.xz")", GetParam()));
+  }
+
+  // `command` gets $file, an old export, and $recording, and prints how today's export differs.
+  void expect_no_difference(const char* files, size_t count, const char* command) const {
+    const Lines names = split(ok(fmt::format("ls -d {}", files)));
+    EXPECT_EQ(names.size(), count);
+    for (const std::string& name : names) {
+      const Result result = run(fmt::format("file={}; recording=${{file%.*}}; {}", name, command));
+      EXPECT_EQ(result.status, 0) << name << result.err;
+      EXPECT_EQ(result.out, "") << name;
+      EXPECT_THAT(result.err, Not(HasSubstr("readable part"))) << name;
+    }
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Released, ::testing::Values("version-1"),
+                         [](const auto& test) { return fmt::format("v{}", test.index + 1); });
+
+// Fields may be added. Warnings may be reworded, and the estimate of the hooks' cost may improve.
+TEST_P(Released, JsonKeepsEveryValue) {
+  expect_no_difference("*.json", 11, R"sh(callcap export $recording --format json |
+    jq -c --slurpfile old $file '. as $new | $old[0] | del(.warnings, .threads[].hook_ns) |
+      (paths(type != "object" and type != "array") as $path |
+        select(getpath($path) != ($new | getpath($path))) | $path),
+      (paths(type == "array") as $path |
+        select((getpath($path) | length) != ($new | getpath($path) | length)) | $path)')sh");
+}
+
+TEST_P(Released, OtherExportsAreUnchanged) {
+  expect_no_difference("*.folded *.callgrind *.speedscope *.pprof *.chrome", 53,
+                       "callcap export $recording --format ${file##*.} | gzip -dcf | cmp - <(gzip "
+                       "-dcf $file)");
+}
+
+TEST_P(Released, RangesAreUnchanged) {
+  expect_no_difference("*.between-*", 6,
+                       "callcap export $recording --format folded --metric calls --between "
+                       "${file##*between-} | diff - $file");
 }
 
 }  // namespace
