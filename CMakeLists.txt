@@ -19,6 +19,9 @@ endif()
 # The build tree has the layout of an install, and the tool finds the rest relative to itself.
 set(CALLCAP_LIBDIR lib/callcap)
 
+# Every include is from the top, so that it names its layer. See .layers.
+include_directories(${PROJECT_SOURCE_DIR})
+
 include(cmake/ClangAndLLVM.cmake)
 
 add_subdirectory(runtime)

@@ -1,7 +1,7 @@
 # What lets other builds find callcap, and the packages.
 
 # Compiler caches see flags but not the plugin, so the flags carry a hash of its sources.
-file(GLOB plugin_sources plugin/*.cpp plugin/*.h runtime/format/hook_abi.h)
+file(GLOB_RECURSE plugin_sources plugin/*.cpp plugin/*.h abi/*.h base/glob.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin_sources})
 set(CALLCAP_PLUGIN_STAMP ${LLVM_PACKAGE_VERSION})
 foreach(source IN LISTS plugin_sources)

@@ -1,13 +1,11 @@
-add_library(callcap_pass MODULE
-  allocated_types.cpp descriptor.cpp external_calls.cpp hook.cpp hook_code.cpp names.cpp
-  parameters.cpp plugin.cpp select.cpp thread_pointer.cpp unwinding.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/base/glob.cpp)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)
 
 foreach(part pass plugin)
   # LLVM's symbols come from the Clang that loads the plugin.
-  target_link_libraries(callcap_${part} PRIVATE callcap_format callcap_llvm_headers)
-  target_include_directories(callcap_${part} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(callcap_${part} PRIVATE callcap_llvm_headers)
   target_compile_definitions(callcap_${part} PRIVATE CALLCAP_VERSION="${PROJECT_VERSION}")
   target_compile_options(callcap_${part} PRIVATE -fno-rtti -fno-exceptions)
   set_target_properties(callcap_${part} PROPERTIES

@@ -1,8 +1,5 @@
-add_library(callcap_format INTERFACE)
-target_include_directories(callcap_format INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-
-file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
-file(GLOB guest_sources CONFIGURE_DEPENDS api/*.cpp collect/*.cpp core/*.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS ../base/*.cpp ../recording/shared/*.cpp)
+file(GLOB guest_sources CONFIGURE_DEPENDS api/*.cpp base/*.cpp collectors/*.cpp core/*.cpp)
 list(FILTER guest_sources EXCLUDE REGEX start_profile)
 file(GLOB measure_sources CONFIGURE_DEPENDS measures/*.cpp)
 find_path(SDT_INCLUDE_DIR sys/sdt.h REQUIRED)
@@ -18,7 +15,6 @@ set(thunk_options -mgeneral-regs-only -fno-builtin
 function(add_guest_library name type architecture_flag)
   add_library(${name} ${type} ${ARGN})
   target_include_directories(${name} PRIVATE include)
-  target_link_libraries(${name} PUBLIC callcap_format)
   target_compile_options(${name} PRIVATE ${architecture_flag} ${guest_options})
 endfunction()
 

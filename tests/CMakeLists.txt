@@ -5,7 +5,6 @@ include(GoogleTest)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(callcap_tests ${sources})
 target_link_libraries(callcap_tests PRIVATE callcap_tools GTest::gmock_main rapidcheck)
-target_include_directories(callcap_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(callcap_tests PRIVATE
   CALLCAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CALLCAP_BUILD_DIR="${PROJECT_BINARY_DIR}"
   CALLCAP_LLVM_BIN_DIR="${LLVM_TOOLS_BINARY_DIR}")

@@ -8,8 +8,8 @@
 #include <numeric>
 #include <random>
 
-#include "model/function_totals.h"
-#include "reader/load.h"
+#include "tools/model/function_totals.h"
+#include "tools/load/load.h"
 #include "support/process.h"
 #include "tests/support/sandbox.h"
 

@@ -15,7 +15,7 @@ TEST_P(Unwinding, GdbSeesThroughEachThunk) {
       "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_1]*' | xargs");
   EXPECT_EQ(session,
             "in callcap_enter in __callcap_enter_v1 in inner in outer in main "
-            "in callcap_exit in __callcap_exit_v1 in inner in outer in main\n");
+            "in callcap_exit in __callcap_return_v1 in inner in outer in main\n");
 }
 
 // The trap flag runs the handler after every instruction, those of the thunks included.

@@ -6,12 +6,10 @@ set(CURSES_NEED_NCURSES TRUE)
 set(CURSES_NEED_WIDE TRUE)
 find_package(Curses REQUIRED)
 
-# Each directory depends only on those before it: support, model, reader, then the rest.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp reader/*/*.cpp ../support/*.cpp ../recording/store/*.cpp)
 add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
-target_include_directories(callcap_tools PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(callcap_tools
-  PUBLIC callcap_format fmt::fmt
+  PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
   PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB ${CURSES_LIBRARIES})
 target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
@@ -22,16 +20,16 @@ target_compile_definitions(callcap_tools PUBLIC
 
 # The page of `callcap html` is one file, with its style and scripts inside.
 set(page_files format.js model.js state.js dom.js flame.js tables.js details.js app.js)
-list(TRANSFORM page_files PREPEND html/page/)
+list(TRANSFORM page_files PREPEND page/web/)
 set(PAGE_SCRIPT "")
 foreach(file IN LISTS page_files)
   file(READ ${file} text)
   string(APPEND PAGE_SCRIPT "${text}")
 endforeach()
-file(READ html/page/style.css PAGE_STYLE)
-configure_file(html/page/index.html page.html @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files} html/page/style.css)
-set_source_files_properties(html/page_writer.cpp PROPERTIES
+file(READ page/web/style.css PAGE_STYLE)
+configure_file(page/web/index.html page.html @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files} page/web/style.css)
+set_source_files_properties(page/page_writer.cpp PROPERTIES
   COMPILE_DEFINITIONS CALLCAP_PAGE="${CMAKE_CURRENT_BINARY_DIR}/page.html"
   OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/page.html)
 

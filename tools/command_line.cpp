@@ -1,12 +1,12 @@
 // All options are declared in this one file, because CLI11 is slow to compile.
-#include "command_line.h"
+#include "tools/command_line.h"
 
 #include <CLI/CLI.hpp>
 #include <memory>
 
-#include "commands/commands.h"
-#include "format/recording.h"
-#include "record/options.h"
+#include "tools/commands/commands.h"
+#include "recording/format/files.h"
+#include "tools/launch/options.h"
 #include "support/failure.h"
 
 namespace callcap {
@@ -43,8 +43,11 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
+    for (CLI::App* command : app_.get_subcommands({})) remove_marks(*command);
+    Words last_first;
+    while (--argc > 0) last_first.push_back(marked(argv[argc]));
     try {
-      app_.parse(argc, argv);
+      app_.parse(last_first);
     } catch (const CLI::Success& help_or_version) {
       return app_.exit(help_or_version);
     } catch (const CLI::ParseError& error) {
@@ -76,6 +79,18 @@ class CommandLine {
   static void add_directory(CLI::App& app, std::string& directory) {
     app.add_option("DIR", directory, "The recording; default: the newest under ./callcap.out")
         ->type_name("");
+  }
+
+  // CLI11 would read a word in brackets, such as [a,b], as a list. So each gets a mark in front
+  // before it is parsed, and loses it here.
+  static constexpr char kWordMark = '\x01';
+  static std::string marked(const std::string& word) {
+    return word.starts_with('[') || word.starts_with(kWordMark) ? kWordMark + word : word;
+  }
+  static void remove_marks(CLI::App& app) {
+    for (CLI::Option* option : app.get_options()) {
+      option->transform([](const std::string& word) { return word.substr(word.starts_with(kWordMark) ? 1 : 0); });
+    }
   }
 
   static CLI::Option* add_count(CLI::App& app, const char* name, size_t& count, const char* help) {
@@ -161,7 +176,7 @@ Compile options, which callcap cc and callcap c++ take too:
         add("record", "Run a program and sample it", R"(  callcap record -- ./app input.txt
   callcap record -o before --mode counts -- ./app)",
             commands::record);
-    for (const record::RuntimeOption& option : record::runtime_options()) {
+    for (const launch::RuntimeOption& option : launch::runtime_options()) {
       const auto set = [&variables = options.variables, &option](const std::string& value) {
         variables[option.variable] = value;
       };

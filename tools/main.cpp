@@ -2,8 +2,8 @@
 #include <ios>
 #include <string_view>
 
-#include "command_line.h"
-#include "commands/commands.h"
+#include "tools/command_line.h"
+#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/strings.h"
 

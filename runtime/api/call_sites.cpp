@@ -2,27 +2,27 @@
 //
 // The exit of an instrumented function does not visit the open pairs, so one that was abandoned
 // stays on their stack. It is known by its node no longer being current.
-#include "api/exported.h"
-#include "api/mode.h"
-#include "api/symbols.h"
-#include "api/utf8.h"
-#include "common/hash.h"
-#include "core/callee_table.h"
-#include "core/current.h"
-#include "core/hooks.h"
-#include "core/open_pairs.h"
-#include "core/timing.h"
-#include "core/tree.h"
+#include "runtime/api/exported.h"
+#include "runtime/api/mode.h"
+#include "runtime/api/symbols.h"
+#include "base/utf8.h"
+#include "base/hash.h"
+#include "runtime/core/callee_table.h"
+#include "runtime/core/current.h"
+#include "runtime/core/hooks.h"
+#include "runtime/core/open_pairs.h"
+#include "runtime/core/timing.h"
+#include "runtime/core/tree.h"
 
 namespace callcap::runtime {
 namespace {
 
 uint64_t site_id(const void* target) {
-  return scramble(scramble(reinterpret_cast<uintptr_t>(target)) + count_unloaded_modules() + 1);
+  return scramble(scramble(reinterpret_cast<uintptr_t>(target)) + module_key(target) + 1);
 }
 
 bool has_own_hooks(const Function* target) {
-  return target != nullptr && (load(target->flags) & format::kHookedCallSite) != 0;
+  return target != nullptr && (load(target->flags) & abi::kHookedCallSite) != 0;
 }
 
 Node* find_site(Thread& thread, Node& caller, uint64_t id, const void* target) {
@@ -50,16 +50,20 @@ void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
 constexpr char kScopeMarker = 0;
 constexpr uint32_t kMostScopeNames = 1000;
 
+struct ScopeNames {
+  uint32_t count;
+};
+
 Node* find_scope(Thread& thread, Node& caller, const char* given) {
-  char name[format::kMaxCommentBytes + 1];
+  char name[kMaxCommentBytes + 1];
   if (given == nullptr || *given == '\0') given = "(unnamed)";
-  const size_t length = utf8_prefix_length(given, format::kMaxCommentBytes);
+  const size_t length = utf8_prefix_length(given, kMaxCommentBytes);
   text::copy(name, given, length);
   name[length] = '\0';
   Callee scope{.id = hash_text(name, 1), .name = name, .file = ""};
   if (find_function(scope.id) == nullptr &&
-      (load(process.scope_names) >= kMostScopeNames ||
-       fetch_add(process.scope_names, 1) >= kMostScopeNames)) {
+      (load(per_process<ScopeNames>().count) >= kMostScopeNames ||
+       fetch_add(per_process<ScopeNames>().count, 1) >= kMostScopeNames)) {
     scope.name = "[other scopes]";
     scope.id = hash_text(scope.name, 1);
   }
@@ -136,9 +140,9 @@ void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
 }
 
 void _CAP_End_Profiling(void* pCurrentFunction) {
-  if (runtime::local.open_pairs == nullptr) return;
+  if (runtime::open_pairs == nullptr) return;
   if (runtime::Thread* thread = runtime::own_thread()) {
-    runtime::close_pair(*thread, *runtime::local.open_pairs, pCurrentFunction);
+    runtime::close_pair(*thread, *runtime::open_pairs, pCurrentFunction);
   }
 }
 

@@ -1,15 +1,15 @@
 // The switches and names of cecap.h.
 #include <climits>
 
-#include "api/exported.h"
-#include "api/mode.h"
-#include "api/utf8.h"
-#include "common/target.h"
-#include "core/current.h"
-#include "core/process.h"
-#include "core/timing.h"
-#include "core/tree.h"
-#include "core/warn.h"
+#include "runtime/api/exported.h"
+#include "runtime/api/mode.h"
+#include "base/utf8.h"
+#include "recording/shared/changes.h"
+#include "runtime/core/current.h"
+#include "runtime/core/process.h"
+#include "runtime/core/timing.h"
+#include "runtime/core/tree.h"
+#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {
@@ -21,13 +21,14 @@ Outcome dispatch(int level, unsigned long id, const Change& change) {
   if (!is_current && (level == PROFILE_GLOBALLEVEL || id == 0 || id > INT_MAX)) {
     return Outcome::kNoSuchId;
   }
-  const RecordingHandle recording{*image.control, image.directory.c_str(), own_process_view()};
+  const RecordingHandle recording{*config.control, config.directory.c_str(), own_process_view()};
   if (level == PROFILE_GLOBALLEVEL) return change_global(recording, change);
   if (level == PROFILE_PROCESSLEVEL) {
-    return change_process(recording, is_current ? process.header->pid : id, change);
+    return is_current ? change_process(*config.control, own_process_view(), change)
+                      : change_process(recording, id, change);
   }
   if (Thread* thread = own_thread(); is_current && thread != nullptr) {
-    return change_thread(*image.control, own_process_view(), *thread, change);
+    return change_thread(*config.control, own_process_view(), *thread, change);
   }
   return change_thread(recording, is_current ? sys::tid() : id, change);
 }
@@ -36,7 +37,7 @@ Outcome make_change(int level, unsigned long id, const Change& change) {
   Thread* thread = own_thread();
   if (thread != nullptr) charge(*thread, current_node(*thread));
   const Outcome outcome = dispatch(level, id, change);
-  if (thread != nullptr && (image.extra_work & kReadCounters) != 0) restart_counters(*thread);
+  if (thread != nullptr) tell_watchers(&Collector::restart, *thread);
   if (thread != nullptr) skip_own_time(*thread);
   if (outcome == Outcome::kNoMailbox) {
     Warning warning;
@@ -88,7 +89,7 @@ int NameProfile(const char* pszName, int nLevel, unsigned long dwId) {
   if (!valid) {
     return runtime::id_exists(nLevel, dwId) ? NAME_ERROR_INVALID_NAME : NAME_ERROR_ID_NOEXIST;
   }
-  const size_t length = runtime::utf8_prefix_length(pszName, callcap::format::kMaxNameBytes);
+  const size_t length = runtime::utf8_prefix_length(pszName, callcap::kMaxNameBytes);
   switch (runtime::make_change(nLevel, dwId, {.name = pszName, .name_length = length})) {
     case Outcome::kDone:
       return pszName[length] == '\0' ? NAME_OK : NAME_ERROR_TEXTTRUNCATED;

@@ -1,20 +1,27 @@
 // The marks of cecap.h.
-#include "api/exported.h"
-#include "api/mode.h"
-#include "api/phases.h"
-#include "api/utf8.h"
-#include "common/switches.h"
-#include "core/records.h"
-#include "core/timing.h"
+#include <ctime>
+
+#include "runtime/api/exported.h"
+#include "runtime/api/mode.h"
+#include "runtime/api/phases.h"
+#include "base/utf8.h"
+#include "recording/shared/switches.h"
+#include "runtime/core/records.h"
+#include "runtime/core/timing.h"
 
 namespace callcap::runtime {
 namespace {
 
+struct Marks {
+  uint32_t count;
+};
+
 bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* comment, size_t length) {
-  if (load(process.marks) >= format::kMaxMarks || load(process.low_on_memory)) return false;
-  if (fetch_add(process.marks, 1) >= format::kMaxMarks) return false;
+  uint32_t& count = per_process<Marks>().count;
+  if (load(count) >= kMaxMarks || load(process.low_on_memory)) return false;
+  if (fetch_add(count, 1) >= kMaxMarks) return false;
   const BlockedSignals blocked;
-  auto* mark = allocate<format::Mark>(thread, Need::kDetail, length + 1);
+  auto* mark = allocate<format::Mark>(thread, Need::kExtra, length + 1);
   if (mark == nullptr) return false;
   mark->time_ns = time_ns;
   mark->marker = marker;
@@ -35,18 +42,24 @@ int add_mark(int64_t time_ns, long marker, const char* comment) {
   if (marker <= 0) return MARK_ERROR_MARKER_RESERVED;
   Thread* thread = own_thread();
   if (thread != nullptr ? !is_recording(*thread)
-                        : !should_record(*image.control, *process.header, 0)) {
+                        : !should_record(*config.control, *process.header, 0)) {
     return MARK_ERROR_MODE_OFF;
   }
   if (comment == nullptr) comment = "";
-  const size_t length = utf8_prefix_length(comment, format::kMaxCommentBytes);
+  const size_t length = utf8_prefix_length(comment, kMaxCommentBytes);
   if (thread == nullptr || !store_mark(*thread, time_ns, marker, comment, length)) {
     fetch_add(process.header->lost_marks, 1);
   }
   return comment[length] == '\0' ? MARK_OK : MARK_TEXTTOOLONG;
 }
 
-int64_t now_ns() { return static_cast<int64_t>(monotonic_ns()); }
+// Where a seccomp filter forbids the system call, libc can still read the time-stamp counter.
+int64_t now_ns() {
+  if (config.clock != ClockSource::kTsc) return static_cast<int64_t>(monotonic_ns());
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+}
 
 }  // namespace
 }  // namespace callcap::runtime

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/state.h"
-#include "core/threads.h"
+#include "runtime/core/state.h"
+#include "runtime/core/threads.h"
 
 namespace callcap::runtime {
 

@@ -1,12 +1,12 @@
 // A member of its own archive: the linker takes it, and with it the note, only into a module that
 // calls StartProfile. So the runtime knows to wait before any code of the program has run.
 #include "cecap.h"
-#include "format/start_note.h"
+#include "abi/notes.h"
 
 namespace {
 
 [[gnu::used, gnu::section(".note.callcap"), gnu::aligned(4)]]
-constexpr callcap::format::StartNote kNote;
+constexpr callcap::abi::Note kNote;
 
 }  // namespace
 

@@ -1,34 +1,16 @@
-#include "api/symbols.h"
+#include "runtime/api/symbols.h"
 
+#include <dlfcn.h>
 #include <link.h>
 
-#include "common/sys.h"
+#include "base/sys.h"
 
 namespace callcap::runtime {
 namespace {
 
-struct ModuleSearch {
-  uintptr_t address = 0;
-  uintptr_t base = 0;
-  const char* path = nullptr;
-  const char* unwind_index = nullptr;
-};
-
-int find_module(dl_phdr_info* module, size_t /*size*/, void* data) {
-  auto& search = *static_cast<ModuleSearch*>(data);
-  bool contains = false;
-  const char* unwind_index = nullptr;
-  for (int index = 0; index < module->dlpi_phnum; ++index) {
-    const ElfW(Phdr)& segment = module->dlpi_phdr[index];
-    const uintptr_t start = module->dlpi_addr + segment.p_vaddr;
-    contains |= segment.p_type == PT_LOAD && search.address - start < segment.p_memsz;
-    if (segment.p_type == PT_GNU_EH_FRAME) unwind_index = reinterpret_cast<const char*>(start);
-  }
-  if (!contains) return 0;
-  search.base = module->dlpi_addr;
-  search.path = module->dlpi_name;
-  search.unwind_index = unwind_index;
-  return 1;
+// Unlike dl_iterate_phdr this takes no lock, which another thread may have held at a fork.
+bool find_module(const void* address, dl_find_object& module) {
+  return _dl_find_object(const_cast<void*>(address), &module) == 0;
 }
 
 // A stripped module still lists its functions' starts, in order, in .eh_frame_hdr.
@@ -59,29 +41,28 @@ bool is_better_name(const char* name, const char* best) {
 
 }  // namespace
 
-uint64_t count_unloaded_modules() {
-  uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, size_t /*size*/, void* data) {
-        *static_cast<uint64_t*>(data) = module->dlpi_subs;
-        return 1;
-      },
-      &count);
-  return count;
+uint64_t module_key(const void* address) {
+  dl_find_object module;
+  if (!find_module(address, module)) return 0;
+  auto key = uint64_t{reinterpret_cast<uintptr_t>(module.dlfo_map_end)};
+  for (const char* name = module.dlfo_link_map->l_name; *name != '\0'; ++name)
+    key = key * 131 + static_cast<unsigned char>(*name);
+  return key;
 }
 
 Symbol::Symbol(const void* address) : begin_(static_cast<const char*>(address)), end_(begin_) {
-  ModuleSearch search{.address = reinterpret_cast<uintptr_t>(address)};
+  dl_find_object module;
   if (address == nullptr) {
     module_and_offset_ << "(unknown)";
-  } else if (dl_iterate_phdr(find_module, &search) == 0) {
-    module_and_offset_ << "0x" << text::Hex{search.address};
+  } else if (!find_module(address, module)) {
+    module_and_offset_ << "0x" << text::Hex{reinterpret_cast<uintptr_t>(address)};
   } else {
-    const bool is_program = *search.path == '\0';
-    module_ = text::after_last(is_program ? program_invocation_name : search.path, '/');
-    module_and_offset_ << module_ << "+0x" << text::Hex{search.address - search.base};
-    end_ = start_of_next_function(search.unwind_index, begin_);
-    find_in_file(is_program ? "/proc/self/exe" : search.path, search.address - search.base);
+    const char* path = module.dlfo_link_map->l_name;
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - module.dlfo_link_map->l_addr;
+    module_ = text::after_last(*path == '\0' ? program_invocation_name : path, '/');
+    module_and_offset_ << module_ << "+0x" << text::Hex{offset};
+    end_ = start_of_next_function(static_cast<const char*>(module.dlfo_eh_frame), begin_);
+    find_in_file(*path == '\0' ? "/proc/thread-self/exe" : path, offset);
   }
 }
 
@@ -129,7 +110,7 @@ Callee Symbol::as_callee(uint64_t id) const {
   return {.id = id,
           .name = name_ != nullptr ? name_ : module_and_offset_.c_str(),
           .file = module_,
-          .flags = format::kCallSite,
+          .flags = abi::kCallSite,
           .code_begin = begin_,
           .code_end = end_};
 }

@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/text.h"
-#include "core/functions.h"
+#include "base/text.h"
+#include "runtime/core/functions.h"
 
 namespace callcap::runtime {
 
-// Changes when a library is unloaded, after which an address may mean something else.
-uint64_t count_unloaded_modules();
+// Differs if another library has taken the place of the one that held this address.
+uint64_t module_key(const void* address);
 
 class Symbol {
  public:

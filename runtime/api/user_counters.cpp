@@ -1,14 +1,11 @@
 // RegisterUserCounter.
 #include <dlfcn.h>
 
-#include "api/exported.h"
-#include "api/mode.h"
-#include "api/utf8.h"
-#include "collect/counters.h"
-#include "common/switches.h"
-#include "core/guards.h"
-#include "core/process.h"
-#include "core/timing.h"
+#include "runtime/api/exported.h"
+#include "runtime/api/mode.h"
+#include "base/utf8.h"
+#include "runtime/collectors/counters.h"
+#include "runtime/core/timing.h"
 
 namespace callcap::runtime {
 namespace {
@@ -30,26 +27,7 @@ bool is_valid(const USERCOUNTERINFO* info) {
          is_printable_utf8(info->szName);
 }
 
-// Each returns the index or a negative error number.
-int add_to_image(const USERCOUNTERINFO& info, COUNTER (*read)()) {
-  const BlockedSignals blocked;
-  const ProcessLock lock(blocked);
-  const uint32_t index = image.user_counter_count;
-  for (uint32_t other = 0; other < index; ++other) {
-    if (text::equal(image.user_counters[other].name, info.szName)) return -EEXIST;
-  }
-  if (index == format::kMaxUserCounters) return -ENOSPC;
-  UserCounter& counter = image.user_counters[index];
-  counter.read = read;
-  counter.type = static_cast<format::Counter::Type>(info.ct);
-  counter.is_synchronized = info.bSynchronized != 0;
-  text::copy(counter.name, info.szName, text::length(info.szName));
-  if (process.header != nullptr) process.header->counters[index].type = counter.type;
-  store(image.user_counter_count, index + 1);
-  if (process.header != nullptr) describe_counters(*process.header);
-  return static_cast<int>(index);
-}
-
+// Returns the index or a negative error number.
 int register_counter(const USERCOUNTERINFO* info, COUNTER (*read)()) {
   if (!is_valid(info)) return -EINVAL;
   if (read == nullptr)
@@ -58,13 +36,13 @@ int register_counter(const USERCOUNTERINFO* info, COUNTER (*read)()) {
   const bool records = !is_mode_never();
   Thread* thread = own_thread();
   if (records && thread != nullptr) charge(*thread, current_node(*thread));
-  const int index = add_to_image(*info, read);
-  if (index < 0 || !records) return index;
-
-  __atomic_fetch_or(&image.extra_work, kReadCounters, __ATOMIC_SEQ_CST);
-  const ProcessView view = own_process_view();
-  view.for_each_thread([&](Thread& one) { leave_fast_path(view, one); });
-  if (thread != nullptr) restart_counters(*thread);
+  UserCounter counter;
+  counter.read = read;
+  counter.type = static_cast<CounterType>(info->ct);
+  counter.is_synchronized = info->bSynchronized != 0;
+  text::copy(counter.name, info->szName, text::length(info->szName));
+  const int index = add_user_counter(counter);
+  if (index >= 0 && records) start_reading_counters(thread);
   return index;
 }
 

@@ -4,11 +4,11 @@
 // NOLINTBEGIN(modernize-macro-to-enum)
 #define THREAD_HANDLE 8
 #define THREAD_NODE 16
-#define THREAD_GATE 32
+#define THREAD_STOPWATCH 32
 #define THREAD_PROCESS 48
 #define THREAD_LAST_EVENT 56
 
-#define NODE_SIZE 112
+#define NODE_SIZE 128
 #define NODE_SLOT_MASK 8
 #define NODE_FUNCTION_ID 16
 #define NODE_SLOTS 24
@@ -22,5 +22,5 @@
 
 #define PROCESS_SAMPLED 84
 #define FLIPS_SWITCH 16
-#define GATE_SHIFT 8
+#define STOPWATCH_SHIFT 8
 // NOLINTEND(modernize-macro-to-enum)

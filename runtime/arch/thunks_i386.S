@@ -6,8 +6,8 @@
 // All else survives but the flags, so that the hooks make a function save few registers. Older code
 // keeps the stack aligned to only 4 bytes, so each thunk aligns it.
 
-#include "arch/macros.inc"
-#include "arch/saved_state.h"
+#include "runtime/arch/macros.inc"
+#include "runtime/arch/saved_state.h"
 
   .text
 
@@ -46,13 +46,16 @@ BEGIN_THUNK __callcap_enter_v1
   movl (%eax), %ecx
 END_THUNK __callcap_enter_v1
 
-BEGIN_THUNK __callcap_exit_v1
+BEGIN_THUNK __callcap_return_v1
   pushl 8(%ecx)
   pushl 4(%ecx)
   pushl 12(%ecx)
   pushl (%ecx)
   call callcap_exit
-END_THUNK __callcap_exit_v1
+END_THUNK __callcap_return_v1
+
+  .globl __callcap_exit_v1_pointer  // What the first release called it.
+  .set __callcap_exit_v1_pointer, __callcap_return_v1_pointer
 
 BEGIN_THUNK __callcap_resume_v1
   subl $8, %esp
@@ -60,6 +63,23 @@ BEGIN_THUNK __callcap_resume_v1
   pushl (%ecx)
   call callcap_resume
 END_THUNK __callcap_resume_v1
+
+// long callcap_system_call(number, const long arguments[5]). The sixth argument is 0.
+  .hidden callcap_system_call
+FUNCTION callcap_system_call
+  SAVE ebx, esi, edi, ebp
+  movl 20(%esp), %eax
+  movl 24(%esp), %edi
+  movl (%edi), %ebx
+  movl 4(%edi), %ecx
+  movl 8(%edi), %edx
+  movl 12(%edi), %esi
+  movl 16(%edi), %edi
+  xorl %ebp, %ebp
+  int $0x80
+  RESTORE ebp, edi, esi, ebx
+  ret
+END callcap_system_call
 
 // void callcap_call_with_saved_state(function, argument, has_xsave)
   .hidden callcap_call_with_saved_state

@@ -7,18 +7,18 @@
 // All else survives but the flags: arguments on the way in, return values on the way out. The code
 // behind uses no vector or x87 register, so it needs no aligned stack either.
 
-#include "arch/layout.h"
-#include "arch/macros.inc"
-#include "arch/saved_state.h"
+#include "runtime/arch/layout.h"
+#include "runtime/arch/macros.inc"
+#include "runtime/arch/saved_state.h"
 
   .text
 
 // Nearly every call in mode exact only needs timing, and is done here: in C++ it took twice the
 // instructions. These two macros follow only_times and charge_and_move in core/hooks.cpp.
 
-// Loads the thread into rcx. Leaves its process in `scratch`.
+// Loads the thread into rcx.
 .macro THREAD_IF_IT_ONLY_TIMES scratch, otherwise
-  cmpq $1, callcap_image(%rip)  // Times by the TSC, and has no extra work.
+  cmpq $1, callcap_timing(%rip)  // Times by the TSC, and no collector watches calls.
   jne \otherwise
   movq __callcap_thread_v1@gottpoff(%rip), %rcx
   movq %fs:(%rcx), %rcx
@@ -28,21 +28,23 @@
   movq callcap_process(%rip), %\scratch
   cmpq %\scratch, THREAD_PROCESS(%rcx)
   jne \otherwise
+  cmpl $0, PROCESS_SAMPLED(%\scratch)
+  jne \otherwise
 .endm
 
-// Takes the open gate in r11, and leaves the thread's clock in rdx. Changes rax and r11.
+// Takes the running stopwatch in r11, and leaves the thread's clock in rdx. Changes rax and r11.
 .macro CHARGE_AND_MOVE from, to
   incq NODE_INTERVALS(%\from)
   rdtsc
-  shlq $32 + GATE_SHIFT, %rdx
-  shlq $GATE_SHIFT, %rax
+  shlq $32 + STOPWATCH_SHIFT, %rdx
+  shlq $STOPWATCH_SHIFT, %rax
   subq %r11, %rdx
   leaq 1(%rax, %rdx), %rdx
   movq THREAD_LAST_EVENT(%rcx), %rax
   movq %rdx, %r11
   subq %rax, %r11
   js 9f
-  sarq $GATE_SHIFT, %r11
+  sarq $STOPWATCH_SHIFT, %r11
   cmpxchgq %rdx, THREAD_LAST_EVENT(%rcx)
   jne 9f
   addq %r11, NODE_SELF_TICKS(%\from)
@@ -53,8 +55,6 @@
 FUNCTION __callcap_enter_v1
   SAVE rsi, rdx, rcx
   THREAD_IF_IT_ONLY_TIMES rax, 2f
-  cmpl $0, PROCESS_SAMPLED(%rax)
-  jne 2f
   movq THREAD_NODE(%rcx), %rsi
   movl 4(%r11), %eax  // The hash.
   movq (%r11), %rdx
@@ -73,7 +73,7 @@ FUNCTION __callcap_enter_v1
   andl $FLIPS_SWITCH, %eax
   orl NODE_RECORDING_HANDLE(%r10), %eax
   jnz 2f
-  movq THREAD_GATE(%rcx), %rax
+  movq THREAD_STOPWATCH(%rcx), %rax
   testb $1, %al
   jz 2f
   movq %rax, %r11
@@ -99,7 +99,7 @@ FUNCTION __callcap_enter_v1
   ret
 END __callcap_enter_v1
 
-FUNCTION __callcap_exit_v1
+FUNCTION __callcap_return_v1
   THREAD_IF_IT_ONLY_TIMES r8, 2f
   cmpl $NODE_SIZE, (%rdi)  // The token is a node.
   jne 2f
@@ -107,7 +107,7 @@ FUNCTION __callcap_exit_v1
   jne 2f
   cmpl $0, NODE_RECORDING_HANDLE(%rdi)
   jne 2f
-  movq THREAD_GATE(%rcx), %r11
+  movq THREAD_STOPWATCH(%rcx), %r11
   testb $1, %r11b
   jz 2f
   movq THREAD_NODE(%rcx), %r8
@@ -118,7 +118,7 @@ FUNCTION __callcap_exit_v1
   movq %rdx, %rsi
   CHARGE_AND_MOVE r8, rdi
   subq %r10, %rdx
-  sarq $GATE_SHIFT, %rdx
+  sarq $STOPWATCH_SHIFT, %rdx
   cmpq %rdx, NODE_LONGEST_TICKS(%r8)
   jl 3f
 1:
@@ -134,7 +134,10 @@ FUNCTION __callcap_exit_v1
   call callcap_exit
   RESTORE rdx, rax
   ret
-END __callcap_exit_v1
+END __callcap_return_v1
+
+  .globl __callcap_exit_v1  // What the first release called it.
+  .set __callcap_exit_v1, __callcap_return_v1
 
 FUNCTION __callcap_resume_v1
   SAVE rax, rdx

@@ -1,10 +1,10 @@
-#include "core/calibrate.h"
+#include "runtime/core/calibrate.h"
 
-#include "common/atomics.h"
-#include "common/clock.h"
-#include "core/current.h"
-#include "core/threads.h"
-#include "format/gate.h"
+#include "base/atomics.h"
+#include "recording/shared/clock.h"
+#include "runtime/core/current.h"
+#include "runtime/core/threads.h"
+#include "recording/format/stopwatch.h"
 
 // From calibration_probes.c, which the plugin compiles: these are the hooks that programs get.
 extern "C" void callcap_probe_with_hooks();
@@ -19,9 +19,9 @@ constexpr unsigned kCallsPerProbe = 4;
 // In ticks per kCostScale calls. The quickest batch is the one that nothing interrupted.
 void lower_to_cost_of(void (*probe)(), unsigned calls_per_batch, uint64_t& best) {
   for (int batch = 0; batch < 8; ++batch) {
-    const uint64_t start = read_ticks(image.clock);
+    const uint64_t start = read_ticks(config.clock);
     for (unsigned call = 0; call < calls_per_batch; ++call) probe();
-    const uint64_t cost = (read_ticks(image.clock) - start) * format::kCostScale / calls_per_batch;
+    const uint64_t cost = (read_ticks(config.clock) - start) * format::kCostScale / calls_per_batch;
     if (cost < best) best = cost;
   }
 }
@@ -45,6 +45,7 @@ void calibrate(format::Process& header) {
   Thread* scratch = build_thread(memory, memory + sizeof memory);
   Thread* real = __callcap_thread_v1;
   set_own_thread(scratch);
+  const uint32_t watchers = exchange(timing.watchers, 0);
 
   // A stopped thread's hot paths go onto the fast path. A recording one's stay timed for this few
   // calls, and cost more where the thunks must look out for hot ones.
@@ -53,11 +54,12 @@ void calibrate(format::Process& header) {
   header.bare_call_cost = UINT64_MAX;
   lower_to_cost_of(callcap_probe_empty, kUntimedBatch, header.bare_call_cost);
   header.untimed_call_cost = cost_of_hooks_in_one_call(kUntimedBatch);
-  scratch->gate = format::gate::flipped(scratch->gate, read_ticks(image.clock));
+  scratch->stopwatch = format::stopwatch::flipped(scratch->stopwatch, read_ticks(config.clock));
   set_current(*scratch, *scratch->root.get());
-  store(header.sampled, header.mode == Mode::kAdaptive && image.sampler_id != 0 ? 1 : 0);
+  store(header.sampled, header.mode == Mode::kAdaptive && config.sampler_id != 0 ? 1 : 0);
   header.timed_event_cost = cost_of_hooks_in_one_call(kTimedBatch) / 2;
   store(header.sampled, 0);
+  store(timing.watchers, watchers);
   set_own_thread(real);
 }
 

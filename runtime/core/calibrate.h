@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/recording.h"
+#include "recording/format/v1/tree.h"
 
 namespace callcap::runtime {
 

@@ -1,6 +1,6 @@
-#include "core/callee_table.h"
+#include "runtime/core/callee_table.h"
 
-#include "core/records.h"
+#include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {

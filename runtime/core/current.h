@@ -3,13 +3,13 @@
 
 #include <cstdint>
 
-#include "common/atomics.h"
-#include "core/state.h"
-#include "format/gate.h"
+#include "base/atomics.h"
+#include "runtime/core/state.h"
+#include "recording/format/stopwatch.h"
 
 namespace callcap::runtime {
 
-inline bool is_recording(const Thread& thread) { return format::gate::is_open(load(thread.gate)); }
+inline bool is_recording(const Thread& thread) { return format::stopwatch::is_running(load(thread.stopwatch)); }
 
 inline Node& node_of(Cell& handle) {
   return *reinterpret_cast<Node*>(reinterpret_cast<char*>(&handle) + handle.bytes_to_node());

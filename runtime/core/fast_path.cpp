@@ -1,10 +1,10 @@
 // A cell is bound to one call for good, so its count never moves and a kill cannot split a move.
-#include "core/fast_path.h"
+#include "runtime/core/fast_path.h"
 
-#include "common/switches.h"
-#include "core/callee_table.h"
-#include "core/current.h"
-#include "core/records.h"
+#include "recording/shared/switches.h"
+#include "runtime/core/callee_table.h"
+#include "runtime/core/current.h"
+#include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {
@@ -53,7 +53,7 @@ int32_t distance(const void* from, const void* to) {
 
 uint32_t handle_room(const CellChunk& chunk) { return chunk.cell_count - abi::kWindowCells; }
 
-CellChunk* add_chunk(Thread& thread, const BlockedSignals& /*proof*/) {
+CellChunk* add_chunk(Thread& thread) {
   CellChunk* older = thread.newest_chunk.get();
   const uint32_t wanted = older != nullptr ? 4 * handle_room(*older) : kFirstHandles;
   const uint32_t count = abi::kWindowCells + (wanted < kMostHandles ? wanted : kMostHandles);
@@ -92,11 +92,11 @@ Cell* find_place(CellChunk& chunk, const Node& node) {
   return best;
 }
 
-Cell* add_handle(Thread& thread, Node& node, bool recording, const BlockedSignals& blocked) {
+Cell* add_handle(Thread& thread, Node& node, bool recording, const BlockedSignals& /*proof*/) {
   CellChunk* chunk = thread.newest_chunk.get();
   Cell* handle = chunk != nullptr ? find_place(*chunk, node) : nullptr;
   if (handle == nullptr) {
-    chunk = add_chunk(thread, blocked);
+    chunk = add_chunk(thread);
     if (chunk == nullptr) return nullptr;
     handle = find_place(*chunk, node);
   }

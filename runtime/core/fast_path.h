@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/state.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

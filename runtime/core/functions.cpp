@@ -1,15 +1,20 @@
-#include "core/functions.h"
+#include "runtime/core/functions.h"
 
-#include "collect/patterns.h"
-#include "common/atomics.h"
-#include "common/text.h"
-#include "core/records.h"
+#include "runtime/core/collector.h"
+#include "base/atomics.h"
+#include "base/text.h"
+#include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {
 
+struct KnownFunctions {
+  static constexpr size_t kBuckets = 4096;
+  Function* buckets[kBuckets];
+};
+
 Function*& bucket_of(uint64_t id) {
-  return process.functions[abi::hash_of(id) % ProcessState::kFunctionBuckets];
+  return per_process<KnownFunctions>().buckets[abi::hash_of(id) % KnownFunctions::kBuckets];
 }
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }
@@ -59,8 +64,11 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need) {
   if (function == nullptr) return nullptr;
   function->id = callee.id;
   function->line = callee.line;
-  function->flags =
-      callee.flags | (callee.qualified_name != nullptr ? judge_function(callee.qualified_name) : 0);
+  function->flags = callee.flags;
+  if (callee.qualified_name != nullptr) {
+    for_each_collector(&Collector::judge_function,
+                       [&](auto judge) { function->flags |= judge(callee.qualified_name); });
+  }
   function->strings_offset = sizeof(Function);
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);
@@ -72,10 +80,8 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need) {
   publish(*function);
 
   // Two threads may both add one function. That wastes a record, and readers merge the two.
-  Function* first = load(bucket_of(callee.id));
-  do {
-    function->next_in_bucket.set(first);
-  } while (!compare_exchange(bucket_of(callee.id), first, function));
+  push_front(bucket_of(callee.id), function,
+ [&](Function* first) { function->next_in_bucket.set(first); });
   return function;
 }
 

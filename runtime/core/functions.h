@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "core/guards.h"
-#include "core/process_file.h"
-#include "core/state.h"
-#include "format/hook_abi.h"
+#include "runtime/base/guards.h"
+#include "runtime/core/process_file.h"
+#include "runtime/core/state.h"
+#include "abi/hooks.h"
 
 namespace callcap::runtime {
 

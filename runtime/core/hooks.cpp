@@ -1,21 +1,21 @@
 // What the thunks call when the inline hooks cannot do the work themselves.
 //
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
-#include "core/hooks.h"
+#include "runtime/core/hooks.h"
 
-#include "arch/layout.h"
-#include "collect/trace.h"
-#include "common/switches.h"
-#include "core/callee_table.h"
-#include "core/current.h"
-#include "core/fast_path.h"
-#include "core/open_pairs.h"
-#include "core/process.h"
-#include "core/threads.h"
-#include "core/timing.h"
-#include "core/tree.h"
-#include "core/warn.h"
-#include "format/hook_abi.h"
+#include "runtime/arch/layout.h"
+#include "recording/shared/changes.h"
+#include "runtime/core/callee_table.h"
+#include "runtime/core/current.h"
+#include "runtime/core/fast_path.h"
+#include "runtime/core/open_pairs.h"
+#include "runtime/core/process.h"
+#include "runtime/core/records.h"
+#include "runtime/core/threads.h"
+#include "runtime/core/timing.h"
+#include "runtime/core/tree.h"
+#include "runtime/base/warn.h"
+#include "abi/hooks.h"
 
 namespace callcap::runtime {
 
@@ -26,10 +26,10 @@ struct Entry {
 };
 
 static_assert(offsetof(Thread, handle) == THREAD_HANDLE && offsetof(Thread, node) == THREAD_NODE &&
-              offsetof(Thread, gate) == THREAD_GATE &&
+              offsetof(Thread, stopwatch) == THREAD_STOPWATCH &&
               offsetof(Thread, process) == THREAD_PROCESS &&
               offsetof(Thread, last_event) == THREAD_LAST_EVENT);
-static_assert(sizeof(Node) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
+static_assert(record_size(sizeof(Node)) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
               offsetof(Node, function_id) == NODE_FUNCTION_ID &&
               offsetof(Node, slots) == NODE_SLOTS && offsetof(Node, calls) == NODE_CALLS &&
               offsetof(Node, self_ticks) == NODE_SELF_TICKS &&
@@ -39,9 +39,9 @@ static_assert(sizeof(Node) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLO
               offsetof(Node, flags) == NODE_FLAGS &&
               offsetof(Node, longest_ticks) == NODE_LONGEST_TICKS);
 static_assert(offsetof(format::Process, sampled) == PROCESS_SAMPLED &&
-              format::kFlipsSwitch == FLIPS_SWITCH && format::gate::kShift == GATE_SHIFT);
-static_assert(offsetof(ProcessState, header) == 0 && offsetof(Image, times_by_tsc) == 0 &&
-              offsetof(Image, extra_work) == 4);
+              format::kFlipsSwitch == FLIPS_SWITCH && format::stopwatch::kShift == STOPWATCH_SHIFT);
+static_assert(offsetof(ProcessState, header) == 0 && offsetof(Timing, uses_tsc) == 0 &&
+              offsetof(Timing, watchers) == 4);
 
 namespace {
 
@@ -65,7 +65,7 @@ bool has_proved_hot_and_short(Thread& thread, Node& node) {
   if ((node.flags & format::kUntimed) != 0) return true;
   const uint64_t enough =
       thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
-  if (node.calls < enough || node.self_ticks >= node.calls * image.short_call_ticks) return false;
+  if (node.calls < enough || node.self_ticks >= node.calls * timing.short_call_ticks) return false;
   node.flags |= format::kUntimed;
   ++thread.untimed_paths;
   return true;
@@ -74,8 +74,8 @@ bool has_proved_hot_and_short(Thread& thread, Node& node) {
 // Whether calls of this path may skip the thunks until the thread's cells are disarmed.
 bool may_go_untimed(Thread& thread, Node& node, bool recording) {
   if ((node.flags & (format::kOtherPaths | format::kFlipsSwitch)) != 0) return false;
-  if (recording && image.extra_work != 0 && (node.flags & format::kUnwantedPath) == 0) return false;
-  if (recording && image.mode > Mode::kCounts) {
+  if (recording && timing.watchers != 0 && (node.flags & format::kUnwantedPath) == 0) return false;
+  if (recording && config.mode > Mode::kCounts) {
     return load(process.header->sampled) != 0 && has_proved_hot_and_short(thread, node);
   }
   if (node.heat >= kCallsToProveHot) return true;
@@ -91,15 +91,15 @@ bool may_go_untimed(Thread& thread, Node& node, bool recording) {
 [[gnu::noinline]] Entry enter_with_extra_work(Thread& thread, Node& caller, Node& node,
                                               uint64_t now) {
   if ((node.flags & format::kFlipsSwitch) != 0) {
-    const bool starts = (node.function.get()->flags & format::kStartsHere) != 0;
-    apply(process.header->level, starts ? Action::kStart : Action::kStop);
-    note_switch(process.header->first_switch, starts ? Action::kStart : Action::kStop);
-    refresh_gates(*image.control, own_process_view());
-    if ((image.extra_work & kReadCounters) != 0) restart_counters(thread);
+    const bool starts = (node.function.get()->flags & abi::kStartsHere) != 0;
+    change_process(*config.control, own_process_view(),
+                   {.action = starts ? Action::kStart : Action::kStop});
+    tell_watchers(&Collector::restart, thread);
     now = skip_own_time(thread);
   }
-  note_entry_for_counters(node);
-  if ((image.extra_work & kTraceCalls) != 0) now = trace_entry(thread, caller, node, now);
+  for_each_collector(
+      &Collector::enter, [&](auto enter) { now = enter(thread, caller, node, now); },
+      timing.watchers);
   count_and_move_to(thread, node);
   return {.token = &caller, .start = now};
 }
@@ -107,7 +107,7 @@ bool may_go_untimed(Thread& thread, Node& node, bool recording) {
 // `now` is the thread's clock, already charged to the caller.
 [[gnu::always_inline]] inline Entry enter_timed(Thread& thread, Node& caller, Node& node,
                                                 uint64_t now) {
-  if ((image.extra_work | (node.flags & format::kFlipsSwitch)) != 0)
+  if ((timing.watchers | (node.flags & format::kFlipsSwitch)) != 0)
     return enter_with_extra_work(thread, caller, node, now);
   count_and_move_to(thread, node);
   return {.token = &caller, .start = now};
@@ -115,13 +115,14 @@ bool may_go_untimed(Thread& thread, Node& node, bool recording) {
 
 bool is_call_site(const Node& node) {
   const Function* function = node.function.get();
-  return function != nullptr && (function->flags & format::kCallSite) != 0;
+  return function != nullptr && (function->flags & abi::kCallSite) != 0;
 }
 
 // Its inline hooks expect another layout, so it must never get a cell or a node.
 bool is_of_other_version(const abi::Descriptor& function) {
   if (function.hook_version == abi::kHookVersion) return false;
-  if (exchange(image.warned_of_version, true)) return true;
+  static constinit bool has_warned = false;
+  if (exchange(has_warned, true)) return true;
   Warning warning;
   warn(warning << "some code has hook version " << uint32_t{function.hook_version}
                << ", but this runtime has version " << uint32_t{abi::kHookVersion}
@@ -130,7 +131,7 @@ bool is_of_other_version(const abi::Descriptor& function) {
 }
 
 [[gnu::noinline]] Entry enter_new_path(const abi::Descriptor& callee, const char* hook_address) {
-  Thread* thread = own_thread();
+  Thread* thread = own_thread(abi::hash_of(callee.id));
   if (thread == nullptr || is_of_other_version(callee)) {
     count_lost_call(thread);
     return {.token = thread != nullptr ? &current_node(*thread) : &no_node, .start = 0};
@@ -156,7 +157,7 @@ bool is_of_other_version(const abi::Descriptor& function) {
 bool exit_without_record(void* token) {
   const bool is_new_child =
       __callcap_thread_v1 == &dormant_thread && local.inherited_current != nullptr;
-  if (!is_new_child || (is_node(token) && image.mode > Mode::kCounts)) return false;
+  if (!is_new_child || (is_node(token) && config.mode > Mode::kCounts)) return false;
   local.inherited_current = caller_in(token);
   return true;
 }
@@ -166,8 +167,8 @@ bool exit_without_record(void* token) {
 void count_lost_call(Thread* thread) {
   if (thread != nullptr) {
     add_unlocked(thread->lost_calls, is_recording(*thread) ? 1 : 0);
-  } else if (!local.attaching && process.header != nullptr &&
-             should_record(*image.control, *process.header, 0)) {
+  } else if (!local.ignores_hooks && process.header != nullptr &&
+             should_record(*config.control, *process.header, 0)) {
     fetch_add(process.header->lost_calls, 1);
   }
 }
@@ -202,26 +203,25 @@ namespace {
   Node* node = current.function_id == function->id ? &current : find_callee(*caller, function->id);
   // Only then was the entry timed, and on this thread's clock.
   const bool has_start = caller == token;
-  if (node != nullptr && has_start && image.mode > Mode::kCounts) note_duration(*node, start, now);
-  if (node != nullptr && (image.extra_work & kTraceCalls) != 0)
-    trace_exit(*thread, *caller, *node, has_start ? start : 0, now);
+  if (node != nullptr && has_start && config.mode > Mode::kCounts) note_duration(*node, start, now);
+  if (!has_start) start = 0;
+  if (node != nullptr) tell_watchers(&Collector::leave, *thread, *caller, *node, start, now);
   set_current(*thread, *caller);
 }
 
-// The case of nearly every call in mode exact or in a trace, apart so that it tests little and
+// The case of nearly every call in mode exact, apart so that it tests little and
 // saves few registers. Its nodes have no handles, so one store moves the thread.
-[[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t gate) {
-  return format::gate::is_open(gate) && is_attached(thread) && thread.handle.pointer == no_cells &&
-         image.times_by_tsc != 0 &&
-         (image.extra_work == kTraceCalls || (process.header->sampled | image.extra_work) == 0);
+[[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t stopwatch) {
+  return format::stopwatch::is_running(stopwatch) && is_attached(thread) && thread.handle.pointer == no_cells &&
+         timing.uses_tsc != 0 && (process.header->sampled | timing.watchers) == 0;
 }
 
-[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t gate, Node& from,
+[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t stopwatch, Node& from,
                                                        Node& to) {
   add_unlocked(from.intervals, 1);
   const uint64_t last = load(thread.last_event);
   const uint64_t now = advance_clock(
-      thread, last, format::gate::reading(gate, __builtin_ia32_rdtsc()), from.self_ticks);
+      thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()), from.self_ticks);
   thread.node.set(&to);
   return now;
 }
@@ -230,32 +230,28 @@ namespace {
 
 extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_address) {
   Thread& thread = *__callcap_thread_v1;
-  const uint64_t gate = load(thread.gate);
-  if (!only_times(thread, gate)) return enter_in_general(callee, hook_address);
+  const uint64_t stopwatch = load(thread.stopwatch);
+  if (!only_times(thread, stopwatch)) return enter_in_general(callee, hook_address);
   Node& caller = *thread.node.get();
   Node* node = find_callee(caller, callee->id);
   if (node == nullptr ||
       (node->handles[1] | (node->flags & (format::kFlipsSwitch | format::kUnwantedPath))) != 0)
     return enter_in_general(callee, hook_address);
   add_unlocked(node->calls, 1);
-  const uint64_t now = charge_and_move(thread, gate, caller, *node);
-  if (image.extra_work != 0)
-    add_trace_event(thread, format::TraceEvent::Type::kEnter, &caller, *node, now, now);
+  const uint64_t now = charge_and_move(thread, stopwatch, caller, *node);
   return {.token = &caller, .start = now};
 }
 
 extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
   Thread& thread = *__callcap_thread_v1;
-  const uint64_t gate = load(thread.gate);
+  const uint64_t stopwatch = load(thread.stopwatch);
   Node& current = *thread.node.get();
   auto* caller = static_cast<Node*>(token);
-  if (only_times(thread, gate) && is_node(token) && caller->thread.pointer == &thread &&
+  if (only_times(thread, stopwatch) && is_node(token) && caller->thread.pointer == &thread &&
       caller->handles[1] == 0 && current.function_id == function->id &&
       (current.flags & format::kUnwantedPath) == 0) {
-    const uint64_t now = charge_and_move(thread, gate, current, *caller);
+    const uint64_t now = charge_and_move(thread, stopwatch, current, *caller);
     note_duration(current, start, now);
-    if (image.extra_work != 0)
-      add_trace_event(thread, format::TraceEvent::Type::kExit, caller, current, now, start);
   } else {
     exit_in_general(token, function, start);
   }

@@ -1,19 +1,21 @@
-#include "core/open_pairs.h"
+#include "runtime/core/open_pairs.h"
 
-#include "common/atomics.h"
-#include "common/text.h"
+#include "base/atomics.h"
+#include "base/text.h"
 
 namespace callcap::runtime {
 
+__thread OpenPairs* open_pairs;
+
 OpenPairs* own_open_pairs() {
-  if (local.open_pairs == nullptr) {
-    local.open_pairs = static_cast<OpenPairs*>(sys::map_anonymous(sizeof(OpenPairs)));
+  if (open_pairs == nullptr) {
+    open_pairs = static_cast<OpenPairs*>(sys::map_anonymous(sizeof(OpenPairs)));
   }
-  return local.open_pairs;
+  return open_pairs;
 }
 
 void release_open_pairs() {
-  if (OpenPairs* pairs = exchange(local.open_pairs, nullptr)) sys::unmap(pairs, sizeof *pairs);
+  if (OpenPairs* pairs = exchange(open_pairs, nullptr)) sys::unmap(pairs, sizeof *pairs);
 }
 
 Node* yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address) {
@@ -22,13 +24,13 @@ Node* yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const c
   const bool is_target =
       (hook_address >= target.code_begin.get() && hook_address < target.code_end.get()) ||
       text::equal(target.strings(), entered.strings());
-  OpenPairs* open = local.open_pairs;
+  OpenPairs* open = open_pairs;
   if (!is_target || open == nullptr || open->count == 0) return &site;
   OpenPair& pair = open->pairs[open->count - 1];
   if (pair.node != &site) return &site;
 
   // Readers drop this site's nodes, and later pairs with this target add none.
-  store(target.flags, target.flags | format::kHookedCallSite);
+  store(target.flags, target.flags | abi::kHookedCallSite);
   pair.node = pair.caller;
   pair.counts = false;
   return pair.caller;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/state.h"
-#include "format/hook_abi.h"
+#include "runtime/core/state.h"
+#include "abi/hooks.h"
 
 namespace callcap::runtime {
 
@@ -25,6 +25,9 @@ struct OpenPairs {
   size_t beyond_capacity;
   OpenPair pairs[kCapacity];
 };
+
+// Null until the thread has opened one.
+[[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] extern __thread OpenPairs* open_pairs;
 
 // Null if there is no memory for them.
 OpenPairs* own_open_pairs();

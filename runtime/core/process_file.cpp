@@ -1,22 +1,22 @@
-#include "core/process_file.h"
+#include "runtime/core/process_file.h"
 
-#include <linux/magic.h>
 #include <sys/resource.h>
 
 #include <cstring>
 
-#include "common/atomics.h"
-#include "common/members.h"
-#include "common/sys.h"
-#include "core/state.h"
-#include "core/warn.h"
+#include "base/atomics.h"
+#include "recording/shared/liveness.h"
+#include "recording/shared/space.h"
+#include "recording/shared/tasks.h"
+#include "base/sys.h"
+#include "runtime/core/state.h"
+#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {
 
-using format::Limit;
 
-constexpr size_t kBlocksOffset = 1280;
+constexpr size_t kBlocksOffset = 1344;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;
@@ -38,7 +38,17 @@ struct Capacity {
   }
 };
 
-constinit Limit capacity_limit = Limit::kBudget;
+struct OwnFile {
+  bool exists;  // If not, the mapping is private memory.
+  bool is_trimmed;
+  bool cannot_grow;
+  Limit capacity_limit;
+  size_t reserved;
+  size_t used_by_extras;
+  text::Path path;
+};
+
+OwnFile& own_file() { return per_process<OwnFile>(); }
 
 Capacity plan_capacity(uint64_t wanted) {
   Capacity capacity{.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
@@ -59,11 +69,11 @@ format::Process* map_largest(Capacity& capacity, Map map) {
 
 void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode) {
   process.capacity = capacity.bytes;
-  capacity_limit = capacity.limit;
+  own_file().capacity_limit = capacity.limit;
   header.base.set(&header);
   header.used = kBlocksOffset;
   header.blocks_offset = kBlocksOffset;
-  header.budget = image.budget;
+  header.budget = config.budget;
   header.capacity = capacity.bytes;
   header.pid = sys::pid();
   header.mode = mode;
@@ -71,20 +81,11 @@ void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode)
 
 // Where every write may need a new block, setting blocks aside does not rule out SIGBUS.
 void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
-  struct {
-    long type, block_size;
-    uint64_t blocks, free_blocks, available_blocks;
-    char rest[sizeof(long) == 8 ? 80 : 52];
-  } status;
-#ifdef __i386__
-  if (sys::call(SYS_fstatfs64, file.fd(), sizeof status, &status) != 0) return;
-#else
-  if (sys::call(SYS_fstatfs, file.fd(), &status) != 0) return;
-#endif
-  constexpr uint32_t kZfsMagic = 0x2fc12fc1;
-  const auto type = static_cast<uint32_t>(status.type);
-  const bool rewrites = type == NFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC || type == kZfsMagic;
-  if (rewrites && status.available_blocks * status.block_size < 4 * uint64_t{capacity}) {
+  arch::FileSystemStatus status;
+  if (arch::file_system_status(file.fd(), status, [](auto... words) { return sys::call(words...); }) != 0)
+    return;
+  if (!can_set_space_aside(static_cast<uint32_t>(status.type)) &&
+      status.available_blocks * status.block_size < 4 * uint64_t{capacity}) {
     Warning warning;
     warn_of_trouble(warning << "the recording's file system is nearly full and cannot set space "
                                "aside, so the program may get SIGBUS; record to /dev/shm instead");
@@ -93,7 +94,7 @@ void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
 
 // Returns 0 or an error number.
 int map_file(const sys::File& file, format::Process*& header) {
-  Capacity capacity = plan_capacity(image.budget);
+  Capacity capacity = plan_capacity(config.budget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
   if (capacity.bytes < kFirstReservation)
     return capacity.limit == Limit::kFileSize ? EFBIG : ENOMEM;
@@ -110,71 +111,76 @@ int map_file(const sys::File& file, format::Process*& header) {
     return ENOSPC;
   }
   warn_if_reservations_may_not_hold(file, capacity.bytes);
-  adopt_mapping(*mapping, capacity, image.mode);
+  adopt_mapping(*mapping, capacity, config.mode);
   header = mapping;
   return 0;
 }
 
 format::Process* create_shared() {
-  format::Control& control = *image.control;
-  if (load(control.reserved_bytes) + kFirstReservation > control.max_size) {
+  format::Control& control = *config.control;
+  // The extra page is for the sampler's file.
+  constexpr size_t kFirstSpace = kFirstReservation + sys::kPageSize;
+  if (!take_space(control, kFirstSpace, SpaceUse::kPaths)) {
     fetch_add(control.processes_past_max_size, 1);
     warn_of_limit(Limit::kMaxSize);
     return nullptr;
   }
   const ProcessFileName name{
       .pid = sys::pid(), .serial = fetch_add(control.processes, 1) + 1, .recording_id = control.id};
-  name.write_path(image.directory.c_str(), process.path);
-  const sys::File file(process.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+  name.write_path(config.directory.c_str(), own_file().path);
+  const sys::File file(own_file().path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+  const bool holds_lock = file.error() == 0 && lock_for_life(own_file().path.c_str(), file);
   format::Process* header = nullptr;
   if (const int error = file.error() != 0 ? file.error() : map_file(file, header); error != 0) {
-    if (file.error() == 0) sys::call(SYS_unlinkat, AT_FDCWD, process.path.c_str(), 0);
+    if (file.error() == 0) sys::call(SYS_unlinkat, AT_FDCWD, own_file().path.c_str(), 0);
+    give_back_space(control, kFirstSpace);
     fetch_add(control.processes_without_file, 1);
     Warning warning;
     warn_of_trouble(warning << "process " << name.pid << " runs unrecorded: cannot write to "
-                            << image.directory.c_str() << ": " << strerrordesc_np(error));
+                            << config.directory.c_str() << ": "
+ << (error == EPERM ? "a seccomp filter or a security module forbids it" : strerrordesc_np(error)));
     return nullptr;
   }
+  header->identity = own_identity();
+  header->identity.holds_lock = holds_lock ? 1 : 0;
   header->serial = name.serial;
   header->recording_id = control.id;
-  process.has_file = true;
-  process.reserved = kFirstReservation;
-  // The extra page is for the sampler's file.
-  fetch_add(control.reserved_bytes, kFirstReservation + sys::kPageSize);
+  own_file().exists = true;
+  own_file().reserved = kFirstReservation;
   return header;
 }
 
 // A process that records nothing still follows its paths: that keeps its hooks on the fast path.
 format::Process* create_private() {
-  Capacity capacity = plan_capacity(smaller(image.budget, kPrivateCapacity));
+  Capacity capacity = plan_capacity(smaller(config.budget, kPrivateCapacity));
   format::Process* header = map_largest(capacity, sys::map_anonymous);
   if (header == nullptr) return nullptr;
   adopt_mapping(*header, capacity, Mode::kNever);
-  process.reserved = capacity.bytes;
+  own_file().reserved = capacity.bytes;
   return header;
 }
 
-Limit reserve_up_to(size_t end) {
-  const size_t step = smaller(process.reserved / 4, kLargestStep);
+Limit reserve_up_to(size_t end, Need need) {
+  OwnFile& file = own_file();
+  const size_t step = smaller(file.reserved / 4, kLargestStep);
   const size_t target =
       smaller(round_down_to_page(end + step + sys::kPageSize - 1), process.capacity);
-  const size_t added = target - process.reserved;
-  if (load(image.control->reserved_bytes) + added > image.control->max_size) return Limit::kMaxSize;
-  if (process.trimmed) {
-    if (target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
-    sys::call(SYS_truncate, process.path.c_str(), target);
-  }
-  if (!sys::reserve_pages(reinterpret_cast<char*>(process.header) + process.reserved, added)) {
+  const size_t added = target - file.reserved;
+  if (file.is_trimmed && target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
+  if (!take_space(*config.control, added, need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths))
+    return Limit::kMaxSize;
+  if ((file.is_trimmed && sys::call(SYS_truncate, file.path.c_str(), target) != 0) ||
+      !sys::reserve_pages(reinterpret_cast<char*>(process.header) + file.reserved, added)) {
+    give_back_space(*config.control, added);
     return Limit::kDisk;
   }
-  fetch_add(image.control->reserved_bytes, added);
-  process.reserved = target;
+  file.reserved = target;
   return Limit::kNone;
 }
 
 void hit_limit(Limit limit) {
   store(process.low_on_memory, true);
-  if (!process.has_file || process.header->limit != Limit::kNone) return;
+  if (!own_file().exists || process.header->limit != Limit::kNone) return;
   process.header->limit = limit;
   warn_of_limit(limit);
 }
@@ -182,26 +188,30 @@ void hit_limit(Limit limit) {
 }  // namespace
 
 format::Process* create_process_file() {
-  format::Process* header = image.mode != Mode::kNever ? create_shared() : nullptr;
+  format::Process* header = config.mode != Mode::kNever ? create_shared() : nullptr;
   return header != nullptr ? header : create_private();
 }
 
 format::Record* allocate_block(size_t size, Need need) {
+  OwnFile& file = own_file();
   const auto used = static_cast<size_t>(process.header->used);
-  const size_t available = need == Need::kDetail ? process.capacity / 4 * 3 : process.capacity;
+  const size_t available = need == Need::kEssential ? process.capacity : process.capacity / 4 * 3;
+  if (need == Need::kExtra && size > room_for_extras()) return nullptr;
   if (used + size > available) {
-    hit_limit(capacity_limit);
+    hit_limit(file.capacity_limit);
     return nullptr;
   }
-  if (used + size > process.reserved) {
+  if (used + size > file.reserved) {
     // One refusal is final: asking again on every lost call would slow the program to a crawl.
-    if (process.out_of_memory) return nullptr;
-    if (const Limit limit = reserve_up_to(used + size); limit != Limit::kNone) {
-      process.out_of_memory = true;
+    if (file.cannot_grow) return nullptr;
+    if (const Limit limit = reserve_up_to(used + size, need); limit != Limit::kNone) {
+      if (need == Need::kExtra) return nullptr;
+      file.cannot_grow = true;
       hit_limit(limit);
       return nullptr;
     }
   }
+  if (need == Need::kExtra) file.used_by_extras += size;
   auto* block = reinterpret_cast<format::Record*>(reinterpret_cast<char*>(process.header) + used);
   block->size = static_cast<uint32_t>(size);
   store(block->kind, format::Kind::kBlock);
@@ -209,9 +219,25 @@ format::Record* allocate_block(size_t size, Need need) {
   return block;
 }
 
+size_t room_for_extras() {
+  const size_t for_detail = process.capacity / 4 * 3;
+  const size_t left = for_detail - smaller(load(process.header->used), for_detail);
+  return smaller(process.capacity / 2 - load(own_file().used_by_extras), left / 3 * 2);
+}
+
+const char* process_file_path() { return own_file().exists ? own_file().path.c_str() : nullptr; }
+
+void release_unused_room(const format::Process& ancestor) {
+  static constinit const format::Process* released = nullptr;
+  if (exchange(released, &ancestor) == &ancestor) return;
+  const size_t kept = round_down_to_page(static_cast<size_t>(load(ancestor.used)) + sys::kPageSize - 1);
+  if (kept < ancestor.capacity)
+    sys::unmap(reinterpret_cast<const char*>(&ancestor) + kept, static_cast<size_t>(ancestor.capacity) - kept);
+}
+
 void trim_process_file() {
-  if (!process.has_file) return;
-  process.trimmed = sys::call(SYS_truncate, process.path.c_str(), process.reserved) == 0;
+  if (!own_file().exists) return;
+  own_file().is_trimmed = sys::call(SYS_truncate, own_file().path.c_str(), own_file().reserved) == 0;
 }
 
 }  // namespace callcap::runtime

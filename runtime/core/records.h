@@ -3,10 +3,10 @@
 
 #include <cstddef>
 
-#include "common/atomics.h"
-#include "core/guards.h"
-#include "core/process_file.h"
-#include "core/state.h"
+#include "base/atomics.h"
+#include "runtime/base/guards.h"
+#include "runtime/core/process_file.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

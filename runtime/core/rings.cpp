@@ -1,6 +1,6 @@
-#include "core/rings.h"
+#include "runtime/core/rings.h"
 
-#include "core/records.h"
+#include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {
@@ -8,15 +8,20 @@ namespace {
 constexpr uint32_t kFirstCapacity = 128;
 constexpr uint32_t kGrowth = 16;
 
-format::Ring* allocate_ring(Thread& thread, format::RingUse use, uint32_t capacity) {
-  const size_t size = size_t{capacity} * kRingEntrySize;
-  // Call paths matter more, so a ring takes only a small part of what is left.
-  const bool fits =
-      !load(process.low_on_memory) && size < (process.capacity - load(process.header->used)) / 16;
-  auto* ring = fits ? allocate<format::Ring>(thread, Need::kDetail, size) : nullptr;
-  // Msr_Dump prints this one, whatever becomes of the recording.
-  if (ring == nullptr && use == format::kIncidentLog)
-    ring = static_cast<format::Ring*>(sys::map_anonymous(sizeof *ring + size));
+// As large as there is room for, but larger than `old_capacity`. Sets the capacity.
+format::Ring* allocate_ring(Thread& thread, format::RingUse use, uint32_t old_capacity,
+                            uint32_t wanted) {
+  format::Ring* ring = nullptr;
+  // Half of the room at most, so that the next thread gets a ring too.
+  for (uint32_t capacity = wanted; ring == nullptr && capacity > old_capacity; capacity /= 2) {
+    const uint64_t size = uint64_t{capacity} * kRingEntrySize;
+    if (size <= room_for_extras() / 2)
+      ring = allocate<format::Ring>(thread, Need::kExtra, static_cast<size_t>(size));
+    // Msr_Dump prints this one, whatever becomes of the recording.
+    if (ring == nullptr && use == format::kIncidentLog)
+      ring = static_cast<format::Ring*>(sys::map_anonymous(sizeof *ring + static_cast<size_t>(size)));
+    if (ring != nullptr) ring->capacity = capacity;
+  }
   return ring;
 }
 
@@ -32,12 +37,11 @@ format::Ring* grow_ring(Thread& thread, format::RingUse use, uint32_t full_capac
   if (thread.rings[use].get() != old) return thread.rings[use].get();
   const uint64_t wanted = old != nullptr ? uint64_t{old->capacity} * kGrowth : kFirstCapacity;
   const uint32_t capacity = wanted < full_capacity ? static_cast<uint32_t>(wanted) : full_capacity;
-  format::Ring* ring = allocate_ring(thread, use, capacity);
+  format::Ring* ring = allocate_ring(thread, use, old != nullptr ? old->capacity : 0, capacity);
   if (ring == nullptr) {
     if (old == nullptr) ++thread.entries_without_ring[use];
     return old;
   }
-  ring->capacity = capacity;
   ring->entries_offset = sizeof *ring;
   if (old != nullptr) {
     ring->written = old->written;

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/atomics.h"
-#include "core/state.h"
-#include "format/collected.h"
+#include "base/atomics.h"
+#include "runtime/core/state.h"
+#include "recording/format/v1/collected.h"
 
 namespace callcap::runtime {
 

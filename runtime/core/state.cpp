@@ -1,4 +1,4 @@
-#include "core/state.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 namespace {
@@ -25,8 +25,7 @@ constexpr Thread make_dormant_thread() {
 
 }  // namespace
 
-constinit Image image;
-constinit ProcessState process;
+constinit Timing timing;
 __thread ThreadState local;
 constinit Node no_node = make_no_node();
 constinit Cell no_cells[abi::kWindowCells] = {};

@@ -1,6 +1,6 @@
 // Keeps the copy in program/thread_pointer.cpp in step with the runtime's own thread pointer.
-#include "common/atomics.h"
-#include "core/state.h"
+#include "base/atomics.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 namespace {

@@ -1,23 +1,36 @@
-#include "core/threads.h"
+#include "runtime/core/threads.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 
-#include "collect/patterns.h"
-#include "common/switches.h"
-#include "core/current.h"
-#include "core/guards.h"
-#include "core/open_pairs.h"
-#include "core/process.h"
-#include "core/records.h"
-#include "core/timing.h"
-#include "core/tree.h"
-#include "core/warn.h"
+#include "base/hash.h"
+#include "runtime/core/fork.h"
+#include "recording/shared/switches.h"
+#include "runtime/core/current.h"
+#include "runtime/base/guards.h"
+#include "runtime/core/open_pairs.h"
+#include "runtime/core/process.h"
+#include "runtime/core/records.h"
+#include "runtime/core/timing.h"
+#include "runtime/core/tree.h"
+#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {
 
 constexpr size_t kFirstBlockSize = 2048;
 constexpr uint32_t kFinishedThreadsKeptApart = 256;
+// glibc keeps the values of this many keys in the thread itself, and calls calloc for the rest.
+constexpr pthread_key_t kKeysWithoutAllocation = 32;
+
+struct FinishedThreads {
+  uint32_t count;
+  Thread* reusable;
+};
+
+constinit pthread_key_t thread_key = 0;
+constinit bool has_thread_key = false;
+[[gnu::tls_model("initial-exec")]] __thread uint32_t entered_function;
 
 template <class T>
 T* carve(char*& cursor) {
@@ -41,30 +54,30 @@ Thread* create_thread(uint32_t tid) {
   if (block == nullptr) return nullptr;
   Thread* thread = build_thread(block + kBlockHeaderSize, block + kFirstBlockSize);
   thread->tid = tid;
+  thread->first_function = entered_function;
   thread->older.set(process.header->newest_thread.get());
   process.header->newest_thread.set(thread);
   return thread;
 }
 
-void queue_for_reuse(Thread& thread) {
-  thread.next_reusable.set(nullptr);
-  if (process.oldest_reusable == nullptr) {
-    process.oldest_reusable = &thread;
-  } else {
-    process.newest_reusable->next_reusable.set(&thread);
+// Only one that began in the same function, since reports sum threads by that.
+Thread* take_reusable(uint32_t tid) {
+  for (Thread** link = &per_process<FinishedThreads>().reusable; *link != nullptr;
+       link = &(*link)->next_reusable.pointer) {
+    Thread* thread = *link;
+    if (thread->first_function != entered_function && !process.low_on_memory) continue;
+    // Other keys' destructors may run hooks after ours, so only the kernel knows when it is free.
+    if (thread->tid != tid && sys::call(SYS_tgkill, process.header->pid, thread->tid, 0) != -ESRCH)
+      continue;
+    *link = thread->next_reusable.get();
+    return thread;
   }
-  process.newest_reusable = &thread;
+  return nullptr;
 }
 
 Thread* reuse_thread(uint32_t tid) {
-  Thread* thread = process.oldest_reusable;
+  Thread* thread = take_reusable(tid);
   if (thread == nullptr) return nullptr;
-  process.oldest_reusable = thread->next_reusable.get();
-  // Other keys' destructors may run hooks after ours, so only the kernel knows when it is free.
-  if (thread->tid != tid && sys::call(SYS_tgkill, process.header->pid, thread->tid, 0) != -ESRCH) {
-    queue_for_reuse(*thread);
-    return nullptr;
-  }
   ++thread->earlier_threads;
   set_current(*thread, *thread->root.get());
   store(thread->level.state, 0);
@@ -84,16 +97,41 @@ Thread* claim_thread(const BlockedSignals& blocked) {
 
 // The time between a fork and the child's first hook belongs to the function that forked.
 void backdate_to_fork(Thread& thread) {
-  if (is_recording(thread) && image.heritage.fork_ticks != 0) {
-    store(thread.last_event, format::gate::reading(load(thread.gate), image.heritage.fork_ticks));
+  if (is_recording(thread) && ticks_at_fork() != 0) {
+    store(thread.last_event, format::stopwatch::reading(load(thread.stopwatch), ticks_at_fork()));
   }
+}
+
+void note_name(Thread& thread) {
+  sys::call(SYS_prctl, PR_GET_NAME, thread.kernel_name);
+  const bool is_named = load(thread.level.name_state) == format::Level::NameState::kNamed;
+  const uint64_t hash = hash_text(is_named ? thread.level.name : thread.kernel_name, 1);
+  if (thread.earlier_threads != 0 && hash != thread.name_hash) thread.has_mixed_names = 1;
+  thread.name_hash = hash;
+}
+
+void finish_thread(void* /*unused*/) {
+  release_open_pairs();
+  Thread& thread = *__callcap_thread_v1;
+  if (!is_attached(thread)) return;
+  const BlockedSignals blocked;
+  // pthread_exit and cancellation leave frames open.
+  charge(thread, current_node(thread));
+  set_current(thread, *thread.root.get());
+  note_name(thread);
+  store(thread.finished, 1);
+  tell_collectors(&Collector::finish_thread);
+  const ProcessLock lock(blocked);
+  FinishedThreads& finished = per_process<FinishedThreads>();
+  if (++finished.count > kFinishedThreadsKeptApart || process.low_on_memory)
+    thread.next_reusable.set(exchange(finished.reusable, &thread));
 }
 
 void attach_with_libc() {
   const BlockedSignals blocked;
   Thread* previous = __callcap_thread_v1;
   if (is_attached(*previous)) return;  // A signal handler was quicker.
-  local.attaching = true;
+  local.ignores_hooks = true;
   if (previous != &dormant_thread) {
     // No fork handler ran. The parent has moved on since, but this is the best that is known.
     local.inherited_current = &current_node(*previous);
@@ -101,18 +139,16 @@ void attach_with_libc() {
     set_own_thread(&dormant_thread);
   }
   Thread* thread = claim_thread(blocked);
-  local.homeless = thread == nullptr;
+  local.lacks_record = thread == nullptr;
   if (thread != nullptr) {
     sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
-    thread->first_counters =
-        ~0U << format::kMaxUserCounters | ((1U << image.user_counter_count) - 1);
-    publish_patterns(*thread);
+    tell_collectors(&Collector::start_thread, *thread);
     Warning line;
     tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
-    if (image.has_thread_key) pthread_setspecific(image.thread_key, thread);
+    if (has_thread_key) pthread_setspecific(thread_key, thread);
     if (local.inherited_level_state != 0) store(thread->level.state, local.inherited_level_state);
-    deliver_mail(*image.control, thread->tid, *process.header, thread->level);
-    refresh_gate(*image.control, own_process_view(), *thread);
+    deliver_mail(*config.control, mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace), *process.header, thread->level);
+    refresh_stopwatch(*config.control, own_process_view(), *thread);
     skip_own_time(*thread);
     if (local.inherited_current != nullptr) {
       backdate_to_fork(*thread);
@@ -121,10 +157,15 @@ void attach_with_libc() {
     local.inherited_current = nullptr;
     set_own_thread(thread);
   }
-  local.attaching = false;
+  local.ignores_hooks = false;
 }
 
 }  // namespace
+
+void watch_for_thread_ends() {
+  has_thread_key =
+      pthread_key_create(&thread_key, finish_thread) == 0 && thread_key < kKeysWithoutAllocation;
+}
 
 Thread* build_thread(char* begin, char* end) {
   char* cursor = begin;
@@ -144,30 +185,14 @@ Thread* build_thread(char* begin, char* end) {
   return thread;
 }
 
-Thread* attach_thread() {
+Thread* attach_thread(uint32_t first_function) {
   // A function of the program that stands in for one of libc's may have hooks of its own.
-  if (local.attaching || (local.homeless && process.header != nullptr) || process.failed) {
+  if (local.ignores_hooks || (local.lacks_record && process.header != nullptr) || cannot_start_process()) {
     return nullptr;
   }
+  entered_function = first_function;
   call_into_libc(attach_with_libc);
-  return local.homeless ? nullptr : __callcap_thread_v1;
-}
-
-void finish_thread(void* /*unused*/) {
-  release_open_pairs();
-  Thread& thread = *__callcap_thread_v1;
-  if (!is_attached(thread)) return;
-  const BlockedSignals blocked;
-  // pthread_exit and cancellation leave frames open.
-  charge(thread, current_node(thread));
-  set_current(thread, *thread.root.get());
-  sys::call(SYS_prctl, PR_GET_NAME, thread.kernel_name);
-  store(thread.finished, 1);
-  release_counters();
-  const ProcessLock lock(blocked);
-  if (++process.finished_threads > kFinishedThreadsKeptApart || process.low_on_memory) {
-    queue_for_reuse(thread);
-  }
+  return local.lacks_record ? nullptr : __callcap_thread_v1;
 }
 
 }  // namespace callcap::runtime

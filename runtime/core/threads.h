@@ -1,7 +1,7 @@
 // Gives threads their records, and takes them back.
 #pragma once
 
-#include "core/state.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 
@@ -9,17 +9,18 @@ namespace callcap::runtime {
 inline bool is_attached(const Thread& thread) { return thread.process.pointer == process.header; }
 
 // Starts the process too, if need be. Null if the thread has to run without a record.
-Thread* attach_thread();
+// `first_function` is the hash of the one that it is entering, if it is.
+Thread* attach_thread(uint32_t first_function);
 
-inline Thread* own_thread() {
+inline Thread* own_thread(uint32_t first_function = 0) {
   Thread* thread = __callcap_thread_v1;
-  return is_attached(*thread) ? thread : attach_thread();
+  return is_attached(*thread) ? thread : attach_thread(first_function);
 }
+
+// Once for a program, before its first thread is attached.
+void watch_for_thread_ends();
 
 // Lays out a thread's record, its root and its "[other paths]" in zeroed memory.
 Thread* build_thread(char* begin, char* end);
-
-// The destructor of the thread key.
-void finish_thread(void* unused);
 
 }  // namespace callcap::runtime

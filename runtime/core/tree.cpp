@@ -1,10 +1,10 @@
 // Signals stay unblocked, since blocking them costs more than all the rest. If a handler adds the
 // same path meanwhile, it gets two nodes, which readers merge.
-#include "core/tree.h"
+#include "runtime/core/tree.h"
 
-#include "core/callee_table.h"
-#include "core/process.h"
-#include "core/records.h"
+#include "runtime/core/callee_table.h"
+#include "runtime/core/process.h"
+#include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {
@@ -51,9 +51,9 @@ Node* add_child(Thread& thread, Node& caller, const Callee& callee, Need need) {
   node->parent.set(&caller);
   node->function.set(function);
   node->flags = caller.flags & format::kOtherPaths;
-  if ((function->flags & format::kUnwanted) != 0) node->flags |= format::kUnwantedPath;
-  if ((function->flags & format::kKept) != 0) node->flags |= format::kKeptPath;
-  if ((function->flags & (format::kStartsHere | format::kStopsHere)) != 0)
+  if ((function->flags & abi::kUnwanted) != 0) node->flags |= format::kUnwantedPath;
+  if ((function->flags & abi::kKept) != 0) node->flags |= format::kKeptPath;
+  if ((function->flags & (abi::kStartsHere | abi::kStopsHere)) != 0)
     node->flags |= format::kFlipsSwitch;
   if (known == nullptr || !is_on_path(caller, callee.id)) node->flags |= format::kFirstAppearance;
   publish(*node);

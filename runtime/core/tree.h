@@ -1,8 +1,8 @@
 // Grows a thread's call tree.
 #pragma once
 
-#include "core/functions.h"
-#include "core/state.h"
+#include "runtime/core/functions.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

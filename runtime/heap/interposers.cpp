@@ -8,7 +8,7 @@
 #include <initializer_list>
 #include <new>
 
-#include "format/heap_listener.h"
+#include "abi/heap_listener.h"
 
 namespace {
 

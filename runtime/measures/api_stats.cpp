@@ -7,10 +7,11 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/threads.h"
-#include "core/warn.h"
-#include "measures/named_values.h"
-#include "measures/output.h"
+#include "runtime/core/process.h"
+#include "runtime/core/threads.h"
+#include "runtime/base/warn.h"
+#include "runtime/measures/named_values.h"
+#include "runtime/measures/output.h"
 
 namespace callcap::runtime {
 namespace {
@@ -26,15 +27,14 @@ struct ApiFiles {
 template <class Use>
 void with_files(Use use) {
   own_thread();
-  ApiFiles* files = per_process<ApiFiles>(Part::kApiStatistics);
-  if (files == nullptr) return;
-  if (const ShortLock lock(files->lock); lock) use(*files);
+  auto& files = per_process<ApiFiles>();
+  if (const ShortLock lock(files.lock); lock) use(files);
 }
 
 void name_file(OutputFile& file, const char* stem, const char* extension) {
   text::Buffer<64> name;
   name << stem;
-  if (sys::pid() != image.first_pid) name << '.' << sys::pid();
+  if (sys::pid() != config.first_pid) name << '.' << sys::pid();
   file.name((name << extension).c_str(), OutputFile::Opening::kReplace);
 }
 
@@ -66,7 +66,7 @@ void write_totals(const CmPerfStatistics* owner) {
         files.totals.print("%-40s %16s %12s\n", "FunctionName", "Total Time(ms)", "Called Times");
       }
       const ShortLock lock(series.lock);
-      const format::Statistics& totals = series.record->current;
+      const Statistics& totals = series.record->current;
       files.totals.print("%-40s %16.6f %12llu\n", series.name->key.name, totals.sum,
                          static_cast<unsigned long long>(totals.count));
       // The next object at this address starts from nothing.
@@ -82,7 +82,7 @@ void write_totals(const CmPerfStatistics* owner) {
 void write_global_totals() { write_totals(&gCmPerfStatistics); }
 
 void list_as_called(Series& series) {
-  store(image.exit_actions[static_cast<size_t>(Part::kApiStatistics)], write_global_totals);
+  run_at_exit(write_global_totals);
   with_files([&](ApiFiles& files) {
     if (series.is_listed) return;
     (files.last_called != nullptr ? files.last_called->next_called : files.first_called) = &series;
@@ -94,7 +94,7 @@ void list_as_called(Series& series) {
 Name* name_for(const CmPerfStatistics* owner, const char* name) {
   if (name == nullptr) return nullptr;
   return intern_name(
-      {.source = format::Measure::Source::kApiCall, .owner = owner, .name = name, .unit = "ms"});
+      {.source = MeasureSource::kApiCall, .owner = owner, .name = name, .unit = "ms"});
 }
 
 void add_call(Name& name, double milliseconds) {

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "core/rings.h"
-#include "core/threads.h"
-#include "format/statistics.h"
-#include "measures/incidents.h"
-#include "measures/output.h"
+#include "runtime/core/rings.h"
+#include "runtime/core/threads.h"
+#include "recording/terms/statistics.h"
+#include "runtime/measures/incidents.h"
+#include "runtime/measures/output.h"
 
 #pragma GCC visibility push(default)
 #include "measure.h"
@@ -16,7 +16,7 @@ namespace callcap::runtime {
 namespace {
 
 using format::LogEntry;
-using Type = LogEntry::Type;
+using Type = LogType;
 
 constexpr const char* kLogLine = "%13s  %-7s %13s  %s\n";
 constexpr const char* kStatisticsLine = "%8s %13s %13s %13s %13s  %s\n";
@@ -104,7 +104,7 @@ void print_log(FILE* file) {
 }
 
 void print_incident(FILE* file, Series& series) {
-  format::Statistics statistics{};
+  Statistics statistics{};
   if (const ShortLock lock(series.lock); lock) statistics = series.record->current;
   const bool is_integer = series.kind == Type::kInteger;
   const auto show = [&](uint64_t samples_needed, const char* integer_format, double value) {

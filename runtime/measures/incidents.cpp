@@ -1,13 +1,13 @@
 // measure.h, but for its dumps. Each thread logs to a ring of its own, so threads that use
 // different ids share no memory; a dump merges the rings.
-#include "measures/incidents.h"
+#include "runtime/measures/incidents.h"
 
 #include <cstdlib>
 #include <cstring>
 
-#include "core/rings.h"
-#include "core/threads.h"
-#include "core/warn.h"
+#include "runtime/core/rings.h"
+#include "runtime/core/threads.h"
+#include "runtime/base/warn.h"
 
 #pragma GCC visibility push(default)
 #include <unistd.h>
@@ -20,7 +20,7 @@ constinit IncidentSession incident_session{};
 
 namespace {
 
-using Type = format::LogEntry::Type;
+using Type = LogType;
 
 constexpr uint32_t kDefaultLogSize = 4096;
 constexpr uint32_t kLargestLogSize = 1U << 20U;
@@ -39,12 +39,14 @@ uint32_t read_log_size() {
 }
 
 // For what changes the session as a whole.
+struct SessionLock {
+  const void* holder;
+};
+
 template <class Change>
 void change_session(Change change) {
   own_thread();
-  const void** holder = per_process<const void*>(Part::kIncidents);
-  if (holder == nullptr) return;
-  if (const ShortLock lock(*holder); lock) change();
+  if (const ShortLock lock(per_process<SessionLock>().holder); lock) change();
 }
 
 void start_session() {
@@ -191,7 +193,7 @@ int Msr_Register(const char* Incident) {
   if (Incident == nullptr || *Incident == '\0') return id;
   change_session([&] {
     start_session();
-    Name* name = intern_name({.source = format::Measure::Source::kIncident, .name = Incident});
+    Name* name = intern_name({.source = MeasureSource::kIncident, .name = Incident});
     if (name == nullptr || series_of(*name) == nullptr) return;
     if (name->incident_id == 0) {
       name->incident_id = static_cast<uint16_t>(session.count + 1);

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "measures/named_values.h"
+#include "runtime/measures/named_values.h"
 
 namespace callcap::runtime {
 

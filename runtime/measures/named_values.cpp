@@ -1,12 +1,12 @@
-#include "measures/named_values.h"
+#include "runtime/measures/named_values.h"
 
 #include <cstring>
 
-#include "api/utf8.h"
-#include "common/hash.h"
-#include "core/records.h"
-#include "core/threads.h"
-#include "format/statistics.h"
+#include "base/utf8.h"
+#include "base/hash.h"
+#include "runtime/core/records.h"
+#include "runtime/core/threads.h"
+#include "recording/terms/statistics.h"
 
 namespace callcap::runtime {
 namespace {
@@ -65,7 +65,6 @@ void count_loss() {
 format::Measure* allocate_measure(Thread* thread, size_t strings_size, Pool& pool) {
   format::Measure* record = nullptr;
   if (thread != nullptr) {
-    const BlockedSignals blocked;
     // With a cache line to spare, so that threads which use different names do not share one.
     record = allocate<format::Measure>(*thread, Need::kEssential, strings_size + 32);
   }
@@ -83,12 +82,11 @@ Name* intern_name(const NameKey& key) {
   if (Name* known = find_name(key, hash, length)) return known;
 
   own_thread();  // A process's parts can be had only once it has started.
-  Pool* pool = per_process<Pool>(Part::kNames);
-  if (pool == nullptr) return nullptr;
-  const ShortLock lock(pool->lock);
+  auto& pool = per_process<Pool>();
+  const ShortLock lock(pool.lock);
   if (Name* known = find_name(key, hash, length); known != nullptr || !lock) return known;
   const size_t size = sizeof(Name) + length + std::strlen(key.description) + 2;
-  auto* name = static_cast<Name*>(name_count < kMaxMeasureNames ? pool->take(size) : nullptr);
+  auto* name = static_cast<Name*>(name_count < kMaxMeasureNames ? pool.take(size) : nullptr);
   if (name == nullptr) {
     count_loss();
     return nullptr;
@@ -107,16 +105,15 @@ Name* intern_name(const NameKey& key) {
 
 Series* start_series(Name& name) {
   Thread* thread = own_thread();
-  Pool* pool = per_process<Pool>(Part::kNames);
-  if (pool == nullptr) return nullptr;
-  const ShortLock lock(pool->lock);
+  auto& pool = per_process<Pool>();
+  const ShortLock lock(pool.lock);
   if (!lock) return nullptr;
   if (name.series != nullptr && name.series->header == process.header) return name.series;
 
   const size_t strings_size = name.length + std::strlen(name.key.description) + 2;
-  auto* series = static_cast<Series*>(pool->take(sizeof(Series)));
+  auto* series = static_cast<Series*>(pool.take(sizeof(Series)));
   format::Measure* record =
-      series != nullptr ? allocate_measure(thread, strings_size, *pool) : nullptr;
+      series != nullptr ? allocate_measure(thread, strings_size, pool) : nullptr;
   if (record == nullptr) return nullptr;
   record->source = name.key.source;
   record->higher_is_better = name.key.higher_is_better ? 1 : 0;
@@ -131,14 +128,14 @@ Series* start_series(Name& name) {
   return series;
 }
 
-void add_sample(format::Statistics& statistics, double value) {
-  format::merge(
+void add_sample(Statistics& statistics, double value) {
+  merge(
       {.count = 0, .samples = 1, .sum = value, .squares = 0, .smallest = value, .largest = value},
       statistics);
 }
 
 void close_statistics(format::Measure& record) {
-  format::merge(record.current, record.closed);
+  merge(record.current, record.closed);
   record.current = {};
 }
 

@@ -8,8 +8,9 @@
 #include <cstdint>
 #include <ctime>
 
-#include "core/private_state.h"
-#include "format/collected.h"
+#include "runtime/base/short_lock.h"
+#include "runtime/core/state.h"
+#include "recording/format/v1/collected.h"
 
 namespace callcap::runtime {
 
@@ -17,7 +18,7 @@ inline constexpr size_t kMaxMeasureNameBytes = 255;
 inline constexpr uint32_t kMaxMeasureNames = 65'535;
 
 struct NameKey {
-  format::Measure::Source source;
+  MeasureSource source;
   const void* owner = nullptr;  // Equal names of different owners are different values.
   const char* name = "";
   const char* description = "";
@@ -41,7 +42,7 @@ struct alignas(64) Series {
   Name* name;
 
   // For incidents.
-  format::LogEntry::Type kind;
+  LogType kind;
   bool has_kind;
   uint32_t start_count;
   int64_t last_note_ns;  // 0 if there is none.
@@ -73,7 +74,7 @@ inline Series* series_of(Name& name) {
 }
 
 // Both need the series' lock.
-void add_sample(format::Statistics& statistics, double value);
+void add_sample(Statistics& statistics, double value);
 void close_statistics(format::Measure& record);
 
 inline int64_t now_ns() {

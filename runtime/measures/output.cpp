@@ -1,4 +1,4 @@
-#include "measures/output.h"
+#include "runtime/measures/output.h"
 
 #include <pthread.h>
 #include <sys/uio.h>
@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "common/sys.h"
-#include "core/warn.h"
+#include "base/sys.h"
+#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 

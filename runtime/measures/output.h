@@ -4,7 +4,7 @@
 #include <clocale>
 #include <cstddef>
 
-#include "common/text.h"
+#include "base/text.h"
 
 namespace callcap::runtime {
 

@@ -11,12 +11,13 @@
 #include <type_traits>
 
 #include <cstdio>
-#include "api/utf8.h"
-#include "core/rings.h"
-#include "core/threads.h"
-#include "core/warn.h"
-#include "measures/named_values.h"
-#include "measures/output.h"
+#include "base/utf8.h"
+#include "runtime/core/rings.h"
+#include "runtime/core/process.h"
+#include "runtime/core/threads.h"
+#include "runtime/base/warn.h"
+#include "runtime/measures/named_values.h"
+#include "runtime/measures/output.h"
 
 const wchar_t* const wszUnitOfMeasureDescr[MAX_UNITS_OF_MEASURE] = {
     L"", L"sec", L"Bytes", L"KBytes", L"KBytes/sec", L"cycles"};
@@ -26,7 +27,7 @@ const wchar_t* const wszIDirection[MAX_UNITS_OF_MEASURE] = {L"false", L"false", 
 namespace callcap::runtime {
 namespace {
 
-using Type = format::LogEntry::Type;
+using Type = LogType;
 
 constexpr const char* kUnits[MAX_UNITS_OF_MEASURE] = {"",       "sec",        "Bytes",
                                                       "KBytes", "KBytes/sec", "cycles"};
@@ -92,9 +93,8 @@ struct Call {
 template <class Use>
 void with_outputs(Use use) {
   own_thread();
-  Outputs* outputs = per_process<Outputs>(Part::kPerfLog);
-  if (outputs == nullptr) return;
-  if (const ShortLock lock(outputs->lock); lock) use(*outputs);
+  auto& outputs = per_process<Outputs>();
+  if (const ShortLock lock(outputs.lock); lock) use(outputs);
 }
 
 void print_pretty(const Call& call) {
@@ -128,7 +128,7 @@ void print_to_file(const Call& call, Outputs& outputs) {
   const Utf8 description = call.has_description ? call.description.without("") : Utf8("None");
   const char* direction = call.unit == KBYTES_PER_SEC ? "true" : "false";
   if (file_format == FileFormat::kCsv) {
-    const bool is_child = sys::pid() != image.first_pid;
+    const bool is_child = sys::pid() != config.first_pid;
     if (is_child && !outputs.has_open_line && file.ends_in_open_line()) file.print("\n");
     outputs.has_open_line = true;
     file.print("%s;%s;", name.text, value);
@@ -146,7 +146,7 @@ void print_to_file(const Call& call, Outputs& outputs) {
 }
 
 void add_to_recording(const Call& call) {
-  Name* name = intern_name({.source = format::Measure::Source::kPerfLog,
+  Name* name = intern_name({.source = MeasureSource::kPerfLog,
                             .owner = &kUnits[call.unit],
                             .name = call.name.text,
                             .description = call.description.text,
@@ -209,7 +209,7 @@ void PerfLog::PerfLogInitialize() noexcept {
     store(file_format, FileFormat::kCsv);
   if (on && wanted != nullptr && std::strcmp(wanted, "DBase") == 0)
     store(file_format, FileFormat::kDBase);
-  if (on) store(image.exit_actions[static_cast<size_t>(Part::kPerfLog)], PerfLogDone);
+  if (on) run_at_exit(PerfLogDone);
   replace(state, State::kUnread, on ? State::kOn : State::kOff);
 }
 

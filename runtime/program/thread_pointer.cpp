@@ -1,7 +1,7 @@
 // An object that goes into programs, but not into shared libraries. Their hooks then read this copy
 // of the thread pointer, at a constant offset, and not the runtime's through the GOT. That saves
 // each hook a load, and about a quarter of its cost.
-#include "format/recording.h"
+#include "recording/format/v1/tree.h"
 
 using callcap::format::Thread;
 

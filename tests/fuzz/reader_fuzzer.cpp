@@ -1,11 +1,12 @@
 // Takes any bytes for a process file, and also for its samples, all the way to every output.
 #include <fstream>
 
-#include "exports/exports.h"
-#include "reader/profile_builder.h"
-#include "reader/warnings.h"
+#include "tools/exports/exports.h"
+#include "tools/analysis/profile_builder.h"
+#include "tools/analysis/warnings.h"
 #include "support/failure.h"
-#include "views/views.h"
+#include "tools/reader/decode.h"
+#include "tools/views/views.h"
 
 namespace {
 
@@ -35,14 +36,13 @@ void show(const Profile& profile) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   const size_t samples = std::min(bytes.rfind("CCAPSMPL"), size);
-  reader::ProfileBuilder builder({});
-  std::optional<reader::RawProcess> raw =
-      reader::parse_process(bytes.substr(0, samples), builder.names().functions);
-  if (!raw) return 0;
-  reader::add_samples(bytes.substr(samples), *raw);
-  builder.add(reader::interpret(*raw, builder.names(), false, true));
+  analysis::ProfileBuilder builder({});
+  const std::optional<reader::Decoded> decoded =
+      reader::decode({bytes.substr(0, samples), bytes.substr(samples)}, builder.names().functions);
+  if (!decoded) return 0;
+  builder.add(analysis::interpret(decoded->process, builder.names(), true));
   Profile profile = std::move(builder).finish();
-  reader::add_warnings({}, profile);
+  analysis::add_warnings(profile);
   show(profile);
   return 0;
 } catch (const callcap::Failure&) {

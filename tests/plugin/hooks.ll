@@ -16,8 +16,8 @@ declare i32 @setjmp(ptr) returns_twice nounwind
 ; CHECK-NOT: {{incq|_thread_v1}}
 ; CHECK-COUNT-2: callbr {{.*}}"cmp 
 ; CHECK: call {{.*}}__callcap_enter_v1
-; CHECK-COUNT-2: call {{.*}}__callcap_exit_v1
-; CHECK-NOT: __callcap_e
+; CHECK-COUNT-2: call {{.*}}__callcap_return_v1
+; CHECK-NOT: __callcap_{{enter|return}}
 define i32 @two_returns(i1 %which) nounwind {
   %slot = alloca i32
   br i1 %which, label %first, label %second
@@ -32,7 +32,7 @@ second:
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
 ; CHECK-NOT: callbr
-; CHECK: __callcap_exit_v1
+; CHECK: __callcap_return_v1
 ; CHECK-NEXT: resume
 define void @unwound() {
   call void @may_throw()

@@ -14,7 +14,7 @@ enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kR8, kR9, kR10, kR11, kRegisters = 15 
 enum { kEnterDescriptor = kR11, kEnterToken = kR11, kToken = kDi, kDescriptor = kSi };
 enum { kEnterChanges = 1 << kAx | 1 << kR10 | 1 << kR11 };
 enum { kExitChanges = 1 << kCx | 1 << kSi | 1 << kDi | 15 << kR8 };
-extern char __callcap_enter_v1[], __callcap_exit_v1[], __callcap_resume_v1[];
+extern char __callcap_enter_v1[], __callcap_return_v1[], __callcap_resume_v1[];
 #define THUNK(name) (void*)__callcap_##name##_v1
 #else
 #define REGISTERS "eax, ecx, edx, ebx, ebp, esi, edi"
@@ -22,7 +22,7 @@ extern char __callcap_enter_v1[], __callcap_exit_v1[], __callcap_resume_v1[];
 #define ACCUMULATOR "%eax"
 enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kRegisters };
 enum { kEnterToken = kCx, kEnterChanges = 1 << kCx, kExitChanges = kEnterChanges };
-extern void *__callcap_enter_v1_pointer, *__callcap_exit_v1_pointer, *__callcap_resume_v1_pointer;
+extern void *__callcap_enter_v1_pointer, *__callcap_return_v1_pointer, *__callcap_resume_v1_pointer;
 #define THUNK(name) __callcap_##name##_v1_pointer
 #endif
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/frame_filter.h"
-#include "model/pruning.h"
+#include "tools/model/frame_filter.h"
+#include "tools/model/pruning.h"
 
 namespace callcap::commands {
 

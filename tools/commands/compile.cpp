@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "commands/commands.h"
+#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/process.h"
-#include "toolchain/flags.h"
+#include "tools/toolchain/flags.h"
 
 namespace callcap::commands {
 

@@ -1,9 +1,10 @@
 #include <charconv>
 
-#include "commands/choices.h"
-#include "commands/input.h"
-#include "live/live_recording.h"
-#include "model/summary.h"
+#include "tools/commands/choices.h"
+#include "tools/commands/input.h"
+#include "recording/store/live_recording.h"
+#include "tools/load/live_selection.h"
+#include "tools/model/summary.h"
 #include "support/output.h"
 
 namespace callcap::commands {
@@ -21,7 +22,7 @@ constexpr Order kOrders[] = {{"start", Action::kStart, 0},     {"stop", Action::
                              {"status", Action::kNone, 0}};
 
 // A number, a comment, both or neither.
-void set_mark(const live::LiveRecording& recording, Words words) {
+void set_mark(const recording::LiveRecording& recording, Words words) {
   int64_t marker = 1;
   if (!words.empty()) {
     const char* end = words[0].data() + words[0].size();
@@ -33,16 +34,14 @@ void set_mark(const live::LiveRecording& recording, Words words) {
   }
   if (marker <= 0 || words.size() > 1)
     throw Failure("a mark is a positive number and then a comment, such as: mark 2 'cache warm'");
-  recording.mark(marker, words.empty() ? "" : words[0]);
+  if (recording.mark(marker, words.empty() ? "" : words[0])) return;
+  tell_user(fmt::format("warning: the mark is set, but cannot bound a range: only the first {} can, while their copies fit in half of --max-size", kMaxPhases));
 }
 
-void print_status(const live::LiveRecording& recording, const CtlOptions& options) {
-  Filters filters;
-  if (const uint32_t pid = options.process != 0 ? options.process : recording.pid(); pid != 0)
-    filters.processes = {std::to_string(pid)};
-  if (options.thread != 0) filters.threads = {std::to_string(options.thread)};
-  const Profile profile =
-      load_unfiltered(recording.directory(), filters, reader::Grouping::kAllInOne);
+void print_status(const recording::LiveRecording& recording, const CtlOptions& options) {
+  const uint32_t pid = options.process != 0 ? options.process : recording.pid();
+  const Profile profile = load_profile(recording.directory(), Grouping::kAllInOne,
+                                       select_task(recording, pid, options.thread));
   write_output("", [&](std::ostream& out) {
     views::Page page(out, views::Layout::kText, 0);
     page.say(summary_of(profile), views::Tone::kStrong);
@@ -56,7 +55,7 @@ int ctl(const CtlOptions& options) {
   const Order& order = choose(kOrders, "the action", options.action);
   if (options.arguments.size() > order.most_arguments)
     throw Failure("too many arguments for {}; see `callcap ctl --help`", order.name);
-  const live::LiveRecording recording(options.target);
+  const recording::LiveRecording recording(options.target);
   const std::string_view name = order.name;
   if (name == "mark") {
     set_mark(recording, options.arguments);

@@ -1,8 +1,8 @@
-#include "views/diff.h"
+#include "tools/views/diff.h"
 
-#include "commands/choices.h"
-#include "commands/input.h"
-#include "compare/verdict.h"
+#include "tools/commands/choices.h"
+#include "tools/commands/input.h"
+#include "tools/compare/verdict.h"
 #include "support/output.h"
 
 namespace callcap::commands {

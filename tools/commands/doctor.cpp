@@ -1,4 +1,3 @@
-#include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -6,14 +5,15 @@
 #include <cstring>
 #include <fstream>
 
-#include "commands/commands.h"
-#include "common/clock.h"
-#include "common/kernel_counters.h"
-#include "common/settings.h"
+#include "tools/commands/commands.h"
+#include "recording/shared/clock.h"
+#include "recording/shared/kernel_counters.h"
+#include "recording/shared/settings.h"
+#include "recording/shared/space.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
-#include "toolchain/installation.h"
+#include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
 namespace {
@@ -63,7 +63,7 @@ Finding check_32_bit() {
 }
 
 Finding check_clock() {
-  if (best_clock_source() == format::ClockSource::kTsc) return {kOk, "the time-stamp counter"};
+  if (best_clock_source() == ClockSource::kTsc) return {kOk, "the time-stamp counter"};
   return {kLimit,
           "the kernel does not trust the time-stamp counter, so each timed call costs two system "
           "calls; use mode adaptive or counts"};
@@ -72,9 +72,8 @@ Finding check_clock() {
 Finding check_counter(const char* name) {
   KernelCounters counters;
   parse_counters(name, counters);
-  const int fd = open_counter(*counters.chosen[0]);
-  if (fd < 0) return {kLimit, fmt::format("cannot count {}: {}", name, why_counter_failed(-fd))};
-  close(fd);
+  if (const int error = try_counter(*counters.chosen[0]); error != 0)
+    return {kLimit, fmt::format("cannot count {}: {}", name, why_counter_failed(error))};
   return {kOk, fmt::format("--counter {} works", name)};
 }
 
@@ -89,9 +88,7 @@ Finding check_output() {
       status.f_blocks == 0) {
     return {kFault, fmt::format("cannot write to {}; {}", place.string(), kRemedy)};
   }
-  constexpr long kZfsMagic = 0x2fc12fc1;
-  if (status.f_type == NFS_SUPER_MAGIC || status.f_type == BTRFS_SUPER_MAGIC ||
-      status.f_type == kZfsMagic) {
+  if (!can_set_space_aside(status.f_type)) {
     return {kLimit,
             fmt::format("{} cannot set space aside, so a full disk could end the program; {}",
                         place.string(), kRemedy)};
@@ -111,7 +108,7 @@ int doctor(const DoctorOptions& /*options*/) {
       {"plugin", check_plugin()},
       {"32-bit", check_32_bit()},
       {"clock", check_clock()},
-      {"counters", check_counter("context-switches")},
+      {"counters", check_counter("cpu-migrations")},
       {"counters", check_counter("instructions")},
       {"output", check_output()}};
   int status = 0;

@@ -1,14 +1,12 @@
-#include "commands/choices.h"
-#include "commands/input.h"
-#include "exports/exports.h"
+#include "tools/commands/choices.h"
+#include "tools/commands/input.h"
+#include "tools/exports/exports.h"
 
 #include <unistd.h>
 #include "support/output.h"
 
 namespace callcap::commands {
 namespace {
-
-using reader::Grouping;
 
 struct Format {
   const char* name;
@@ -37,7 +35,7 @@ int export_profile(const ExportOptions& options) {
   }
   Profile profile =
       load_filtered(options.directory, options.filters, format.grouping, format.has_trace);
-  if (format.write == exports::write_chrome && !profile.has_option(callcap::format::kCallTrace)) {
+  if (format.write == exports::write_chrome && !profile.has_option(kCallTrace)) {
     constexpr const char* kAdvice =
         "this recording has no trace of calls; record with --prof calltrace";
     if (profile.marks.empty() && profile.collected.log.empty()) throw Failure("{}", kAdvice);

@@ -1,8 +1,8 @@
-#include "toolchain/flags.h"
+#include "tools/toolchain/flags.h"
 
 #include <algorithm>
 
-#include "commands/commands.h"
+#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"

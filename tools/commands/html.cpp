@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include "commands/input.h"
-#include "html/page_writer.h"
+#include "tools/commands/input.h"
+#include "tools/page/page_writer.h"
 #include "support/output.h"
 #include "support/strings.h"
 
@@ -17,7 +17,7 @@ int html(const HtmlOptions& options) {
     html::prune_for_page(options.filters.pruning, *old_profile);
   } else {
     profile = load_filtered(directories.empty() ? "" : directories[0], options.filters,
-                            reader::Grouping::kFirstThreadsApart);
+                            Grouping::kFirstThreadsApart);
   }
   html::prune_for_page(options.filters.pruning, profile);
   for (const std::string& warning : profile.warnings) tell_user("warning: " + warning);

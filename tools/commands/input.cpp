@@ -1,34 +1,34 @@
-#include "commands/input.h"
+#include "tools/commands/input.h"
 
-#include "commands/choices.h"
-#include "compare/alignment.h"
-#include "reader/recording.h"
+#include "tools/commands/choices.h"
+#include "tools/compare/alignment.h"
+#include "recording/store/find.h"
 
 namespace callcap::commands {
 
-reader::Selection select(const std::string& directory, const Filters& filters) {
-  reader::Selection selection(filters.threads, filters.processes);
+Selection select(const std::string& directory, const Filters& filters) {
+  Selection selection(filters.threads, filters.processes);
   selection.wants_library_rows = filters.library_rows;
   if (filters.between.empty()) return selection;
-  const std::filesystem::path path = reader::find_recording(directory);
-  selection.range = reader::find_range(
-      filters.between, load_profile(path, reader::Grouping::kAllInOne, {{}, filters.processes}),
+  const std::filesystem::path path = recording::find_recording(directory);
+  selection.ranges = find_ranges(
+      filters.between, load_profile(path, Grouping::kAllInOne, {{}, filters.processes}),
       path);
   return selection;
 }
 
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        reader::Grouping grouping, bool with_trace) {
-  reader::Selection selection = select(directory, filters);
+                        Grouping grouping, bool with_trace) {
+  Selection selection = select(directory, filters);
   selection.wants_trace = with_trace;
-  Profile profile = load_profile(reader::find_recording(directory), grouping, std::move(selection));
+  Profile profile = load_profile(recording::find_recording(directory), grouping, std::move(selection));
   if (!filters.between.empty())
     profile.filters.push_back("--between " + shell_quoted(filters.between));
   return profile;
 }
 
 Profile load_filtered(const std::string& directory, const Filters& filters,
-                      reader::Grouping grouping, bool with_trace) {
+                      Grouping grouping, bool with_trace) {
   Profile profile = load_unfiltered(directory, filters, grouping, with_trace);
   FrameFilter(filters.frames, profile).apply(profile);
   return profile;
@@ -37,8 +37,8 @@ Profile load_filtered(const std::string& directory, const Filters& filters,
 std::pair<Profile, Profile> load_pair(const std::string& old_directory,
                                       const std::string& new_directory, const Filters& filters) {
   std::pair<Profile, Profile> pair{
-      load_unfiltered(old_directory, filters, reader::Grouping::kByThreadName),
-      load_unfiltered(new_directory, filters, reader::Grouping::kByThreadName)};
+      load_unfiltered(old_directory, filters, Grouping::kByThreadName),
+      load_unfiltered(new_directory, filters, Grouping::kByThreadName)};
   compare::share_functions(pair.first, pair.second);
   for (Profile* profile : {&pair.first, &pair.second})
     FrameFilter(filters.frames, *profile).apply(*profile);

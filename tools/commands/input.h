@@ -4,18 +4,18 @@
 #include <string>
 #include <utility>
 
-#include "commands/commands.h"
-#include "reader/load.h"
-#include "views/views.h"
+#include "tools/commands/commands.h"
+#include "tools/load/load.h"
+#include "tools/views/views.h"
 
 namespace callcap::commands {
 
-reader::Selection select(const std::string& directory, const Filters& filters);
+Selection select(const std::string& directory, const Filters& filters);
 
 Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        reader::Grouping grouping, bool with_trace = false);
+                        Grouping grouping, bool with_trace = false);
 Profile load_filtered(const std::string& directory, const Filters& filters,
-                      reader::Grouping grouping, bool with_trace = false);
+                      Grouping grouping, bool with_trace = false);
 
 // The old and the new one, with the same functions.
 std::pair<Profile, Profile> load_pair(const std::string& old_directory,

@@ -1,19 +1,21 @@
+#include <llvm/Support/Program.h>
 #include <unistd.h>
 
 #include <cstring>
 
-#include "commands/commands.h"
-#include "common/atomics.h"
-#include "common/directory.h"
-#include "common/kernel_counters.h"
-#include "common/settings.h"
-#include "format/collected.h"
-#include "record/child.h"
-#include "record/options.h"
-#include "record/sampler.h"
+#include "tools/commands/commands.h"
+#include "base/atomics.h"
+#include "recording/store/recording.h"
+#include "recording/store/remove.h"
+#include "recording/store/run.h"
+#include "recording/shared/kernel_counters.h"
+#include "recording/shared/settings.h"
+#include "tools/launch/child.h"
+#include "tools/launch/options.h"
+#include "tools/sampler/sampler.h"
 #include "support/failure.h"
 #include "support/strings.h"
-#include "toolchain/installation.h"
+#include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
 namespace {
@@ -25,7 +27,7 @@ constexpr uint32_t kDefaultFrequency = 10'000;
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 void export_options(const RecordOptions& options) {
-  for (const record::RuntimeOption& option : record::runtime_options()) {
+  for (const launch::RuntimeOption& option : launch::runtime_options()) {
     const auto given = options.variables.find(option.variable);
     const bool is_flag = given != options.variables.end();
     if (is_flag) set_variable(option.variable, given->second);
@@ -47,9 +49,8 @@ T setting(const char* variable, bool (*parse)(const char*, T&), T value) {
 void try_counters() {
   const KernelCounters counters = setting(kCounterVariable, parse_counters, KernelCounters());
   for (const KernelCounter* counter : std::span(counters.chosen, counters.count)) {
-    const int fd = open_counter(*counter);
-    if (fd < 0) throw Failure("cannot count {}: {}", counter->name, why_counter_failed(-fd));
-    close(fd);
+    if (const int error = try_counter(*counter); error != 0)
+      throw Failure("cannot count {}: {}", counter->name, why_counter_failed(error));
   }
 }
 
@@ -67,79 +68,60 @@ void preload_interposers() {
   set_variable("LD_PRELOAD", "libcallcap_heap.so " + get("LD_PRELOAD"));
 }
 
-void refuse_foreign_directory(const fs::path& directory) {
-  // In this order, because another rank of the same job may be making the control file just now.
-  std::error_code error;
-  const bool is_empty = fs::is_empty(directory, error);
-  if (!is_empty && !error && !fs::exists(directory / format::kControlName, error)) {
-    throw Failure("{} holds other files; give -o a new or empty directory", directory.string());
-  }
-}
-
-struct OpenedRecording {
-  fs::path directory;
-  OpenedControl opened;
-};
-
-OpenedRecording open_recording(const std::string& program) {
-  text::Path path;
-  const int error =
-      make_recording_directory(find_variable(environ, kOutputVariable), program.c_str(), path);
-  if (error != 0) return {path.c_str(), {.error = error}};
-  refuse_foreign_directory(path.c_str());
-  const uint64_t job = find_job(environ);
-  const OpenedControl opened =
-      open_control(path.c_str(), job, setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
-  if (opened.error == EPROTO || (opened.error == 0 && !opened.created &&
-                                 holds_finished_run(*opened.control, path.c_str(), job))) {
-    throw Failure("{} holds an earlier recording; remove it, or give -o another directory",
-                  path.c_str());
-  }
-  return {path.c_str(), opened};
-}
-
 int run_unrecorded(const Words& program) {
   set_variable(kModeVariable, "never");
-  record::Child child(program);
+  launch::Child child(program);
   for (;;) {
-    if (const auto status = child.wait_for(UINT32_MAX)) return record::exit_status_of(*status);
+    if (const auto status = child.wait_for(UINT32_MAX)) return child.end_alike(*status);
   }
 }
 
-record::Child start_or_clean_up(const Words& program, const OpenedRecording& recording) {
-  try {
-    return record::Child(program);
-  } catch (const Failure&) {
-    std::error_code ignored;
-    if (recording.opened.created) {
-      fs::remove(recording.directory / format::kControlName, ignored);
-      fs::remove(recording.directory, ignored);
-    }
-    throw;
-  }
+launch::Child start_or_clean_up(const Words& program, const recording::Run& run) try {
+  return launch::Child(program);
+} catch (const Failure&) {
+  if (run.is_new()) recording::remove_recording(run.directory());
+  throw;
 }
 
-void say_what_next(const OpenedRecording& recording, const std::string& program, bool has_calls) {
-  const format::Control& control = *recording.opened.control;
-  std::error_code error;
-  if (!fs::exists(recording.directory / format::kControlName, error)) {
-    if (load(control.warned) == 0)
-      tell_user(
-          fmt::format("warning: {} was deleted during the run", recording.directory.string()));
+format::Command::Hooks find_hooks_in(const std::string& program) try {
+  const auto path = llvm::sys::findProgramByName(program);
+  const MappedFile file(path ? *path : program);
+  const std::string_view bytes(file.bytes().data(), file.bytes().size());
+  return bytes.find("__callcap_enter") != std::string_view::npos ? format::Command::Hooks::kSome
+                                                                 : format::Command::Hooks::kNone;
+} catch (const Failure&) {
+  return format::Command::Hooks::kUnknown;
+}
+
+// Returns the program's wait status, and whether any process recorded.
+std::pair<int, bool> sample_until_end(launch::Child& child, const recording::Run& run,
+                                      uint64_t sampler_id, uint32_t frequency) {
+  sampler::Sampler sampler(
+      run.directory(), run.control(), frequency,
+      [&](const sampler::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; });
+  sampler.expect_to_reap(child.pid());
+  std::optional<int> status;
+  while (!status) status = child.wait_for(sampler.sample());
+  sampler.note_reaped(*status);
+  return {*status, sampler.has_seen_a_process()};
+}
+
+void say_what_next(const recording::Run& run, const format::Command& command, bool has_calls) {
+  const bool has_warned = load(run.control().warned) != 0;
+  if (!run.still_exists()) {
+    if (!has_warned)
+      tell_user(fmt::format("warning: {} was deleted during the run", run.directory().string()));
   } else if (has_calls) {
-    const fs::path relative = fs::proximate(recording.directory, error);
-    const fs::path& shown =
-        error || relative.native().starts_with("..") ? recording.directory : relative;
+    std::error_code error;
+    const fs::path relative = fs::proximate(run.directory(), error);
+    const fs::path& shown = error || relative.native().starts_with("..") ? run.directory() : relative;
     // Of several ranks, the one that made the recording speaks.
-    if (recording.opened.created) {
+    if (run.is_new()) {
       tell_user(
           fmt::format("recorded; read it with: callcap report {}", shell_quoted(shown.native())));
     }
-  } else if (load(control.warned) == 0) {
-    tell_user(
-        fmt::format("nothing was recorded, because {} has no callcap hooks; rebuild it with "
-                    "`callcap cc` or `callcap c++`",
-                    program));
+  } else if (!has_warned) {
+    tell_user("nothing was recorded, because " + recording::why_nothing_was_recorded(command));
   }
 }
 
@@ -147,38 +129,37 @@ void say_what_next(const OpenedRecording& recording, const std::string& program,
 
 int record(const RecordOptions& options) {
   export_options(options);
-  if (setting(kModeVariable, parse_mode, format::Mode::kAdaptive) == format::Mode::kNever) {
+  if (setting(kModeVariable, parse_mode, Mode::kAdaptive) == Mode::kNever) {
     return run_unrecorded(options.program);
   }
   try_counters();
-  const OpenedRecording recording = open_recording(options.program.front());
-  if (recording.opened.error != 0) {
+  const recording::Run run(find_variable(environ, kOutputVariable), options.program.front(), setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
+  if (run.error() != 0) {
     tell_user(
         fmt::format("warning: running unrecorded: cannot write to {}: {}; give -o another "
                     "directory",
-                    recording.directory.string(), std::strerror(recording.opened.error)));
+                    run.directory().string(), std::strerror(run.error())));
     return run_unrecorded(options.program);
   }
   const uint64_t sampler_id = random_id();
-  set_variable(kOutputVariable, recording.directory);
-  set_variable(kJobVariable, fmt::format("{:x}", recording.opened.control->job));
+  set_variable(kOutputVariable, run.directory());
+  set_variable(kJobVariable, fmt::format("{:x}", run.control().job));
   set_variable(kSamplerVariable, fmt::format("{:x}", sampler_id));
 
   const uint32_t prof = setting(kProfVariable, parse_prof, 0U);
-  if ((prof & (format::kProfAlloc | format::kProfGc)) != 0) preload_interposers();
+  if ((prof & (kProfAlloc | kProfGc)) != 0) preload_interposers();
   const uint32_t frequency = setting(kFrequencyVariable, parse_count,
-                                     (prof & format::kSample) != 0 ? kDefaultFrequency : 0);
+                                     (prof & kSample) != 0 ? kDefaultFrequency : 0);
 
-  record::Child child = start_or_clean_up(options.program, recording);
-  record::Sampler sampler(
-      recording.directory, *recording.opened.control, frequency,
-      [&](const record::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; });
-  sampler.expect_to_reap(child.pid());
-  std::optional<int> status;
-  while (!status) status = child.wait_for(sampler.sample());
-  sampler.note_reaped(*status);
-  say_what_next(recording, options.program.front(), sampler.has_seen_a_process());
-  return record::exit_status_of(*status);
+  launch::Child child = start_or_clean_up(options.program, run);
+  const auto [status, has_calls] = sample_until_end(child, run, sampler_id, frequency);
+  const format::Command command{
+      .wait_status = static_cast<uint32_t>(status),
+      .has_ended = 1,
+      .hooks = has_calls ? format::Command::Hooks::kUnknown : find_hooks_in(options.program.front())};
+  run.note_end(command);
+  say_what_next(run, command, has_calls);
+  return child.end_alike(status);
 }
 
 }  // namespace callcap::commands

@@ -1,56 +1,45 @@
 #include <unistd.h>
-#include "commands/choices.h"
-#include "commands/input.h"
-#include "common/settings.h"
-#include "model/function_totals.h"
-#include "reader/recording.h"
+#include "tools/commands/choices.h"
+#include "tools/commands/input.h"
+#include "tools/model/function_totals.h"
+#include "recording/store/find.h"
 #include "support/output.h"
 
 namespace callcap::commands {
 namespace {
 
-using reader::Grouping;
-
 constexpr size_t kWidthForFullNames = 1'000'000;
 
-struct View {
-  const char* name;
-  void (*print)(const views::Context&);
-  Grouping grouping = Grouping::kAllInOne;
-  const char* needed_option = nullptr;
+// What a view is made from. `frames` has not been applied to the profile yet.
+struct Source {
+  const std::string& directory;
+  const Filters& filters;
+  FrameFilter& frames;
+  const Profile& profile;
 };
 
-constexpr View kViews[] = {{"tree", views::print_tree, Grouping::kByFirstFunction},
-                           {"flat", views::print_flat},
-                           {"callers", views::print_callers},
-                           {"threads", views::print_threads, Grouping::kEachThread},
-                           {"ranks", views::print_ranks},
-                           {"marks", views::print_marks},
-                           {"stalls", views::print_stalls},
-                           {"measures", views::print_measures},
-                           {"trace", views::print_trace, Grouping::kAllInOne, "calltrace"},
-                           {"types", views::print_types, Grouping::kAllInOne, "perclassalloc"},
-                           {"allocator", views::print_allocator, Grouping::kAllInOne, "gc"},
-                           {"heap", views::print_heap, Grouping::kAllInOne, "heapdump"}};
-
-void require_data(const View& view, const Profile& profile) {
-  if (view.print == views::print_stalls && !profile.has_metric("wait"))
-    throw Failure("stalls are found by the sampler; {}", how_to_record("wait"));
+void require_option(const Profile& profile, const char* option) {
   uint32_t flags = 0;
-  if (view.needed_option == nullptr || !parse_prof(view.needed_option, flags)) return;
+  parse_prof(option, flags);
   if (std::ranges::none_of(profile.processes,
-                           [&](const Process& one) { return (one.prof & flags) == flags; })) {
-    throw Failure("the view {} needs data that was not collected; record with --prof {}", view.name,
-                  view.needed_option);
-  }
-  if (view.print != views::print_trace && !profile.has_metric("bytes")) {
+                           [&](const Process& one) { return (one.prof & flags) == flags; }))
+    throw Failure("this view needs data that was not collected; record with --prof {}", option);
+  if ((flags & (kProfAlloc | kProfGc)) != 0 && !profile.has_metric("bytes"))
     throw Failure("this program's allocations could not be seen; `callcap report` says why");
-  }
+}
+
+void require_sampler(const Source& source, views::Options& /*shown*/) {
+  if (!source.profile.has_metric("wait"))
+    throw Failure("stalls are found by the sampler; {}", how_to_record("wait"));
+}
+
+void take_focus(const Source& source, views::Options& shown) {
+  shown.focus = source.frames.take_focus();
 }
 
 // In a second pass, because the filters need the names of the whole recording.
-Spread measure_spread(const std::string& directory, const Filters& filters,
-                      const FrameFilter& frames, const Profile& profile) {
+void measure_spread(const Source& source, views::Options& shown) {
+  const auto& [directory, filters, frames, profile] = source;
   Spread spread(SortKey::named(filters.pruning.sort, profile, SortKey::Scope::kTotal),
                 profile.functions.size());
   for_each_process_tree(
@@ -59,26 +48,27 @@ Spread measure_spread(const std::string& directory, const Filters& filters,
         const bool has_own_name = process.rank || !process.name.empty();
         spread.add_process(
             has_own_name ? process.label() : fmt::format("{} {}", process.label(), process.pid),
-            frames.apply(tree));
+            source.frames.apply(tree));
       });
-  return spread;
+  shown.spread = std::move(spread);
 }
 
-std::map<size_t, views::PhaseSummary> summarize_phases(const std::string& directory,
-                                                       const Filters& filters,
-                                                       const Profile& profile) {
-  std::map<size_t, views::PhaseSummary> phases;
-  reader::Selection selection = select(directory, filters);
-  const reader::Moment end =
-      selection.range ? selection.range->to : reader::Moment{.time_ns = INT64_MAX};
-  for (size_t index = 0; index < profile.marks.size() && phases.size() < format::kMaxPhases;
-       ++index) {
-    const auto from = reader::moment_of(profile.marks[index], profile, directory);
-    const auto to = index + 1 < profile.marks.size()
-                        ? reader::moment_of(profile.marks[index + 1], profile, directory)
-                        : end;
-    if (!from || !to) continue;
-    selection.range = {*from, *to};
+void summarize_phases(const Source& source, views::Options& shown) {
+  const auto& [directory, filters, frames, profile] = source;
+  std::map<size_t, views::PhaseSummary>& phases = shown.phases;
+  const Selection whole = select(directory, filters);
+  for (size_t index = 0; index < profile.marks.size() && phases.size() < kMaxPhases; ++index) {
+    const uint64_t part = profile.marks[index].recording_id;
+    const auto from = moment_of(profile.marks[index], profile, directory);
+    if (!from) continue;
+    const auto next = std::ranges::find(profile.marks.begin() + index + 1, profile.marks.end(),
+                                        part, &Mark::recording_id);
+    const auto to = next != profile.marks.end() ? moment_of(*next, profile, directory)
+                    : whole.ranges              ? whole.ranges->at(part).to
+                                                : Moment::end();
+    if (!to) continue;
+    Selection selection = whole;
+    selection.ranges = {{part, {*from, *to}}};
     Profile phase = load_profile(directory, Grouping::kAllInOne, selection);
     FrameFilter(filters.frames, phase).apply(phase);
     const Metric metric = phase.metrics().front();
@@ -91,8 +81,30 @@ std::map<size_t, views::PhaseSummary> summarize_phases(const std::string& direct
     phases[index].busiest = fmt::format("{} {:.0f}%", phase.names[top.function].brief,
                                         100.0 * metric.self(top.values) / metric.total(all));
   }
-  return phases;
 }
+
+struct View {
+  const char* name;
+  void (*print)(const views::Context&);
+  Grouping grouping = Grouping::kAllInOne;
+  void (*prepare)(const Source&, views::Options&) = nullptr;
+  const char* needed_option = nullptr;
+  bool needs_trace = false;
+};
+
+constexpr View kViews[] = {
+    {"tree", views::print_tree, Grouping::kByFirstFunction},
+    {"flat", views::print_flat},
+    {.name = "callers", .print = views::print_callers, .prepare = take_focus},
+    {"threads", views::print_threads, Grouping::kEachThread},
+    {.name = "ranks", .print = views::print_ranks, .prepare = measure_spread},
+    {.name = "marks", .print = views::print_marks, .prepare = summarize_phases},
+    {.name = "stalls", .print = views::print_stalls, .prepare = require_sampler},
+    {"measures", views::print_measures},
+    {.name = "trace", .print = views::print_trace, .needed_option = "calltrace", .needs_trace = true},
+    {.name = "types", .print = views::print_types, .needed_option = "perclassalloc"},
+    {.name = "allocator", .print = views::print_allocator, .needed_option = "gc"},
+    {.name = "heap", .print = views::print_heap, .needed_option = "heapdump"}};
 
 }  // namespace
 
@@ -101,22 +113,18 @@ Words view_names() { return names_in(kViews); }
 int report(const ReportOptions& options) {
   const View& view = choose(kViews, "--view", options.view);
   views::Options shown = view_options(options.text, options.filters);
-  const std::string directory = reader::find_recording(options.directory);
+  const std::string directory = recording::find_recording(options.directory);
   Profile profile =
-      load_unfiltered(directory, options.filters, view.grouping, view.print == views::print_trace);
-  require_data(view, profile);
+      load_unfiltered(directory, options.filters, view.grouping, view.needs_trace);
+  if (view.needed_option != nullptr) require_option(profile, view.needed_option);
   FrameFilter frames(options.filters.frames, profile);
-  if (view.print == views::print_callers) shown.focus = frames.take_focus();
-  if (view.print == views::print_ranks)
-    shown.spread = measure_spread(directory, options.filters, frames, profile);
-  if (view.print == views::print_marks)
-    shown.phases = summarize_phases(directory, options.filters, profile);
+  if (view.prepare != nullptr) view.prepare({directory, options.filters, frames, profile}, shown);
   frames.apply(profile);
   describe_pruning(options.filters.pruning, profile);
 
   write_output("", [&](std::ostream& out) {
     views::Page page(out,
-                     options.text.table || profile.has_option(format::kTable)
+                     options.text.table || profile.has_option(kTable)
                          ? views::Layout::kTabSeparated
                          : views::Layout::kText,
                      shown.full_names && options.text.width == 0 && isatty(STDOUT_FILENO) == 0

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "commands/input.h"
-#include "model/function_totals.h"
+#include "tools/commands/input.h"
+#include "tools/model/function_totals.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
@@ -41,8 +41,9 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   return candidates;
 }
 
+// From the outermost scope, or `parse` would take `json::parse` along.
 std::string as_literal_glob(const std::string& name) {
-  std::string glob;
+  std::string glob = "::";
   for (const char c : name) {
     if (std::string_view("*?[\\").find(c) != std::string_view::npos) glob += '\\';
     glob += c;
@@ -63,7 +64,7 @@ double parse_share(std::string_view text) {
 
 int suggest(const SuggestOptions& options) {
   const double share = parse_share(options.max_cost);
-  const Profile profile = load_unfiltered(options.directory, {}, reader::Grouping::kAllInOne);
+  const Profile profile = load_unfiltered(options.directory, {}, Grouping::kAllInOne);
   if (!profile.has_times())
     throw Failure(
         "a recording in mode counts has no times to weigh the hooks against; record in mode "

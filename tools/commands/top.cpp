@@ -5,10 +5,10 @@
 #include <csignal>
 #include <utility>
 
-#include "commands/commands.h"
-#include "common/clock.h"
-#include "live/top_screen.h"
-#include "record/sampler.h"
+#include "tools/commands/commands.h"
+#include "recording/shared/clock.h"
+#include "tools/top/top_screen.h"
+#include "tools/sampler/sampler.h"
 #include "support/failure.h"
 
 // Last, and without its macros, which have names such as `erase`.
@@ -39,7 +39,7 @@ class Terminal {
   Terminal& operator=(const Terminal&) = delete;
   ~Terminal() { endwin(); }
 
-  static void draw(const live::TopScreen& screen) {
+  static void draw(const TopScreen& screen) {
     erase();
     int row = 0;
     for (const std::string& line : screen.lines(COLS, std::max(LINES - 1, 1))) {
@@ -62,18 +62,19 @@ class Terminal {
 }  // namespace
 
 int top(const TopOptions& options) {
-  const live::LiveRecording recording(options.target);
+  const recording::LiveRecording recording(options.target);
   if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
     throw Failure(
         "top needs a terminal; in scripts, use `callcap ctl DIR status` or `callcap report`");
   // The sampler must get to hand the timing back to the program.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
     std::signal(signal, [](int /*signal*/) { asked_to_quit = 1; });
-  record::Sampler sampler(
-      recording.directory(), recording.control(), 0, [&](record::WatchedProcess& process) {
-        return (recording.pid() == 0 || process.name().pid == recording.pid()) && process.adopt();
+  const uint32_t serial = recording.pid() != 0 ? recording.find(recording.pid()).serial : 0;
+  sampler::Sampler sampler(
+      recording.directory(), recording.control(), 0, [&](sampler::WatchedProcess& process) {
+        return (recording.pid() == 0 || process.name().serial == serial) && process.adopt();
       });
-  live::TopScreen screen(recording);
+  TopScreen screen(recording);
   screen.refresh();
   const Terminal terminal;
   bool is_stale = true;

@@ -1,4 +1,4 @@
-#include "compare/alignment.h"
+#include "tools/compare/alignment.h"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,7 @@
 #include <map>
 #include <set>
 
-#include "common/settings.h"
-#include "model/demangle.h"
+#include "tools/model/demangle.h"
 
 namespace callcap::compare {
 namespace {

@@ -1,4 +1,4 @@
-#include "compare/changes.h"
+#include "tools/compare/changes.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "compare/alignment.h"
-#include "model/pruning.h"
+#include "tools/compare/alignment.h"
+#include "tools/model/pruning.h"
 
 namespace callcap::compare {
 

@@ -1,4 +1,4 @@
-#include "compare/measures.h"
+#include "tools/compare/measures.h"
 
 namespace callcap::compare {
 

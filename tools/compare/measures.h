@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compare/alignment.h"
+#include "tools/compare/alignment.h"
 
 namespace callcap::compare {
 

@@ -1,4 +1,4 @@
-#include "compare/rule.h"
+#include "tools/compare/rule.h"
 
 #include <cmath>
 #include <limits>

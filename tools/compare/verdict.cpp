@@ -1,13 +1,13 @@
-#include "compare/verdict.h"
+#include "tools/compare/verdict.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "compare/measures.h"
-#include "model/patterns.h"
-#include "model/sort_key.h"
-#include "model/summary.h"
+#include "tools/compare/measures.h"
+#include "tools/compare/whole_runs.h"
+#include "tools/model/patterns.h"
+#include "tools/model/sort_key.h"
 #include "support/failure.h"
 #include "support/strings.h"
 
@@ -20,21 +20,6 @@ struct Tally {
   PathIndex most_changed = CallTree::kRoot;
   double largest_change = -1;
 };
-
-void require_whole_run(const Profile& profile, const char* which) {
-  for (const Process& process : profile.processes) {
-    // A program may well kill its own helpers; only its first process must have run to the end.
-    const bool must_end =
-        &process == profile.processes.data() || process.rank || process.fate == Fate::kRunning;
-    if (must_end && process.fate != Fate::kExited && process.fate != Fate::kReplaced &&
-        process.fate != Fate::kSnapshot) {
-      throw Failure("the {} run did not finish ({}); record it again", which,
-                    describe_fate(process));
-    }
-  }
-  if (profile.lacks_calls)
-    throw Failure("the {} recording is incomplete; see the warning, and record it again", which);
-}
 
 SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try {
   const std::string word = lowercase(rule.metric);
@@ -160,8 +145,7 @@ std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comp
 }  // namespace
 
 std::vector<std::string> find_violations(const Rule& rule, const Comparison& comparison) {
-  require_whole_run(comparison.before.profile, "old");
-  require_whole_run(comparison.after.profile, "new");
+  require_whole_runs(comparison.before.profile, comparison.after.profile);
   if (lowercase(rule.metric).starts_with("measure:")) return judge_measures(rule, comparison);
   const SortKey new_key = key_in(rule, comparison.after.profile, "new");
   const SortKey old_key = key_in(rule, comparison.before.profile, "old");

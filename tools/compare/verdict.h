@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "compare/alignment.h"
-#include "compare/rule.h"
+#include "tools/compare/alignment.h"
+#include "tools/compare/rule.h"
 
 namespace callcap::compare {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "exports/exports.h"
-#include "model/function_totals.h"
+#include "tools/exports/exports.h"
+#include "tools/model/function_totals.h"
 #include "support/strings.h"
 
 namespace callcap::exports {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "exports/exports.h"
-#include "exports/json_writer.h"
+#include "tools/exports/exports.h"
+#include "tools/exports/json_writer.h"
 #include "support/failure.h"
 
 namespace callcap::exports {
@@ -52,7 +52,7 @@ class TimelineWriter {
   // An interval need not nest with calls, so it is a pair of asynchronous events.
   void write_measure(const LoggedValue& entry, const Measure& measure) {
     const Lane lane{entry.thread, entry.tid};
-    if (entry.type != format::LogEntry::Type::kStop) {
+    if (entry.type != LogType::kStop) {
       event(
           "C", "measure", measure.name, lane, entry.time_ns,
           [&] { json_.attribute("value", *entry.value); }, [] {});

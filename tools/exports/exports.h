@@ -3,7 +3,7 @@
 
 #include <ostream>
 
-#include "model/profile.h"
+#include "tools/model/profile.h"
 
 namespace callcap::exports {
 

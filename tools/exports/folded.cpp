@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "exports/exports.h"
+#include "tools/exports/exports.h"
 
 namespace callcap::exports {
 

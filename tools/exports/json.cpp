@@ -1,8 +1,7 @@
 // docs/exports.md describes the fields. They may be added to, but not changed.
-#include "common/settings.h"
-#include "exports/exports.h"
-#include "exports/json_writer.h"
-#include "model/summary.h"
+#include "tools/exports/exports.h"
+#include "tools/exports/json_writer.h"
+#include "tools/model/summary.h"
 
 namespace callcap::exports {
 namespace {
@@ -70,7 +69,7 @@ void write_measure(JsonWriter& json, const Measure& measure) {
   json.text("description", measure.description);
   json.text("source", measure.source_name());
   json.attribute("higher_is_better", measure.higher_is_better);
-  const format::Statistics& statistics = measure.statistics;
+  const Statistics& statistics = measure.statistics;
   json.number("count", statistics.count);
   if (statistics.samples == 0) return;
   json.real("sum", statistics.sum);

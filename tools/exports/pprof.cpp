@@ -5,7 +5,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "exports/exports.h"
+#include "tools/exports/exports.h"
 #include "support/strings.h"
 
 namespace callcap::exports {
@@ -42,7 +42,7 @@ class PprofWriter {
       add_message(kSampleType, {index_of(metric.name), index_of(unit_name(metric.unit))});
     }
     // A mapping that has its functions, files and lines tells pprof not to look for the binary.
-    add_message(kMapping, {1, 0, 0, 0, index_of(profile_.processes.front().program()), 0, 1, 1, 1});
+    add_message(kMapping, {1, 0, 0, 0, index_of(profile_.processes.front().program), 0, 1, 1, 1});
     for (FunctionIndex function = 0; function < profile_.functions.size(); ++function)
       add_function(function);
     for (const ThreadGroup& group : profile_.groups) add_samples(group);

@@ -1,6 +1,6 @@
-#include "exports/exports.h"
-#include "exports/json_writer.h"
-#include "model/summary.h"
+#include "tools/exports/exports.h"
+#include "tools/exports/json_writer.h"
+#include "tools/model/summary.h"
 
 namespace callcap::exports {
 namespace {

@@ -1,9 +1,9 @@
-#include "model/call_tree.h"
+#include "tools/model/call_tree.h"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include "common/hash.h"
+#include "base/hash.h"
 
 namespace callcap {
 

@@ -1,4 +1,4 @@
-#include "model/collected.h"
+#include "tools/model/collected.h"
 
 #include <fmt/format.h>
 
@@ -35,11 +35,15 @@ const char* LoggedValue::type_name() const {
   return kNames[std::min<size_t>(static_cast<size_t>(type), 5)];
 }
 
-void add_allocations(const format::Allocations& more, format::Allocations& into) {
+void add_allocations(const Allocations& more, Allocations& into) {
   into.blocks += more.blocks;
   into.bytes += more.bytes;
   into.freed_blocks += more.freed_blocks;
   into.freed_bytes += more.freed_bytes;
+}
+
+bool Collected::has_run_time_patterns() const {
+  return std::ranges::any_of(patterns, [](const auto& one) { return !is_compile_option(one.first.first); });
 }
 
 void Collected::add(Collected other, const std::vector<std::optional<uint32_t>>& threads) {

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "format/statistics.h"
-#include "model/call_tree.h"
+#include "recording/terms/collected.h"
+#include "recording/terms/statistics.h"
+#include "tools/model/call_tree.h"
 #include "support/units.h"
 
 namespace callcap {
@@ -18,9 +19,9 @@ struct Measure {
   std::string name;
   std::string unit;  // As the program gave it: "ns", "KBytes/sec", or none.
   std::string description;
-  format::Measure::Source source = format::Measure::Source::kIncident;
+  MeasureSource source = MeasureSource::kIncident;
   bool higher_is_better = false;
-  format::Statistics statistics{};
+  Statistics statistics{};
 
   // The kind of its unit, and how many nanoseconds or bytes that is.
   [[nodiscard]] std::pair<Unit, double> scale() const;
@@ -33,7 +34,7 @@ struct LoggedValue {
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
   std::optional<uint32_t> measure;  // An index; none for a reset of all.
-  format::LogEntry::Type type = format::LogEntry::Type::kStart;
+  LogType type = LogType::kStart;
   std::optional<double> value;
   std::string exact_value;
 
@@ -59,7 +60,7 @@ struct HeapDump {
 };
 
 struct HeapSummary {
-  format::Allocations all{};
+  Allocations all{};
   uint64_t peak_bytes = 0;  // The largest of any process.
   uint64_t allocator_ns = 0;
 };
@@ -70,15 +71,20 @@ struct Collected {
   std::vector<TracedCall> trace;  // By thread, in the order of entry.
   uint64_t lost_trace_events = 0;
   bool has_signatures = false;
-  std::map<std::string, format::Allocations> types;
+  std::map<std::string, Allocations> types;
   std::vector<HeapDump> heap_dumps;
   HeapSummary heap;
-  std::map<std::string, bool> patterns;  // Such as "--methods f*", and whether it matched.
+  // Whether each has matched, by option and pattern.
+  std::map<std::pair<std::string, std::string>, bool> patterns;
+
+  [[nodiscard]] bool has_run_time_patterns() const;
 
   // `threads` gives each of the other's threads its index here, or none to leave it out.
   void add(Collected other, const std::vector<std::optional<uint32_t>>& threads);
 };
 
-void add_allocations(const format::Allocations& more, format::Allocations& into);
+inline bool is_compile_option(std::string_view option) { return option.starts_with("--callcap-"); }
+
+void add_allocations(const Allocations& more, Allocations& into);
 
 }  // namespace callcap

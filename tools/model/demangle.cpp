@@ -1,4 +1,4 @@
-#include "model/demangle.h"
+#include "tools/model/demangle.h"
 
 #include <llvm/Demangle/Demangle.h>
 

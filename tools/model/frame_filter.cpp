@@ -1,4 +1,4 @@
-#include "model/frame_filter.h"
+#include "tools/model/frame_filter.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/patterns.h"
+#include "tools/model/patterns.h"
 
 namespace callcap {
 

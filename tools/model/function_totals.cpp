@@ -1,4 +1,4 @@
-#include "model/function_totals.h"
+#include "tools/model/function_totals.h"
 
 namespace callcap {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/profile.h"
+#include "tools/model/profile.h"
 
 namespace callcap {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/call_tree.h"
+#include "tools/model/call_tree.h"
 
 namespace callcap {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/call_tree.h"
+#include "tools/model/call_tree.h"
 #include "support/units.h"
 
 namespace callcap {

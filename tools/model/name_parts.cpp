@@ -1,4 +1,4 @@
-#include "model/name_parts.h"
+#include "tools/model/name_parts.h"
 
 #include <fmt/format.h>
 

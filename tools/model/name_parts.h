@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/demangle.h"
-#include "model/functions.h"
+#include "tools/model/demangle.h"
+#include "tools/model/functions.h"
 
 namespace callcap {
 

@@ -1,4 +1,4 @@
-#include "model/names.h"
+#include "tools/model/names.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "model/name_parts.h"
+#include "tools/model/name_parts.h"
 #include "support/strings.h"
 
 namespace callcap {

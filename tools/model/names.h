@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/functions.h"
+#include "tools/model/functions.h"
 
 namespace callcap {
 

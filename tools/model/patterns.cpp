@@ -1,12 +1,12 @@
-#include "model/patterns.h"
+#include "tools/model/patterns.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <algorithm>
 #include <functional>
 
+#include "base/glob.h"
 #include "support/strings.h"
 
 namespace callcap {
@@ -27,7 +27,7 @@ size_t distance(const std::string& wanted, const std::string& name) {
 }  // namespace
 
 bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return glob::matches(pattern.c_str(), name.c_str());
 }
 
 FunctionSet match_functions(const std::string& pattern, const Profile& profile) {
@@ -35,7 +35,7 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
   const std::vector<FunctionNames>& names = profile.names;
   const std::function<bool(FunctionIndex)> ways[] = {
       [&](FunctionIndex one) { return names[one].brief == wanted || names[one].full == wanted; },
-      [&](FunctionIndex one) { return matches(wanted, names[one].qualified); },
+      [&](FunctionIndex one) { return glob::matches_function(wanted.c_str(), names[one].qualified.c_str()); },
       [&](FunctionIndex one) {
         return matches(wanted, names[one].brief) ||
                matches(wanted, plainest_name(profile.functions[one]));

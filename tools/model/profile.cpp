@@ -1,4 +1,4 @@
-#include "model/profile.h"
+#include "tools/model/profile.h"
 
 #include <algorithm>
 
@@ -7,13 +7,13 @@
 
 namespace callcap {
 
-std::string Process::program() const {
-  const std::string path = command.substr(0, command.find(' '));
-  return path.substr(path.rfind('/') + 1);
+const Process& Profile::last_program_of(const Process& process) const {
+  return *std::find_if(processes.rbegin(), processes.rend(),
+                       [&](const Process& one) { return one.identity() == process.identity(); });
 }
 
 std::string Process::label() const {
-  if (!rank) return name.empty() ? program() : name;
+  if (!rank) return name.empty() ? program : name;
   return name.empty() ? fmt::format("rank {}", *rank) : fmt::format("{} (rank {})", name, *rank);
 }
 
@@ -35,17 +35,17 @@ void Profile::sort_groups() {
 
 bool Profile::has_times() const {
   return std::ranges::any_of(processes,
-                             [](const Process& one) { return one.mode != format::Mode::kCounts; });
+                             [](const Process& one) { return one.mode != Mode::kCounts; });
 }
 
-bool Profile::has_option(format::ProfFlags option) const {
+bool Profile::has_option(ProfFlags option) const {
   return std::ranges::any_of(processes,
                              [&](const Process& one) { return (one.prof & option) != 0; });
 }
 
 bool Profile::has_longest() const {
   return std::ranges::all_of(processes,
-                             [](const Process& one) { return one.mode != format::Mode::kCounts; });
+                             [](const Process& one) { return one.mode != Mode::kCounts; });
 }
 
 bool Profile::has_metric(std::string_view wanted) const {
@@ -75,7 +75,7 @@ Metric Profile::metric_named(std::string_view wanted) const {
   }
   if (found != all.end()) return *found;
   if ((word == "allocs" || word == "bytes" || word == "live") &&
-      has_option(word == "live" ? format::kProfGc : format::kProfAlloc)) {
+      has_option(word == "live" ? kProfGc : kProfAlloc)) {
     throw Failure(
         "this recording has no metric '{}', because its allocations could not be seen; `callcap "
         "report` says why",

@@ -4,15 +4,18 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
+#include <map>
 #include <set>
-#include "format/recording.h"
-#include "model/call_tree.h"
-#include "model/collected.h"
-#include "model/functions.h"
-#include "model/metric.h"
-#include "model/names.h"
+#include "recording/terms/limits.h"
+#include "recording/terms/options.h"
+#include "tools/model/call_tree.h"
+#include "tools/model/collected.h"
+#include "tools/model/functions.h"
+#include "tools/model/metric.h"
+#include "tools/model/names.h"
 
 namespace callcap {
 
@@ -27,12 +30,15 @@ enum class Fate : uint8_t {
 
 struct Process {
   uint32_t pid = 0;
-  std::optional<uint32_t> rank;  // In an MPI job.
+  uint32_t pid_namespace = 0;  // With the pid, these two tell it from any other. 0 if unknown.
+  uint64_t start_time = 0;
+  std::optional<uint32_t> rank;  // Under mpirun or srun.
   uint64_t recording_id = 0;     // Differs between the parts of a merged recording.
   uint32_t serial = 0;
   std::string name;  // Given by the program; may be empty.
+  std::string program;
   std::string command;
-  format::Mode mode = format::Mode::kExact;
+  Mode mode = Mode::kExact;
   Fate fate = Fate::kVanished;
   int status = 0;        // The exit status or the signal.
   int64_t start_ns = 0;  // On CLOCK_MONOTONIC.
@@ -40,24 +46,27 @@ struct Process {
   bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
   bool began_waiting = false;
   bool lost_its_sampler = false;
-  format::FirstSwitch first_switch = format::FirstSwitch::kNone;
-  format::Limit limit = format::Limit::kNone;
+  FirstSwitch first_switch = FirstSwitch::kNone;
+  Limit limit = Limit::kNone;
   uint64_t lost_calls = 0;
   uint64_t lost_marks = 0;
   uint64_t lost_measures = 0;
-  uint32_t prof = 0;  // format::ProfFlags
-  format::Heap heap{};
+  uint32_t prof = 0;  // ProfFlags
+  Heap heap{};
   double sampling_rate = 0;  // Per second.
   std::vector<std::string> counter_faults{};
 
-  [[nodiscard]] std::string program() const;
   [[nodiscard]] std::string label() const;
+  // Each program that a process executes has a record of its own, and these share this.
+  using Identity = std::tuple<uint64_t, uint32_t, uint32_t, uint64_t>;
+  [[nodiscard]] Identity identity() const { return {recording_id, pid_namespace, pid, start_time}; }
 };
 
 struct Thread {
   uint32_t process = 0;  // An index.
   uint32_t tid = 0;
   uint64_t threads = 1;  // More if later threads continued this one's tree.
+  bool has_mixed_names = false;  // Those threads had different names.
   bool selected = true;  // By --thread and --process. Only those get into a profile.
   std::string name;      // The program's or the kernel's, "main", or else its first function.
   std::optional<FunctionIndex> first_function;
@@ -85,6 +94,7 @@ struct Mark {
   int64_t time_ns = 0;  // On CLOCK_MONOTONIC.
   int64_t marker = 0;
   std::string comment;
+  uint64_t recording_id = 0;
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
   uint64_t live_bytes = 0;
@@ -111,8 +121,19 @@ struct Stall {
   }
 };
 
-struct Profile {
+// What is known of the run as a whole.
+struct RunFacts {
   std::string name;  // Given by the program; may be empty.
+  FirstSwitch first_switch = FirstSwitch::kNone;
+  uint64_t processes_past_max_size = 0;
+  uint64_t processes_without_file = 0;
+  std::optional<int> command_status{};  // As from wait(), of what `callcap record` ran.
+};
+
+struct Profile {
+  RunFacts run;
+  // What was added to the times of each part of a merged recording, by its id.
+  std::map<uint64_t, int64_t> clock_shifts;
   FunctionTable functions;
   std::vector<FunctionNames> names;  // By function.
   std::vector<Process> processes;    // In the order of their start.
@@ -126,6 +147,7 @@ struct Profile {
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
   std::set<std::string> compilers;
+  bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
   bool lacks_calls = false;  // Some were lost, or are in a damaged file.
 
   void sort_groups();
@@ -135,10 +157,12 @@ struct Profile {
   [[nodiscard]] bool has_metric(std::string_view wanted) const;
   // 0 without a sampler.
   [[nodiscard]] uint64_t wait_in(const Extras& extras) const;
-  [[nodiscard]] bool has_option(format::ProfFlags option) const;
+  [[nodiscard]] bool has_option(ProfFlags option) const;
   [[nodiscard]] std::vector<Metric> metrics() const;
   // Throws Failure, which says how to record it.
   [[nodiscard]] Metric metric_named(std::string_view wanted) const;
+  // After an exec, the outcome of a process is that of the last program that it ran.
+  [[nodiscard]] const Process& last_program_of(const Process& process) const;
   [[nodiscard]] CallTree summed_tree() const;
   [[nodiscard]] int64_t start_ns() const;
   [[nodiscard]] int64_t end_ns() const;

@@ -1,11 +1,11 @@
-#include "model/pruning.h"
+#include "tools/model/pruning.h"
 
 #include <algorithm>
 #include <cmath>
 #include <queue>
 #include <tuple>
 
-#include "model/frame_filter.h"
+#include "tools/model/frame_filter.h"
 #include "support/failure.h"
 #include "support/strings.h"
 

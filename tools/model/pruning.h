@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/sort_key.h"
+#include "tools/model/sort_key.h"
 
 namespace callcap {
 

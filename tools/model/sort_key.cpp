@@ -1,4 +1,4 @@
-#include "model/sort_key.h"
+#include "tools/model/sort_key.h"
 
 #include "support/failure.h"
 #include "support/strings.h"

@@ -1,4 +1,4 @@
-#include "model/spread.h"
+#include "tools/model/spread.h"
 
 namespace callcap {
 

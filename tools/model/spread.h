@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/function_totals.h"
-#include "model/sort_key.h"
+#include "tools/model/function_totals.h"
+#include "tools/model/sort_key.h"
 
 namespace callcap {
 

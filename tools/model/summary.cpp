@@ -1,26 +1,16 @@
-#include "model/summary.h"
+#include "tools/model/summary.h"
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include <set>
 
-#include "common/settings.h"
+#include "support/process.h"
 
 namespace callcap {
 namespace {
 
-// After an exec, the run's outcome is that of the last program under the same pid.
-const Process& final_image_of_first_process(const Profile& profile) {
-  const Process* last = &profile.processes.front();
-  for (const Process& process : profile.processes) {
-    if (process.pid == last->pid) last = &process;
-  }
-  return *last;
-}
-
 std::string name_of_run(const Process& first) {
-  return first.rank ? first.program() : first.label();
+  return first.rank ? first.program : first.label();
 }
 
 std::string describe_extent(const Profile& profile) {
@@ -47,7 +37,7 @@ std::string describe_calls(const Profile& profile) {
 }  // namespace
 
 std::string title_of(const Profile& profile) {
-  return profile.name.empty() ? name_of_run(profile.processes.front()) : profile.name;
+  return profile.run.name.empty() ? name_of_run(profile.processes.front()) : profile.run.name;
 }
 
 std::string describe_fate(const Process& process) {
@@ -61,9 +51,7 @@ std::string describe_fate(const Process& process) {
     case Fate::kReplaced:
       return "ended in exec";
     case Fate::kKilled:
-      if (const char* name = sigabbrev_np(process.status))
-        return fmt::format("killed by SIG{}", name);
-      return fmt::format("killed by signal {}", process.status);
+      return describe_signal(process.status);
     default:
       return "no clean exit";
   }
@@ -72,13 +60,13 @@ std::string describe_fate(const Process& process) {
 std::string summary_of(const Profile& profile) {
   const Process& first = profile.processes.front();
   std::string who = title_of(profile);
-  if (!profile.name.empty()) who += ": " + name_of_run(first);
+  if (!profile.run.name.empty()) who += ": " + name_of_run(first);
   // Without times there is no pid either, so that a repeatable run gives the same report.
   if (profile.has_times()) who += fmt::format(" {}", first.pid);
   std::set<std::string> modes;
   for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
   return fmt::format("{} | {} | {} | {} | {}", who,
-                     describe_fate(final_image_of_first_process(profile)), describe_extent(profile),
+                     describe_fate(profile.last_program_of(first)), describe_extent(profile),
                      fmt::join(modes, ", "), describe_calls(profile));
 }
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/profile.h"
+#include "tools/model/profile.h"
 
 namespace callcap {
 

@@ -1,106 +1,183 @@
-// A process file's records with their pointers checked and resolved, but not yet interpreted.
+// What a process's files say, checked and resolved but not yet interpreted. It is the same for every
+// format version: each has a decoder that fills this in, and nothing after it knows a file's layout.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
-#include "format/recording.h"
-#include "format/samples.h"
-#include "model/collected.h"
-#include "model/functions.h"
-#include "support/mapped_file.h"
+#include "recording/terms/clock.h"
+#include "tools/model/profile.h"
 
 namespace callcap::reader {
 
+using NodeIndex = uint32_t;
+
+// One call path of one thread. A path may have several nodes, which add up.
 struct RawNode {
   // In place of a function: the root, or a call-site pair around a function that counts itself.
   static constexpr FunctionIndex kNoFunction = UINT32_MAX;
 
-  uint64_t offset = 0;
   uint32_t thread = 0;
-  uint32_t parent = 0;  // A root is its own.
+  NodeIndex parent = 0;  // A root is its own.
   FunctionIndex function = kNoFunction;
-  uint64_t function_id = 0;
-  bool untimed = false;
-  bool unwanted = false;
-  bool kept = false;
+  bool untimed = false;   // Some calls read no clock.
+  bool unwanted = false;  // Left out by --methods and --classes.
+  bool kept = false;      // Without callcap its function would have been inlined.
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
-  uint64_t intervals = 0;
+  uint64_t sampled_ticks = 0;  // The part of self_ticks from while a sampler was there.
+  uint64_t intervals = 0;      // Summed into self_ticks; each holds the cost of one timed hook.
   uint64_t longest_ticks = 0;
   uint64_t samples = 0;
   uint64_t sample_weight = 0;
 };
 
+// Recursive calls from `from` are counted in `to`, which lies on the path to it.
 struct RawFold {
-  uint32_t from = 0;
-  uint32_t to = 0;
+  NodeIndex from = 0;
+  NodeIndex to = 0;
 };
 
 // Calls that the inline hooks made on their own.
 struct RawFastCalls {
-  uint32_t caller = 0;
-  uint32_t callee = 0;
+  NodeIndex caller = 0;
+  NodeIndex callee = 0;
   uint64_t calls = 0;
 };
 
-struct RawThread {
-  uint64_t offset = 0;
-  format::Thread record{};
-  std::optional<uint32_t> current{};  // A node.
-  uint64_t queued_ns = 0;
-  std::vector<format::TraceEvent> trace{};
-  std::vector<format::LogEntry> incident_log{};
-  std::vector<format::LogEntry> value_log{};
+struct RawTraceEvent {
+  enum class Type : uint8_t { kEnter, kExit, kArgument, kResult };
+
+  Type type = Type::kEnter;
+  uint32_t tid = 0;
+  NodeIndex node = 0;
+  std::optional<NodeIndex> caller{};
+  uint64_t ticks = 0;
+  uint64_t value = 0;  // The same for a call's entry and its exit; or an argument or a result.
+  std::optional<uint64_t> entry_ticks{};  // Of an exit, as far as it tells.
 };
 
-struct RawMark {
-  format::Mark record{};
-  uint32_t thread = 0;
-  std::string comment;
+struct RawThread {
+  uint32_t tid = 0;
+  std::string given_name;
+  std::string kernel_name;
+  uint64_t threads = 1;  // More if later threads continued its tree.
+  bool has_mixed_names = false;
+  bool is_finished = false;
+  bool is_recording = false;
+  std::optional<NodeIndex> current;
+  std::string current_call;
+  // A thread that hangs, or is killed, has had no event to charge its last interval. While it
+  // records that began at `last_event_ticks`; otherwise it is `uncharged_ticks` long.
+  std::optional<uint64_t> last_event_ticks;
+  uint64_t uncharged_ticks = 0;
+  uint64_t growth_ticks = 0;  // Spent adding paths, and charged to no function.
+  uint64_t allocator_ticks = 0;
+  uint64_t queued_ns = 0;
+  std::vector<RawTraceEvent> trace;
+};
+
+// The samples that found a thread in one node, and in one of its external calls or none.
+struct RawSamples {
+  NodeIndex node = 0;
+  uint64_t weight_ns = 0;
+  uint64_t blocked_ns = 0;  // Part of the weight.
+  std::string external_call{};
+  std::string library{};
+};
+
+struct RawStall {
+  NodeIndex node = 0;
+  NodeIndex culprit = 0;  // The deepest call in it that took most of its time.
+  uint32_t tid = 0;
+  int64_t start_ns = 0;
+  uint64_t duration_ns = 0;
+  uint64_t blocked_ns = 0;
+  std::string external_call{};
+};
+
+struct RawSampler {
+  enum class State : uint8_t { kSampling, kDetached, kProcessGone, kProcessReaped, kCopied };
+
+  State state = State::kSampling;
+  ClockPair last_look{};  // When the process was last seen alive.
+  uint32_t pid = 0;
+  uint32_t rounds = 0;
+  int wait_status = 0;
+  uint64_t checksum = 0;
+};
+
+struct RawCounter {
+  std::string name;  // Empty if it is not in use.
+  CounterType type = CounterType::kRises;
+  bool broke_its_type = false;
+  int error = 0;
+};
+
+struct RawNodeValues {
+  NodeIndex node = 0;
+  Allocations allocations{};
+  std::array<uint64_t, kMaxCounters> counters{};
 };
 
 struct RawHeapDump {
+  struct Entry {
+    NodeIndex node;
+    uint64_t blocks;
+    uint64_t bytes;
+  };
   std::string label;
-  std::vector<std::pair<uint32_t, format::HeapDump::Entry>> entries;  // By node.
+  std::vector<Entry> entries;
+};
+
+// What one hook costs, in ticks, as the process measured at its start.
+struct HookCosts {
+  double timed_event = 0;
+  double fast_hooks = 0;
+  double bare_call = 0;  // A call and its return, without hooks.
 };
 
 struct RawProcess {
-  format::Process header{};
-  std::optional<format::Samples> sampler;
-  std::vector<RawThread> threads;  // These two are in the order of their offsets,
-  std::vector<RawNode> nodes;      // so a node comes after its parent.
+  enum class Ending : uint8_t { kUnknown, kExit, kExec };
+
+  Process about;  // All but its fate and its times.
+  ClockSource clock = ClockSource::kMonotonic;
+  ClockPair start{};
+  ClockPair latest{};
+  std::optional<ClockPair> now;  // Only if it still runs.
+  Ending ending = Ending::kUnknown;
+  uint64_t end_ticks = 0;
+  int exit_status = 0;
+  bool expects_sampler = false;  // Its hot paths read no clock.
+  HookCosts costs;
+
+  std::vector<RawThread> threads;
+  std::vector<RawNode> nodes;  // Each after its parent.
   std::vector<RawFold> folds;
   std::vector<RawFastCalls> fast_calls;
-  std::vector<RawMark> marks;
-  std::set<uint16_t> compilers;  // The flags of its functions that say how they were compiled.
-  std::vector<std::pair<uint32_t, format::NodeValues>> node_values;  // By node.
-  std::vector<RawHeapDump> heap_dumps;
-  std::map<FunctionIndex, std::string> signatures;
-  std::map<uint64_t, uint32_t> measure_indexes;  // By place.
-  Collected collected;                           // The parts that need no interpreting.
-  std::vector<std::pair<uint32_t, format::NodeSamples>> samples;  // By node.
-  std::vector<format::Stall> stalls;
-  std::map<FunctionIndex, std::string> function_records;
+  std::vector<Mark> marks;
+  std::set<std::string> compilers;
   std::set<std::string> hooked_symbols;
+  std::map<FunctionIndex, std::string> signatures;
+
+  std::optional<RawSampler> sampler;
+  std::vector<RawSamples> samples;
+  std::vector<RawStall> stalls;
+
+  std::vector<RawCounter> counters;
+  std::vector<RawNodeValues> node_values;
+  std::vector<RawHeapDump> heap_dumps;
+  Collected collected;  // The parts that need no interpreting.
+
   bool cut_short = false;
   uint64_t bad_records = 0;
 
-  [[nodiscard]] std::optional<uint32_t> find_node(uint64_t address) const;
-  [[nodiscard]] std::optional<uint32_t> node_at(format::Place place) const {
-    return find_node(header.base.address() + uint64_t{place} * format::kRecordAlignment);
-  }
-  PathIndex add_path_to(uint32_t node, CallTree& tree) const;
-  [[nodiscard]] std::string external_symbol(uint32_t node, uint32_t number) const;
+  PathIndex add_path_to(NodeIndex node, CallTree& tree) const;
 };
-
-// Nothing if the process had not yet written its header. Throws Failure if that is damaged.
-std::optional<RawProcess> parse_process(Bytes file, FunctionTable& functions);
-
-// Only those taken before the phase file of this number was written. Throws Failure.
-void add_samples(Bytes file, RawProcess& process, uint32_t phase = UINT32_MAX);
 
 }  // namespace callcap::reader

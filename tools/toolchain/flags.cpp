@@ -1,7 +1,7 @@
-#include "toolchain/flags.h"
+#include "tools/toolchain/flags.h"
 
-#include "plugin/options.h"
-#include "reader/seal.h"
+#include "plugin/options/options.h"
+#include "support/checksum.h"
 #include "support/failure.h"
 #include "support/strings.h"
 
@@ -20,7 +20,7 @@ std::string read_exclusion_file(const std::string& path) try {
 // Compiler caches see the flags, but not the plugin that they name.
 uint32_t checksum_of_plugin() try {
   const MappedFile file(plugin_path().replace_filename("callcap-pass.so"));
-  return static_cast<uint32_t>(reader::seal_of(file.bytes(), file.bytes().size()));
+  return checksum_of(file.bytes());
 } catch (const Failure& failure) {
   throw Failure("the plugin in {} {}; install callcap again", plugin_path().parent_path().string(),
                 failure.what());

@@ -1,7 +1,7 @@
 // What Clang needs to be told in order to put in the hooks and link the runtime.
 #pragma once
 
-#include "toolchain/invocation.h"
+#include "tools/toolchain/invocation.h"
 
 namespace callcap::toolchain {
 

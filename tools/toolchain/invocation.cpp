@@ -1,4 +1,4 @@
-#include "toolchain/invocation.h"
+#include "tools/toolchain/invocation.h"
 
 #include <llvm/Support/Allocator.h>
 #include <llvm/Support/CommandLine.h>

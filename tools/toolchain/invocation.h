@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "toolchain/installation.h"
+#include "tools/toolchain/installation.h"
 
 namespace callcap::toolchain {
 

@@ -1,7 +1,7 @@
 // The views of types, of the allocator and of the heap.
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/views.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {
@@ -19,9 +19,9 @@ void print_types(const Context& context) {
   const Profile& profile = context.profile;
   const Metric metric = profile.metric_named(
       context.options.pruning.sort.empty() ? "bytes" : context.options.pruning.sort);
-  using Type = std::pair<std::string, format::Allocations>;
+  using Type = std::pair<std::string, Allocations>;
   const auto size = [&](const Type& type) {
-    const format::Allocations& all = type.second;
+    const Allocations& all = type.second;
     return static_cast<double>(metric.name == "allocs"
                                    ? all.blocks
                                    : all.bytes - (metric.name == "live" ? all.freed_bytes : 0));
@@ -35,10 +35,10 @@ void print_types(const Context& context) {
 
   Table table(context.page);
   const auto fill = [&](Row& row, const Type& type) {
-    const format::Allocations& all = type.second;
+    const Allocations& all = type.second;
     row.amount({"allocs", "allocs"}, all.blocks, Unit::kCount)
         .amount({"bytes", "bytes"}, all.bytes, Unit::kBytes);
-    if (profile.has_option(format::kProfGc))
+    if (profile.has_option(kProfGc))
       row.amount({"live", "live"}, all.bytes - all.freed_bytes, Unit::kBytes);
     row.percent(size(type), whole).text({"type", "type"}, type.first, "", "  ");
   };

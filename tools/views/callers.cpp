@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "model/function_totals.h"
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/tree_lines.h"
-#include "views/views.h"
+#include "tools/model/function_totals.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/tree_lines.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include <fmt/format.h>
-#include "model/profile.h"
-#include "views/table.h"
-#include "views/views.h"
+#include "tools/model/profile.h"
+#include "tools/views/table.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

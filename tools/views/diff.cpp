@@ -1,11 +1,11 @@
-#include "views/diff.h"
+#include "tools/views/diff.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "compare/changes.h"
-#include "compare/measures.h"
-#include "views/columns.h"
+#include "tools/compare/changes.h"
+#include "tools/compare/measures.h"
+#include "tools/views/columns.h"
 
 namespace callcap::views {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "compare/alignment.h"
-#include "views/views.h"
+#include "tools/compare/alignment.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "model/summary.h"
-#include "views/views.h"
+#include "tools/model/summary.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {

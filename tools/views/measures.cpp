@@ -1,9 +1,9 @@
 #include <numeric>
 
 #include "support/failure.h"
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/views.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {
@@ -39,7 +39,7 @@ void print_measures(const Context& context) {
   const std::vector<Measure>& measures = context.profile.collected.measures;
   Table table(context.page);
   const auto fill = [&](Row& row, const Measure& measure) {
-    const format::Statistics& statistics = measure.statistics;
+    const Statistics& statistics = measure.statistics;
     const auto add = [&](const char* title, uint64_t samples_needed, auto value_of) {
       if (statistics.samples < samples_needed) return row.unknown({title, title}), void();
       row.number({title, title}, measure.shown(value_of()), fmt::to_string(value_of()));

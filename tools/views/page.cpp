@@ -1,4 +1,4 @@
-#include "views/page.h"
+#include "tools/views/page.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

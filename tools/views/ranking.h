@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "views/views.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

@@ -1,8 +1,8 @@
 #include <numeric>
 
-#include "views/ranking.h"
-#include "views/table.h"
-#include "views/views.h"
+#include "tools/views/ranking.h"
+#include "tools/views/table.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/views.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {

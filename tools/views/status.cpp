@@ -1,5 +1,5 @@
-#include "views/table.h"
-#include "views/views.h"
+#include "tools/views/table.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

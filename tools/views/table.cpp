@@ -1,4 +1,4 @@
-#include "views/table.h"
+#include "tools/views/table.h"
 
 #include <fmt/format.h>
 

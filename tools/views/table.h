@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "support/units.h"
-#include "views/page.h"
+#include "tools/views/page.h"
 
 namespace callcap::views {
 

@@ -1,7 +1,7 @@
-#include "model/summary.h"
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/views.h"
+#include "tools/model/summary.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "views/columns.h"
-#include "views/ranking.h"
-#include "views/views.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {
@@ -68,7 +68,7 @@ void print_trace(const Context& context) {
     row.text({"", "function"}, context.name_of(call.function))
         .text({"", "arguments"}, call.arguments);
     row.number({"", "result"}, "", call.result);
-    const size_t levels = context.page.width() / 5;
+    const size_t levels = std::max<size_t>(context.page.width() / 5, 1);
     const std::string indent =
         (call.depth > levels ? fmt::format("+{} ", call.depth / levels * levels) : "") +
         std::string(2 * (call.depth > levels ? call.depth % levels : call.depth), ' ');

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "model/summary.h"
+#include "tools/model/summary.h"
 #include "support/strings.h"
-#include "views/columns.h"
-#include "views/tree_lines.h"
-#include "views/views.h"
+#include "tools/views/columns.h"
+#include "tools/views/tree_lines.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {

@@ -1,4 +1,4 @@
-#include "views/tree_lines.h"
+#include "tools/views/tree_lines.h"
 
 #include <fmt/format.h>
 

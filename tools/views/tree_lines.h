@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "views/tree_outline.h"
-#include "views/views.h"
+#include "tools/views/tree_outline.h"
+#include "tools/views/views.h"
 
 namespace callcap::views {
 

@@ -1,4 +1,4 @@
-#include "views/tree_outline.h"
+#include "tools/views/tree_outline.h"
 
 #include <fmt/format.h>
 

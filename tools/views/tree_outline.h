@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/pruning.h"
+#include "tools/model/pruning.h"
 
 namespace callcap::views {
 

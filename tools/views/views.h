@@ -4,11 +4,11 @@
 #include <string>
 
 #include <algorithm>
-#include "model/patterns.h"
-#include "model/profile.h"
-#include "model/pruning.h"
-#include "model/spread.h"
-#include "views/page.h"
+#include "tools/model/patterns.h"
+#include "tools/model/profile.h"
+#include "tools/model/pruning.h"
+#include "tools/model/spread.h"
+#include "tools/views/page.h"
 
 namespace callcap::views {
 
@@ -74,12 +74,12 @@ inline std::vector<ListView> list_views_for(const Profile& profile) {
   if (!profile.marks.empty()) found.push_back({"marks", print_marks});
   if (!profile.stalls.empty()) found.push_back({"stalls", print_stalls});
   if (!profile.collected.measures.empty()) found.push_back({"measures", print_measures});
-  if (profile.has_metric("bytes") && profile.has_option(format::kAllocPerClass))
+  if (profile.has_metric("bytes") && profile.has_option(kAllocPerClass))
     found.push_back({"types", print_types});
-  if (profile.has_metric("live") && profile.has_option(format::kGcSummary))
+  if (profile.has_metric("live") && profile.has_option(kGcSummary))
     found.push_back({"allocator", print_allocator});
   if (profile.has_metric("live_blocks") && profile.has_metric("live") &&
-      profile.has_option(format::kDumpHeap))
+      profile.has_option(kDumpHeap))
     found.push_back({"heap", print_heap});
   return found;
 }

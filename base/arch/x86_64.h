@@ -1,0 +1,43 @@
+// What base/ needs to know of x86-64.
+#pragma once
+
+#include <linux/audit.h>
+#include <sys/syscall.h>
+
+#include <cstdint>
+
+namespace callcap::arch {
+
+inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
+inline constexpr long kMmapCall = SYS_mmap;
+inline constexpr long kGeteuidCall = SYS_geteuid;
+inline constexpr long kFcntlCall = SYS_fcntl;
+
+inline long system_call(long number, const long (&arguments)[5]) {
+  register long fourth asm("r10") = arguments[3];
+  register long fifth asm("r8") = arguments[4];
+  register long sixth asm("r9") = 0;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth), "r"(fifth),
+                 "r"(sixth)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+// The kernel's struct statfs, and the call that fills it.
+struct FileSystemStatus {
+  long type, block_size;
+  uint64_t blocks, free_blocks, available_blocks;
+  char rest[80];
+};
+template <class Call>
+long file_system_status(int fd, FileSystemStatus& status, Call call) {
+  return call(SYS_fstatfs, fd, &status);
+}
+
+inline void add_to_memory(uint64_t& word, uint64_t amount) {
+  asm volatile("addq %1, %0" : "+m"(word) : "er"(amount) : "cc");
+}
+
+}  // namespace callcap::arch

@@ -1,0 +1,50 @@
+// Puts inline assembly into a function.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/Module.h>
+
+#include <string>
+
+namespace callcap::plugin {
+
+inline constexpr const char* kClobbersFlags = "~{dirflag},~{fpsr},~{flags}";
+
+inline llvm::IntegerType* word_type(llvm::IRBuilder<>& builder) {
+  return builder.getIntPtrTy(builder.GetInsertBlock()->getModule()->getDataLayout());
+}
+
+// The type of so many results.
+inline llvm::Type* words(llvm::IRBuilder<>& builder, unsigned count) {
+  if (count <= 1) return count == 0 ? builder.getVoidTy() : word_type(builder);
+  return llvm::StructType::get(builder.getContext(),
+                               std::vector<llvm::Type*>(count, word_type(builder)));
+}
+
+struct Assembly {
+  std::string text;
+  std::string constraints;
+  unsigned results = 0;
+  bool aligns_stack = false;
+};
+
+inline llvm::CallInst* create_assembly(llvm::IRBuilder<>& builder, const Assembly& assembly,
+                                       llvm::ArrayRef<llvm::Value*> inputs = {}) {
+  std::vector<llvm::Type*> types;
+  types.reserve(inputs.size());
+  for (const llvm::Value* input : inputs) types.push_back(input->getType());
+  auto* type = llvm::FunctionType::get(words(builder, assembly.results), types, false);
+  llvm::CallInst* call = builder.CreateCall(
+      type, llvm::InlineAsm::get(type, assembly.text, assembly.constraints, true, assembly.aligns_stack),
+      inputs);
+  call->setDoesNotThrow();
+  return call;
+}
+
+inline llvm::AllocaInst* reserve_in_frame(llvm::IRBuilder<>& builder, unsigned words) {
+  return llvm::IRBuilder<>(&builder.GetInsertBlock()->getParent()->getEntryBlock().front())
+      .CreateAlloca(word_type(builder), builder.getInt32(words), "callcap.start");
+}
+
+}  // namespace callcap::plugin

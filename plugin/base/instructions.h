@@ -1,0 +1,56 @@
+// Small questions about code that several parts of the plugin ask.
+#pragma once
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace callcap::plugin {
+
+inline bool calls_any(const llvm::CallBase& call, std::initializer_list<llvm::StringRef> names) {
+  const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCasts());
+  return callee != nullptr && llvm::is_contained(names, callee->getName());
+}
+
+// Calls, copies that may become calls, and assembly that is more than a hint to the compiler.
+inline bool may_run_other_code(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr) return false;
+  if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()))
+    return !assembly->getAsmString().empty();
+  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(call))
+    return !llvm::isa<llvm::Constant>(transfer->getLength());
+  return !llvm::isa<llvm::IntrinsicInst>(call);
+}
+
+inline bool has_loop(const llvm::Function& function) {
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty();
+}
+
+// It has no loop, and makes calls only on its way to an error from which it does not return.
+inline bool is_straight_code(const llvm::Function& function) {
+  return !has_loop(function) &&
+         llvm::none_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+           return may_run_other_code(instruction) &&
+                  !llvm::isa<llvm::UnreachableInst>(instruction.getParent()->getTerminator());
+         });
+}
+
+inline llvm::Instruction* point_after(llvm::CallBase& call) {
+  if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call)) {
+    return &*llvm::SplitEdge(invoke->getParent(), invoke->getNormalDest())->getFirstInsertionPt();
+  }
+  return call.getNextNode();
+}
+
+inline llvm::Instruction* hide_from_sanitizers(llvm::Instruction* access) {
+  access->setMetadata("nosanitize", llvm::MDNode::get(access->getContext(), {}));
+  return access;
+}
+
+}  // namespace callcap::plugin

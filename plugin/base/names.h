@@ -1,0 +1,20 @@
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+#include <string>
+
+namespace callcap::plugin {
+
+// The symbol without what the optimiser appended to it, so that a clone counts as its original.
+std::string source_symbol(const llvm::Function& function);
+
+// Demangled and qualified, without parameter list or return type.
+std::string qualified_name(const llvm::Function& function);
+
+// Absolute. Empty for an inline function without debug information.
+std::string source_file(const llvm::Function& function);
+
+bool is_template(const llvm::Function& function);
+
+}  // namespace callcap::plugin

@@ -1,0 +1,94 @@
+#include "plugin/hooks/announcements.h"
+
+#include <linux/prctl.h>
+
+#include <optional>
+
+#include "abi/hooks.h"
+#include "plugin/base/assembly.h"
+#include "plugin/base/instructions.h"
+
+namespace callcap::plugin {
+namespace {
+
+using llvm::CallBase;
+
+void call_runtime(llvm::IRBuilder<>& builder, const char* symbol,
+                  llvm::ArrayRef<llvm::Value*> arguments) {
+  std::vector<llvm::Type*> types;
+  types.reserve(arguments.size());
+  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+  const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      symbol, llvm::FunctionType::get(builder.getVoidTy(), types, false));
+  builder.CreateCall(callee, arguments)->setDoesNotThrow();
+}
+
+abi::Ending ending_caused_by(const CallBase& call) {
+  if (calls_any(call, {"_exit", "_Exit", "quick_exit"}) && call.arg_size() == 1 &&
+      call.getArgOperand(0)->getType()->isIntegerTy(32)) {
+    return abi::Ending::kExit;
+  }
+  const bool execs = calls_any(call, {"execl", "execle", "execlp", "execv", "execve", "execveat",
+                                      "execvp", "execvpe", "fexecve"});
+  return execs ? abi::Ending::kExec : abi::Ending::kUnknown;
+}
+
+void announce_ending(CallBase& call, abi::Ending ending) {
+  llvm::IRBuilder<> builder(&call);
+  const auto announce = [&](abi::Ending what, llvm::Value* status) {
+    call_runtime(builder, abi::kLeavingSymbol, {builder.getInt32(static_cast<uint32_t>(what)), status});
+  };
+  announce(ending, ending == abi::Ending::kExit ? call.getArgOperand(0) : builder.getInt32(0));
+  if (ending == abi::Ending::kExit) return;
+  builder.SetInsertPoint(point_after(call));
+  announce(abi::Ending::kUnknown, builder.getInt32(0));
+}
+
+std::optional<abi::FilterCall> filter_call_in(const CallBase& call, const Target& target) {
+  if (call.arg_size() == 0) return std::nullopt;
+  const auto* first = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0));
+  if (calls_any(call, {"prctl"}) && (first == nullptr || first->equalsInt(PR_SET_SECCOMP)))
+    return abi::FilterCall::kPrctl;
+  if (calls_any(call, {"syscall"}) &&
+      (first == nullptr || target.may_install_filter(first->getZExtValue())))
+    return abi::FilterCall::kSyscall;
+  // Where a library is built with hooks, its own call of the kernel says more.
+  const llvm::Function* callee = call.getCalledFunction();
+  if (callee == nullptr || !callee->isDeclaration()) return std::nullopt;
+  if (calls_any(call, {"seccomp_load"})) return abi::FilterCall::kLibseccomp;
+  if (calls_any(call, {"minijail_enter"})) return abi::FilterCall::kOpaque;
+  return std::nullopt;
+}
+
+void announce_filter(CallBase& call, abi::FilterCall kind) {
+  llvm::IRBuilder<> builder(&call);
+  std::vector<llvm::Value*> given(call.arg_begin(), call.arg_end());
+  if (kind == abi::FilterCall::kLibseccomp) {
+    llvm::Module& module = *call.getModule();
+    llvm::Function* export_bpf = module.getFunction("seccomp_export_bpf");
+    given.push_back(export_bpf != nullptr
+                        ? export_bpf
+                        : llvm::Function::Create(call.getFunctionType(),
+                                                 llvm::GlobalValue::ExternalWeakLinkage,
+                                                 "seccomp_export_bpf", module));
+  }
+  llvm::IntegerType* word = word_type(builder);
+  std::vector<llvm::Value*> arguments(5, llvm::ConstantInt::get(word, 0));
+  arguments[0] = builder.getInt32(static_cast<uint32_t>(kind));
+  for (size_t index = 0; index < std::min<size_t>(given.size(), 4); ++index) {
+    const llvm::Type* type = given[index]->getType();
+    if (type->isPointerTy()) arguments[index + 1] = builder.CreatePtrToInt(given[index], word);
+    if (type->isIntegerTy()) arguments[index + 1] = builder.CreateZExtOrTrunc(given[index], word);
+  }
+  call_runtime(builder, abi::kBeforeFilterSymbol, arguments);
+}
+
+}  // namespace
+
+void announce_to_runtime(CallBase& call, const Target& target) {
+  if (const auto kind = filter_call_in(call, target)) announce_filter(call, *kind);
+  if (const abi::Ending ending = ending_caused_by(call); ending != abi::Ending::kUnknown)
+    announce_ending(call, ending);
+}
+
+}  // namespace callcap::plugin

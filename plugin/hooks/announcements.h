@@ -1,0 +1,14 @@
+// Tells the runtime of calls that it could not see for itself: those that end a program without its
+// exit handlers, and those that install a seccomp filter.
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+#include "plugin/target/target.h"
+
+namespace callcap::plugin {
+
+// Does nothing for any other call.
+void announce_to_runtime(llvm::CallBase& call, const Target& target);
+
+}  // namespace callcap::plugin

@@ -1,0 +1,66 @@
+#include "plugin/hooks/external_calls.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/Regex.h>
+
+#include "abi/hooks.h"
+#include "plugin/hooks/unwinding.h"
+
+namespace callcap::plugin {
+namespace {
+
+constexpr const char* kLeftOutAttribute = "callcap-exceptional";
+
+bool is_callcap_api(llvm::StringRef name) {
+  static const llvm::Regex kApi(
+      "^((Start|Stop|Suspend|Resume|Name|Mark|CommentMark|CommentMarkAt)Profile|"
+      "RegisterUserCounter|_CAP_.*|Msr_.*|"
+      "(__)?callcap_.*|_ZN(7PerfLog|7CmTimer|16CmPerfStatistics).*)$");
+  return kApi.match(name);
+}
+
+// Empty unless the call is external, and may take long enough to be worth two stores.
+llvm::StringRef symbol_of(const llvm::CallBase& call) {
+  if (call.hasFnAttr(kLeftOutAttribute)) return "";
+  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
+    if (llvm::isa<llvm::Constant>(transfer->getLength())) return "";
+    if (llvm::isa<llvm::MemSetInst>(transfer)) return "memset";
+    return llvm::isa<llvm::MemMoveInst>(transfer) ? "memmove" : "memcpy";
+  }
+  const llvm::Function* callee = call.getCalledFunction();
+  const bool is_plain_call = !call.isMustTailCall() && !call.doesNotReturn() &&
+                             !call.hasFnAttr(llvm::Attribute::ReturnsTwice);
+  if (callee == nullptr || !callee->isDeclarationForLinker() || callee->isIntrinsic() ||
+      !is_plain_call || call.doesNotAccessMemory())
+    return "";
+  return is_callcap_api(callee->getName()) ? "" : callee->getName();
+}
+
+}  // namespace
+
+ExternalCalls::ExternalCalls(llvm::Function& function) {
+  // They hold most of the calls in C++, but seldom run.
+  const auto left_out = exceptional_blocks(function);
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call == nullptr) continue;
+    // On the call itself, which may yet be turned into an invoke in a block of its own.
+    if (left_out.contains(call->getParent()))
+      call->addFnAttr(llvm::Attribute::get(function.getContext(), kLeftOutAttribute));
+    const llvm::StringRef symbol = symbol_of(*call);
+    if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
+        !llvm::is_contained(symbols_, symbol))
+      symbols_.push_back(symbol.str());
+  }
+}
+
+std::string ExternalCalls::names() const { return llvm::join(symbols_, ","); }
+
+unsigned ExternalCalls::number_of(const llvm::CallBase& call) const {
+  const auto found = llvm::find(symbols_, symbol_of(call));
+  return found != symbols_.end() ? found - symbols_.begin() + 1 : 0;
+}
+
+}  // namespace callcap::plugin

@@ -1,0 +1,37 @@
+// Creates a recording's directory and control file, or opens those that are there.
+#pragma once
+
+#include <cstdint>
+
+#include "base/text.h"
+#include "recording/format/control.h"
+#include "recording/shared/settings.h"
+
+namespace callcap {
+
+// Writes the absolute path of `requested`, or of a new directory under ./callcap.out if that is
+// null, and creates it. Returns 0 or an error number.
+int make_recording_directory(const char* requested, const char* program, text::Path& directory);
+
+struct OpenedControl {
+  format::Control* control = nullptr;
+  bool created = false;
+  bool holds_finished_run = false;  // What the caller records would be mixed with that.
+  int error = 0;                    // EPROTO if the file is not a control file of this version.
+};
+
+// Maps the directory's control file, or a new one with `max_size`. The caller is then a member of
+// the recording, and so are the children that it forks.
+OpenedControl join_recording(const char* directory, const Launch& launch, uint64_t max_size);
+
+// Maps it without becoming a member.
+OpenedControl visit_recording(const char* directory);
+
+void close_control(format::Control* control);
+
+// Makes the caller's run the one that the recording is for.
+void take_over_finished_run(format::Control& control, const Launch& launch);
+
+uint64_t random_id();
+
+}  // namespace callcap

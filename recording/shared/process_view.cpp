@@ -1,0 +1,38 @@
+#include "recording/shared/process_view.h"
+
+#include "base/atomics.h"
+#include "base/sys.h"
+
+namespace callcap {
+
+format::Identity read_identity(const sys::File& file) {
+  format::Process header;
+  const bool has_one = file.read_at_start(&header, sizeof header) == sizeof header &&
+                       header.file.magic == format::kProcessMagic && header.file.size >= sizeof header;
+  return has_one ? header.identity : format::Identity{};
+}
+
+MappedProcess::MappedProcess(const char* path, Access access) {
+  const bool writes = access == Access::kReadWrite;
+  const sys::File file(path, (writes ? O_RDWR : O_RDONLY) | O_NOFOLLOW);
+  // Read, not mapped: until the magic is there, the first page may have no block behind it.
+  format::Process start;
+  if (file.read(&start, sizeof start) != sizeof start ||
+      start.file.magic != format::kProcessMagic || start.file.version != format::kVersion) {
+    return;
+  }
+  // Where address space is short, what is in use now will have to do.
+  const uint64_t sizes[] = {start.capacity, start.used};
+  for (const uint64_t size : sizes) {
+    if (size > SIZE_MAX || header_ != nullptr) continue;
+    size_ = static_cast<size_t>(size);
+    header_ = static_cast<format::Process*>(
+        sys::map(size_, writes ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, file.fd()));
+  }
+}
+
+MappedProcess::~MappedProcess() {
+  if (header_ != nullptr) sys::unmap(header_, size_);
+}
+
+}  // namespace callcap

@@ -1,0 +1,83 @@
+// A process file as another process sees it: at another address, and not to be trusted.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/atomics.h"
+#include "base/sys.h"
+#include "recording/format/v1/tree.h"
+
+namespace callcap {
+
+class ProcessView {
+ public:
+  ProcessView() = default;
+  ProcessView(format::Process* header, size_t size) : header_(header), size_(size) {}
+
+  [[nodiscard]] format::Process* header() const { return header_; }
+  [[nodiscard]] uint64_t address_of(const void* record) const {
+    return header_->base.address() +
+           (static_cast<const char*>(record) - reinterpret_cast<const char*>(header_));
+  }
+
+  // What is at one of the process's addresses, or null if that is outside its file.
+  template <class T>
+  [[nodiscard]] T* at(uint64_t address, size_t size = sizeof(T)) const {
+    const uint64_t offset = address - header_->base.address();
+    const uint64_t used = load(header_->used);
+    const uint64_t end = used < size_ ? used : size_;
+    if (offset % alignof(T) != 0 || offset > end || end - offset < size) return nullptr;
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(header_) + offset);
+  }
+
+  // Null also if no whole record of that kind is there.
+  template <class T>
+  [[nodiscard]] T* record_at(uint64_t address) const {
+    T* found = at<T>(address);
+    if (found == nullptr || found->record.kind != T::kKind) return nullptr;
+    return at<T>(address, found->record.size);
+  }
+
+  // Follows the records' `older` links.
+  template <class T, class Visitor>
+  void for_each(const format::Ref<T>& newest, Visitor visit) const {
+    for (T* record = record_at<T>(newest.address()); record != nullptr;) {
+      visit(*record);
+      T* older = record_at<T>(record->older.address());
+      record = older < record ? older : nullptr;  // Addresses fall, so a bad file cannot loop.
+    }
+  }
+
+  template <class Visitor>
+  void for_each_thread(Visitor visit) const {
+    for_each(header_->newest_thread, visit);
+  }
+
+  // The address of the node that the thread is in.
+  [[nodiscard]] uint64_t current_node(const format::Thread& thread) const {
+    const uint64_t address = thread.handle.address();
+    const auto* handle = at<format::Cell>(address);
+    return handle != nullptr ? address + handle->bytes_to_node() : thread.node.address();
+  }
+
+ protected:
+  format::Process* header_ = nullptr;
+  size_t size_ = 0;
+};
+
+// Of the process that wrote this file. All 0 if the file does not say.
+format::Identity read_identity(const sys::File& file);
+
+// Maps another process's file, with room for it to grow. header() is null if that fails.
+class MappedProcess : public ProcessView {
+ public:
+  enum class Access : uint8_t { kRead, kReadWrite };
+
+  MappedProcess(const char* path, Access access);
+  MappedProcess(const MappedProcess&) = delete;
+  MappedProcess& operator=(const MappedProcess&) = delete;
+  ~MappedProcess();
+};
+
+}  // namespace callcap

@@ -1,0 +1,25 @@
+// Finds the recording that a user means.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace callcap::recording {
+
+bool is_recording(const std::filesystem::path& directory);
+
+// Another user's recording cannot be told from any other directory of theirs.
+bool is_closed_to_us(const std::filesystem::path& directory);
+
+// Newest first, with the directories that are closed to us.
+std::vector<std::filesystem::path> recordings_in(const std::filesystem::path& parent);
+
+// `requested`, or the newest default recording if that is empty. Throws Failure.
+std::filesystem::path find_recording(const std::string& requested);
+
+// The one that a running process writes to. Throws Failure.
+std::filesystem::path recording_of_process(uint32_t pid);
+
+}  // namespace callcap::recording

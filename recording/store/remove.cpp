@@ -1,0 +1,24 @@
+#include "recording/store/remove.h"
+
+#include "recording/format/files.h"
+#include "recording/store/process_file.h"
+#include "recording/store/snapshots.h"
+
+namespace callcap::recording {
+
+namespace fs = std::filesystem;
+
+void remove_recording(const fs::path& directory) {
+  for (const ProcessFile& file : list_process_files(directory)) {
+    fs::remove(file.samples_path());
+    for (const fs::path& phase : file.existing_phase_paths()) fs::remove(phase);
+    fs::remove(file.path);
+  }
+  fs::remove_all(snapshots_in(directory));
+  fs::remove(directory / format::kOutsideMarksName);
+  fs::remove(directory / format::kControlName);
+  std::error_code not_empty;
+  fs::remove(directory, not_empty);
+}
+
+}  // namespace callcap::recording

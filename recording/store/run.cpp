@@ -1,0 +1,51 @@
+#include "recording/store/run.h"
+
+#include <unistd.h>
+
+#include "base/atomics.h"
+#include "recording/shared/liveness.h"
+#include "support/failure.h"
+
+namespace callcap::recording {
+namespace {
+
+namespace fs = std::filesystem;
+
+void refuse_foreign_directory(const fs::path& directory) {
+  // In this order, because another rank of the same job may be making the control file just now.
+  std::error_code error;
+  const bool is_empty = fs::is_empty(directory, error);
+  if (!is_empty && !error && !fs::exists(directory / format::kControlName, error)) {
+    throw Failure("{} holds other files; give -o a new or empty directory", directory.string());
+  }
+}
+
+}  // namespace
+
+Run::Run(const char* requested, const std::string& program, uint64_t max_size) {
+  text::Path path;
+  opened_.error = make_recording_directory(requested, program.c_str(), path);
+  directory_ = path.c_str();
+  if (opened_.error != 0) return;
+  refuse_foreign_directory(directory_);
+  opened_ = join_recording(path.c_str(), find_launch(environ), max_size);
+  if (opened_.error == EPROTO || opened_.holds_finished_run) {
+    throw Failure("{} holds an earlier recording; remove it, or give -o another directory",
+                  path.c_str());
+  }
+  hold_lock(lock_.emplace((directory_ / format::kControlName).c_str(), O_RDONLY), kMemberLock);
+}
+
+bool Run::still_exists() const {
+  std::error_code error;
+  return fs::exists(directory_ / format::kControlName, error);
+}
+
+void Run::note_end(const format::Command& command) const {
+  format::Command& known = control().command;
+  replace(known.wait_status, 0, command.wait_status);
+  store(known.hooks, command.hooks);
+  store(known.has_ended, 1);
+}
+
+}  // namespace callcap::recording

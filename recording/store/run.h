@@ -1,0 +1,33 @@
+// The recording that `callcap record` makes or joins. It counts as live for as long as this does.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/sys.h"
+#include "recording/shared/directory.h"
+
+namespace callcap::recording {
+
+class Run {
+ public:
+  // `requested` may be null. Throws Failure if the directory holds anything but this run.
+  Run(const char* requested, const std::string& program, uint64_t max_size);
+
+  // 0, or why nothing can be written there.
+  [[nodiscard]] int error() const { return opened_.error; }
+  [[nodiscard]] bool is_new() const { return opened_.created; }
+  [[nodiscard]] bool still_exists() const;
+  [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+  [[nodiscard]] format::Control& control() const { return *opened_.control; }
+
+  void note_end(const format::Command& command) const;
+
+ private:
+  std::filesystem::path directory_;
+  OpenedControl opened_;
+  std::optional<sys::File> lock_;  // A descriptor holds it on every file system.
+};
+
+}  // namespace callcap::recording

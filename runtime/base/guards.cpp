@@ -1,0 +1,86 @@
+#include "runtime/base/guards.h"
+
+#include <cpuid.h>
+#include <linux/futex.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/atomics.h"
+#include "base/sys.h"
+#include "runtime/base/per_process.h"
+
+extern "C" void callcap_call_with_saved_state(void (*function)(void (*)()), void (*argument)(),
+                                              int has_xsave);
+
+namespace callcap::runtime {
+namespace {
+
+enum LockState : uint8_t { kFree, kHeld, kContended };
+
+struct Lock {
+  uint32_t state;
+  const void* holder;
+};
+
+// A stack overflow with signals blocked would kill a program that handles overflows.
+[[gnu::noinline]] void overflow_stack_now_or_never() {
+  volatile char room[768];
+  room[0] = 0;
+  asm volatile("" : : "r"(room) : "memory");
+}
+
+bool has_xsave() {
+  // Asked once, because cpuid traps to the hypervisor in a virtual machine.
+  static constinit int answer = -1;
+  if (load(answer) < 0) {
+    unsigned registers[4];
+    __cpuid(1, registers[0], registers[1], registers[2], registers[3]);
+    store(answer, (registers[2] & bit_OSXSAVE) != 0 ? 1 : 0);
+  }
+  return load(answer) != 0;
+}
+
+void call_keeping_errno(void (*function)()) {
+  const int saved = errno;
+  function();
+  errno = saved;
+}
+
+}  // namespace
+
+BlockedSignals::BlockedSignals() {
+  overflow_stack_now_or_never();
+  const uint64_t all = ~uint64_t{0};
+  blocked_ = sys::call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &previous_mask_, sizeof all) == 0;
+}
+
+BlockedSignals::~BlockedSignals() {
+  if (blocked_) sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, 0, sizeof previous_mask_);
+}
+
+ProcessLock::ProcessLock(const BlockedSignals& /*proof*/) {
+  Lock& lock = per_process<Lock>();
+  if (!replace(lock.state, kFree, kHeld)) {
+    while (exchange(lock.state, kContended) != kFree)
+      sys::call(SYS_futex, &lock.state, FUTEX_WAIT_PRIVATE, kContended, 0);
+  }
+  store(lock.holder, __builtin_thread_pointer());
+}
+
+ProcessLock::~ProcessLock() {
+  Lock& lock = per_process<Lock>();
+  store(lock.holder, nullptr);
+  if (exchange(lock.state, kFree) == kContended)
+    sys::call(SYS_futex, &lock.state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool ProcessLock::is_held_by_caller() {
+  return load(per_process<Lock>().holder) == __builtin_thread_pointer();
+}
+
+void call_into_libc(void (*function)()) {
+  callcap_call_with_saved_state(call_keeping_errno, function, has_xsave() ? 1 : 0);
+}
+
+}  // namespace callcap::runtime

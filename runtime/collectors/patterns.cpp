@@ -1,0 +1,110 @@
+// --methods, --classes, --start-at and --stop-at, which are judged once for each function. These
+// patterns and those of the compile options go into the recording, so that a report can tell which
+// matched nothing.
+#include "base/glob.h"
+#include "recording/format/v1/collected.h"
+#include "runtime/base/environment.h"
+#include "runtime/base/notes.h"
+#include "runtime/base/warn.h"
+#include "runtime/core/collector.h"
+#include "runtime/core/records.h"
+
+namespace callcap::runtime {
+namespace {
+
+using Use = abi::PatternUse;
+
+struct Glob {
+  Use use;
+  format::Pattern* record;
+  char text[kLongestListItem + 1];
+};
+
+struct Published {
+  bool is_done;
+};
+
+constinit Glob globs[4 * kMostPatterns] = {};
+constinit size_t glob_count = 0;
+
+// A module has one for each pattern that matched in some source file, and one for each that did not.
+constinit const abi::PatternNote** notes = nullptr;
+constinit size_t note_count = 0;
+
+void find_pattern_notes() {
+  size_t room = 0;
+  for_each_note([&](const abi::Note& note) { room += note.type == abi::NoteType::kPattern ? 1 : 0; });
+  if (room != 0) notes = static_cast<const abi::PatternNote**>(sys::map_anonymous(room * sizeof *notes));
+  if (notes == nullptr) return;
+  for_each_note([&](const abi::Note& note) {
+    if (note.type == abi::NoteType::kPattern && note_count < room)
+      notes[note_count++] = reinterpret_cast<const abi::PatternNote*>(&note + 1);
+  });
+}
+
+void read_patterns() {
+  static constexpr const char* kVariables[] = {kMethodsVariable, kClassesVariable, kStartAtVariable,
+                                               kStopAtVariable};
+  for (uint32_t use = 0; use < 4; ++use) {
+    const char* list = find_variable(find_environment(), kVariables[use]);
+    if (list == nullptr) continue;
+    if (!is_pattern_list(list)) {
+      warn_of_bad_option(kVariables[use], kPatternChoices);
+      continue;
+    }
+    for_each_item(list, [&](const char* item) {
+      Glob& glob = globs[glob_count++];
+      glob.use = static_cast<Use>(use);
+      text::copy(glob.text, item, text::length(item));
+      return true;
+    });
+  }
+  find_pattern_notes();
+}
+
+format::Pattern* publish_pattern(Thread& thread, Use use, const char* text, uint32_t matched) {
+  const size_t length = text::length(text);
+  auto* record = allocate<format::Pattern>(thread, Need::kExtra, length + 1);
+  if (record == nullptr) return nullptr;
+  record->use = use;
+  record->matched = matched;
+  text::copy(reinterpret_cast<char*>(record + 1), text, length);
+  publish(*record);
+  return record;
+}
+
+void publish_patterns(Thread& thread) {
+  if (exchange(per_process<Published>().is_done, true)) return;
+  for (size_t index = 0; index < glob_count; ++index)
+    globs[index].record = publish_pattern(thread, globs[index].use, globs[index].text, 0);
+  // Once is enough for these, so forked children leave them out.
+  for (size_t left = exchange(note_count, 0); left-- > 0;) {
+    const abi::PatternNote& note = *notes[left];
+    publish_pattern(thread, note.use, reinterpret_cast<const char*>(&note + 1), note.matched);
+  }
+}
+
+uint16_t judge_function(const char* qualified_name) {
+  uint32_t given = 0;
+  uint32_t matched = 0;
+  const auto bit = [](Use use) { return 1U << static_cast<uint32_t>(use); };
+  for (size_t index = 0; index < glob_count; ++index) {
+    const Glob& one = globs[index];
+    given |= bit(one.use);
+    const auto matches = one.use == Use::kClasses ? glob::matches_scope : glob::matches_function;
+    if (!matches(one.text, qualified_name)) continue;
+    matched |= bit(one.use);
+    if (one.record != nullptr) store(one.record->matched, 1);
+  }
+  const uint32_t choosing = bit(Use::kMethods) | bit(Use::kClasses);
+  return ((given & choosing) != 0 && (matched & choosing) == 0 ? abi::kUnwanted : 0) |
+         ((matched & bit(Use::kStartAt)) != 0 ? abi::kStartsHere : 0) |
+         ((matched & bit(Use::kStopAt)) != 0 ? abi::kStopsHere : 0);
+}
+
+}  // namespace
+
+extern constinit const Collector kPatternCollector{
+    .configure = read_patterns, .start_thread = publish_patterns, .judge_function = judge_function};
+
+}  // namespace callcap::runtime

@@ -1,0 +1,15 @@
+// Brings the optional parts of a process into the model's terms.
+#pragma once
+
+#include <vector>
+
+#include "tools/model/collected.h"
+#include "tools/model/metric.h"
+#include "tools/analysis/lifetime.h"
+
+namespace callcap::analysis {
+
+Collected interpret_collected(const RawProcess& process, const Lifetime& lifetime,
+                              std::vector<Metric>& metrics);
+
+}  // namespace callcap::analysis

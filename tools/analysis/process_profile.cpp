@@ -1,0 +1,199 @@
+#include "tools/analysis/process_profile.h"
+
+#include <fmt/format.h>
+
+#include "tools/analysis/collected.h"
+#include "tools/analysis/extra_values.h"
+#include "tools/analysis/hook_cost.h"
+#include "tools/analysis/stalls.h"
+#include "tools/analysis/waits.h"
+#include "tools/model/frame_filter.h"
+
+namespace callcap::analysis {
+namespace {
+
+Process describe(const RawProcess& raw, const Lifetime& lifetime) {
+  Process process = raw.about;
+  process.fate = lifetime.fate;
+  process.status = lifetime.status;
+  process.start_ns = lifetime.ns_at(raw.start.ticks);
+  process.end_ns = lifetime.ns_at(lifetime.end_ticks);
+  process.end_is_known = lifetime.end_is_known;
+  if (raw.sampler && process.end_ns > process.start_ns)
+    process.sampling_rate =
+        1e9 * raw.sampler->rounds / static_cast<double>(process.end_ns - process.start_ns);
+  for (const reader::RawCounter& counter : raw.counters) {
+    if (!counter.broke_its_type) continue;
+    process.counter_faults.push_back(fmt::format(
+        "the counter {} broke its type by moving the wrong way; register it as RandomI", counter.name));
+  }
+  return process;
+}
+
+// Empty if nobody has named it: the kernel's name is then just the program's.
+std::string thread_name(const RawThread& thread, const Process& process) {
+  if (!thread.given_name.empty()) return thread.given_name;
+  if (thread.tid == process.pid) return "main";
+  return process.program.starts_with(thread.kernel_name) ? "" : thread.kernel_name;
+}
+
+// Returns each node's values, and adds the hooks' cost and the samples used to `threads`.
+std::vector<Values> compute_values(const RawProcess& process, const Lifetime& lifetime,
+                                   std::vector<Thread>& threads) {
+  std::vector<Values> values(process.nodes.size());
+  for (size_t index = 0; index < values.size(); ++index)
+    values[index].calls = process.nodes[index].calls;
+  for (const reader::RawFold& fold : process.folds) values[fold.to].recursive = true;
+  if (process.about.mode == Mode::kCounts) return values;
+
+  const SelfTimes times = estimate_self_times(process, lifetime);
+  const HookCost cost = estimate_hook_cost(process, lifetime.ns_per_tick, times);
+  for (size_t thread = 0; thread < threads.size(); ++thread) {
+    threads[thread].hook_ns = cost.by_thread[thread];
+    threads[thread].removed_ns = cost.outside_times[thread];
+  }
+  for (NodeIndex index = 0; index < values.size(); ++index) {
+    const RawNode& node = process.nodes[index];
+    Values& value = values[index];
+    value.self_sampled = times.is_sampled[index];
+    value.total_sampled = node.untimed;
+    value.self_ns = to_whole_ns(times.ns[index]);
+    value.hook_ns = cost.by_node[index];
+    value.longest_ns = to_whole_ns(static_cast<double>(node.longest_ticks) * lifetime.ns_per_tick);
+    if (value.self_sampled) {
+      threads[node.thread].sampled_ns += value.self_ns;
+      threads[node.thread].samples += node.samples;
+    }
+  }
+  return values;
+}
+
+void add_waits(const std::vector<TimeShare>& shares, const RawProcess& raw,
+               const std::vector<PathIndex>& paths, bool with_library_rows, Profile& names,
+               std::vector<CallTree>& trees) {
+  const size_t wait = index_in(names.extra_metrics, Metric::wait());
+  for (const TimeShare& share : shares) {
+    CallTree& tree = trees[raw.nodes[share.node].thread];
+    PathIndex path = paths[share.node];
+    if (path == CallTree::kRoot) continue;
+    const uint64_t ns = std::min(share.ns, tree[path].values.self_ns);
+    if (with_library_rows && share.library_function && ns != 0) {
+      tree.values(path).self_ns -= ns;
+      tree.values(path).self_sampled = true;
+      path = tree.child(path, names.functions.intern(*share.library_function));
+      Values& row = tree.values(path);
+      row.self_ns += ns;
+      row.self_sampled = row.total_sampled = row.is_library = true;
+    }
+    tree.values(path).extras.add(wait, static_cast<int64_t>(share.blocked_ns));
+  }
+}
+
+// Paths through which nothing was recorded are left out. Returns each node's path.
+std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Values>& values,
+                                   std::optional<size_t> allocs, ProcessProfile& result) {
+  std::vector<bool> recorded(raw.nodes.size());
+  for (size_t index = raw.nodes.size(); index-- > 0;) {
+    if (!values[index].is_zero()) recorded[index] = true;
+    if (recorded[index]) recorded[raw.nodes[index].parent] = true;
+  }
+  std::vector<size_t> sizes(raw.threads.size());
+  for (const RawNode& node : raw.nodes) ++sizes[node.thread];
+  for (size_t thread = 0; thread < sizes.size(); ++thread)
+    result.trees[thread].reserve(sizes[thread]);
+  std::vector<PathIndex> paths(raw.nodes.size(), CallTree::kRoot);
+  for (size_t index = 0; index < raw.nodes.size(); ++index) {
+    const RawNode& node = raw.nodes[index];
+    paths[index] = paths[node.parent];
+    if (!recorded[index]) continue;
+    CallTree& tree = result.trees[node.thread];
+    Thread& thread = result.threads[node.thread];
+    if (node.function != RawNode::kNoFunction && !node.unwanted) {
+      paths[index] = tree.child(paths[node.parent], node.function);
+      tree.values(paths[index]) += values[index];
+      thread.calls += values[index].calls;
+    } else if (paths[index] != CallTree::kRoot) {
+      give_cost_to_caller(values[index], tree.values(paths[index]));
+    } else if (allocs && values[index].extras[*allocs] != 0) {
+      tree.values(tree.child(CallTree::kRoot, FunctionTable::kOutside)).extras +=
+          values[index].extras;
+    }
+    if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].self_ns;
+  }
+  return paths;
+}
+
+void describe_thread(const RawProcess& raw, const RawThread& about, Thread& thread) {
+  thread.tid = about.tid;
+  thread.threads = about.threads;
+  thread.has_mixed_names = about.has_mixed_names;
+  thread.queued_ns = about.queued_ns;
+  thread.is_finished = about.is_finished;
+  thread.is_recording = about.is_recording;
+  if (!about.current || thread.is_finished) return;
+  CallTree path;
+  thread.current_path = functions_on(path, raw.add_path_to(*about.current, path));
+  thread.current_call = about.current_call;
+}
+
+// The longest call was measured with the hooks' cost, which the totals are without.
+void cap_longest_calls(CallTree& tree) {
+  const std::vector<Subtree> subtrees = sum_subtrees(tree);
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    Values& values = tree.values(index);
+    if (!values.recursive)
+      values.longest_ns = std::min(values.longest_ns, subtrees[index].total_ns);
+  }
+}
+
+// Constructors run before main, but a thread is not known by those.
+std::optional<FunctionIndex> first_function(const CallTree& tree, const FunctionTable& functions) {
+  std::optional<FunctionIndex> first;
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    if (tree[index].parent != CallTree::kRoot) continue;
+    const FunctionIndex function = tree[index].function;
+    if (!first || *first < FunctionTable::kFirstReal || functions[function].symbol == "main") {
+      first = function;
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+ProcessProfile interpret(const RawProcess& raw, Profile& names,
+                         bool with_library_rows) {
+  const FunctionTable& functions = names.functions;
+  std::vector<Metric>& metrics = names.extra_metrics;
+  const Lifetime lifetime = find_lifetime(raw);
+  ProcessProfile result;
+  result.process = describe(raw, lifetime);
+  result.compilers = raw.compilers;
+  result.marks = raw.marks;
+  result.threads.resize(raw.threads.size());
+  result.trees.resize(raw.threads.size());
+  std::vector<Values> values = compute_values(raw, lifetime, result.threads);
+  add_extra_values(raw, metrics, values);
+  const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
+  const std::vector<PathIndex> paths = build_trees(
+      raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
+  if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
+    result.stalls = find_stalls(raw, paths, result.trees);
+    add_waits(estimate_waits(raw, values), raw, paths, with_library_rows, names, result.trees);
+  }
+  result.collected = interpret_collected(raw, lifetime, metrics);
+  for (size_t index = 0; index < raw.threads.size(); ++index) {
+    Thread& thread = result.threads[index];
+    cap_longest_calls(result.trees[index]);
+    describe_thread(raw, raw.threads[index], thread);
+    thread.first_function = first_function(result.trees[index], functions);
+    thread.name = thread_name(raw.threads[index], result.process);
+    if (thread.name.empty()) {
+      thread.name =
+          thread.first_function ? plainest_name(functions[*thread.first_function]) : "unnamed";
+    }
+  }
+  return result;
+}
+
+}  // namespace callcap::analysis

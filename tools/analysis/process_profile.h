@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "tools/model/profile.h"
+#include "tools/analysis/lifetime.h"
+
+namespace callcap::analysis {
+
+// One process in the model's terms. Indexes are its own.
+struct ProcessProfile {
+  Process process;
+  std::vector<Thread> threads;
+  std::vector<CallTree> trees;  // By thread.
+  std::vector<Mark> marks;
+  std::set<std::string> compilers;
+  Collected collected;
+  std::vector<Stall> stalls;
+};
+
+// Adds new metrics and library rows to `names`.
+ProcessProfile interpret(const RawProcess& raw, Profile& names,
+                         bool with_library_rows);
+
+}  // namespace callcap::analysis

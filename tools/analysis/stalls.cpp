@@ -1,0 +1,72 @@
+#include "tools/analysis/stalls.h"
+
+#include <algorithm>
+
+namespace callcap::analysis {
+namespace {
+
+constexpr uint64_t kTimesTheMean = 100;
+constexpr uint64_t kFewestCallsForMean = 10;
+
+bool is_lock(std::string_view symbol) {
+  return symbol.find("lock") != std::string_view::npos &&
+         symbol.find("clock") == std::string_view::npos;
+}
+
+// Nested slow calls are one stall: the innermost.
+void drop_enclosing_stalls(std::vector<Stall>& stalls) {
+  std::ranges::sort(stalls, {}, [](const Stall& one) {
+    return std::tuple(one.thread, one.start_ns, one.slow_depth);
+  });
+  std::vector<Stall> kept;
+  for (Stall& stall : stalls) {
+    const bool nests =
+        !kept.empty() && kept.back().thread == stall.thread && kept.back().overlaps(stall);
+    if (nests && stall.duration_ns > kept.back().duration_ns / 2)
+      kept.back() = std::move(stall);
+    else if (!nests)
+      kept.push_back(std::move(stall));
+  }
+  stalls = std::move(kept);
+}
+
+}  // namespace
+
+std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
+                               std::vector<CallTree>& trees) {
+  for (NodeIndex node = 0; node < raw.nodes.size(); ++node) {
+    if (raw.nodes[node].untimed) trees[raw.nodes[node].thread].values(paths[node]).longest_ns = 0;
+  }
+  std::vector<Stall> stalls;
+  std::vector<std::vector<Subtree>> subtrees(trees.size());
+  for (const reader::RawStall& record : raw.stalls) {
+    const uint32_t thread = raw.nodes[record.node].thread;
+    const PathIndex path = paths[record.node];
+    if (path == CallTree::kRoot || raw.nodes[record.culprit].thread != thread) continue;
+    CallTree& tree = trees[thread];
+    if (subtrees[thread].empty()) subtrees[thread] = sum_subtrees(tree);
+    Values& values = tree.values(path);
+    const uint64_t total_ns = subtrees[thread][path].total_ns;
+    const uint64_t duration_ns = std::min(record.duration_ns, total_ns);
+    if (raw.nodes[record.node].untimed) values.longest_ns = std::max(values.longest_ns, duration_ns);
+    if (values.calls < kFewestCallsForMean) continue;
+    const uint64_t mean_ns = (total_ns - duration_ns) / (values.calls - 1);
+    if (duration_ns <= kTimesTheMean * mean_ns || duration_ns == 0) continue;
+
+    Stall stall{.thread = thread,
+                .tid = record.tid,
+                .start_ns = record.start_ns & INT64_MAX >> 2U,
+                .duration_ns = duration_ns,
+                .blocked_ns = record.blocked_ns,
+                .mean_ns = mean_ns,
+                .path = functions_on(tree, paths[record.culprit]),
+                .slow_depth = functions_on(tree, path).size() - 1,
+                .external_call = record.external_call};
+    stall.waits_for_lock = stall.blocked_ns > duration_ns / 2 && is_lock(stall.external_call);
+    if (stall.slow_depth < stall.path.size()) stalls.push_back(std::move(stall));
+  }
+  drop_enclosing_stalls(stalls);
+  return stalls;
+}
+
+}  // namespace callcap::analysis

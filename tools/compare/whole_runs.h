@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/model/profile.h"
+
+namespace callcap::compare {
+
+// A run that was cut short has made fewer calls, and would pass every rule. Throws Failure.
+void require_whole_runs(const Profile& before, const Profile& after);
+
+}  // namespace callcap::compare

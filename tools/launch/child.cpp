@@ -1,0 +1,130 @@
+#include "tools/launch/child.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "support/failure.h"
+#include "support/process.h"
+
+namespace callcap::launch {
+namespace {
+
+sigset_t all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  return all;
+}
+
+// Lets the signal do to callcap what it does by default.
+void suffer(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
+// Whoever reads a pipe that the program closes must see its end. Our own descriptors close on exec.
+void let_go_of_inherited_descriptors() {
+  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", error)) {
+    const int fd = std::stoi(entry.path().filename());
+    if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0) dup2(nothing, fd);
+  }
+  close(nothing);
+}
+
+// Returns 0 or an error number.
+int start(std::vector<std::string>& command, pid_t& pid) {
+  const sigset_t all = all_signals();
+  sigset_t original_mask;
+  sigprocmask(SIG_BLOCK, &all, &original_mask);
+  // If it is ignored, the kernel discards the exit status.
+  const auto original_action = std::signal(SIGCHLD, SIG_DFL);
+  int report[2];
+  if (pipe2(report, O_CLOEXEC) != 0 || (pid = fork()) < 0) return errno;
+  int error = 0;
+  if (pid == 0) {
+    std::signal(SIGCHLD, original_action);
+    sigprocmask(SIG_SETMASK, &original_mask, nullptr);
+    execvp(command.front().c_str(), as_argv(command).data());
+    error = errno;
+    _exit(write(report[1], &error, sizeof error) < 0 ? 126 : 127);
+  }
+  close(report[1]);
+  if (read(report[0], &error, sizeof error) > 0) waitpid(pid, nullptr, 0);
+  close(report[0]);
+  return error;
+}
+
+}  // namespace
+
+Child::Child(std::vector<std::string> command) {
+  if (const int error = start(command, pid_); error != 0) {
+    const bool lacks_dot = error == ENOENT && access(command.front().c_str(), X_OK) == 0 &&
+                           command.front().find('/') == std::string::npos;
+    throw Failure("cannot run {}: {}; {}", command.front(), std::strerror(error),
+                  lacks_dot ? "write ./" + command.front() : "check the program's path");
+  }
+  witness_.emplace();
+  let_go_of_inherited_descriptors();
+}
+
+void Child::take(const siginfo_t& signal) {
+  const int number = signal.si_signo;
+  const bool is_from_kernel = signal.si_code > 0;
+  const bool is_about_callcap =
+      is_from_kernel ? number == SIGCHLD || number == SIGXCPU : signal.si_pid == getpid();
+  if (is_about_callcap) return;
+  sigaddset(&received_, number);
+  if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) stop_signal_ = number;
+  if (number == SIGCONT) stop_signal_ = 0;
+
+  const bool was_for_group = witness_->also_got(number);
+  if (was_for_group && getpgid(pid_) == getpgrp()) return;
+  // A program that signals its parent, to say that it is ready, means the one that started callcap.
+  const bool is_from_child = !is_from_kernel && signal.si_pid == pid_;
+  const pid_t addressee = is_from_child ? getppid() : pid_;
+  if (addressee == 0) return;
+  signal.si_code == SI_QUEUE ? sigqueue(addressee, number, signal.si_value) : kill(addressee, number);
+}
+
+std::optional<int> Child::wait_for(uint64_t ns) {
+  const timespec timeout{.tv_sec = static_cast<time_t>(ns / 1'000'000'000),
+                         .tv_nsec = static_cast<long>(ns % 1'000'000'000)};
+  const sigset_t all = all_signals();
+  siginfo_t signal{};
+  if (sigtimedwait(&all, &signal, &timeout) < 0) return std::nullopt;
+  take(signal);
+  for (int status = 0; waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_;) {
+    if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
+    is_stopped_ = WIFSTOPPED(status);
+  }
+  // At Ctrl-Z the shell waits for callcap to stop, which it does if the program has.
+  if (is_stopped_ && stop_signal_ != 0) suffer(std::exchange(stop_signal_, 0));
+  return std::nullopt;
+}
+
+int Child::end_alike(int wait_status) {
+  witness_.reset();
+  if (!WIFSIGNALED(wait_status)) return WEXITSTATUS(wait_status);
+  const int signal = WTERMSIG(wait_status);
+  sigset_t pending;
+  sigpending(&pending);
+  if (sigismember(&received_, signal) == 1 || sigismember(&pending, signal) == 1) {
+    prctl(PR_SET_DUMPABLE, 0);  // A core file of callcap would overwrite the program's.
+    suffer(signal);
+  }
+  return 128 + signal;
+}
+
+}  // namespace callcap::launch

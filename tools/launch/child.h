@@ -1,0 +1,41 @@
+// The program that `callcap record` runs. It gets the arguments, descriptors and signals that it
+// would get if it ran in callcap's place.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/launch/group_witness.h"
+
+namespace callcap::launch {
+
+class Child {
+ public:
+  // Throws Failure if it cannot be started.
+  explicit Child(std::vector<std::string> command);
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // Its wait status if it ends within the time. May return early.
+  std::optional<int> wait_for(uint64_t ns);
+
+  // Returns the status as a shell would give it, unless a signal that callcap got too has killed the
+  // program. Then callcap dies of it as well: only that makes a shell's loop stop at Ctrl-C.
+  int end_alike(int wait_status);
+
+ private:
+  void take(const siginfo_t& signal);
+
+  pid_t pid_ = 0;
+  sigset_t received_{};
+  int stop_signal_ = 0;
+  bool is_stopped_ = false;
+  std::optional<GroupWitness> witness_;
+};
+
+}  // namespace callcap::launch

@@ -1,0 +1,82 @@
+#include "tools/load/range.h"
+
+#include "recording/store/snapshots.h"
+#include "support/failure.h"
+#include "support/strings.h"
+
+namespace callcap {
+namespace {
+
+namespace fs = std::filesystem;
+
+int64_t recorded_time_of(const Mark& mark, const Profile& profile) {
+  int64_t time_ns = 0;
+  __builtin_sub_overflow(mark.time_ns, profile.clock_shifts.at(mark.recording_id), &time_ns);
+  return time_ns;
+}
+
+std::optional<Moment> moment_of_snapshot(const fs::path& directory, const std::string& name,
+                                         uint64_t part) {
+  const auto snapshot = recording::find_snapshot(directory, name, part);
+  if (!snapshot) return std::nullopt;
+  return Moment{.time_ns = snapshot->time_ns, .snapshot = snapshot->directory};
+}
+
+Moment find_moment(const std::string& name, int64_t after_ns, uint64_t part, const Profile& profile,
+                   const fs::path& directory) {
+  for (const Mark& mark : profile.marks) {
+    if (mark.recording_id != part || recorded_time_of(mark, profile) <= after_ns ||
+        (name != mark.comment && name != std::to_string(mark.marker)))
+      continue;
+    if (const auto moment = moment_of(mark, profile, directory)) return *moment;
+    throw Failure(
+        "--between: nothing was saved at mark '{}'; only the first {} marks of a process, or from outside, can bound a "
+        "range, and only while --budget and --max-size have room",
+        name, kMaxPhases);
+  }
+  if (const auto moment = moment_of_snapshot(directory, name, part);
+      moment && moment->time_ns > after_ns)
+    return *moment;
+  if (lowercase(name) == "start" && after_ns == INT64_MIN) return Moment::start();
+  if (lowercase(name) == "end") return Moment::end();
+  throw Failure(
+      "--between: there is no mark or snapshot '{}'{}; `callcap report --view marks` lists the "
+      "marks",
+      name, after_ns == INT64_MIN ? "" : " after the first");
+}
+
+}  // namespace
+
+std::optional<Moment> moment_of(const Mark& mark, const Profile& profile,
+                                const fs::path& directory) {
+  const int64_t time_ns = recorded_time_of(mark, profile);
+  if (mark.is_from_outside)
+    return moment_of_snapshot(directory, recording::snapshot_name_for_mark(time_ns), mark.recording_id);
+  if (mark.phase == 0) return std::nullopt;
+  return Moment{.time_ns = time_ns,
+                .serial = profile.processes[profile.threads[mark.thread].process].serial,
+                .phase = mark.phase};
+}
+
+Ranges find_ranges(const std::string& text, const Profile& profile, const fs::path& directory) {
+  const size_t comma = text.find(',');
+  if (comma == std::string::npos)
+    throw Failure("--between '{}' needs two marks or snapshots, such as 1,2 or warm-up,end", text);
+  const std::string first(trimmed(text.substr(0, comma)));
+  const std::string second(trimmed(text.substr(comma + 1)));
+  Ranges ranges;
+  std::string obstacle;
+  for (const auto& [part, shift] : profile.clock_shifts) {
+    try {
+      const Moment from = find_moment(first, INT64_MIN, part, profile, directory);
+      const Moment to = find_moment(second, from.time_ns, part, profile, directory);
+      ranges[part] = {from, to};
+    } catch (const Failure& failure) {
+      obstacle = failure.what();
+    }
+  }
+  if (ranges.empty()) throw Failure("{}", obstacle);
+  return ranges;
+}
+
+}  // namespace callcap

@@ -1,0 +1,32 @@
+// Reads a recording one process at a time, and notes what is wrong with its files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "recording/store/recording.h"
+#include "tools/reader/raw_process.h"
+
+namespace callcap::reader {
+
+class RecordingReader {
+ public:
+  // Throws Failure unless the directory holds a recording with at least one process file.
+  explicit RecordingReader(std::filesystem::path directory) : recording_(std::move(directory)) {}
+
+  [[nodiscard]] const std::vector<recording::ProcessFile>& files() const { return recording_.files(); }
+  [[nodiscard]] const std::vector<std::string>& faults() const { return recording_.faults(); }
+  [[nodiscard]] RunFacts facts() const;
+  [[nodiscard]] std::vector<Mark> outside_marks() const;
+
+  // As it is now, or as it was at a mark. `file` may be in a snapshot. None if it cannot be read.
+  std::optional<RawProcess> read(const recording::ProcessFile& file, FunctionTable& functions,
+                                 uint32_t phase = 0);
+
+ private:
+  void check(const recording::ProcessFile& file, Bytes bytes, const RawProcess& process);
+
+  recording::Recording recording_;
+};
+
+}  // namespace callcap::reader

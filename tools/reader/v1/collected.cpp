@@ -1,0 +1,171 @@
+#include <bit>
+
+#include "recording/format/stopwatch.h"
+#include "tools/reader/v1/decoder.h"
+
+namespace callcap::reader::v1 {
+namespace {
+
+using format::Kind;
+using format::LogEntry;
+using recording::record_at;
+using recording::RecordView;
+using MeasureIndexes = std::map<uint64_t, uint32_t>;  // By place.
+
+// The whole entries, oldest first. Returns how many more were written.
+template <class Entry>
+uint64_t read_ring(const Index& index, const format::Thread& thread,
+                   format::RingUse use, std::vector<Entry>& entries) {
+  const RecordView view =
+      record_at(index.file, index.offset_of(thread.rings[use].address()));
+  const auto ring = copy_of<format::Ring>(view.bytes);
+  if (view.kind != Kind::kRing ||
+      ring.entries_offset + uint64_t{ring.capacity} * sizeof(Entry) > view.bytes.size()) {
+    return thread.entries_without_ring[use];
+  }
+  for (uint64_t number = ring.written - std::min<uint64_t>(ring.written, ring.capacity);
+       number < ring.written; ++number) {
+    const Bytes slot =
+        view.bytes.subspan(ring.entries_offset + number % ring.capacity * sizeof(Entry));
+    const auto entry = copy_of<Entry>(slot);
+    // The second look is for a running thread that has begun to overwrite it.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (entry.stamp == static_cast<uint32_t>(number + 1) &&
+        copy_of<Entry>(slot).stamp == entry.stamp)
+      entries.push_back(entry);
+  }
+  return ring.written - entries.size();
+}
+
+void add_measure(Bytes bytes, uint64_t offset, MeasureIndexes& indexes, RawProcess& process) {
+  const auto record = copy_of<format::Measure>(bytes);
+  Measure measure{.name = text_in(bytes, record.strings_offset),
+                  .unit = text_in(record.unit),
+                  .description = "",
+                  .source = record.source,
+                  .higher_is_better = record.higher_is_better != 0,
+                  .statistics = record.closed};
+  measure.description = text_in(bytes, record.strings_offset + measure.name.size() + 1);
+  merge(record.current, measure.statistics);
+  indexes[offset / format::kRecordAlignment] = process.collected.measures.size();
+  process.collected.measures.push_back(std::move(measure));
+}
+
+void add_type(Bytes bytes, RawProcess& process) {
+  const auto type = copy_of<format::AllocatedType>(bytes);
+  std::string name = text_in(bytes, sizeof type);
+  if (name.empty())
+    name = fmt::format("[up to {} bytes]", format_count(uint64_t{1} << (type.id % 64)));
+  add_allocations(type.allocations, process.collected.types[name]);
+}
+
+void add_heap_dump(const Index& where, Bytes bytes, RawProcess& process) {
+  const auto record = copy_of<format::HeapDump>(bytes);
+  RawHeapDump& dump = process.heap_dumps.emplace_back();
+  dump.label = text_in(record.label);
+  using Entry = format::HeapDump::Entry;
+  for (size_t index = 0;
+       index < record.count && sizeof record + (index + 1) * sizeof(Entry) <= bytes.size();
+       ++index) {
+    const auto entry = copy_of<Entry>(bytes.subspan(sizeof record + index * sizeof(Entry)));
+    if (const auto node = where.node_at(entry.node.address()))
+      dump.entries.push_back({*node, entry.blocks, entry.bytes});
+  }
+}
+
+void add_pattern(Bytes bytes, RawProcess& process) {
+  constexpr const char* kOptions[] = {"--methods",         "--classes",
+                                      "--start-at",        "--stop-at",
+                                      "--callcap-exclude", "--callcap-exclude-file",
+                                      "--callcap-keep"};
+  const auto record = copy_of<format::Pattern>(bytes);
+  const char* option = kOptions[static_cast<size_t>(record.use) % std::size(kOptions)];
+  process.collected.patterns[{option, text_in(bytes, sizeof record)}] |= record.matched != 0;
+}
+
+void add_node_values(const Index& index, Bytes bytes, RawProcess& process) {
+  const auto values = copy_of<format::NodeValues>(bytes);
+  if (const auto node = index.node_at(values.node.address()))
+    process.node_values.push_back({*node, values.allocations, std::to_array(values.counters)});
+}
+
+void add_trace(const Index& index, const format::Thread& record, RawThread& thread,
+               RawProcess& process) {
+  std::vector<format::TraceEvent> events;
+  process.collected.lost_trace_events += read_ring(index, record, format::kTrace, events);
+  // The stopwatch may have stood still since an entry, so this gives only an estimate.
+  const bool tells_entries = thread.is_recording && !process.about.began_waiting;
+  for (const format::TraceEvent& event : events) {
+    const std::optional<NodeIndex> node = index.node_at_place(event.node);
+    if (!node) continue;
+    thread.trace.push_back(
+        {.type = static_cast<RawTraceEvent::Type>(event.type),
+         .tid = event.tid,
+         .node = *node,
+         .caller = index.node_at_place(event.caller),
+         .ticks = format::stopwatch::whole_ticks(event.ticks, index.header.start.ticks),
+         .value = event.value});
+    if (event.type == format::TraceEvent::Type::kExit && event.value != 0 && tells_entries)
+      thread.trace.back().entry_ticks = index.ticks_at(record.stopwatch, event.value);
+  }
+}
+
+LoggedValue interpret_entry(const LogEntry& entry, uint32_t thread, const MeasureIndexes& indexes) {
+  LoggedValue logged;
+  logged.time_ns = entry.time_ns;
+  logged.thread = thread;
+  logged.tid = entry.tid;
+  logged.type = entry.type;
+  if (const auto found = indexes.find(entry.measure);
+      found != indexes.end())
+    logged.measure = found->second;
+  const auto set = [&](auto value) {
+    logged.value = static_cast<double>(value);
+    logged.exact_value = fmt::to_string(value);
+  };
+  if (entry.has_value == 0) return logged;
+  if (entry.type == LogType::kReal) {
+    set(std::bit_cast<double>(entry.value));
+  } else {
+    entry.type == LogType::kUnsigned ? set(entry.value)
+                                            : set(static_cast<int64_t>(entry.value));
+  }
+  return logged;
+}
+
+// The threads' rings of incidents together stand for one ring of the process.
+std::vector<LoggedValue> read_logs(const Index& index, const MeasureIndexes& indexes) {
+  std::vector<LoggedValue> log;
+  const auto add = [&](format::RingUse use) {
+    for (uint32_t thread = 0; thread < index.threads.size(); ++thread) {
+      std::vector<LogEntry> entries;
+      read_ring(index, index.threads[thread], use, entries);
+      for (const LogEntry& entry : entries) log.push_back(interpret_entry(entry, thread, indexes));
+    }
+  };
+  add(format::kIncidentLog);
+  std::ranges::stable_sort(log, {}, &LoggedValue::time_ns);
+  log.erase(log.begin(),
+            log.end() - std::min<ptrdiff_t>(std::ssize(log), index.header.incident_log_size));
+  add(format::kValueLog);
+  return log;
+}
+
+}  // namespace
+
+void decode_collected(const Index& index, RawProcess& process) {
+  MeasureIndexes measures;
+  for (const uint64_t offset : index.optional_records) {
+    const auto [kind, bytes] = record_at(index.file, offset);
+    if (kind == Kind::kMeasure) add_measure(bytes, offset, measures, process);
+    if (kind == Kind::kAllocatedType) add_type(bytes, process);
+    if (kind == Kind::kHeapDump) add_heap_dump(index, bytes, process);
+    if (kind == Kind::kPattern) add_pattern(bytes, process);
+    if (kind == Kind::kNodeValues) add_node_values(index, bytes, process);
+  }
+  for (size_t thread = 0; thread < process.threads.size(); ++thread)
+    add_trace(index, index.threads[thread], process.threads[thread], process);
+  process.collected.log = read_logs(index, measures);
+}
+
+}  // namespace callcap::reader::v1

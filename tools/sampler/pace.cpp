@@ -1,0 +1,57 @@
+#include "tools/sampler/pace.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "recording/shared/clock.h"
+
+namespace callcap::sampler {
+namespace {
+
+constexpr double kShortestPauseNs = 100'000;
+constexpr double kLongestSamplingPauseNs = 1'000'000;
+constexpr double kLongestIdlePauseNs = 5'000'000;
+constexpr double kLargestShareOfCore = 0.1;
+// With no processor idle, the sampler's time is the program's loss.
+constexpr double kLargestShareOfBusyCore = 0.02;
+
+unsigned usable_processors() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
+uint64_t own_cpu_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(time.tv_nsec);
+}
+
+}  // namespace
+
+Pace::Pace(uint32_t frequency)
+    : frequency_(frequency),
+      processors_(usable_processors()),
+      start_ns_(monotonic_ns()),
+      cpu_ns_(own_cpu_ns()),
+      random_(start_ns_) {}
+
+uint64_t Pace::next_pause(uint64_t now_ns, bool sampling, unsigned running_threads) {
+  const uint64_t cpu = own_cpu_ns();
+  cpu_per_round_ns_ += (static_cast<double>(cpu - cpu_ns_) - cpu_per_round_ns_) / 64;
+  cpu_ns_ = cpu;
+
+  // A short run needs every sample it can get; a long one soon has thousands.
+  const auto elapsed = static_cast<double>(now_ns - start_ns_);
+  double wanted = sampling ? std::clamp(elapsed / 5000, kShortestPauseNs, kLongestSamplingPauseNs)
+                           : std::clamp(elapsed / 50, kShortestPauseNs, kLongestIdlePauseNs);
+  if (sampling && frequency_ != 0) wanted = 1e9 / frequency_;
+  const bool competes = frequency_ == 0 && running_threads >= processors_;
+  const double pause = std::max(
+      wanted, cpu_per_round_ns_ / (competes ? kLargestShareOfBusyCore : kLargestShareOfCore));
+  // A steady beat could fall into step with the program's own.
+  return static_cast<uint64_t>(pause * std::uniform_real_distribution(0.5, 1.5)(random_));
+}
+
+}  // namespace callcap::sampler

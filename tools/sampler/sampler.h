@@ -1,0 +1,58 @@
+// Finds the processes of a recording as they start, and samples them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "tools/sampler/pace.h"
+#include "tools/sampler/watched_process.h"
+
+namespace callcap::sampler {
+
+class Sampler {
+ public:
+  // Says whether a process is this sampler's to watch.
+  using Claim = std::function<bool(WatchedProcess&)>;
+
+  // With a `frequency` of 0, the rate falls as the run gets longer.
+  Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
+          Claim claim);
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler();
+
+  // Makes one round, and returns the nanoseconds until the next.
+  uint64_t sample();
+
+  // The last process under this pid is kept after its end, for note_reaped.
+  void expect_to_reap(uint32_t pid) { child_pid_ = pid; }
+  void note_reaped(int wait_status);
+
+  [[nodiscard]] bool has_seen_a_process() const { return has_seen_a_process_; }
+
+ private:
+  void find_new_processes(uint64_t now_ns);
+  void scan_directory();
+  [[nodiscard]] bool is_child(const WatchedProcess& process) const;
+
+  std::filesystem::path directory_;
+  format::Control& control_;
+  sys::File lock_;  // Tells readers that this sampler still runs.
+  Claim claim_;
+  Pace pace_;
+  std::vector<std::shared_ptr<WatchedProcess>> processes_;
+  std::shared_ptr<WatchedProcess> child_;
+  std::unordered_set<uint32_t> known_serials_;
+  uint32_t child_pid_ = 0;
+  uint32_t announced_ = 0;
+  uint64_t last_announcement_ns_ = 0;
+  uint64_t next_scan_ns_ = 0;
+  uint64_t last_round_ns_;
+  bool has_seen_a_process_ = false;
+};
+
+}  // namespace callcap::sampler

@@ -1,0 +1,122 @@
+#include "tools/sampler/watched_process.h"
+
+#include <unistd.h>
+
+#include "base/atomics.h"
+#include "recording/shared/clock.h"
+#include "recording/shared/switches.h"
+#include "base/sys.h"
+#include "recording/format/v1/collected.h"
+#include "recording/shared/liveness.h"
+#include "recording/shared/tasks.h"
+
+namespace callcap::sampler {
+namespace {
+
+using State = format::Samples::State;
+
+constexpr uint64_t kLifeCheckIntervalNs = 10'000'000;
+constexpr uint64_t kFlushIntervalNs = 100'000'000;
+
+}  // namespace
+
+WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& control)
+    : file_(std::move(file)),
+
+      view_(file_.path.c_str(), MappedProcess::Access::kRead),
+      samples_(file_.samples_path(), control) {}
+
+bool WatchedProcess::adopt() {
+  const format::Samples& earlier = samples_.earlier_header();
+  const bool has_sampler =
+      earlier.pid != 0 && earlier.state == State::kSampling && is_sampler_running(file_.path.parent_path().c_str(), earlier.pid);
+  if (has_sampler || header()->mode == Mode::kCounts || !file_.is_running())
+    return false;
+  const MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  if (process.header() != nullptr) store(process.header()->mode, Mode::kAdaptive);
+  return process.header() != nullptr;
+}
+
+void WatchedProcess::attach() {
+  if (!file_.is_running()) {
+    note_gone();
+    return;
+  }
+  threads_.set_visible_pid(visible_pid(file_.name.pid, header()->identity));
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
+  next_flush_ns_ = samples_.header().last_look.ns + kFlushIntervalNs;
+  if (!samples_.flush()) return;
+  if (header()->mode == Mode::kAdaptive) set_sampled(true);
+  sampled_ |= (header()->prof & kSample) != 0;
+}
+
+unsigned WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
+  if (gone_) return 0;
+  const bool samples = sampled_ && load(header()->ending) == abi::Ending::kUnknown;
+  const unsigned running_threads = samples ? threads_.sample(now_ns, weight_ns) : 0;
+  if (now_ns >= next_life_check_ns_) check_life(now_ns);
+  return running_threads;
+}
+
+void WatchedProcess::check_life(uint64_t now_ns) {
+  next_life_check_ns_ = now_ns + kLifeCheckIntervalNs;
+  const bool flushes = now_ns >= next_flush_ns_;
+  if (!file_.is_running()) {
+    note_gone();
+    return;
+  }
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  if (!flushes) return;
+  next_flush_ns_ = now_ns + kFlushIntervalNs;
+  if (!samples_.flush() && sampled_) set_sampled(false);
+}
+
+void WatchedProcess::note_gone() {
+  gone_ = true;
+  threads_.end_open_calls();
+  format::Samples& samples = samples_.header();
+  if (samples.state == State::kSampling) samples.state = State::kProcessGone;
+  // Without a lock to go by, a process in another namespace may only be out of sight.
+  static const uint32_t kOwnNamespace = own_identity().pid_namespace;
+  const format::Identity& identity = header()->identity;
+  const bool is_certain = samples.state == State::kProcessReaped || identity.holds_lock != 0 ||
+                          (identity.pid_namespace == kOwnNamespace && kOwnNamespace != 0);
+  if (samples.checksum == 0 && is_certain) samples.checksum = recording::close_process_file(file_);
+  samples_.flush();
+}
+
+void WatchedProcess::note_reaped(int wait_status) {
+  format::Samples& samples = samples_.header();
+  if (!gone_) samples.last_look = read_clock_pair(header()->clock);
+  samples.state = State::kProcessReaped;
+  samples.wait_status = static_cast<uint32_t>(wait_status);
+
+  note_gone();
+}
+
+void WatchedProcess::detach() {
+  if (gone_) return;
+  if (!file_.is_running()) {
+    note_gone();
+    return;
+  }
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  threads_.end_open_calls();
+  samples_.header().state = State::kDetached;
+  samples_.flush();
+  if (sampled_) set_sampled(false);
+}
+
+// Through a passing mapping, because a lasting writable one marks a member of the recording.
+void WatchedProcess::set_sampled(bool sampled) {
+  MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  sampled_ = sampled && process.header() != nullptr;
+  if (process.header() == nullptr) return;
+  exchange(process.header()->sampled, sampled ? 1 : 0);
+  if (sampled) return;
+
+  process.for_each_thread([&](format::Thread& thread) { leave_fast_path(process, thread); });
+}
+
+}  // namespace callcap::sampler

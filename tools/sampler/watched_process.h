@@ -1,0 +1,57 @@
+// One recorded process as its sampler follows it, from its start to its end.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "recording/shared/process_view.h"
+#include "recording/store/process_file.h"
+#include "tools/sampler/thread_sampler.h"
+
+namespace callcap::sampler {
+
+class WatchedProcess {
+ public:
+  WatchedProcess(recording::ProcessFile file, format::Control& control);
+
+  // Null while the process is still setting its file up.
+  [[nodiscard]] const format::Process* header() const { return view_.header(); }
+  [[nodiscard]] const ProcessFileName& name() const { return file_.name; }
+  [[nodiscard]] bool is_sampled() const { return sampled_ && !gone_; }
+  [[nodiscard]] bool is_gone() const { return gone_; }
+
+  // Takes over a process that nobody samples, and puts it in mode adaptive. False if it will not
+  // do.
+  bool adopt();
+
+  // From here on, hot paths of a process in mode adaptive stop reading the clock.
+  void attach();
+
+  // Notes where each recording thread is, and now and then whether the process still runs.
+  // Returns how many threads it found running.
+  unsigned look(uint64_t now_ns, uint64_t weight_ns);
+
+  // For the process that the sampler started itself.
+  void note_reaped(int wait_status);
+
+  // A process that still runs goes back to timing every call.
+  void detach();
+
+ private:
+  void check_life(uint64_t now_ns);
+  void note_gone();
+  void set_sampled(bool sampled);
+
+  recording::ProcessFile file_;
+
+  MappedProcess view_;
+  SampleFile samples_;
+  ThreadSampler threads_{view_, samples_};
+
+  bool sampled_ = false;
+  bool gone_ = false;
+  uint64_t next_life_check_ns_ = 0;
+  uint64_t next_flush_ns_ = 0;
+};
+
+}  // namespace callcap::sampler
