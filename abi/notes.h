@@ -30,8 +30,8 @@ enum class PatternUse : uint32_t {
   kKeep,
 };
 
-// A compile option's pattern follows, ending in NUL. One source file cannot know whether the pattern
-// matches in another, so each says what it found and the report decides.
+// A compile option's pattern follows, ending in NUL. One source file cannot know whether the
+// pattern matches in another, so each says what it found and the report decides.
 struct PatternNote {
   PatternUse use;
   uint32_t matched;

@@ -19,8 +19,8 @@ inline constexpr size_t kPageSize = 4096;
 using Arguments = long[5];
 
 // If set, it is asked before each call. The runtime refuses those that a seccomp filter forbids.
-[[gnu::visibility("hidden")]] inline constinit bool (*may_call)(long number,
-                                                                const Arguments&) = nullptr;
+using CallCheck = bool (*)(long number, const Arguments&);
+[[gnu::visibility("hidden")]] inline constinit CallCheck may_call = nullptr;
 
 template <class T>
 long as_word(T* pointer) {

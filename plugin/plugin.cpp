@@ -1,9 +1,9 @@
 // Puts the passes into the pipeline. loader.cpp calls this.
 #include <llvm/Passes/PassBuilder.h>
 
-#include "plugin/hooks/hook.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/choose/select.h"
+#include "plugin/hooks/hook.h"
 
 namespace {
 

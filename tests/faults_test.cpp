@@ -8,10 +8,10 @@
 #include <numeric>
 #include <random>
 
-#include "tools/model/function_totals.h"
-#include "tools/load/load.h"
 #include "support/process.h"
 #include "tests/support/sandbox.h"
+#include "tools/load/load.h"
+#include "tools/model/function_totals.h"
 
 namespace callcap::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
-#include "tools/commands/commands.h"
 #include "recording/format/files.h"
-#include "tools/launch/options.h"
 #include "support/failure.h"
+#include "tools/commands/commands.h"
+#include "tools/launch/options.h"
 
 namespace callcap {
 namespace {
@@ -89,7 +89,8 @@ class CommandLine {
   }
   static void remove_marks(CLI::App& app) {
     for (CLI::Option* option : app.get_options()) {
-      option->transform([](const std::string& word) { return word.substr(word.starts_with(kWordMark) ? 1 : 0); });
+      option->transform(
+          [](const std::string& word) { return word.substr(word.starts_with(kWordMark) ? 1 : 0); });
     }
   }
 

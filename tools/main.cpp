@@ -2,10 +2,10 @@
 #include <ios>
 #include <string_view>
 
-#include "tools/command_line.h"
-#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "tools/command_line.h"
+#include "tools/commands/commands.h"
 
 namespace {
 

@@ -36,7 +36,8 @@ inline llvm::CallInst* create_assembly(llvm::IRBuilder<>& builder, const Assembl
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(words(builder, assembly.results), types, false);
   llvm::CallInst* call = builder.CreateCall(
-      type, llvm::InlineAsm::get(type, assembly.text, assembly.constraints, true, assembly.aligns_stack),
+      type,
+      llvm::InlineAsm::get(type, assembly.text, assembly.constraints, true, assembly.aligns_stack),
       inputs);
   call->setDoesNotThrow();
   return call;

@@ -7,12 +7,12 @@
 #include <llvm/IR/Module.h>
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
-#include "plugin/choose/patterns.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
-#include "plugin/options/options.h"
 #include "plugin/base/remarks.h"
+#include "plugin/choose/patterns.h"
+#include "plugin/options/options.h"
 
 namespace callcap::plugin {
 namespace {
@@ -91,17 +91,16 @@ void skip_resolver_and_callees(Function* resolver) {
 
 bool makes_call(const Function& function) {
   return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-           const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-           return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
-         });
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
+  });
 }
 
 // -O2 inlines a function with one caller however big it is, which would erase a program's outline.
 bool would_vanish_from_outline(const Function& function) {
   const bool is_inline = function.hasFnAttribute(Attribute::InlineHint) ||
                          function.hasLinkOnceLinkage() || function.hasAvailableExternallyLinkage();
-  return !is_inline && !function.hasNUsesOrMore(2) &&
-         !is_template(function);
+  return !is_inline && !function.hasNUsesOrMore(2) && !is_template(function);
 }
 
 // Then its hooks cost nothing, however small it is.
@@ -129,7 +128,8 @@ class Selector {
         kept_(abi::PatternUse::kKeep, options_.keep_globs),
         // With a bare -fpass-plugin there are no requests, and their absence means nothing.
         requests_are_on_(llvm::any_of(module, [](const Function& function) {
-          return function.hasFnAttribute(kOptionsAttribute) || function.hasFnAttribute(kEntryRequest);
+          return function.hasFnAttribute(kOptionsAttribute) ||
+                 function.hasFnAttribute(kEntryRequest);
         })) {}
 
   void decide(Function& function) {
@@ -138,7 +138,8 @@ class Selector {
     if (const char* reason = reason_to_skip(function)) {
       skip(function, reason);
     } else if (!function.hasFnAttribute(Attribute::AlwaysInline) &&
-               !function.hasFnAttribute(Attribute::NoInline) && !runs_static_constructors(function)) {
+               !function.hasFnAttribute(Attribute::NoInline) &&
+               !runs_static_constructors(function)) {
       is_asked_for ? keep(function, "--callcap-keep asks for it") : apply_keep_rule(function);
     }
     if (options_.parameters && function.hasLocalLinkage() &&

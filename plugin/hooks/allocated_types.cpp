@@ -6,8 +6,8 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include "abi/hooks.h"
-#include "plugin/hooks/descriptor.h"
 #include "plugin/base/instructions.h"
+#include "plugin/hooks/descriptor.h"
 
 namespace callcap::plugin {
 namespace {

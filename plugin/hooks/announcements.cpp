@@ -36,7 +36,8 @@ abi::Ending ending_caused_by(const CallBase& call) {
 void announce_ending(CallBase& call, abi::Ending ending) {
   llvm::IRBuilder<> builder(&call);
   const auto announce = [&](abi::Ending what, llvm::Value* status) {
-    call_runtime(builder, abi::kLeavingSymbol, {builder.getInt32(static_cast<uint32_t>(what)), status});
+    call_runtime(builder, abi::kLeavingSymbol,
+                 {builder.getInt32(static_cast<uint32_t>(what)), status});
   };
   announce(ending, ending == abi::Ending::kExit ? call.getArgOperand(0) : builder.getInt32(0));
   if (ending == abi::Ending::kExit) return;

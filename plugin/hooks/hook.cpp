@@ -8,17 +8,17 @@
 
 #include <optional>
 #include "abi/hooks.h"
-#include "plugin/hooks/allocated_types.h"
 #include "plugin/base/assembly.h"
+#include "plugin/base/instructions.h"
+#include "plugin/base/llvm_compat.h"
+#include "plugin/base/remarks.h"
+#include "plugin/choose/select.h"
+#include "plugin/hooks/allocated_types.h"
 #include "plugin/hooks/announcements.h"
 #include "plugin/hooks/descriptor.h"
 #include "plugin/hooks/external_calls.h"
 #include "plugin/hooks/hook_code.h"
-#include "plugin/base/instructions.h"
-#include "plugin/base/llvm_compat.h"
 #include "plugin/hooks/parameters.h"
-#include "plugin/base/remarks.h"
-#include "plugin/choose/select.h"
 #include "plugin/hooks/unwinding.h"
 
 namespace callcap::plugin {
@@ -57,8 +57,7 @@ Instruction* point_of_return_from_elsewhere(CallBase& call) {
 // which sets that flag, it is better off being inlined.
 bool needs_no_frame(const llvm::Function& function, const Target& target) {
   const llvm::Module& module = *function.getParent();
-  return target.can_go_frameless() &&
-         module.getModuleFlag("EnableSplitLTOUnit") == nullptr &&
+  return target.can_go_frameless() && module.getModuleFlag("EnableSplitLTOUnit") == nullptr &&
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && is_straight_code(function);
 }
 
@@ -72,11 +71,12 @@ class FunctionHooks {
         external_calls_(function),
         descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
                                     external_calls_.names())),
- hooked_{descriptor_.global, !with_parameters && needs_no_frame(function, target)} {}
+        hooked_{descriptor_.global, !with_parameters && needs_no_frame(function, target)} {}
 
   void insert() {
     if (hooked_.is_frameless) {
-      // A thunk's call would overwrite the red zone, also that of a function which inlined this one.
+      // A thunk's call would overwrite the red zone, also that of a function which inlined this
+      // one.
       function_.addFnAttr(llvm::Attribute::NoRedZone);
       function_.addFnAttr(llvm::Attribute::NoInline);
     }

@@ -28,9 +28,9 @@ class X86_64 : public Target {
 
   // In a program the linker turns the first load into a constant.
   llvm::Instruction* load_thread(llvm::IRBuilder<>& builder) const override {
-    return create_assembly(
-        builder,
-        {"movq " + std::string(abi::kThreadSymbol) + "@gottpoff(%rip), $0\nmovq %fs:($0), $0", "=r", 1});
+    return create_assembly(builder, {"movq " + std::string(abi::kThreadSymbol) +
+                                         "@gottpoff(%rip), $0\nmovq %fs:($0), $0",
+                                     "=r", 1});
   }
 
   Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const override {

@@ -61,7 +61,6 @@ struct alignas(8) Control {
 inline constexpr size_t kMailboxOffset = 1024;
 inline constexpr size_t kControlFileSize = kMailboxOffset + kMailboxes * sizeof(Mailbox);
 
-
 // A mark from `callcap ctl`. The file "marks" is a row of these.
 struct alignas(8) OutsideMark {
   Record record;

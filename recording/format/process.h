@@ -9,7 +9,8 @@ namespace callcap::format {
 
 struct Thread;
 
-// With its pid, this tells a process from all others, from any pid namespace. It lasts through exec.
+// With its pid, this tells a process from all others, from any pid namespace. It lasts through
+// exec.
 struct alignas(8) Identity {
   uint64_t start_time;     // Field 22 of /proc/PID/stat. Both are 0 if unknown.
   uint32_t pid_namespace;  // The inode of /proc/PID/ns/pid.

@@ -1,9 +1,9 @@
 #include "recording/shared/changes.h"
 
 #include "base/atomics.h"
+#include "base/sys.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/members.h"
-#include "base/sys.h"
 
 namespace callcap {
 namespace {
@@ -104,7 +104,8 @@ Outcome change_global(const RecordingHandle& recording, const Change& change) {
 Outcome change_process(const RecordingHandle& recording, uint32_t pid, const Change& change) {
   return change_or_mail(
       recording, Addressee::kProcess, pid, change,
-      [&](const ProcessView& process, const TaskIds& /*ids*/, uint64_t owner, const Change* wanted) {
+      [&](const ProcessView& process, const TaskIds& /*ids*/, uint64_t owner,
+          const Change* wanted) {
         deliver_mail(recording.control, owner, *process.header(), process.header()->level);
         return change_process(recording.control, process, wanted != nullptr ? *wanted : Change{});
       });

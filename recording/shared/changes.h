@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "recording/format/v1/tree.h"
 #include "recording/shared/process_view.h"
 #include "recording/shared/switches.h"
-#include "recording/format/v1/tree.h"
 
 namespace callcap {
 

@@ -33,8 +33,7 @@ ClockSource best_clock_source() {
   // The kernel takes "tsc" off this list when it finds the counter unstable.
   char sources[128];
   sys::read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources);
-  return text::find_after(sources, "tsc ") != nullptr ? ClockSource::kTsc
-                                                      : ClockSource::kMonotonic;
+  return text::find_after(sources, "tsc ") != nullptr ? ClockSource::kTsc : ClockSource::kMonotonic;
 }
 
 }  // namespace callcap

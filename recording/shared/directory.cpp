@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/atomics.h"
-#include "recording/shared/clock.h"
 #include "base/hash.h"
+#include "base/sys.h"
+#include "recording/shared/clock.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/settings.h"
-#include "base/sys.h"
 
 namespace callcap {
 namespace {

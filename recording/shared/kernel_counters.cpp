@@ -4,8 +4,8 @@
 
 #include <ctime>
 
-#include "recording/shared/settings.h"
 #include "base/sys.h"
+#include "recording/shared/settings.h"
 
 namespace callcap {
 namespace {
@@ -123,7 +123,9 @@ uint64_t KernelEvent::read_hardware() const {
     int64_t count = page_->offset;
     if (index != 0) {
       const unsigned unused_bits = 64 - page_->pmc_width;
-      count += static_cast<int64_t>(__builtin_ia32_rdpmc(static_cast<int>(index - 1)) << unused_bits) >> unused_bits;
+      count +=
+          static_cast<int64_t>(__builtin_ia32_rdpmc(static_cast<int>(index - 1)) << unused_bits) >>
+          unused_bits;
     }
     if (page_->lock == version) return static_cast<uint64_t>(count);
   }

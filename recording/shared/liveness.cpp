@@ -9,7 +9,8 @@ namespace {
 
 // Returns the kind of lock that is in the way, for F_OFD_GETLK, or a negative error number.
 long lock_call(const sys::File& file, int command, short type, uint32_t byte) {
-  struct flock64 lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1, .l_pid = 0};
+  struct flock64 lock = {
+      .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1, .l_pid = 0};
   const long result = sys::call(arch::kFcntlCall, file.fd(), command, &lock);
   return result < 0 ? result : lock.l_type;
 }

@@ -1,7 +1,7 @@
 // Tells whether a process still runs, the same from every pid namespace and to every user.
 //
-// A process locks a byte of its file, maps a page of it and closes it. The kernel keeps the lock for
-// as long as that page is mapped: to the process's exec or death, and with no descriptor. Every
+// A process locks a byte of its file, maps a page of it and closes it. The kernel keeps the lock
+// for as long as that page is mapped: to the process's exec or death, and with no descriptor. Every
 // member holds the control file in the same way. Only where the file system drops such a lock, as
 // overlayfs does, is /proc asked.
 #pragma once

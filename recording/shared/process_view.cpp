@@ -8,7 +8,8 @@ namespace callcap {
 format::Identity read_identity(const sys::File& file) {
   format::Process header;
   const bool has_one = file.read_at_start(&header, sizeof header) == sizeof header &&
-                       header.file.magic == format::kProcessMagic && header.file.size >= sizeof header;
+                       header.file.magic == format::kProcessMagic &&
+                       header.file.size >= sizeof header;
   return has_one ? header.identity : format::Identity{};
 }
 

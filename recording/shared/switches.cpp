@@ -1,11 +1,11 @@
 #include "recording/shared/switches.h"
 
 #include "base/atomics.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/tasks.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "recording/format/stopwatch.h"
+#include "recording/shared/clock.h"
+#include "recording/shared/tasks.h"
 
 namespace callcap {
 namespace {
@@ -67,7 +67,8 @@ Mailbox* reclaim_mailbox(format::Control& control, uint64_t owner) {
   for (uint32_t index = 0; index < mailboxes_used(control); ++index) {
     Mailbox& mailbox = mailboxes(control)[index];
     const uint64_t previous = load(mailbox.owner);
-    if (previous == 0 || previous >> 33U != here || is_live_task(static_cast<uint32_t>(previous))) continue;
+    if (previous == 0 || previous >> 33U != here || is_live_task(static_cast<uint32_t>(previous)))
+      continue;
     if (!replace(mailbox.owner, previous, 0)) continue;
     store(mailbox.level.state, 0);
     store(mailbox.level.name_state, Level::NameState::kUnnamed);
@@ -86,7 +87,7 @@ void apply(Level& level, Action action) {
 }
 
 void note_switch(FirstSwitch& first, Action action) {
-    if (load(first) != FirstSwitch::kNone) return;
+  if (load(first) != FirstSwitch::kNone) return;
   if (action == Action::kStart) replace(first, FirstSwitch::kNone, FirstSwitch::kStart);
   if (action == Action::kStop) replace(first, FirstSwitch::kNone, FirstSwitch::kStop);
 }
@@ -111,7 +112,7 @@ bool should_record(const format::Control& control, const format::Process& proces
 }
 
 void refresh_stopwatch(const format::Control& control, const ProcessView& process,
-                  format::Thread& thread) {
+                       format::Thread& thread) {
   // Checking again after each flip repairs one that was decided on levels that changed meanwhile.
   for (;;) {
     const uint64_t stopwatch = load(thread.stopwatch);
@@ -125,7 +126,8 @@ void refresh_stopwatch(const format::Control& control, const ProcessView& proces
 }
 
 void refresh_stopwatches(const format::Control& control, const ProcessView& process) {
-  process.for_each_thread([&](format::Thread& thread) { refresh_stopwatch(control, process, thread); });
+  process.for_each_thread(
+      [&](format::Thread& thread) { refresh_stopwatch(control, process, thread); });
 }
 
 // A cell that the thread arms meanwhile is either found here, or disarmed by the thread itself when

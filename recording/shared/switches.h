@@ -1,14 +1,15 @@
 // The three levels of switches, and the threads' stopwatches that follow from them.
 //
 // Nothing here takes a lock, so a caller may be killed at any point. Whoever changes a level then
-// refreshes the stopwatches under it; a new thread publishes itself first and then refreshes its own.
+// refreshes the stopwatches under it; a new thread publishes itself first and then refreshes its
+// own.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "recording/shared/process_view.h"
 #include "recording/format/v1/tree.h"
+#include "recording/shared/process_view.h"
 
 namespace callcap {
 
@@ -26,7 +27,7 @@ bool should_record(const format::Control& control, const format::Process& proces
                    uint64_t thread_state);
 
 void refresh_stopwatch(const format::Control& control, const ProcessView& process,
-                  format::Thread& thread);
+                       format::Thread& thread);
 void refresh_stopwatches(const format::Control& control, const ProcessView& process);
 
 // Sends each of the thread's paths through the thunks again, to be judged anew.

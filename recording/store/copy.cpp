@@ -1,5 +1,6 @@
 #include "recording/store/copy.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "recording/format/v1/samples.h"

@@ -20,7 +20,8 @@ bool is_recording(const fs::path& directory) {
 }
 
 bool is_closed_to_us(const fs::path& directory) {
-  return sys::File((directory / format::kControlName).c_str(), O_RDONLY | O_NONBLOCK).error() == EACCES;
+  return sys::File((directory / format::kControlName).c_str(), O_RDONLY | O_NONBLOCK).error() ==
+         EACCES;
 }
 
 std::vector<fs::path> recordings_in(const fs::path& parent) {
@@ -41,11 +42,16 @@ fs::path find_recording(const std::string& requested) {
   if (!requested.empty()) return requested;
   const std::vector<fs::path> recordings = recordings_in(kDefaultParentDirectory);
   if (recordings.empty()) {
-    throw Failure("there is no recording under ./{}; name a recording's directory, or make one with `callcap record -- PROGRAM`",
-                  kDefaultParentDirectory);
+    throw Failure(
+        "there is no recording under ./{}; name a recording's directory, or make one with `callcap "
+        "record -- PROGRAM`",
+        kDefaultParentDirectory);
   }
   if (is_closed_to_us(recordings.front())) {
-    throw Failure("the newest recording, {}, belongs to another user; run callcap as that user, or name an older one", recordings.front().string());
+    throw Failure(
+        "the newest recording, {}, belongs to another user; run callcap as that user, or name an "
+        "older one",
+        recordings.front().string());
   }
   return recordings.front();
 }
@@ -58,7 +64,10 @@ fs::path recording_of_process(uint32_t pid) {
   }
   std::ifstream maps(fmt::format("/proc/{}/maps", thread));
   if (maps.peek() == EOF) {
-    throw Failure("process {0} belongs to another user, or hides its memory; as its owner, name its recording's directory and give --process {0}", pid);
+    throw Failure(
+        "process {0} belongs to another user, or hides its memory; as its owner, name its "
+        "recording's directory and give --process {0}",
+        pid);
   }
   for (std::string line; std::getline(maps, line);) {
     ProcessFileName name;
@@ -68,7 +77,9 @@ fs::path recording_of_process(uint32_t pid) {
     const fs::path file = line.substr(line.find('/'));
     const fs::path through_its_root = fmt::format("/proc/{}/root{}", thread, file.string());
     std::error_code error;
-    return (fs::exists(file, error) || !fs::exists(through_its_root, error) ? file : through_its_root).parent_path();
+    return (fs::exists(file, error) || !fs::exists(through_its_root, error) ? file
+                                                                            : through_its_root)
+        .parent_path();
   }
   throw Failure(
       "process {} records nothing: it has no callcap hooks, or runs in mode never; rebuild it with "

@@ -77,8 +77,9 @@ uint32_t LiveRecording::visible_id_of(uint32_t task) const {
     if (const uint32_t tid = pid != 0 ? visible_tid(pid, task) : 0; tid != 0) found.push_back(tid);
   }
   if (found.size() > 1) {
-    throw Failure("{} is the id of tasks in several containers; give the one that `ps` shows here: {}",
-                  task, fmt::join(found, " or "));
+    throw Failure(
+        "{} is the id of tasks in several containers; give the one that `ps` shows here: {}", task,
+        fmt::join(found, " or "));
   }
   return found.empty() ? task : found.front();
 }
@@ -114,7 +115,8 @@ bool LiveRecording::mark(int64_t marker, const std::string& comment) const {
   mark.comment_offset = offsetof(format::OutsideMark, comment);
   comment.copy(mark.comment, comment.size());
   if (!take_space(*control_, sizeof mark, SpaceUse::kPaths))
-    throw Failure("no mark was set: {}; {}", limit_cause(Limit::kMaxSize), limit_remedy(Limit::kMaxSize));
+    throw Failure("no mark was set: {}; {}", limit_cause(Limit::kMaxSize),
+                  limit_remedy(Limit::kMaxSize));
   const sys::File file((directory_ / format::kOutsideMarksName).c_str(),
                        O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
   const bool has_copy = static_cast<size_t>(file.size()) < kMaxPhases * sizeof mark &&
@@ -131,7 +133,8 @@ fs::path LiveRecording::snapshot(const fs::path& destination) const {
   if (destination.empty()) {
     const std::string name = fmt::format("snapshot-{}", entries_in(inside) + 1);
     if (copy_inside(name, now_ns)) return inside / name;
-    throw Failure("a snapshot would take the recording past half of its --max-size; name a directory for it");
+    throw Failure(
+        "a snapshot would take the recording past half of its --max-size; name a directory for it");
   }
   write_snapshot(Recording(directory_), destination, now_ns);
   // So that --between finds it by its name, from any directory.

@@ -53,7 +53,8 @@ Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
         "record elsewhere",
         shown);
   }
-  if (is_live()) throw Failure("no process has begun to record in {} yet; try again in a moment", shown);
+  if (is_live())
+    throw Failure("no process has begun to record in {} yet; try again in a moment", shown);
   throw Failure("{} holds no calls, because {}", shown, why_nothing_was_recorded(control_.command));
 }
 
@@ -95,11 +96,14 @@ void Recording::note_fault(const fs::path& file, std::string_view cause) {
 std::string why_nothing_was_recorded(const format::Command& command) {
   const auto status = static_cast<int>(command.wait_status);
   if (WIFSIGNALED(status) || command.hooks == format::Command::Hooks::kSome) {
-    return fmt::format("the program ended ({}) before it reached a callcap hook; check that it starts without `callcap record`",
-                       describe_wait_status(status));
+    return fmt::format(
+        "the program ended ({}) before it reached a callcap hook; check that it starts without "
+        "`callcap record`",
+        describe_wait_status(status));
   }
   return fmt::format(
-      "the program has no callcap hooks; rebuild it with `callcap cc` or `callcap c++`, or if it only starts the real one, have it pass on {} in the environment",
+      "the program has no callcap hooks; rebuild it with `callcap cc` or `callcap c++`, or if it "
+      "only starts the real one, have it pass on {} in the environment",
       kOutputVariable);
 }
 

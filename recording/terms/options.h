@@ -36,16 +36,15 @@ struct ProfOption {
   uint32_t flags;
 };
 
-inline constexpr ProfOption kProfOptions[] = {
-    {"calltimes", kProfCalls | kCallTimes},
-    {"calltrace", kProfCalls | kCallTrace},
-    {"callparams", kProfCalls | kCallTrace | kCallParams},
-    {"permethodalloc", kProfAlloc | kAllocPerMethod},
-    {"perclassalloc", kProfAlloc | kAllocPerClass},
-    {"gc", kProfGc | kGcSummary},
-    {"heapdump", kProfGc | kDumpHeap},
-    {"sample", kSample},
-    {"verbose", kVerbose},
-    {"table", kTable}};
+inline constexpr ProfOption kProfOptions[] = {{"calltimes", kProfCalls | kCallTimes},
+                                              {"calltrace", kProfCalls | kCallTrace},
+                                              {"callparams", kProfCalls | kCallTrace | kCallParams},
+                                              {"permethodalloc", kProfAlloc | kAllocPerMethod},
+                                              {"perclassalloc", kProfAlloc | kAllocPerClass},
+                                              {"gc", kProfGc | kGcSummary},
+                                              {"heapdump", kProfGc | kDumpHeap},
+                                              {"sample", kSample},
+                                              {"verbose", kVerbose},
+                                              {"table", kTable}};
 
 }  // namespace callcap

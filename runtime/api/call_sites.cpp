@@ -2,11 +2,11 @@
 //
 // The exit of an instrumented function does not visit the open pairs, so one that was abandoned
 // stays on their stack. It is known by its node no longer being current.
+#include "base/hash.h"
+#include "base/utf8.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/symbols.h"
-#include "base/utf8.h"
-#include "base/hash.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/current.h"
 #include "runtime/core/hooks.h"

@@ -1,15 +1,15 @@
 // The switches and names of cecap.h.
 #include <climits>
 
-#include "runtime/api/exported.h"
-#include "runtime/api/mode.h"
 #include "base/utf8.h"
 #include "recording/shared/changes.h"
+#include "runtime/api/exported.h"
+#include "runtime/api/mode.h"
+#include "runtime/base/warn.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
-#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {
@@ -84,12 +84,12 @@ int ResumeProfile(int nLevel, unsigned long dwId) {
 
 int NameProfile(const char* pszName, int nLevel, unsigned long dwId) {
   if (!runtime::is_level(nLevel)) return NAME_ERROR_LEVEL_NOEXIST;
-  const bool valid = runtime::is_printable_utf8(pszName);
+  const bool valid = callcap::is_printable_utf8(pszName);
   if (runtime::is_mode_never()) return valid ? NAME_OK : NAME_ERROR_INVALID_NAME;
   if (!valid) {
     return runtime::id_exists(nLevel, dwId) ? NAME_ERROR_INVALID_NAME : NAME_ERROR_ID_NOEXIST;
   }
-  const size_t length = runtime::utf8_prefix_length(pszName, callcap::kMaxNameBytes);
+  const size_t length = callcap::utf8_prefix_length(pszName, callcap::kMaxNameBytes);
   switch (runtime::make_change(nLevel, dwId, {.name = pszName, .name_length = length})) {
     case Outcome::kDone:
       return pszName[length] == '\0' ? NAME_OK : NAME_ERROR_TEXTTRUNCATED;

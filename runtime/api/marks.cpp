@@ -1,11 +1,11 @@
 // The marks of cecap.h.
 #include <ctime>
 
+#include "base/utf8.h"
+#include "recording/shared/switches.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/phases.h"
-#include "base/utf8.h"
-#include "recording/shared/switches.h"
 #include "runtime/core/records.h"
 #include "runtime/core/timing.h"
 

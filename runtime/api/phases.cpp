@@ -3,9 +3,9 @@
 #include "base/atomics.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/space.h"
+#include "runtime/base/warn.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/state.h"
-#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {

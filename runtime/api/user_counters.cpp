@@ -1,9 +1,9 @@
 // RegisterUserCounter.
 #include <dlfcn.h>
 
+#include "base/utf8.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
-#include "base/utf8.h"
 #include "runtime/collectors/counters.h"
 #include "runtime/core/timing.h"
 

@@ -5,25 +5,39 @@ namespace {
 
 uint32_t compute(uint16_t operation, uint32_t a, uint32_t operand) {
   switch (operation) {
-    case BPF_ADD: return a + operand;
-    case BPF_SUB: return a - operand;
-    case BPF_MUL: return a * operand;
-    case BPF_DIV: return operand != 0 ? a / operand : 0;
-    case BPF_AND: return a & operand;
-    case BPF_OR: return a | operand;
-    case BPF_XOR: return a ^ operand;
-    case BPF_LSH: return a << (operand % 32);
-    case BPF_RSH: return a >> (operand % 32);
-    default: return -a;
+    case BPF_ADD:
+      return a + operand;
+    case BPF_SUB:
+      return a - operand;
+    case BPF_MUL:
+      return a * operand;
+    case BPF_DIV:
+      return operand != 0 ? a / operand : 0;
+    case BPF_AND:
+      return a & operand;
+    case BPF_OR:
+      return a | operand;
+    case BPF_XOR:
+      return a ^ operand;
+    case BPF_LSH:
+      return a << (operand % 32);
+    case BPF_RSH:
+      return a >> (operand % 32);
+    default:
+      return -a;
   }
 }
 
 bool holds(uint16_t comparison, uint32_t a, uint32_t operand) {
   switch (comparison) {
-    case BPF_JEQ: return a == operand;
-    case BPF_JGT: return a > operand;
-    case BPF_JGE: return a >= operand;
-    default: return (a & operand) != 0;
+    case BPF_JEQ:
+      return a == operand;
+    case BPF_JGT:
+      return a > operand;
+    case BPF_JGE:
+      return a >= operand;
+    default:
+      return (a & operand) != 0;
   }
 }
 
@@ -45,11 +59,21 @@ uint32_t run_filter(const sock_filter* program, size_t length, const seccomp_dat
       return BPF_MODE(step.code) == BPF_LEN ? sizeof call : step.k;
     };
     switch (BPF_CLASS(step.code)) {
-      case BPF_LD: a = loaded(); break;
-      case BPF_LDX: x = loaded(); break;
-      case BPF_ST: memory[step.k % BPF_MEMWORDS] = a; break;
-      case BPF_STX: memory[step.k % BPF_MEMWORDS] = x; break;
-      case BPF_ALU: a = compute(BPF_OP(step.code), a, operand); break;
+      case BPF_LD:
+        a = loaded();
+        break;
+      case BPF_LDX:
+        x = loaded();
+        break;
+      case BPF_ST:
+        memory[step.k % BPF_MEMWORDS] = a;
+        break;
+      case BPF_STX:
+        memory[step.k % BPF_MEMWORDS] = x;
+        break;
+      case BPF_ALU:
+        a = compute(BPF_OP(step.code), a, operand);
+        break;
       case BPF_JMP:
         if (BPF_OP(step.code) == BPF_JA) {
           next += step.k;
@@ -57,8 +81,10 @@ uint32_t run_filter(const sock_filter* program, size_t length, const seccomp_dat
           next += holds(BPF_OP(step.code), a, operand) ? step.jt : step.jf;
         }
         break;
-      case BPF_RET: return BPF_RVAL(step.code) == BPF_A ? a : step.k;
-      default: BPF_MISCOP(step.code) == BPF_TAX ? x = a : a = x;
+      case BPF_RET:
+        return BPF_RVAL(step.code) == BPF_A ? a : step.k;
+      default:
+        BPF_MISCOP(step.code) == BPF_TAX ? x = a : a = x;
     }
   }
   return SECCOMP_RET_ALLOW;

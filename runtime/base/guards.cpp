@@ -56,7 +56,8 @@ BlockedSignals::BlockedSignals() {
 }
 
 BlockedSignals::~BlockedSignals() {
-  if (blocked_) sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, 0, sizeof previous_mask_);
+  if (blocked_)
+    sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, 0, sizeof previous_mask_);
 }
 
 ProcessLock::ProcessLock(const BlockedSignals& /*proof*/) {

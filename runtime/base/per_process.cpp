@@ -8,7 +8,8 @@ constinit ProcessState process;
 uint32_t claim_part(const uint32_t& size) {
   static constinit const uint32_t* claims[64] = {};
   uint32_t place = 64;
-  for (const uint32_t** claim = claims; !replace(*claim, nullptr, &size) && *claim != &size; ++claim)
+  for (const uint32_t** claim = claims; !replace(*claim, nullptr, &size) && *claim != &size;
+       ++claim)
     place += **claim;
   return place;
 }

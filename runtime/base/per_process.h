@@ -8,7 +8,7 @@
 namespace callcap::runtime {
 
 struct alignas(sys::kPageSize) ProcessState {
-  static constexpr uint32_t kRoomForParts = 512 << 10;
+  static constexpr uint32_t kRoomForParts = 1 << 20;
 
   format::Process* header = nullptr;  // Null until the process has started.
   size_t capacity = 0;                // Of the mapping that the header starts.

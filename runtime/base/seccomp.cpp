@@ -62,7 +62,8 @@ void add_filter(Fill fill) {
     return;
   }
   filter->length = static_cast<size_t>(length);
-  push_front<const Filter>(newest_filter, filter, [&](const Filter* first) { filter->older = first; });
+  push_front<const Filter>(newest_filter, filter,
+                           [&](const Filter* first) { filter->older = first; });
 }
 
 // Programs pass null, or an empty filter, to find out whether the kernel has seccomp.
@@ -80,9 +81,10 @@ void add_libseccomp_filter(void* context, int (*export_bpf)(void*, int)) {
     const int saved_errno = errno;
     const long fd = export_bpf != nullptr ? sys::call(SYS_memfd_create, "filter", MFD_CLOEXEC) : -1;
     if (fd < 0) return -1L;
-    const long size = export_bpf(context, static_cast<int>(fd)) == 0
-                          ? sys::call(SYS_pread64, fd, program, BPF_MAXINSNS * sizeof *program, 0, 0)
-                          : -1;
+    const long size =
+        export_bpf(context, static_cast<int>(fd)) == 0
+            ? sys::call(SYS_pread64, fd, program, BPF_MAXINSNS * sizeof *program, 0, 0)
+            : -1;
     sys::call(SYS_close, fd);
     errno = saved_errno;
     return size > 0 ? size / static_cast<long>(sizeof *program) : -1;

@@ -7,7 +7,8 @@
 
 namespace callcap::runtime {
 
-// A filter that is in force already, such as a container's, is taken to allow what the runtime does.
+// A filter that is in force already, such as a container's, is taken to allow what the runtime
+// does.
 void watch_for_filters();
 
 // Returns whether that is strict mode, which also forbids reading the time-stamp counter.

@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "base/atomics.h"
-#include "recording/terms/limits.h"
 #include "base/sys.h"
-#include "runtime/base/guards.h"
+#include "recording/terms/limits.h"
 #include "runtime/base/config.h"
+#include "runtime/base/guards.h"
 
 namespace callcap::runtime {
 namespace {

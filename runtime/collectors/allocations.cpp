@@ -1,13 +1,13 @@
 // Charges each allocation to the current path, so no stack is ever unwound.
 #include "base/utf8.h"
+#include "recording/shared/clock.h"
+#include "runtime/base/warn.h"
 #include "runtime/collectors/live_blocks.h"
 #include "runtime/collectors/node_values.h"
-#include "recording/shared/clock.h"
-#include "runtime/core/current.h"
 #include "runtime/core/collector.h"
+#include "runtime/core/current.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
-#include "runtime/base/warn.h"
 
 #pragma weak __callcap_listen_to_heap_v1
 
@@ -146,8 +146,7 @@ bool dump_heap(Thread& thread, const char* label) {
 
 // Connects to the preloaded interposers.
 void start_counting_allocations() {
-  if ((config.prof & (kProfAlloc | kProfGc)) == 0)
-    return;
+  if ((config.prof & (kProfAlloc | kProfGc)) == 0) return;
   static constinit abi::HeapListener listener{allocated, nullptr, nullptr,
                                               nullptr,   nullptr, nullptr};
   if ((config.prof & kProfGc) != 0) {

@@ -2,12 +2,12 @@
 
 #include "recording/shared/kernel_counters.h"
 #include "runtime/base/environment.h"
-#include "runtime/core/collector.h"
-#include "runtime/collectors/node_values.h"
-#include "runtime/core/current.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/short_lock.h"
 #include "runtime/base/warn.h"
+#include "runtime/collectors/node_values.h"
+#include "runtime/core/collector.h"
+#include "runtime/core/current.h"
 
 namespace callcap::runtime {
 namespace {
@@ -65,7 +65,8 @@ void call_readers() {
   for (uint32_t index = 0; index < load(user_counter_count); ++index) {
     const UserCounter& counter = user_counters[index];
     const void* no_lock = nullptr;
-    const ShortLock lock(counter.is_synchronized ? no_lock : per_process<ReaderLocks>().holders[index]);
+    const ShortLock lock(counter.is_synchronized ? no_lock
+                                                 : per_process<ReaderLocks>().holders[index]);
     thread_readings->now[index] = static_cast<uint64_t>(counter.read());
   }
   local.ignores_hooks = false;
@@ -147,8 +148,7 @@ void describe_counters(format::Process& header) {
     describe(index, user_counters[index].name, user_counters[index].type);
   }
   for (size_t index = 0; index < kernel_counters.count; ++index) {
-    describe(kMaxUserCounters + index, kernel_counters.chosen[index]->name,
-             CounterType::kRises);
+    describe(kMaxUserCounters + index, kernel_counters.chosen[index]->name, CounterType::kRises);
   }
 }
 

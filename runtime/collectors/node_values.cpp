@@ -25,7 +25,7 @@ format::NodeValues* add_values(Thread& thread, Node& node) {
   values->node.set(&node);
   publish(*values);
   push_front(per_process<AllValues>().newest, values,
- [&](format::NodeValues* first) { values->older.set(first); });
+             [&](format::NodeValues* first) { values->older.set(first); });
   node.values.set(values);
   return values;
 }

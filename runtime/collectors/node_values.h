@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/core/state.h"
 #include "recording/format/v1/collected.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

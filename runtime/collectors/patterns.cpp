@@ -27,14 +27,17 @@ struct Published {
 constinit Glob globs[4 * kMostPatterns] = {};
 constinit size_t glob_count = 0;
 
-// A module has one for each pattern that matched in some source file, and one for each that did not.
+// A module has one for each pattern that matched in some source file, and one for each that did
+// not.
 constinit const abi::PatternNote** notes = nullptr;
 constinit size_t note_count = 0;
 
 void find_pattern_notes() {
   size_t room = 0;
-  for_each_note([&](const abi::Note& note) { room += note.type == abi::NoteType::kPattern ? 1 : 0; });
-  if (room != 0) notes = static_cast<const abi::PatternNote**>(sys::map_anonymous(room * sizeof *notes));
+  for_each_note(
+      [&](const abi::Note& note) { room += note.type == abi::NoteType::kPattern ? 1 : 0; });
+  if (room != 0)
+    notes = static_cast<const abi::PatternNote**>(sys::map_anonymous(room * sizeof *notes));
   if (notes == nullptr) return;
   for_each_note([&](const abi::Note& note) {
     if (note.type == abi::NoteType::kPattern && note_count < room)

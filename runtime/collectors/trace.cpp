@@ -1,7 +1,7 @@
 // The call trace: an event for each entry and exit, in the thread's ring.
+#include "recording/shared/clock.h"
 #include "runtime/base/environment.h"
 #include "runtime/core/collector.h"
-#include "recording/shared/clock.h"
 #include "runtime/core/current.h"
 #include "runtime/core/rings.h"
 #include "runtime/core/threads.h"

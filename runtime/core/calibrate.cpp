@@ -1,10 +1,10 @@
 #include "runtime/core/calibrate.h"
 
 #include "base/atomics.h"
+#include "recording/format/stopwatch.h"
 #include "recording/shared/clock.h"
 #include "runtime/core/current.h"
 #include "runtime/core/threads.h"
-#include "recording/format/stopwatch.h"
 
 // From calibration_probes.c, which the plugin compiles: these are the hooks that programs get.
 extern "C" void callcap_probe_with_hooks();

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 
+#include "abi/hooks.h"
 #include "base/atomics.h"
 #include "runtime/base/guards.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/state.h"
-#include "abi/hooks.h"
 
 namespace callcap::runtime {
 

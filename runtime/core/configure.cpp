@@ -71,7 +71,8 @@ format::Control* open_recording(const Launch& launch) {
   if (opened.holds_finished_run) {
     take_over_finished_run(*opened.control, launch);
     Warning warning;
-    warn(warning << config.directory.c_str() << " holds an earlier run, to which this one is added; "
+    warn(warning << config.directory.c_str()
+                 << " holds an earlier run, to which this one is added; "
                  << "remove it or change " << kOutputVariable << " to keep them apart");
   }
   return opened.control;
@@ -107,8 +108,7 @@ void configure() {
   if (format::Control* control = open_recording(launch)) {
     config.control = control;
     config.clock = control->clock;
-    if (config.mode > Mode::kCounts && config.clock == ClockSource::kTsc)
-      timing.uses_tsc = 1;
+    if (config.mode > Mode::kCounts && config.clock == ClockSource::kTsc) timing.uses_tsc = 1;
     tell_collectors(&Collector::configure);
     tell_of_options();
   } else {
@@ -119,7 +119,8 @@ void configure() {
 void export_recording_to_children() {
   if (config.mode == Mode::kNever) return;
   const char* output = find_variable(environ, kOutputVariable);
-  if (output != nullptr && *output == '/' && find_launch(environ).job == config.control->job) return;
+  if (output != nullptr && *output == '/' && find_launch(environ).job == config.control->job)
+    return;
 
   // By hand, because setenv calls malloc, which may be the program's own and have hooks.
   static constinit text::Buffer<text::Path::kCapacity + 32> output_entry{nullptr};

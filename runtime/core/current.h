@@ -4,12 +4,14 @@
 #include <cstdint>
 
 #include "base/atomics.h"
-#include "runtime/core/state.h"
 #include "recording/format/stopwatch.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 
-inline bool is_recording(const Thread& thread) { return format::stopwatch::is_running(load(thread.stopwatch)); }
+inline bool is_recording(const Thread& thread) {
+  return format::stopwatch::is_running(load(thread.stopwatch));
+}
 
 inline Node& node_of(Cell& handle) {
   return *reinterpret_cast<Node*>(reinterpret_cast<char*>(&handle) + handle.bytes_to_node());

@@ -1,8 +1,8 @@
 #include "runtime/core/functions.h"
 
-#include "runtime/core/collector.h"
 #include "base/atomics.h"
 #include "base/text.h"
+#include "runtime/core/collector.h"
 #include "runtime/core/records.h"
 
 namespace callcap::runtime {
@@ -81,7 +81,7 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need) {
 
   // Two threads may both add one function. That wastes a record, and readers merge the two.
   push_front(bucket_of(callee.id), function,
- [&](Function* first) { function->next_in_bucket.set(first); });
+             [&](Function* first) { function->next_in_bucket.set(first); });
   return function;
 }
 

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
+#include "abi/hooks.h"
 #include "runtime/base/guards.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/state.h"
-#include "abi/hooks.h"
 
 namespace callcap::runtime {
 

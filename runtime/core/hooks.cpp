@@ -3,8 +3,10 @@
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
 #include "runtime/core/hooks.h"
 
-#include "runtime/arch/layout.h"
+#include "abi/hooks.h"
 #include "recording/shared/changes.h"
+#include "runtime/arch/layout.h"
+#include "runtime/base/warn.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
@@ -14,8 +16,6 @@
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
-#include "runtime/base/warn.h"
-#include "abi/hooks.h"
 
 namespace callcap::runtime {
 
@@ -29,15 +29,13 @@ static_assert(offsetof(Thread, handle) == THREAD_HANDLE && offsetof(Thread, node
               offsetof(Thread, stopwatch) == THREAD_STOPWATCH &&
               offsetof(Thread, process) == THREAD_PROCESS &&
               offsetof(Thread, last_event) == THREAD_LAST_EVENT);
-static_assert(record_size(sizeof(Node)) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
-              offsetof(Node, function_id) == NODE_FUNCTION_ID &&
-              offsetof(Node, slots) == NODE_SLOTS && offsetof(Node, calls) == NODE_CALLS &&
-              offsetof(Node, self_ticks) == NODE_SELF_TICKS &&
-              offsetof(Node, intervals) == NODE_INTERVALS &&
-              offsetof(Node, thread) == NODE_THREAD &&
-              offsetof(Node, handles[1]) == NODE_RECORDING_HANDLE &&
-              offsetof(Node, flags) == NODE_FLAGS &&
-              offsetof(Node, longest_ticks) == NODE_LONGEST_TICKS);
+static_assert(
+    record_size(sizeof(Node)) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
+    offsetof(Node, function_id) == NODE_FUNCTION_ID && offsetof(Node, slots) == NODE_SLOTS &&
+    offsetof(Node, calls) == NODE_CALLS && offsetof(Node, self_ticks) == NODE_SELF_TICKS &&
+    offsetof(Node, intervals) == NODE_INTERVALS && offsetof(Node, thread) == NODE_THREAD &&
+    offsetof(Node, handles[1]) == NODE_RECORDING_HANDLE && offsetof(Node, flags) == NODE_FLAGS &&
+    offsetof(Node, longest_ticks) == NODE_LONGEST_TICKS);
 static_assert(offsetof(format::Process, sampled) == PROCESS_SAMPLED &&
               format::kFlipsSwitch == FLIPS_SWITCH && format::stopwatch::kShift == STOPWATCH_SHIFT);
 static_assert(offsetof(ProcessState, header) == 0 && offsetof(Timing, uses_tsc) == 0 &&
@@ -212,12 +210,13 @@ namespace {
 // The case of nearly every call in mode exact, apart so that it tests little and
 // saves few registers. Its nodes have no handles, so one store moves the thread.
 [[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t stopwatch) {
-  return format::stopwatch::is_running(stopwatch) && is_attached(thread) && thread.handle.pointer == no_cells &&
-         timing.uses_tsc != 0 && (process.header->sampled | timing.watchers) == 0;
+  return format::stopwatch::is_running(stopwatch) && is_attached(thread) &&
+         thread.handle.pointer == no_cells && timing.uses_tsc != 0 &&
+         (process.header->sampled | timing.watchers) == 0;
 }
 
-[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t stopwatch, Node& from,
-                                                       Node& to) {
+[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t stopwatch,
+                                                       Node& from, Node& to) {
   add_unlocked(from.intervals, 1);
   const uint64_t last = load(thread.last_event);
   const uint64_t now = advance_clock(

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "runtime/core/state.h"
 #include "recording/format/stopwatch.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/core/state.h"
 #include "abi/hooks.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

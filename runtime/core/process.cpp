@@ -29,7 +29,8 @@ struct Life {
   bool is_writing_clock_pair;
 };
 
-constinit void (*exit_actions[4])() = {};
+using ExitAction = void (*)();
+constinit ExitAction exit_actions[4] = {};
 
 void write_clock_pair(format::Process& header) {
   Life& life = per_process<Life>();
@@ -81,8 +82,7 @@ void count_if_out_of_reach(abi::Ending ending) {
   if (config.mode == Mode::kNever || config.control == nullptr || ending == abi::Ending::kExit)
     return;
   if (sys::File(config.directory.c_str(), O_RDONLY | O_DIRECTORY).error() == 0) return;
-  fetch_add(config.control->processes_out_of_reach,
-            ending == abi::Ending::kExec ? 1 : UINT32_MAX);
+  fetch_add(config.control->processes_out_of_reach, ending == abi::Ending::kExec ? 1 : UINT32_MAX);
 }
 
 void tell_of_losses() {
@@ -96,7 +96,7 @@ void tell_of_losses() {
 }
 
 void at_exit(int status, void* /*unused*/) {
-  for (void (*const action)() : exit_actions) {
+  for (const ExitAction action : exit_actions) {
     if (action != nullptr) action();
   }
   tell_of_losses();
@@ -164,7 +164,7 @@ bool start_process() {
 bool cannot_start_process() { return per_process<Life>().has_failed; }
 
 void run_at_exit(void (*action)()) {
-  for (void (*&slot)() : exit_actions) {
+  for (ExitAction& slot : exit_actions) {
     if (replace(slot, nullptr, action) || load(slot) == action) return;
   }
 }

@@ -5,16 +5,15 @@
 #include <cstring>
 
 #include "base/atomics.h"
+#include "base/sys.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/space.h"
 #include "recording/shared/tasks.h"
-#include "base/sys.h"
-#include "runtime/core/state.h"
 #include "runtime/base/warn.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 namespace {
-
 
 constexpr size_t kBlocksOffset = 1344;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
@@ -82,7 +81,8 @@ void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode)
 // Where every write may need a new block, setting blocks aside does not rule out SIGBUS.
 void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
   arch::FileSystemStatus status;
-  if (arch::file_system_status(file.fd(), status, [](auto... words) { return sys::call(words...); }) != 0)
+  if (arch::file_system_status(file.fd(), status,
+                               [](auto... words) { return sys::call(words...); }) != 0)
     return;
   if (!can_set_space_aside(static_cast<uint32_t>(status.type)) &&
       status.available_blocks * status.block_size < 4 * uint64_t{capacity}) {
@@ -138,7 +138,8 @@ format::Process* create_shared() {
     Warning warning;
     warn_of_trouble(warning << "process " << name.pid << " runs unrecorded: cannot write to "
                             << config.directory.c_str() << ": "
- << (error == EPERM ? "a seccomp filter or a security module forbids it" : strerrordesc_np(error)));
+                            << (error == EPERM ? "a seccomp filter or a security module forbids it"
+                                               : strerrordesc_np(error)));
     return nullptr;
   }
   header->identity = own_identity();
@@ -167,7 +168,8 @@ Limit reserve_up_to(size_t end, Need need) {
       smaller(round_down_to_page(end + step + sys::kPageSize - 1), process.capacity);
   const size_t added = target - file.reserved;
   if (file.is_trimmed && target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
-  if (!take_space(*config.control, added, need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths))
+  if (!take_space(*config.control, added,
+                  need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths))
     return Limit::kMaxSize;
   if ((file.is_trimmed && sys::call(SYS_truncate, file.path.c_str(), target) != 0) ||
       !sys::reserve_pages(reinterpret_cast<char*>(process.header) + file.reserved, added)) {
@@ -230,14 +232,17 @@ const char* process_file_path() { return own_file().exists ? own_file().path.c_s
 void release_unused_room(const format::Process& ancestor) {
   static constinit const format::Process* released = nullptr;
   if (exchange(released, &ancestor) == &ancestor) return;
-  const size_t kept = round_down_to_page(static_cast<size_t>(load(ancestor.used)) + sys::kPageSize - 1);
+  const size_t kept =
+      round_down_to_page(static_cast<size_t>(load(ancestor.used)) + sys::kPageSize - 1);
   if (kept < ancestor.capacity)
-    sys::unmap(reinterpret_cast<const char*>(&ancestor) + kept, static_cast<size_t>(ancestor.capacity) - kept);
+    sys::unmap(reinterpret_cast<const char*>(&ancestor) + kept,
+               static_cast<size_t>(ancestor.capacity) - kept);
 }
 
 void trim_process_file() {
   if (!own_file().exists) return;
-  own_file().is_trimmed = sys::call(SYS_truncate, own_file().path.c_str(), own_file().reserved) == 0;
+  own_file().is_trimmed =
+      sys::call(SYS_truncate, own_file().path.c_str(), own_file().reserved) == 0;
 }
 
 }  // namespace callcap::runtime

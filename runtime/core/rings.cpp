@@ -19,7 +19,8 @@ format::Ring* allocate_ring(Thread& thread, format::RingUse use, uint32_t old_ca
       ring = allocate<format::Ring>(thread, Need::kExtra, static_cast<size_t>(size));
     // Msr_Dump prints this one, whatever becomes of the recording.
     if (ring == nullptr && use == format::kIncidentLog)
-      ring = static_cast<format::Ring*>(sys::map_anonymous(sizeof *ring + static_cast<size_t>(size)));
+      ring =
+          static_cast<format::Ring*>(sys::map_anonymous(sizeof *ring + static_cast<size_t>(size)));
     if (ring != nullptr) ring->capacity = capacity;
   }
   return ring;

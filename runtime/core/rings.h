@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "base/atomics.h"
-#include "runtime/core/state.h"
 #include "recording/format/v1/collected.h"
+#include "runtime/core/state.h"
 
 namespace callcap::runtime {
 

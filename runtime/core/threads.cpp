@@ -4,16 +4,16 @@
 #include <sys/prctl.h>
 
 #include "base/hash.h"
-#include "runtime/core/fork.h"
 #include "recording/shared/switches.h"
-#include "runtime/core/current.h"
 #include "runtime/base/guards.h"
+#include "runtime/base/warn.h"
+#include "runtime/core/current.h"
+#include "runtime/core/fork.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
 #include "runtime/core/records.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
-#include "runtime/base/warn.h"
 
 namespace callcap::runtime {
 namespace {
@@ -147,7 +147,10 @@ void attach_with_libc() {
     tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
     if (has_thread_key) pthread_setspecific(thread_key, thread);
     if (local.inherited_level_state != 0) store(thread->level.state, local.inherited_level_state);
-    deliver_mail(*config.control, mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace), *process.header, thread->level);
+    deliver_mail(
+        *config.control,
+        mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace),
+        *process.header, thread->level);
     refresh_stopwatch(*config.control, own_process_view(), *thread);
     skip_own_time(*thread);
     if (local.inherited_current != nullptr) {
@@ -187,7 +190,8 @@ Thread* build_thread(char* begin, char* end) {
 
 Thread* attach_thread(uint32_t first_function) {
   // A function of the program that stands in for one of libc's may have hooks of its own.
-  if (local.ignores_hooks || (local.lacks_record && process.header != nullptr) || cannot_start_process()) {
+  if (local.ignores_hooks || (local.lacks_record && process.header != nullptr) ||
+      cannot_start_process()) {
     return nullptr;
   }
   entered_function = first_function;

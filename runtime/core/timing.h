@@ -4,12 +4,12 @@
 
 #include <cstdint>
 
-#include "runtime/core/collector.h"
 #include "base/atomics.h"
+#include "recording/format/stopwatch.h"
 #include "recording/shared/clock.h"
+#include "runtime/core/collector.h"
 #include "runtime/core/current.h"
 #include "runtime/core/state.h"
-#include "recording/format/stopwatch.h"
 
 namespace callcap::runtime {
 
@@ -27,10 +27,11 @@ namespace callcap::runtime {
 [[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {
   const uint64_t last = load(thread.last_event);
   const uint64_t stopwatch = load(thread.stopwatch);
-  return advance_clock(
-      thread, last,
-      format::stopwatch::is_running(stopwatch) ? format::stopwatch::reading(stopwatch, read_ticks(config.clock)) : stopwatch,
-      sum);
+  return advance_clock(thread, last,
+                       format::stopwatch::is_running(stopwatch)
+                           ? format::stopwatch::reading(stopwatch, read_ticks(config.clock))
+                           : stopwatch,
+                       sum);
 }
 
 [[gnu::always_inline]] inline uint64_t charge_time(Thread& thread, Node& node) {

@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <cstring>
 
+#include "runtime/base/warn.h"
 #include "runtime/core/process.h"
 #include "runtime/core/threads.h"
-#include "runtime/base/warn.h"
 #include "runtime/measures/named_values.h"
 #include "runtime/measures/output.h"
 

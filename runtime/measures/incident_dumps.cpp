@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "recording/terms/statistics.h"
 #include "runtime/core/rings.h"
 #include "runtime/core/threads.h"
-#include "recording/terms/statistics.h"
 #include "runtime/measures/incidents.h"
 #include "runtime/measures/output.h"
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "runtime/base/warn.h"
 #include "runtime/core/rings.h"
 #include "runtime/core/threads.h"
-#include "runtime/base/warn.h"
 
 #pragma GCC visibility push(default)
 #include <unistd.h>

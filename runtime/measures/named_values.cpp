@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "base/utf8.h"
 #include "base/hash.h"
+#include "base/utf8.h"
+#include "recording/terms/statistics.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
-#include "recording/terms/statistics.h"
 
 namespace callcap::runtime {
 namespace {
@@ -129,9 +129,8 @@ Series* start_series(Name& name) {
 }
 
 void add_sample(Statistics& statistics, double value) {
-  merge(
-      {.count = 0, .samples = 1, .sum = value, .squares = 0, .smallest = value, .largest = value},
-      statistics);
+  merge({.count = 0, .samples = 1, .sum = value, .squares = 0, .smallest = value, .largest = value},
+        statistics);
 }
 
 void close_statistics(format::Measure& record) {

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <ctime>
 
+#include "recording/format/v1/collected.h"
 #include "runtime/base/short_lock.h"
 #include "runtime/core/state.h"
-#include "recording/format/v1/collected.h"
 
 namespace callcap::runtime {
 

@@ -12,10 +12,10 @@
 
 #include <cstdio>
 #include "base/utf8.h"
-#include "runtime/core/rings.h"
-#include "runtime/core/process.h"
-#include "runtime/core/threads.h"
 #include "runtime/base/warn.h"
+#include "runtime/core/process.h"
+#include "runtime/core/rings.h"
+#include "runtime/core/threads.h"
 #include "runtime/measures/named_values.h"
 #include "runtime/measures/output.h"
 

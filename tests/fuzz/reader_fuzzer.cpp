@@ -1,10 +1,10 @@
 // Takes any bytes for a process file, and also for its samples, all the way to every output.
 #include <fstream>
 
-#include "tools/exports/exports.h"
+#include "support/failure.h"
 #include "tools/analysis/profile_builder.h"
 #include "tools/analysis/warnings.h"
-#include "support/failure.h"
+#include "tools/exports/exports.h"
 #include "tools/reader/decode.h"
 #include "tools/views/views.h"
 

@@ -113,7 +113,7 @@ UNHOOKED static void* check_all(void* unused) {
     check_thunk(THUNK(enter), kEnterChanges, 0);
     const uintptr_t token = after[kEnterToken];
     check_thunk(THUNK(resume), kExitChanges, token);
-    check_thunk(THUNK(exit), kExitChanges, token);
+    check_thunk(THUNK(return), kExitChanges, token);
   }
   return unused;
 }

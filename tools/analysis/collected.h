@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "tools/analysis/lifetime.h"
 #include "tools/model/collected.h"
 #include "tools/model/metric.h"
-#include "tools/analysis/lifetime.h"
 
 namespace callcap::analysis {
 

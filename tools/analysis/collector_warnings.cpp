@@ -45,11 +45,12 @@ void warn_of_patterns(const Collected& collected, std::set<std::string>& warning
       patterns[kMostListed - 1] = fmt::format("and {} more", patterns.size() - kMostListed + 1);
       patterns.resize(kMostListed);
     }
-    warnings.insert(fmt::format(
-        "{} {} {} nothing {}", option, fmt::join(patterns, ", "), verb,
-        is_compile_option(option)
-            ? "in the program or the libraries that it started with; check the spelling, and build with -g to match a header"
-            : "that was called; check the name, and that the function is not inlined (--callcap-keep)"));
+    warnings.insert(fmt::format("{} {} {} nothing {}", option, fmt::join(patterns, ", "), verb,
+                                is_compile_option(option)
+                                    ? "in the program or the libraries that it started with; check "
+                                      "the spelling, and build with -g to match a header"
+                                    : "that was called; check the name, and that the function is "
+                                      "not inlined (--callcap-keep)"));
   }
 }
 
@@ -76,8 +77,9 @@ void add_collector_warnings(Profile& profile) {
         "their names");
   }
   if (collected.lost_trace_events != 0) {
-    profile.notes.push_back(fmt::format("the trace lost its {}; --trace-events keeps more, as far as half of --budget goes",
-                                        counted(collected.lost_trace_events, "oldest event")));
+    profile.notes.push_back(fmt::format(
+        "the trace lost its {}; --trace-events keeps more, as far as half of --budget goes",
+        counted(collected.lost_trace_events, "oldest event")));
   }
   if (profile.has_option(kSample)) {
     const double rate =

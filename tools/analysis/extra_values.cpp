@@ -52,8 +52,9 @@ void add_extra_values(const RawProcess& process, std::vector<Metric>& metrics,
     const bool ever_counted = std::ranges::any_of(
         process.node_values, [&](const auto& one) { return one.counters[index] != 0; });
     if (counter.name.empty() || (counter.error != 0 && !ever_counted)) continue;
-    add(metric_for(counter),
-        [&](Record one) { return falls(counter.type) ? -one.counters[index] : one.counters[index]; });
+    add(metric_for(counter), [&](Record one) {
+      return falls(counter.type) ? -one.counters[index] : one.counters[index];
+    });
   }
   if ((about.prof & kSample) != 0 && process.sampler) {
     const size_t index = index_in(metrics, {.name = "samples"});

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "tools/model/metric.h"
 #include "tools/analysis/lifetime.h"
+#include "tools/model/metric.h"
 
 namespace callcap::analysis {
 

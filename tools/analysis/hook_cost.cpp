@@ -56,7 +56,8 @@ void add_thunks(const RawProcess& process, double ns_per_tick, const SelfTimes& 
     ++sums[process.nodes[index].thread].paths;
   }
   for (size_t thread = 0; thread < sums.size(); ++thread) {
-    sums[thread].growth_ns = static_cast<double>(process.threads[thread].growth_ticks) * ns_per_tick;
+    sums[thread].growth_ns =
+        static_cast<double>(process.threads[thread].growth_ticks) * ns_per_tick;
     cost.outside_times[thread] = times.removed_ns[thread] + to_whole_ns(sums[thread].growth_ns);
     cost.by_thread[thread] += cost.outside_times[thread];
   }

@@ -56,7 +56,8 @@ Lifetime find_lifetime(const RawProcess& process) {
                            static_cast<double>(latest.ticks - process.start.ticks);
   }
   const bool said_goodbye = process.ending != Ending::kUnknown;
-  lifetime.end_ticks = std::max(said_goodbye ? process.end_ticks : latest.ticks, process.start.ticks);
+  lifetime.end_ticks =
+      std::max(said_goodbye ? process.end_ticks : latest.ticks, process.start.ticks);
   for (const RawThread& thread : process.threads)
     lifetime.end_ticks = std::max(lifetime.end_ticks, thread.last_event_ticks.value_or(0));
   lifetime.end_is_known = said_goodbye || process.now ||

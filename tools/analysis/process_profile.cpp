@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "tools/analysis/collected.h"
 #include "tools/analysis/extra_values.h"
 #include "tools/analysis/hook_cost.h"
@@ -24,8 +26,9 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
         1e9 * raw.sampler->rounds / static_cast<double>(process.end_ns - process.start_ns);
   for (const reader::RawCounter& counter : raw.counters) {
     if (!counter.broke_its_type) continue;
-    process.counter_faults.push_back(fmt::format(
-        "the counter {} broke its type by moving the wrong way; register it as RandomI", counter.name));
+    process.counter_faults.push_back(
+        fmt::format("the counter {} broke its type by moving the wrong way; register it as RandomI",
+                    counter.name));
   }
   return process;
 }
@@ -161,8 +164,7 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
 
 }  // namespace
 
-ProcessProfile interpret(const RawProcess& raw, Profile& names,
-                         bool with_library_rows) {
+ProcessProfile interpret(const RawProcess& raw, Profile& names, bool with_library_rows) {
   const FunctionTable& functions = names.functions;
   std::vector<Metric>& metrics = names.extra_metrics;
   const Lifetime lifetime = find_lifetime(raw);

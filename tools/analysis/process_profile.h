@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "tools/model/profile.h"
 #include "tools/analysis/lifetime.h"
+#include "tools/model/profile.h"
 
 namespace callcap::analysis {
 
@@ -19,7 +19,6 @@ struct ProcessProfile {
 };
 
 // Adds new metrics and library rows to `names`.
-ProcessProfile interpret(const RawProcess& raw, Profile& names,
-                         bool with_library_rows);
+ProcessProfile interpret(const RawProcess& raw, Profile& names, bool with_library_rows);
 
 }  // namespace callcap::analysis

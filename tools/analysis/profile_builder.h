@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <unordered_map>
 
-#include "tools/model/profile.h"
 #include "tools/analysis/process_profile.h"
+#include "tools/model/profile.h"
 
 namespace callcap::analysis {
 

@@ -53,12 +53,13 @@ std::vector<Measured> measure(const RawProcess& process, const Lifetime& lifetim
   std::vector<Measured> ticks;
   ticks.reserve(process.nodes.size());
   for (const RawNode& node : process.nodes)
-    ticks.push_back({static_cast<double>(node.self_ticks), static_cast<double>(node.sampled_ticks)});
+    ticks.push_back(
+        {static_cast<double>(node.self_ticks), static_cast<double>(node.sampled_ticks)});
   for (const RawThread& thread : process.threads) {
     if (thread.is_finished || !thread.current) continue;
-    const auto last = static_cast<double>(thread.last_event_ticks
-                                              ? lifetime.end_ticks - *thread.last_event_ticks
-                                              : thread.uncharged_ticks);
+    const auto last =
+        static_cast<double>(thread.last_event_ticks ? lifetime.end_ticks - *thread.last_event_ticks
+                                                    : thread.uncharged_ticks);
     ticks[*thread.current].all += last;
     if (process.expects_sampler) ticks[*thread.current].while_sampled += last;
   }
@@ -83,7 +84,8 @@ void split_by_samples(const RawProcess& process, const std::vector<Measured>& ti
   for (NodeIndex node = 0; node < times.size(); ++node) {
     const NodeIndex group = groups.leader_of(node);
     if (group_weight[group] > 0)
-      times[node] = (times[node] - sampled_ns(node)) + group_ns[group] * weight(node) / group_weight[group];
+      times[node] =
+          (times[node] - sampled_ns(node)) + group_ns[group] * weight(node) / group_weight[group];
   }
 }
 

@@ -48,7 +48,8 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
     Values& values = tree.values(path);
     const uint64_t total_ns = subtrees[thread][path].total_ns;
     const uint64_t duration_ns = std::min(record.duration_ns, total_ns);
-    if (raw.nodes[record.node].untimed) values.longest_ns = std::max(values.longest_ns, duration_ns);
+    if (raw.nodes[record.node].untimed)
+      values.longest_ns = std::max(values.longest_ns, duration_ns);
     if (values.calls < kFewestCallsForMean) continue;
     const uint64_t mean_ns = (total_ns - duration_ns) / (values.calls - 1);
     if (duration_ns <= kTimesTheMean * mean_ns || duration_ns == 0) continue;

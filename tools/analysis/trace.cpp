@@ -12,7 +12,8 @@ namespace {
 using TraceEvent = reader::RawTraceEvent;
 using Type = TraceEvent::Type;
 
-// plugin/hooks/parameters.h describes the letters. Takes a value from `values` if the letter has one.
+// plugin/hooks/parameters.h describes the letters. Takes a value from `values` if the letter has
+// one.
 std::string format_value(char letter, std::span<const uint64_t>& values) {
   if (letter == 'a') return "{...}";
   if (letter == '?' || values.empty()) return "?";
@@ -121,7 +122,7 @@ class Pairing {
       --base_depth_;
       const int64_t first = std::min(now, calls_.empty() ? now : earliest_ns_);
       add_call(event, node,
-event.entry_ticks ? std::min(first, lifetime_.ns_at(*event.entry_ticks)) : first)
+               event.entry_ticks ? std::min(first, lifetime_.ns_at(*event.entry_ticks)) : first)
           .has_entry = false;
       open_.push_back({calls_.size() - 1, node, 0, {}});
     }

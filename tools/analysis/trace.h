@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "tools/model/collected.h"
 #include "tools/analysis/lifetime.h"
+#include "tools/model/collected.h"
 
 namespace callcap::analysis {
 

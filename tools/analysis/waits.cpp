@@ -15,10 +15,12 @@ std::vector<TimeShare> estimate_waits(const RawProcess& raw, const std::vector<V
     };
     shares.push_back({samples.node, share_of(samples.weight_ns), share_of(samples.blocked_ns)});
     // A function of another file or library may have hooks after all.
-    if (samples.external_call.empty() || raw.hooked_symbols.contains(samples.external_call)) continue;
-    shares.back().library_function = {.symbol = samples.external_call,
-                                      .file = "",
-                                      .library = samples.library.empty() ? "no hooks" : samples.library};
+    if (samples.external_call.empty() || raw.hooked_symbols.contains(samples.external_call))
+      continue;
+    shares.back().library_function = {
+        .symbol = samples.external_call,
+        .file = "",
+        .library = samples.library.empty() ? "no hooks" : samples.library};
   }
   return shares;
 }

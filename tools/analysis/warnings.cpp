@@ -11,7 +11,6 @@
 namespace callcap::analysis {
 namespace {
 
-
 constexpr uint64_t kEnoughSamples = 100;
 // Shorter runs are mostly start-up, and their shares mean little.
 constexpr uint64_t kTimeWorthAWarningNs = 1'000'000;
@@ -46,7 +45,8 @@ class Warnings {
       return one.first_switch != FirstSwitch::kNone ? one.first_switch : run_.first_switch;
     };
     const auto first_was = [&](FirstSwitch kind) {
-      return subject([&](const Process& one) { return one.began_waiting && first_of(one) == kind; });
+      return subject(
+          [&](const Process& one) { return one.began_waiting && first_of(one) == kind; });
     };
     constexpr const char* kRemedy = "to record from the beginning, set CALLCAP_START=now";
     const auto never_started = first_was(FirstSwitch::kNone);
@@ -85,8 +85,7 @@ class Warnings {
       if (process.limit != Limit::kNone) limit = process.limit;
     }
     profile_.lacks_calls |= limit != Limit::kNone || lost_calls != 0 ||
-                            run_.processes_past_max_size != 0 ||
-                            run_.processes_without_file != 0;
+                            run_.processes_past_max_size != 0 || run_.processes_without_file != 0;
     if (limit != Limit::kNone || lost_calls != 0) {
       warn("{}: {} under [other paths] and {} lost, so totals and callers are lower bounds; {}",
            limit_cause(limit), counted(calls_under_other_paths(), "call"), format_count(lost_calls),
@@ -100,18 +99,21 @@ class Warnings {
       warn("{} lost: {}; {}", counted(run_.processes_past_max_size, "process"),
            limit_cause(Limit::kMaxSize), limit_remedy(Limit::kMaxSize));
     }
-    if (const uint64_t lost = run_.processes_without_file;
-        lost != 0) {
+    if (const uint64_t lost = run_.processes_without_file; lost != 0) {
       warn(
           "{} lost for want of a file; check the disk and `ulimit -f`, and if the program changes "
-          "its user or root directory, start it as that user or inside that root; a seccomp filter must let it open files",
+          "its user or root directory, start it as that user or inside that root; a seccomp filter "
+          "must let it open files",
           counted(lost, "process"));
     }
   }
 
   void about_threads() {
     if (!profile_.has_mixed_threads) return;
-    warn("some threads share a tree with others of another name or id, since a process keeps only its first 256 finished threads apart; tell them apart by their first function, with --focus");
+    warn(
+        "some threads share a tree with others of another name or id, since a process keeps only "
+        "its first 256 finished threads apart; tell them apart by their first function, with "
+        "--focus");
   }
 
   void about_precision() {
@@ -122,7 +124,7 @@ class Warnings {
       warn("hooks took about {:.0f}% of the time, so small times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
            profile_.processes.front().mode == Mode::kExact ? "`callcap record` costs less"
-                                                                   : "see `callcap suggest`");
+                                                           : "see `callcap suggest`");
     }
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
@@ -136,8 +138,7 @@ class Warnings {
           "counts are exact",
           *who);
     }
-    const auto timeless =
-        subject([](const Process& one) { return one.mode == Mode::kCounts; });
+    const auto timeless = subject([](const Process& one) { return one.mode == Mode::kCounts; });
     if (timeless && profile_.has_times()) {
       warn("{} ran in mode counts, which adds no time; record all in one mode", *timeless);
     }

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/process.h"
+#include "tools/commands/commands.h"
 #include "tools/toolchain/flags.h"
 
 namespace callcap::commands {

@@ -1,11 +1,11 @@
 #include <charconv>
 
+#include "recording/store/live_recording.h"
+#include "support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
-#include "recording/store/live_recording.h"
 #include "tools/load/live_selection.h"
 #include "tools/model/summary.h"
-#include "support/output.h"
 
 namespace callcap::commands {
 namespace {
@@ -35,7 +35,10 @@ void set_mark(const recording::LiveRecording& recording, Words words) {
   if (marker <= 0 || words.size() > 1)
     throw Failure("a mark is a positive number and then a comment, such as: mark 2 'cache warm'");
   if (recording.mark(marker, words.empty() ? "" : words[0])) return;
-  tell_user(fmt::format("warning: the mark is set, but cannot bound a range: only the first {} can, while their copies fit in half of --max-size", kMaxPhases));
+  tell_user(
+      fmt::format("warning: the mark is set, but cannot bound a range: only the first {} can, "
+                  "while their copies fit in half of --max-size",
+                  kMaxPhases));
 }
 
 void print_status(const recording::LiveRecording& recording, const CtlOptions& options) {

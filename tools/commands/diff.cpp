@@ -1,9 +1,9 @@
 #include "tools/views/diff.h"
 
+#include "support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/compare/verdict.h"
-#include "support/output.h"
 
 namespace callcap::commands {
 namespace {

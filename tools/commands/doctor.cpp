@@ -5,7 +5,6 @@
 #include <cstring>
 #include <fstream>
 
-#include "tools/commands/commands.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/kernel_counters.h"
 #include "recording/shared/settings.h"
@@ -13,6 +12,7 @@
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
+#include "tools/commands/commands.h"
 #include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
@@ -103,14 +103,13 @@ Finding check_output() {
 }  // namespace
 
 int doctor(const DoctorOptions& /*options*/) {
-  const std::pair<const char*, Finding> findings[] = {
-      {"compiler", check_compiler()},
-      {"plugin", check_plugin()},
-      {"32-bit", check_32_bit()},
-      {"clock", check_clock()},
-      {"counters", check_counter("cpu-migrations")},
-      {"counters", check_counter("instructions")},
-      {"output", check_output()}};
+  const std::pair<const char*, Finding> findings[] = {{"compiler", check_compiler()},
+                                                      {"plugin", check_plugin()},
+                                                      {"32-bit", check_32_bit()},
+                                                      {"clock", check_clock()},
+                                                      {"counters", check_counter("cpu-migrations")},
+                                                      {"counters", check_counter("instructions")},
+                                                      {"output", check_output()}};
   int status = 0;
   write_output("", [&](std::ostream& out) {
     for (const auto& [subject, finding] : findings) {

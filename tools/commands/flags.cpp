@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "tools/commands/commands.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
+#include "tools/commands/commands.h"
 
 namespace callcap::commands {
 

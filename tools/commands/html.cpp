@@ -1,8 +1,8 @@
 #include <fmt/format.h>
-#include "tools/commands/input.h"
-#include "tools/page/page_writer.h"
 #include "support/output.h"
 #include "support/strings.h"
+#include "tools/commands/input.h"
+#include "tools/page/page_writer.h"
 
 namespace callcap::commands {
 

@@ -1,8 +1,8 @@
 #include "tools/commands/input.h"
 
+#include "recording/store/find.h"
 #include "tools/commands/choices.h"
 #include "tools/compare/alignment.h"
-#include "recording/store/find.h"
 
 namespace callcap::commands {
 
@@ -12,23 +12,23 @@ Selection select(const std::string& directory, const Filters& filters) {
   if (filters.between.empty()) return selection;
   const std::filesystem::path path = recording::find_recording(directory);
   selection.ranges = find_ranges(
-      filters.between, load_profile(path, Grouping::kAllInOne, {{}, filters.processes}),
-      path);
+      filters.between, load_profile(path, Grouping::kAllInOne, {{}, filters.processes}), path);
   return selection;
 }
 
-Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        Grouping grouping, bool with_trace) {
+Profile load_unfiltered(const std::string& directory, const Filters& filters, Grouping grouping,
+                        bool with_trace) {
   Selection selection = select(directory, filters);
   selection.wants_trace = with_trace;
-  Profile profile = load_profile(recording::find_recording(directory), grouping, std::move(selection));
+  Profile profile =
+      load_profile(recording::find_recording(directory), grouping, std::move(selection));
   if (!filters.between.empty())
     profile.filters.push_back("--between " + shell_quoted(filters.between));
   return profile;
 }
 
-Profile load_filtered(const std::string& directory, const Filters& filters,
-                      Grouping grouping, bool with_trace) {
+Profile load_filtered(const std::string& directory, const Filters& filters, Grouping grouping,
+                      bool with_trace) {
   Profile profile = load_unfiltered(directory, filters, grouping, with_trace);
   FrameFilter(filters.frames, profile).apply(profile);
   return profile;

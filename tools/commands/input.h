@@ -12,10 +12,10 @@ namespace callcap::commands {
 
 Selection select(const std::string& directory, const Filters& filters);
 
-Profile load_unfiltered(const std::string& directory, const Filters& filters,
-                        Grouping grouping, bool with_trace = false);
-Profile load_filtered(const std::string& directory, const Filters& filters,
-                      Grouping grouping, bool with_trace = false);
+Profile load_unfiltered(const std::string& directory, const Filters& filters, Grouping grouping,
+                        bool with_trace = false);
+Profile load_filtered(const std::string& directory, const Filters& filters, Grouping grouping,
+                      bool with_trace = false);
 
 // The old and the new one, with the same functions.
 std::pair<Profile, Profile> load_pair(const std::string& old_directory,

@@ -1,7 +1,7 @@
-#include "tools/commands/commands.h"
 #include "recording/store/copy.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "tools/commands/commands.h"
 
 namespace callcap::commands {
 

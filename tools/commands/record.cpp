@@ -3,18 +3,18 @@
 
 #include <cstring>
 
-#include "tools/commands/commands.h"
 #include "base/atomics.h"
+#include "recording/shared/kernel_counters.h"
+#include "recording/shared/settings.h"
 #include "recording/store/recording.h"
 #include "recording/store/remove.h"
 #include "recording/store/run.h"
-#include "recording/shared/kernel_counters.h"
-#include "recording/shared/settings.h"
+#include "support/failure.h"
+#include "support/strings.h"
+#include "tools/commands/commands.h"
 #include "tools/launch/child.h"
 #include "tools/launch/options.h"
 #include "tools/sampler/sampler.h"
-#include "support/failure.h"
-#include "support/strings.h"
 #include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
@@ -114,7 +114,8 @@ void say_what_next(const recording::Run& run, const format::Command& command, bo
   } else if (has_calls) {
     std::error_code error;
     const fs::path relative = fs::proximate(run.directory(), error);
-    const fs::path& shown = error || relative.native().starts_with("..") ? run.directory() : relative;
+    const fs::path& shown =
+        error || relative.native().starts_with("..") ? run.directory() : relative;
     // Of several ranks, the one that made the recording speaks.
     if (run.is_new()) {
       tell_user(
@@ -133,7 +134,8 @@ int record(const RecordOptions& options) {
     return run_unrecorded(options.program);
   }
   try_counters();
-  const recording::Run run(find_variable(environ, kOutputVariable), options.program.front(), setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
+  const recording::Run run(find_variable(environ, kOutputVariable), options.program.front(),
+                           setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
   if (run.error() != 0) {
     tell_user(
         fmt::format("warning: running unrecorded: cannot write to {}: {}; give -o another "
@@ -148,15 +150,15 @@ int record(const RecordOptions& options) {
 
   const uint32_t prof = setting(kProfVariable, parse_prof, 0U);
   if ((prof & (kProfAlloc | kProfGc)) != 0) preload_interposers();
-  const uint32_t frequency = setting(kFrequencyVariable, parse_count,
-                                     (prof & kSample) != 0 ? kDefaultFrequency : 0);
+  const uint32_t frequency =
+      setting(kFrequencyVariable, parse_count, (prof & kSample) != 0 ? kDefaultFrequency : 0);
 
   launch::Child child = start_or_clean_up(options.program, run);
   const auto [status, has_calls] = sample_until_end(child, run, sampler_id, frequency);
-  const format::Command command{
-      .wait_status = static_cast<uint32_t>(status),
-      .has_ended = 1,
-      .hooks = has_calls ? format::Command::Hooks::kUnknown : find_hooks_in(options.program.front())};
+  const format::Command command{.wait_status = static_cast<uint32_t>(status),
+                                .has_ended = 1,
+                                .hooks = has_calls ? format::Command::Hooks::kUnknown
+                                                   : find_hooks_in(options.program.front())};
   run.note_end(command);
   say_what_next(run, command, has_calls);
   return child.end_alike(status);

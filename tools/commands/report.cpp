@@ -1,9 +1,10 @@
 #include <unistd.h>
+#include "recording/shared/settings.h"
+#include "recording/store/find.h"
+#include "support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/model/function_totals.h"
-#include "recording/store/find.h"
-#include "support/output.h"
 
 namespace callcap::commands {
 namespace {
@@ -101,7 +102,10 @@ constexpr View kViews[] = {
     {.name = "marks", .print = views::print_marks, .prepare = summarize_phases},
     {.name = "stalls", .print = views::print_stalls, .prepare = require_sampler},
     {"measures", views::print_measures},
-    {.name = "trace", .print = views::print_trace, .needed_option = "calltrace", .needs_trace = true},
+    {.name = "trace",
+     .print = views::print_trace,
+     .needed_option = "calltrace",
+     .needs_trace = true},
     {.name = "types", .print = views::print_types, .needed_option = "perclassalloc"},
     {.name = "allocator", .print = views::print_allocator, .needed_option = "gc"},
     {.name = "heap", .print = views::print_heap, .needed_option = "heapdump"}};
@@ -114,8 +118,7 @@ int report(const ReportOptions& options) {
   const View& view = choose(kViews, "--view", options.view);
   views::Options shown = view_options(options.text, options.filters);
   const std::string directory = recording::find_recording(options.directory);
-  Profile profile =
-      load_unfiltered(directory, options.filters, view.grouping, view.needs_trace);
+  Profile profile = load_unfiltered(directory, options.filters, view.grouping, view.needs_trace);
   if (view.needed_option != nullptr) require_option(profile, view.needed_option);
   FrameFilter frames(options.filters.frames, profile);
   if (view.prepare != nullptr) view.prepare({directory, options.filters, frames, profile}, shown);
@@ -124,9 +127,8 @@ int report(const ReportOptions& options) {
 
   write_output("", [&](std::ostream& out) {
     views::Page page(out,
-                     options.text.table || profile.has_option(kTable)
-                         ? views::Layout::kTabSeparated
-                         : views::Layout::kText,
+                     options.text.table || profile.has_option(kTable) ? views::Layout::kTabSeparated
+                                                                      : views::Layout::kText,
                      shown.full_names && options.text.width == 0 && isatty(STDOUT_FILENO) == 0
                          ? kWidthForFullNames
                          : options.text.width);

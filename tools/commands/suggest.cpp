@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include "tools/commands/input.h"
-#include "tools/model/function_totals.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
+#include "tools/commands/input.h"
+#include "tools/model/function_totals.h"
 
 namespace callcap::commands {
 namespace {

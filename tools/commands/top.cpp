@@ -5,11 +5,11 @@
 #include <csignal>
 #include <utility>
 
-#include "tools/commands/commands.h"
 #include "recording/shared/clock.h"
-#include "tools/top/top_screen.h"
-#include "tools/sampler/sampler.h"
 #include "support/failure.h"
+#include "tools/commands/commands.h"
+#include "tools/sampler/sampler.h"
+#include "tools/top/top_screen.h"
 
 // Last, and without its macros, which have names such as `erase`.
 #define NCURSES_NOMACROS

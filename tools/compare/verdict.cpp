@@ -4,12 +4,12 @@
 #include <cmath>
 #include <map>
 
+#include "support/failure.h"
+#include "support/strings.h"
 #include "tools/compare/measures.h"
 #include "tools/compare/whole_runs.h"
 #include "tools/model/patterns.h"
 #include "tools/model/sort_key.h"
-#include "support/failure.h"
-#include "support/strings.h"
 
 namespace callcap::compare {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "support/strings.h"
 #include "tools/exports/exports.h"
 #include "tools/model/function_totals.h"
-#include "support/strings.h"
 
 namespace callcap::exports {
 namespace {

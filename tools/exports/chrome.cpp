@@ -3,9 +3,9 @@
 #include <cmath>
 #include <set>
 
+#include "support/failure.h"
 #include "tools/exports/exports.h"
 #include "tools/exports/json_writer.h"
-#include "support/failure.h"
 
 namespace callcap::exports {
 namespace {

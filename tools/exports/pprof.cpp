@@ -5,8 +5,8 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "tools/exports/exports.h"
 #include "support/strings.h"
+#include "tools/exports/exports.h"
 
 namespace callcap::exports {
 namespace {

@@ -95,7 +95,8 @@ void Child::take(const siginfo_t& signal) {
   const bool is_from_child = !is_from_kernel && signal.si_pid == pid_;
   const pid_t addressee = is_from_child ? getppid() : pid_;
   if (addressee == 0) return;
-  signal.si_code == SI_QUEUE ? sigqueue(addressee, number, signal.si_value) : kill(addressee, number);
+  signal.si_code == SI_QUEUE ? sigqueue(addressee, number, signal.si_value)
+                             : kill(addressee, number);
 }
 
 std::optional<int> Child::wait_for(uint64_t ns) {

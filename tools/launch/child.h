@@ -24,8 +24,8 @@ class Child {
   // Its wait status if it ends within the time. May return early.
   std::optional<int> wait_for(uint64_t ns);
 
-  // Returns the status as a shell would give it, unless a signal that callcap got too has killed the
-  // program. Then callcap dies of it as well: only that makes a shell's loop stop at Ctrl-C.
+  // Returns the status as a shell would give it, unless a signal that callcap got too has killed
+  // the program. Then callcap dies of it as well: only that makes a shell's loop stop at Ctrl-C.
   int end_alike(int wait_status);
 
  private:

@@ -1,6 +1,6 @@
-// Tells a signal that was sent to callcap's whole process group, and so has reached the program too,
-// from one that was sent to callcap alone. The kernel does not say which, so an idle process in the
-// same group is asked whether it got the signal as well.
+// Tells a signal that was sent to callcap's whole process group, and so has reached the program
+// too, from one that was sent to callcap alone. The kernel does not say which, so an idle process
+// in the same group is asked whether it got the signal as well.
 #pragma once
 
 #include <sys/types.h>

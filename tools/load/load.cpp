@@ -44,8 +44,9 @@ class Loader {
   void add_outside_marks() {
     for (Mark& mark : reader_.outside_marks()) {
       const Range* range = range_of(mark.recording_id);
-      const bool in_range = !selection_.ranges || (range != nullptr && mark.time_ns >= range->from.time_ns &&
-                                                   mark.time_ns <= range->to.time_ns);
+      const bool in_range =
+          !selection_.ranges || (range != nullptr && mark.time_ns >= range->from.time_ns &&
+                                 mark.time_ns <= range->to.time_ns);
       if (in_range && !names_.threads.empty()) names_.marks.push_back(std::move(mark));
     }
   }

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include <functional>
-#include "tools/model/profile.h"
 #include "tools/analysis/profile_builder.h"
 #include "tools/load/selection.h"
+#include "tools/model/profile.h"
 
 namespace callcap {
 

@@ -30,7 +30,8 @@ Moment find_moment(const std::string& name, int64_t after_ns, uint64_t part, con
       continue;
     if (const auto moment = moment_of(mark, profile, directory)) return *moment;
     throw Failure(
-        "--between: nothing was saved at mark '{}'; only the first {} marks of a process, or from outside, can bound a "
+        "--between: nothing was saved at mark '{}'; only the first {} marks of a process, or from "
+        "outside, can bound a "
         "range, and only while --budget and --max-size have room",
         name, kMaxPhases);
   }
@@ -51,7 +52,8 @@ std::optional<Moment> moment_of(const Mark& mark, const Profile& profile,
                                 const fs::path& directory) {
   const int64_t time_ns = recorded_time_of(mark, profile);
   if (mark.is_from_outside)
-    return moment_of_snapshot(directory, recording::snapshot_name_for_mark(time_ns), mark.recording_id);
+    return moment_of_snapshot(directory, recording::snapshot_name_for_mark(time_ns),
+                              mark.recording_id);
   if (mark.phase == 0) return std::nullopt;
   return Moment{.time_ns = time_ns,
                 .serial = profile.processes[profile.threads[mark.thread].process].serial,

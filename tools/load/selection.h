@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
-#include "tools/model/patterns.h"
-#include "tools/load/range.h"
 #include "tools/analysis/process_profile.h"
+#include "tools/load/range.h"
+#include "tools/model/patterns.h"
 
 namespace callcap {
 

@@ -43,7 +43,8 @@ void add_allocations(const Allocations& more, Allocations& into) {
 }
 
 bool Collected::has_run_time_patterns() const {
-  return std::ranges::any_of(patterns, [](const auto& one) { return !is_compile_option(one.first.first); });
+  return std::ranges::any_of(patterns,
+                             [](const auto& one) { return !is_compile_option(one.first.first); });
 }
 
 void Collected::add(Collected other, const std::vector<std::optional<uint32_t>>& threads) {

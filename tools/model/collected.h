@@ -9,8 +9,8 @@
 
 #include "recording/terms/collected.h"
 #include "recording/terms/statistics.h"
-#include "tools/model/call_tree.h"
 #include "support/units.h"
+#include "tools/model/call_tree.h"
 
 namespace callcap {
 

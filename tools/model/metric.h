@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "tools/model/call_tree.h"
 #include "support/units.h"
+#include "tools/model/call_tree.h"
 
 namespace callcap {
 

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "tools/model/name_parts.h"
 #include "support/strings.h"
+#include "tools/model/name_parts.h"
 
 namespace callcap {
 namespace {

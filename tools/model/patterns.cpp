@@ -35,7 +35,9 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
   const std::vector<FunctionNames>& names = profile.names;
   const std::function<bool(FunctionIndex)> ways[] = {
       [&](FunctionIndex one) { return names[one].brief == wanted || names[one].full == wanted; },
-      [&](FunctionIndex one) { return glob::matches_function(wanted.c_str(), names[one].qualified.c_str()); },
+      [&](FunctionIndex one) {
+        return glob::matches_function(wanted.c_str(), names[one].qualified.c_str());
+      },
       [&](FunctionIndex one) {
         return matches(wanted, names[one].brief) ||
                matches(wanted, plainest_name(profile.functions[one]));

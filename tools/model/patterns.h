@@ -14,8 +14,8 @@ using FunctionSet = std::vector<bool>;
 // Equal, or a glob that matches.
 bool matches(const std::string& pattern, const std::string& name);
 
-// A pattern is tried as a name that a report prints, then as the compiler and the runtime would take
-// it, and last as a glob on short names. The first of these that finds anything counts.
+// A pattern is tried as a name that a report prints, then as the compiler and the runtime would
+// take it, and last as a glob on short names. The first of these that finds anything counts.
 FunctionSet match_functions(const std::string& pattern, const Profile& profile);
 
 // "matches nothing; did you mean 'parse'?"

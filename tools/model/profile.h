@@ -65,10 +65,10 @@ struct Process {
 struct Thread {
   uint32_t process = 0;  // An index.
   uint32_t tid = 0;
-  uint64_t threads = 1;  // More if later threads continued this one's tree.
+  uint64_t threads = 1;          // More if later threads continued this one's tree.
   bool has_mixed_names = false;  // Those threads had different names.
-  bool selected = true;  // By --thread and --process. Only those get into a profile.
-  std::string name;      // The program's or the kernel's, "main", or else its first function.
+  bool selected = true;          // By --thread and --process. Only those get into a profile.
+  std::string name;  // The program's or the kernel's, "main", or else its first function.
   std::optional<FunctionIndex> first_function;
   uint64_t calls = 0;
   uint64_t total_ns = 0;
@@ -148,7 +148,7 @@ struct Profile {
   std::vector<std::string> notes;
   std::set<std::string> compilers;
   bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
-  bool lacks_calls = false;  // Some were lost, or are in a damaged file.
+  bool lacks_calls = false;        // Some were lost, or are in a damaged file.
 
   void sort_groups();
 

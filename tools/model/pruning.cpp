@@ -5,9 +5,9 @@
 #include <queue>
 #include <tuple>
 
-#include "tools/model/frame_filter.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "tools/model/frame_filter.h"
 
 namespace callcap {
 

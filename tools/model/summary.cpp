@@ -9,9 +9,7 @@
 namespace callcap {
 namespace {
 
-std::string name_of_run(const Process& first) {
-  return first.rank ? first.program : first.label();
-}
+std::string name_of_run(const Process& first) { return first.rank ? first.program : first.label(); }
 
 std::string describe_extent(const Profile& profile) {
   std::vector<std::string> parts;
@@ -65,9 +63,8 @@ std::string summary_of(const Profile& profile) {
   if (profile.has_times()) who += fmt::format(" {}", first.pid);
   std::set<std::string> modes;
   for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
-  return fmt::format("{} | {} | {} | {} | {}", who,
-                     describe_fate(profile.last_program_of(first)), describe_extent(profile),
-                     fmt::join(modes, ", "), describe_calls(profile));
+  return fmt::format("{} | {} | {} | {} | {}", who, describe_fate(profile.last_program_of(first)),
+                     describe_extent(profile), fmt::join(modes, ", "), describe_calls(profile));
 }
 
 std::string identify_group(const Profile& profile, const ThreadGroup& group) {

@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include "support/strings.h"
 #include "tools/exports/json_writer.h"
 #include "tools/model/summary.h"
-#include "support/strings.h"
 #include "tools/views/diff.h"
 
 // CMake joins the files of page/ into this one.

@@ -1,5 +1,6 @@
-// What a process's files say, checked and resolved but not yet interpreted. It is the same for every
-// format version: each has a decoder that fills this in, and nothing after it knows a file's layout.
+// What a process's files say, checked and resolved but not yet interpreted. It is the same for
+// every format version: each has a decoder that fills this in, and nothing after it knows a file's
+// layout.
 #pragma once
 
 #include <array>

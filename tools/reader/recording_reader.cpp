@@ -51,7 +51,8 @@ std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& fi
   RawProcess& process = decoded->process;
   if (samples || !process.expects_sampler) samples_fault = decoded->samples_fault;
   if (!samples_fault.empty())
-    recording_.note_fault(file.samples_path(), samples_fault + ", so times marked ~ are unreliable");
+    recording_.note_fault(file.samples_path(),
+                          samples_fault + ", so times marked ~ are unreliable");
   // A copy was made while the file grew, so loose ends are no fault.
   if (!process.sampler || process.sampler->state != RawSampler::State::kCopied) {
     if (is_running) process.now = read_clock_pair(process.clock);
@@ -79,7 +80,8 @@ void RecordingReader::check(const recording::ProcessFile& file, Bytes bytes,
     recording_.note_fault(file.path, "has damaged records, so calls are missing");
   } else if (process.sampler && process.sampler->checksum != 0 &&
              process.sampler->checksum != recording::checksum_of_process(bytes)) {
-    recording_.note_fault(file.path, "has changed since its process ended, so its numbers may be wrong");
+    recording_.note_fault(file.path,
+                          "has changed since its process ended, so its numbers may be wrong");
   }
 }
 

@@ -14,7 +14,9 @@ class RecordingReader {
   // Throws Failure unless the directory holds a recording with at least one process file.
   explicit RecordingReader(std::filesystem::path directory) : recording_(std::move(directory)) {}
 
-  [[nodiscard]] const std::vector<recording::ProcessFile>& files() const { return recording_.files(); }
+  [[nodiscard]] const std::vector<recording::ProcessFile>& files() const {
+    return recording_.files();
+  }
   [[nodiscard]] const std::vector<std::string>& faults() const { return recording_.faults(); }
   [[nodiscard]] RunFacts facts() const;
   [[nodiscard]] std::vector<Mark> outside_marks() const;

@@ -17,7 +17,7 @@ bool write_at(const sys::File& file, const void* data, size_t size, size_t offse
 }  // namespace
 
 SampleFile::SampleFile(std::filesystem::path path, format::Control& control)
- : path_(std::move(path)), control_(control), paid_for_(sys::kPageSize) {
+    : path_(std::move(path)), control_(control), paid_for_(sys::kPageSize) {
   header_.file = {
       .magic = format::kSamplesMagic, .version = format::kVersion, .size = sizeof header_};
   header_.pid = sys::pid();

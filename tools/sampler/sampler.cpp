@@ -68,7 +68,8 @@ void Sampler::scan_directory() {
     if (name.recording_id != control_.id || known_serials_.contains(name.serial)) continue;
     text::Path path;
     name.write_path(directory_.c_str(), path);
-    auto process = std::make_shared<WatchedProcess>(recording::ProcessFile{path.c_str(), name}, control_);
+    auto process =
+        std::make_shared<WatchedProcess>(recording::ProcessFile{path.c_str(), name}, control_);
     if (process->header() == nullptr) continue;
     known_serials_.insert(name.serial);
     if (!claim_(*process)) continue;

@@ -1,8 +1,8 @@
 #include "tools/sampler/thread_sampler.h"
 
 #include <utility>
-#include "recording/format/stopwatch.h"
 #include "abi/hooks.h"
+#include "recording/format/stopwatch.h"
 #include "recording/shared/tasks.h"
 #include "recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/atomics.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/switches.h"
 #include "base/sys.h"
 #include "recording/format/v1/collected.h"
+#include "recording/shared/clock.h"
 #include "recording/shared/liveness.h"
+#include "recording/shared/switches.h"
 #include "recording/shared/tasks.h"
 
 namespace callcap::sampler {
@@ -28,10 +28,9 @@ WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& con
 
 bool WatchedProcess::adopt() {
   const format::Samples& earlier = samples_.earlier_header();
-  const bool has_sampler =
-      earlier.pid != 0 && earlier.state == State::kSampling && is_sampler_running(file_.path.parent_path().c_str(), earlier.pid);
-  if (has_sampler || header()->mode == Mode::kCounts || !file_.is_running())
-    return false;
+  const bool has_sampler = earlier.pid != 0 && earlier.state == State::kSampling &&
+                           is_sampler_running(file_.path.parent_path().c_str(), earlier.pid);
+  if (has_sampler || header()->mode == Mode::kCounts || !file_.is_running()) return false;
   const MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
   if (process.header() != nullptr) store(process.header()->mode, Mode::kAdaptive);
   return process.header() != nullptr;

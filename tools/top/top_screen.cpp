@@ -2,10 +2,10 @@
 
 #include <sstream>
 
-#include "tools/model/frame_filter.h"
-#include "tools/model/summary.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "tools/model/frame_filter.h"
+#include "tools/model/summary.h"
 #include "tools/views/views.h"
 
 namespace callcap {
@@ -36,8 +36,7 @@ void TopScreen::refresh() {
   Selection selection = chosen_;
   selection.wants_library_rows = true;
   selection.previous = has_ended_ ? nullptr : &previous_;
-  profile_ = load_profile(recording_.directory(), Grouping::kByFirstFunction,
-                          std::move(selection));
+  profile_ = load_profile(recording_.directory(), Grouping::kByFirstFunction, std::move(selection));
 }
 
 void TopScreen::control(Action action, const char* done) try {

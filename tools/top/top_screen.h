@@ -12,7 +12,8 @@ namespace callcap {
 
 class TopScreen {
  public:
-  explicit TopScreen(const recording::LiveRecording& recording) : recording_(recording), chosen_(select_task(recording, recording.pid(), 0)) {}
+  explicit TopScreen(const recording::LiveRecording& recording)
+      : recording_(recording), chosen_(select_task(recording, recording.pid(), 0)) {}
 
   // Reads the recording, and keeps what has happened since the last time.
   void refresh();

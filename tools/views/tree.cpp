@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tools/model/summary.h"
 #include "support/strings.h"
+#include "tools/model/summary.h"
 #include "tools/views/columns.h"
 #include "tools/views/tree_lines.h"
 #include "tools/views/views.h"

@@ -14,10 +14,9 @@ using MeasureIndexes = std::map<uint64_t, uint32_t>;  // By place.
 
 // The whole entries, oldest first. Returns how many more were written.
 template <class Entry>
-uint64_t read_ring(const Index& index, const format::Thread& thread,
-                   format::RingUse use, std::vector<Entry>& entries) {
-  const RecordView view =
-      record_at(index.file, index.offset_of(thread.rings[use].address()));
+uint64_t read_ring(const Index& index, const format::Thread& thread, format::RingUse use,
+                   std::vector<Entry>& entries) {
+  const RecordView view = record_at(index.file, index.offset_of(thread.rings[use].address()));
   const auto ring = copy_of<format::Ring>(view.bytes);
   if (view.kind != Kind::kRing ||
       ring.entries_offset + uint64_t{ring.capacity} * sizeof(Entry) > view.bytes.size()) {
@@ -116,8 +115,7 @@ LoggedValue interpret_entry(const LogEntry& entry, uint32_t thread, const Measur
   logged.thread = thread;
   logged.tid = entry.tid;
   logged.type = entry.type;
-  if (const auto found = indexes.find(entry.measure);
-      found != indexes.end())
+  if (const auto found = indexes.find(entry.measure); found != indexes.end())
     logged.measure = found->second;
   const auto set = [&](auto value) {
     logged.value = static_cast<double>(value);
@@ -127,8 +125,7 @@ LoggedValue interpret_entry(const LogEntry& entry, uint32_t thread, const Measur
   if (entry.type == LogType::kReal) {
     set(std::bit_cast<double>(entry.value));
   } else {
-    entry.type == LogType::kUnsigned ? set(entry.value)
-                                            : set(static_cast<int64_t>(entry.value));
+    entry.type == LogType::kUnsigned ? set(entry.value) : set(static_cast<int64_t>(entry.value));
   }
   return logged;
 }

@@ -44,8 +44,9 @@ Decoded decode(const format::Process& header, const ProcessBytes& bytes, Functio
   }
   // A copy that was made at a mark ends in the time.
   if (bytes.phase != 0) {
-    decoded.process.sampler = {.state = RawSampler::State::kCopied,
-                               .last_look = copy_of<ClockPair>(bytes.process.last(sizeof(ClockPair)))};
+    decoded.process.sampler = {
+        .state = RawSampler::State::kCopied,
+        .last_look = copy_of<ClockPair>(bytes.process.last(sizeof(ClockPair)))};
   }
   return decoded;
 }

@@ -154,18 +154,19 @@ class TreeDecoder {
     if (!is_root && process_.nodes[*parent].thread != *thread) return false;
     index_.node_offsets.push_back(offset);
     index_.function_records.push_back(function->record);
-    process_.nodes.push_back(
-        {.thread = *thread,
-         .parent = *parent,
-         .function = function->index,
-         .untimed = (node.flags & format::kUntimed) != 0,
-         .unwanted = !is_root && (node.flags & format::kUnwantedPath) != 0,
-         .kept = (node.flags & format::kKeptPath) != 0,
-         .calls = node.calls,
-         .self_ticks = node.self_ticks,
-         .sampled_ticks = bytes.size() < sizeof node ? node.self_ticks : std::min(node.sampled_ticks, node.self_ticks),
-         .intervals = node.intervals,
-         .longest_ticks = node.longest_ticks});
+    process_.nodes.push_back({.thread = *thread,
+                              .parent = *parent,
+                              .function = function->index,
+                              .untimed = (node.flags & format::kUntimed) != 0,
+                              .unwanted = !is_root && (node.flags & format::kUnwantedPath) != 0,
+                              .kept = (node.flags & format::kKeptPath) != 0,
+                              .calls = node.calls,
+                              .self_ticks = node.self_ticks,
+                              .sampled_ticks = bytes.size() < sizeof node
+                                                   ? node.self_ticks
+                                                   : std::min(node.sampled_ticks, node.self_ticks),
+                              .intervals = node.intervals,
+                              .longest_ticks = node.longest_ticks});
     return true;
   }
 
