@@ -5,9 +5,10 @@ from debian_programs import real_programs
 from measure import Command, interleave, output_of, print_table, ratio
 
 
-def code_size(binary: Path) -> int:
+def code_and_constants(binary: Path) -> int:
     sections = (line.split() for line in output_of(["size", "-A", binary]).splitlines())
-    return next(int(fields[1]) for fields in sections if fields[:1] == [".text"])
+    return sum(int(fields[1]) for fields in sections
+               if fields and fields[0].startswith((".text", ".rodata")))
 
 
 def run(rounds: int) -> None:
@@ -17,7 +18,7 @@ def run(rounds: int) -> None:
                            for name in ("plain", "hooked")}, min(rounds, 3))
         hooked, plain = program.build(True), program.build(False)
         rows.append([program.name, str(ratio(runs["hooked"], runs["plain"])),
-                     f"{code_size(hooked) / code_size(plain):.2f}",
+                     f"{code_and_constants(hooked) / code_and_constants(plain):.2f}",
                      f"{hooked.stat().st_size / plain.stat().st_size:.2f}"])
     print_table("Building at -O2, against the plain build",
-                ["", "compile time", "machine code", "whole file"], rows)
+                ["", "compile time", "code and read-only data", "whole file"], rows)

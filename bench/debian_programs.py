@@ -1,11 +1,11 @@
-"""A compressor, a database and a threaded sequence aligner, from Debian's source packages."""
+"""A compressor, a database, a sequence aligner and a C++ library, from Debian's source packages."""
 import random
 import subprocess
 from functools import cache
 from pathlib import Path
 
 from measure import ROOT, WORK, Words, output_of
-from programs import WORKLOADS, Program
+from programs import WORKLOADS, Program, workload
 
 
 def source_of(package: str) -> Path:
@@ -66,6 +66,12 @@ def minimap2() -> Program:
                    align_on_two_threads, threads=2)
 
 
+def yaml() -> Program:
+    directory = source_of("yaml-cpp")
+    return workload("yaml.cpp", 4, *sorted((directory / "src").glob("*.cpp")),
+                    flags=(f"-I{directory / 'include'}",))
+
+
 @cache
 def real_programs() -> list[Program]:
-    return [*WORKLOADS, bzip2(), sqlite(), minimap2()]
+    return [*WORKLOADS, bzip2(), sqlite(), minimap2(), yaml()]

@@ -1,18 +1,19 @@
 """What one call costs, on one thread and on two, and what a process and a run cost to start."""
+from dataclasses import replace
+
 from measure import (Command, Words, added_seconds, calls_made_by, interleave, middle_of,
                      print_table, recorded)
+from overhead import modes
 from programs import CALLS, Program, probe
 
 START_UPS_PER_ROUND = 10
 
 
-def ns_per_call(program: Program, flags: list[str], threads: int, rounds: int) -> list[str]:
-    scale = threads if program is not CALLS else program.scale
-    hooked = program.command(True, *flags, scale=scale)
-    runs = interleave({"plain": Command(program.command(False, *flags, scale=scale)),
-                       "counts": Command(hooked, {"CALLCAP_MODE": "counts"}),
-                       "adaptive": recorded(hooked)}, rounds)
-    calls = calls_made_by(hooked) / threads
+def ns_per_call(program: Program, flags: list[str], rounds: int) -> list[str]:
+    commands = modes(program, *flags)
+    del commands["exact"]
+    runs = interleave(commands, rounds)
+    calls = calls_made_by(commands["counts"].words) / program.threads
     return [str(middle_of(1e9 * seconds / calls
                           for seconds in added_seconds(runs[mode], runs["plain"])))
             for mode in ("counts", "adaptive")]
@@ -32,10 +33,11 @@ def start_up(rounds: int) -> None:
 
 
 def run(rounds: int) -> None:
-    busy = probe("busy_threads.c")
+    one = probe("busy_threads.c")
+    two = replace(one, scale=2, threads=2)  # Its argument is the number of threads.
     print_table("Nanoseconds added to a call", ["", "counts", "adaptive"],
-                [["calls", *ns_per_call(CALLS, [], 1, rounds)],
-                 ["calls, i386", *ns_per_call(CALLS, ["-m32"], 1, rounds)],
-                 ["one busy thread", *ns_per_call(busy, [], 1, rounds)],
-                 ["each of two", *ns_per_call(busy, [], 2, rounds)]])
+                [["calls", *ns_per_call(CALLS, [], rounds)],
+                 ["calls, i386", *ns_per_call(CALLS, ["-m32"], rounds)],
+                 ["one busy thread", *ns_per_call(one, [], rounds)],
+                 ["each of two", *ns_per_call(two, [], rounds)]])
     start_up(rounds)

@@ -9,12 +9,14 @@ import fixed_costs
 import interfaces
 import limits
 import overhead
+import postgres
 import shared_core
 import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
     "shared-core": shared_core.run,
+    "postgres": postgres.run,
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,

@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import statistics
@@ -123,6 +124,13 @@ def model_of(recorder: Command) -> Any:
         run_in(recorder, Path(scratch))
         return json.loads(output_of([CALLCAP, "export", "recording", "--format", "json"],
                                     Path(scratch)))
+
+
+def reported_slowdown(recording: Path) -> str:
+    """What the report's share of time for the hooks amounts to."""
+    report = output_of([CALLCAP, "report", recording, "--width", "200"])
+    share = float(re.findall(r"hooks about .* \(([\d.]+)%\)", report)[0])
+    return f"{100 / (100 - share):.2f}"
 
 
 def calls_made_by(program: Words) -> int:

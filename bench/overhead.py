@@ -1,13 +1,12 @@
 """Slowdown and bytes written: each mode beside the plain build and other profilers."""
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from chart import draw_slowdowns
 from debian_programs import real_programs
-from measure import (CALLCAP, Command, Figure, Run, Words, added_seconds, calls_made_by, capped,
-                     interleave, mean_of, median_seconds, middle_of, output_of, print_table, ratio,
-                     recorded, require, run_in, run_once, scratch_directory, size_text)
+from measure import (Command, Figure, Run, Words, added_seconds, calls_made_by, capped, interleave,
+                     mean_of, median_seconds, print_table, ratio, recorded, reported_slowdown,
+                     require, run_in, run_once, scratch_directory, size_text)
 from programs import CALLS, Program, probe
 
 # A tracer can write gigabytes for each second of a program's plain run.
@@ -29,9 +28,9 @@ def modes(program: Program, *flags: str, scale: int = 0) -> dict[str, Command]:
     }
 
 
-def unsampled_modes(program: Program) -> dict[str, Command]:
+def idle_modes(program: Program) -> dict[str, Command]:
     hooked = program.command(True)
-    return {**{mode: Command(hooked, {"CALLCAP_MODE": mode}) for mode in ("counts", "never")},
+    return {"never": Command(hooked, {"CALLCAP_MODE": "never"}),
             "waiting": Command(hooked, {"CALLCAP_START": "wait"})}
 
 
@@ -44,7 +43,7 @@ def variants(program: Program) -> dict[str, Command]:
     reads = 2 * calls_made_by(hooked) // program.threads
     return {
         **modes(program),
-        **unsampled_modes(program),
+        **idle_modes(program),
         "clock reads": Command(probe("clock_reads.c").command(False, scale=reads)),
         "perf record -g": under_perf(program.command(False)),
         "perf's start": under_perf(["true"]),
@@ -80,17 +79,18 @@ def compare_longer(program: Program, rounds: int) -> dict[str, Figure]:
     return {f"{mode}, {LONGER}x the work": ratio(runs[mode], plain) for mode in runs}
 
 
-def estimated_share(program: Program, scale: int) -> float:
-    """The hooks' share of the time, as the report's first line gives it."""
+def estimate_beside(slowdown: Figure, program: Program, scale: int) -> str:
     with scratch_directory() as scratch:
         run_in(recorded(program.command(True, scale=scale)), Path(scratch))
-        report = output_of([CALLCAP, "report", "recording", "--width", "200"], Path(scratch))
-    return float(re.findall(r"hooks about .* \(([\d.]+)%\)", report)[0])
+        return f"{reported_slowdown(Path(scratch) / 'recording')} / {slowdown.median:.2f}"
 
 
-def estimate_beside(slowdown: Figure, program: Program, scale: int) -> str:
-    estimate = middle_of(estimated_share(program, scale) for _ in range(3)).median
-    return f"{estimate:.0f}% / {100 - 100 / slowdown.median:.0f}%"
+def add_slowdowns(program: Program, runs: dict[str, list[Run]], slowdowns: Slowdowns,
+                  plain_times: dict[str, float]) -> None:
+    plain_times[program.name] = median_seconds(runs["plain"])
+    for variant in runs:
+        if variant != "plain":
+            slowdowns[variant][program.name] = ratio(runs[variant], runs["plain"])
 
 
 def print_slowdowns(title: str, slowdowns: Slowdowns, plain_times: dict[str, float]) -> None:
@@ -107,13 +107,11 @@ def run(rounds: int) -> None:
         require(peer)
     slowdowns: Slowdowns = defaultdict(dict)
     written: dict[str, dict[str, int]] = defaultdict(dict)
-    plain_times, estimates = {}, []
+    plain_times: dict[str, float] = {}
+    estimates = []
     for program in [*real_programs(), CALLS]:
         runs = compare(program, rounds)
-        plain = runs.pop("plain")
-        plain_times[program.name] = median_seconds(plain)
-        for variant in runs:
-            slowdowns[variant][program.name] = ratio(runs[variant], plain)
+        add_slowdowns(program, runs, slowdowns, plain_times)
         longer = compare_longer(program, rounds)
         for variant, slowdown in longer.items():
             slowdowns[variant][program.name] = slowdown
@@ -134,7 +132,7 @@ def run(rounds: int) -> None:
                 [[variant, *(size_text(row[name]) if name in row else "-" for name in plain_times)]
                  for variant, row in written.items()])
     short, long = zip(*estimates)
-    print_table("The hooks' share of the time in mode adaptive: reported / measured",
+    print_table("Slowdown in mode adaptive: reported / measured",
                 ["", *plain_times], [["short run", *short], [f"{LONGER}x the work", *long]])
     draw_slowdowns({variant: {one.name: slowdowns[variant][one.name] for one in real_programs()}
                     for variant in ("perf record -g", "counts", "adaptive", "gprof")})
@@ -142,11 +140,7 @@ def run(rounds: int) -> None:
 
 def run_on_i386(rounds: int) -> None:
     slowdowns: Slowdowns = defaultdict(dict)
-    plain_times = {}
+    plain_times: dict[str, float] = {}
     for program in [*real_programs(), CALLS]:
-        runs = interleave(modes(program, *I386), rounds)
-        plain = runs.pop("plain")
-        plain_times[program.name] = median_seconds(plain)
-        for variant in runs:
-            slowdowns[variant][program.name] = ratio(runs[variant], plain)
+        add_slowdowns(program, interleave(modes(program, *I386), rounds), slowdowns, plain_times)
     print_slowdowns("Slowdown against the plain -O2 -m32 -msse2 build", slowdowns, plain_times)

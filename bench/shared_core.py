@@ -8,7 +8,7 @@ import subprocess
 
 from debian_programs import real_programs
 from measure import Command, middle_of, reap, scratch_directory
-from overhead import Slowdowns, print_slowdowns, unsampled_modes
+from overhead import Slowdowns, idle_modes, modes, print_slowdowns
 from programs import CALLS
 
 
@@ -30,11 +30,11 @@ def run(rounds: int) -> None:
     slowdowns: Slowdowns = {}
     plain_times = {}
     for program in [*real_programs(), CALLS]:
-        modes = unsampled_modes(program)
-        runs = [processor_seconds({"plain": Command(program.command(False)), **modes})
-                for _ in range(rounds)]
+        commands = {name: command for name, command in modes(program).items()
+                    if name in ("plain", "counts")} | idle_modes(program)
+        runs = [processor_seconds(commands) for _ in range(rounds)]
         plain_times[program.name] = middle_of(run["plain"] for run in runs).median
-        for mode in modes:
+        for mode in list(commands)[1:]:
             slowdowns.setdefault(mode, {})[program.name] = middle_of(
                 run[mode] / run["plain"] for run in runs)
     print_slowdowns("Processor time on a shared core", slowdowns, plain_times)

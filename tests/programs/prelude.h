@@ -55,3 +55,12 @@ UNHOOKED static void expect_clean_exit(pid_t child) {
   int status = -1;
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
+
+// Tells the test that the program has got this far, and waits for its answer.
+UNHOOKED static void tell_and_await(const char* told, const char* answer) {
+  fclose(fopen(told, "w"));
+  for (int tries = 0; access(answer, F_OK) != 0; ++tries) {
+    CHECK(tries < 100000);
+    usleep(1000);
+  }
+}

@@ -50,11 +50,14 @@ Sandbox::~Sandbox() {
 }
 
 Result Sandbox::run(const std::string& command) const {
+  constexpr const char* kPrologue = R"(exec 2>.stderr
+await_file() { for _ in $(seq 10000); do [ -e "$1" ] && return; sleep 0.01; done; return 1; }
+)";
   const std::string line = fmt::format(
       "cd {} && exec 2>/dev/null && ulimit -c 0 && PATH={}/bin:{}:$PATH SOURCE={} CLANG={} "
       "timeout -k 1 240 bash -o pipefail -c {} </dev/null; exit $?",
       shell_quoted(directory_.native()), shell_quoted(CALLCAP_BUILD_DIR), CALLCAP_LLVM_BIN_DIR,
-      shell_quoted(CALLCAP_SOURCE_DIR), CALLCAP_CLANG, shell_quoted("exec 2>.stderr\n" + command));
+      shell_quoted(CALLCAP_SOURCE_DIR), CALLCAP_CLANG, shell_quoted(kPrologue + command));
   // Reading to the end of the pipe also waits for descendants that outlive the command.
   FILE* pipe = popen(line.c_str(), "r");
   Result result;
@@ -116,6 +119,11 @@ std::string Sandbox::report(const std::string& options) const {
 Counts Sandbox::folded(const std::string& metric, const std::string& options) const {
   return parse_folded(
       ok(fmt::format("callcap export rec --format folded --metric {} {}", metric, options)));
+}
+
+Lines Sandbox::json(const std::string& filter, const std::string& options) const {
+  return split(ok(fmt::format("callcap export rec --format json {} | jq -r {}", options,
+                              shell_quoted(filter))));
 }
 
 std::vector<Record> Sandbox::table(const std::string& options) const {

@@ -45,7 +45,8 @@ class Sandbox : public ::testing::Test {
   Sandbox();
   ~Sandbox() override;
 
-  // Runs bash with $SOURCE set to the checkout and $CLANG to plain Clang.
+  // Runs bash with $SOURCE set to the checkout and $CLANG to plain Clang. It has the function
+  // `await_file FILE`.
   [[nodiscard]] Result run(const std::string& command) const;
   // Its stdout. Ends the test unless it exits 0.
   std::string ok(const std::string& command) const;  // NOLINT(modernize-use-nodiscard)
@@ -74,6 +75,8 @@ class Sandbox : public ::testing::Test {
   [[nodiscard]] Counts calls(const std::string& options = "") const {
     return folded("calls", options);
   }
+  // The lines that a jq filter makes of the JSON export.
+  [[nodiscard]] Lines json(const std::string& filter, const std::string& options = "") const;
   [[nodiscard]] std::vector<Record> table(const std::string& options) const;
 
  private:

@@ -72,7 +72,7 @@ Arguments compile_flags(const Invocation& invocation) {
     throw Failure("the exclusions take over 128 KiB; replace some names by globs");
   return allowed_to_go_unused(
       {"-fpass-plugin=" + plugin_path().string(),
-       // See plugin/select.cpp.
+       // See plugin/choose/select.cpp.
        "-Xclang", "-finstrument-function-entry-bare", "-Xclang", "-default-function-attr",
        "-Xclang",
        fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin()),

@@ -10,8 +10,7 @@
 namespace callcap::format {
 
 // The mangled name, the source file, the signature and the external calls follow at
-// `strings_offset`, each ending in NUL. plugin/parameters.h and plugin/external_calls.h describe
-// the last two.
+// `strings_offset`, each ending in NUL. The headers in plugin/hooks describe the last two.
 struct alignas(8) Function {
   static constexpr Kind kKind = Kind::kFunction;
   Record record;

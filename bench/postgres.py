@@ -1,0 +1,81 @@
+"""PostgreSQL 15 as a large program: queries, initdb, its own tests, and the size of its code."""
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from build_cost import code_and_constants
+from debian_programs import source_of
+from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
+                     print_table, ratio, reported_slowdown, run_once, size_text)
+from programs import PLUGIN
+
+# PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
+PLACE = Path(tempfile.gettempdir()) / f"callcap-bench-{os.getuid()}"
+AS_USER = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] * (os.getuid() == 0)
+CALLCAP = PLACE / "callcap/bin/callcap"
+SCRIPT = PLACE / "postgres"
+
+
+def prepare() -> None:
+    PLACE.mkdir(exist_ok=True)
+    if AS_USER:
+        shutil.chown(PLACE, "nobody")
+    output_of(["cmake", "--install", ROOT / "build", "--prefix", PLACE / "callcap"], ROOT)
+    shutil.copy(ROOT / "bench/workloads/postgres", SCRIPT)
+    if not (PLACE / "source").exists():
+        shutil.copytree(source_of("postgresql-15"), PLACE / "source")
+    for name, compiler in (("plain", "clang-19"), ("hooked", f"{CALLCAP}-cc")):
+        done = PLACE / name / "built"
+        if not done.exists() or name == "hooked" and done.stat().st_mtime < PLUGIN.stat().st_mtime:
+            shutil.rmtree(PLACE / name, ignore_errors=True)
+            subprocess.run([*AS_USER, "env", f"CC={compiler}", SCRIPT, "build", PLACE / "source",
+                            PLACE / name], cwd=PLACE, check=True)
+            done.touch()
+        output_of([*AS_USER, "env", "CALLCAP_MODE=never", SCRIPT, "load", PLACE / name], PLACE)
+
+
+def work(step: str, build: str) -> Words:
+    if step == "initdb":
+        return [PLACE / build / "install/bin/initdb", "--no-sync", "-A", "trust", "-D", "data"]
+    return [SCRIPT, step, PLACE / build]
+
+
+def variants(step: str, modes: list[str]) -> dict[str, Command]:
+    """Each starts afresh in a directory of its own, where its recording stays."""
+    def command(name: str, *words: str | Path) -> Command:
+        script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
+        return Command([*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words])
+
+    return {"plain": command("plain", *work(step, "plain")),
+            **{mode: command(mode, CALLCAP, "record", "-o", "recording", "--mode", mode, "--",
+                             *work(step, "hooked")) for mode in modes}}
+
+
+def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
+    cells = [step, f"{median_seconds(runs['plain']):.1f} s", mode,
+             str(ratio(runs[mode], runs["plain"]))]
+    if mode == "never":
+        return [*cells, "", "", "", ""]
+    recording = PLACE / f"{step}-{mode}/recording"
+    report = run_once(Command([CALLCAP, "report", recording]))
+    lost = " lost" in output_of([CALLCAP, "report", recording])
+    return [*cells, reported_slowdown(recording) if mode == "adaptive" else "",
+            size_text(disk_usage(recording)) + (", with losses" if lost else ""),
+            f"{report.seconds:.1f} s", size_text(report.peak_memory)]
+
+
+def run(rounds: int) -> None:
+    prepare()
+    rows = []
+    for step, modes, most in (("oltp", ["counts", "adaptive"], 9),
+                              ("initdb", ["never", "adaptive"], 9), ("check", ["adaptive"], 3)):
+        runs = interleave(variants(step, modes), min(rounds, most))
+        rows += [row(step, mode, runs) for mode in modes]
+    print_table("PostgreSQL, against the plain -O2 build",
+                ["", "plain", "mode", "slowdown", "reported", "disk", "report", "its memory"], rows)
+    plain, hooked = (code_and_constants(PLACE / build / "install/bin/postgres")
+                     for build in ("plain", "hooked"))
+    print(f"\nCode and read-only data: {size_text(plain)} plain, {hooked / plain:.2f} times that "
+          "with hooks")

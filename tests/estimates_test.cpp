@@ -1,0 +1,114 @@
+// The estimates of time, waits and hook cost, on hand-built input.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "recording/format/stopwatch.h"
+#include "tools/analysis/hook_cost.h"
+#include "tools/analysis/waits.h"
+
+namespace callcap::analysis {
+namespace {
+
+using ::testing::ElementsAre;
+
+// A root, a timed caller of 1,000 ticks, and two callees of it. A tick is a nanosecond.
+RawProcess caller_and_two_callees() {
+  RawProcess process;
+  process.threads.resize(1);
+  process.nodes = {
+      {},
+      {.parent = 0, .function = 10, .calls = 1, .self_ticks = 1000, .sampled_ticks = 1000},
+      {.parent = 1, .function = 11, .calls = 10},
+      {.parent = 1, .function = 12, .calls = 10}};
+  return process;
+}
+
+TEST(SelfTimes, TheCostOfReadingTheClockComesOutButLeavesNothingNegative) {
+  RawProcess process = caller_and_two_callees();
+  process.costs.timed_event = 10;
+  process.nodes[1].intervals = 21;
+  process.nodes[2].self_ticks = 60;
+  process.nodes[2].intervals = 10;
+  const SelfTimes times = estimate_self_times(process, {});
+  EXPECT_THAT(times.ns, ElementsAre(0, 790, 0, 0));
+  EXPECT_THAT(times.removed_ns, ElementsAre(270));
+  EXPECT_THAT(times.is_sampled, ElementsAre(false, false, false, false));
+}
+
+TEST(SelfTimes, SamplesSplitOnlyWhatWasMeasuredTogetherUnderASampler) {
+  RawProcess process = caller_and_two_callees();
+  process.nodes[1].sample_weight = 1;
+  process.nodes[2].untimed = true;
+  process.nodes[2].sample_weight = 3;
+  process.nodes[3].self_ticks = process.nodes[3].sampled_ticks = 70;
+  process.nodes[3].sample_weight = 50;
+  EXPECT_THAT(estimate_self_times(process, {}).ns, ElementsAre(0, 250, 750, 70));
+  process.nodes[1].sampled_ticks = 400;
+  EXPECT_THAT(estimate_self_times(process, {}).ns, ElementsAre(0, 700, 300, 70));
+}
+
+TEST(SelfTimes, AThreadThatHangsIsChargedUpToTheEnd) {
+  RawProcess process = caller_and_two_callees();
+  process.threads[0].current = 3;
+  process.threads[0].last_event_ticks = 1000;
+  EXPECT_THAT(estimate_self_times(process, {.ns_per_tick = 2, .end_ticks = 1500}).ns,
+              ElementsAre(0, 2000, 0, 1000));
+}
+
+TEST(SelfTimes, ACallAndItsReturnMoveToTheCalleeAsFarAsTheCallersTimeGoes) {
+  RawProcess process = caller_and_two_callees();
+  process.fast_calls = {{.caller = 1, .callee = 2, .calls = 10}};
+  process.costs.bare_call = 5;
+  EXPECT_THAT(estimate_self_times(process, {}).ns, ElementsAre(0, 950, 50, 0));
+  process.costs.bare_call = 500;
+  EXPECT_THAT(estimate_self_times(process, {}).ns, ElementsAre(0, 0, 1000, 0));
+}
+
+TEST(HookCost, AKeptFunctionPaysForItsCallToo) {
+  RawProcess process = caller_and_two_callees();
+  process.fast_calls = {{.caller = 1, .callee = 2, .calls = 10},
+                        {.caller = 1, .callee = 3, .calls = 10}};
+  process.costs = {.fast_hooks = 2, .bare_call = 3};
+  process.nodes[3].kept = true;
+  const HookCost cost = estimate_hook_cost(process, 1, estimate_self_times(process, {}));
+  EXPECT_THAT(cost.by_node, ElementsAre(0, 0, 20, 50));
+  EXPECT_THAT(cost.by_thread, ElementsAre(70));
+}
+
+TEST(HookCost, ItNeverExceedsTheTimeThatThereWas) {
+  RawProcess process = caller_and_two_callees();
+  process.fast_calls = {{.caller = 1, .callee = 2, .calls = 10}};
+  process.costs.fast_hooks = 1e6;
+  EXPECT_THAT(estimate_hook_cost(process, 1, estimate_self_times(process, {})).by_thread,
+              ElementsAre(1000));
+}
+
+TEST(WaitEstimate, SamplesDivideASelfTimeAndOnlyCodeWithoutHooksGetsARow) {
+  RawProcess process = caller_and_two_callees();
+  process.nodes[1].sample_weight = 10;
+  process.hooked_symbols = {"ours"};
+  process.samples = {
+      {.node = 1, .weight_ns = 6, .blocked_ns = 3, .external_call = "read", .library = "libc"},
+      {.node = 1, .weight_ns = 4, .external_call = "ours"}};
+  std::vector<Values> values(4);
+  values[1].self_ns = 1000;
+  const std::vector<TimeShare> shares = estimate_waits(process, values);
+  ASSERT_EQ(shares.size(), 2);
+  EXPECT_EQ(shares[0].ns, 600);
+  EXPECT_EQ(shares[0].blocked_ns, 300);
+  EXPECT_EQ(shares[0].library_function.value_or(Function{}).library, "libc");
+  EXPECT_EQ(shares[1].ns, 400);
+  EXPECT_FALSE(shares[1].library_function);
+}
+
+TEST(Stopwatch, TicksKeepTheirTopBitsOnAMachineThatHasRunForLong) {
+  namespace stopwatch = format::stopwatch;
+  for (const uint64_t start : {uint64_t{5}, (uint64_t{1} << 56U) - 3, uint64_t{1} << 60U}) {
+    const uint64_t running = stopwatch::flipped(0, start);
+    const uint64_t reading = stopwatch::reading(running, start + 1000);
+    EXPECT_EQ(stopwatch::whole_ticks(stopwatch::ticks_at(running, reading), start), start + 1000);
+  }
+}
+
+}  // namespace
+}  // namespace callcap::analysis

@@ -1,0 +1,21 @@
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+using Layers = Sandbox;
+
+TEST_F(Layers, AnIncludeAgainstTheArrowsFails) {
+  const std::string check = R"("$SOURCE/scripts/check-layers" .)";
+  ok(R"(cp -r "$SOURCE"/{.layers,abi,base,plugin,recording,runtime,support,tools} .)");
+  ok(check);
+  write("runtime/core/new.h", "#include \"runtime/api/mode.h\"\n");
+  write("tools/views/new.h", "#include \"recording/format/files.h\"\n");
+  const Result result = run(check);
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(split(result.out), ElementsAre(HasSubstr("runtime/core may not include"),
+                                             HasSubstr("tools/views may not include")));
+}
+
+}  // namespace
+}  // namespace callcap::test
