@@ -1,5 +1,5 @@
 // What compiled objects and the runtime agree on. Inline hooks bake all of it into user code, so
-// any change here needs a new hook version: new symbol names and a new soname.
+// any change here needs a new hook version: new symbol names, with the old ones kept as stubs.
 #pragma once
 
 #include <cstddef>
@@ -7,20 +7,24 @@
 
 namespace callcap::abi {
 
-inline constexpr uint16_t kHookVersion = 1;
-
-inline constexpr const char* kThreadSymbol = "__callcap_thread_v1";
 inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
-inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v1";
-inline constexpr const char* kValuesSymbol = "__callcap_values_v1";
-inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v1";
+inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v2";
+inline constexpr const char* kValuesSymbol = "__callcap_values_v2";
+inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v2";
+
+// The thread-local pointer to the thread's Cursor. Code for a shared library does not name it,
+// since its host may have no static TLS left. It reads the pointer's offset from a variable of its
+// own module, which the runtime fills in. While that is 0, every hook takes the thunks.
+inline constexpr const char* kCursorSymbol = "__callcap_cursor_v2";
+inline constexpr const char* kDormantCursorSymbol = "__callcap_dormant_cursor_v2";
+inline constexpr const char* kCursorOffsetSymbol = "__callcap_cursor_offset_v2";
 
 // x86-64 calls a thunk through the GOT. i386 calls through a pointer variable, the thunk's name
 // plus this suffix, because there a function's address may be a lazily bound PLT entry.
-inline constexpr const char* kEnterSymbol = "__callcap_enter_v1";
+inline constexpr const char* kEnterSymbol = "__callcap_enter_v2";
 // No symbol has "exit" in its name: PostgreSQL, for one, refuses a library that imports such a one.
-inline constexpr const char* kExitSymbol = "__callcap_return_v1";
-inline constexpr const char* kResumeSymbol = "__callcap_resume_v1";
+inline constexpr const char* kExitSymbol = "__callcap_return_v2";
+inline constexpr const char* kResumeSymbol = "__callcap_resume_v2";
 inline constexpr const char* kThunkPointerSuffix = "_pointer";
 
 // How a program is about to end without its exit handlers. kUnknown takes that back.
@@ -47,41 +51,64 @@ enum FunctionFlags : uint16_t {
 inline constexpr unsigned kCompilerShift = 8;
 inline constexpr uint16_t kCompilerMask = 0x7f00;
 
-// One constant per hooked function. Five NUL-terminated strings follow: the four of a
-// function's record, and the qualified name (empty where it equals the mangled one). The descriptor
-// of an allocated type has only its name.
-struct alignas(8) Descriptor {
-  uint64_t id;
-  uint32_t line;
-  uint16_t hook_version;
-  uint16_t flags;  // FunctionFlags
-
-  [[nodiscard]] const char* strings() const { return reinterpret_cast<const char*>(this + 1); }
+// What a descriptor refers to. Most are strings, which the linker merges.
+enum class Part : uint8_t {
+  kLine,  // The number itself, and no distance.
+  kName,  // Mangled.
+  kFile,
+  kSignature,
+  kQualifiedName,  // Absent where it equals the mangled one.
+  kCursorOffset,   // The module's kCursorOffsetSymbol, if the function's hooks read it.
+  kExternalCalls,  // As many as `external_calls` says.
 };
-static_assert(sizeof(Descriptor) == 16);
 
-// Odd, so that it differs from a disarmed cell's 0 and from the size at the start of a node.
+// One constant per hooked function, or allocated type. Its parts follow, each as the distance from
+// the descriptor, so that the loader has nothing to relocate.
+#pragma pack(push, 4)
+struct Descriptor {
+  uint64_t id;
+  uint16_t flags;  // FunctionFlags
+  uint8_t parts;   // A bit for each that is there.
+  uint8_t external_calls;
+
+  [[nodiscard]] bool has(Part part) const { return (parts >> static_cast<int>(part) & 1U) != 0; }
+
+  [[nodiscard]] int32_t word(Part part, unsigned index = 0) const {
+    for (int earlier = 0; earlier < static_cast<int>(part); ++earlier)
+      index += parts >> earlier & 1U;
+    return has(part) ? reinterpret_cast<const int32_t*>(this + 1)[index] : 0;
+  }
+
+  [[nodiscard]] const char* find(Part part, unsigned index = 0) const {
+    return has(part) ? reinterpret_cast<const char*>(this) + word(part, index) : "";
+  }
+};
+#pragma pack(pop)
+static_assert(sizeof(Descriptor) == 12);
+
+// A cell is armed for a function while its key is this times the thread's stamp. Both are odd.
 constexpr uint32_t key_of(uint64_t id) { return static_cast<uint32_t>(id) | 1U; }
 constexpr uint32_t hash_of(uint64_t id) { return static_cast<uint32_t>(id >> 32U); }
 
-// How many cells after a handle are its calls'. Two callees of one path share a cell with a chance
+// A path's row has a column for each function. Two callees of one path share a column with a chance
 // of one in this many, and the one that gets hot later then keeps taking the thunk.
-inline constexpr uint32_t kWindowCells = 1024;
-constexpr uint32_t cell_index_of(uint64_t id) { return hash_of(id) % kWindowCells; }
+inline constexpr uint32_t kColumns = 1024;
+constexpr uint32_t column_of(uint64_t id) { return hash_of(id) % kColumns; }
 
-// Says that a function is making its external call of this number, from 1. 0 says that none is.
 inline constexpr uint32_t kMostExternalCalls = 255;
-constexpr uint32_t external_call_word(uint64_t id, uint32_t number) {
-  return (key_of(id) & ~kMostExternalCalls) | number;
-}
 
-// An entry yields a token, which stands for the caller: its handle, or its node if the exit needs
-// the thunk. The exit tells by the word at kCellOwner, which in a node is never a thread.
-inline constexpr size_t kThreadHandle = 8;
-inline constexpr size_t kThreadExternalCall = 24;
-inline constexpr size_t kCellSize = 32;
-inline constexpr size_t kCellCalls = 8;
-inline constexpr size_t kCellCallee = 16;
-inline constexpr size_t kCellOwner = 24;
+// An entry yields a token: the cell that was current, plus this if the exit needs the thunk.
+inline constexpr uintptr_t kExitNeedsThunk = 1;
+
+// The offsets in format::Cursor and format::Cell.
+inline constexpr size_t kCursorStamp = 8;
+inline constexpr size_t kCellSize = 16;
+inline constexpr size_t kCellKey = 4;
+inline constexpr size_t kCellFlags = 8;
+inline constexpr size_t kCellExternalCall = 9;
+inline constexpr size_t kCellRow = 12;
+inline constexpr size_t kRowUnit = 8;
+// In a cell's flags: the function should say which type each `new` allocates.
+inline constexpr uint8_t kWantsTypes = 128;
 
 }  // namespace callcap::abi

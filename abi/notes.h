@@ -10,6 +10,7 @@ inline constexpr const char* kNoteSection = ".note.callcap";
 enum class NoteType : uint32_t {
   kCallsStart = 1,  // The module calls StartProfile.
   kPattern = 2,     // A PatternNote follows.
+  kCursorCopy = 3,  // The distance to a function that returns the address of the module's copy.
 };
 
 struct Note {

@@ -86,6 +86,12 @@ class File {
   [[nodiscard]] void* map_shared(size_t size) const {
     return map(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd_);
   }
+  // In place of what is there.
+  bool map_at(const void* address, size_t size,
+              int flags) const {  // NOLINT(modernize-use-nodiscard)
+    return mapping_or_null(call(arch::kMmapCall, address, size, PROT_READ | PROT_WRITE,
+                                flags | MAP_FIXED, fd_)) != nullptr;
+  }
 
  private:
   int fd_;

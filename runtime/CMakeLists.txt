@@ -9,7 +9,7 @@ set(guest_options
   -O2 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fasynchronous-unwind-tables
   -U_FORTIFY_SOURCE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
 # Code behind a thunk must leave vector and x87 registers alone, so it may not even call memcpy.
-set(thunk_options -mgeneral-regs-only -fno-builtin
+set(thunk_options -mgeneral-regs-only -fno-builtin -fno-strict-aliasing
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-loop-distribute-patterns>)
 
 function(add_guest_library name type architecture_flag)
@@ -46,7 +46,7 @@ function(add_runtime architecture flag)
   add_dependencies(callcap_shared_${architecture} callcap_static_${architecture})
   add_guest_library(callcap_start_${architecture} STATIC ${flag} api/start_profile.cpp)
   # An object and no archive, since the hooks' symbol is in the runtime too and would not pull it in.
-  add_guest_library(callcap_program_${architecture} OBJECT ${flag} program/thread_pointer.cpp)
+  add_guest_library(callcap_program_${architecture} OBJECT ${flag} program/cursor_copy.cpp)
   set(directory ${CALLCAP_LIBDIR}/${architecture})
   set(program_object ${PROJECT_BINARY_DIR}/${directory}/callcap_program.o)
   add_custom_command(OUTPUT ${program_object}

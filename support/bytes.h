@@ -12,8 +12,17 @@ namespace callcap {
 template <class T>
 T copy_of(Bytes bytes) {
   T value{};
-  std::copy_n(bytes.data(), std::min(bytes.size(), sizeof value), reinterpret_cast<char*>(&value));
+  if (bytes.size() >= sizeof value) [[likely]] {
+    std::copy_n(bytes.data(), sizeof value, reinterpret_cast<char*>(&value));
+  } else {
+    std::ranges::copy(bytes, reinterpret_cast<char*>(&value));
+  }
   return value;
+}
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
 // Up to the first NUL or the end.

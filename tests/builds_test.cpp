@@ -167,16 +167,52 @@ TEST_F(Builds, AnotherVersionOfClangOrOfTheHooksIsNamed) {
   EXPECT_THAT(
       run("gcc -shared other.c -o other.so && LD_PRELOAD=./other.so callcap-cc -c lib.c").err,
       ContainsRegex("for Clang [0-9]+, but was loaded into Clang 99"));
-  // A descriptor's id is followed by its line, 0 here, and the hook version.
-  ok(R"(callcap-cc -O2 -c lib.c && perl -0777 -pi -e 's/\0{4}\x01\0(..from_lib\0)/\0\0\0\0\x07\0$1/s' lib.o && callcap-cc main.c lib.o -o app)");
-  EXPECT_THAT(split(ok("./app 2>&1")), ElementsAre(ContainsRegex("hook version 7.*version 1")));
+}
+
+TEST_F(Builds, CodeWithTheFirstHooksStillRunsAndIsSaidToNeedARebuild) {
+  write("mixed.c", "void old_function(void); int main(void) { old_function(); old_function(); }");
+  for (const char* bits : {"64", "32"}) {
+    for (const char* link : {"old.o", "old.o -static", "./old.so"}) {
+      ok(fmt::format(
+          R"(set -e; cc='callcap-cc -O2 -m{0}'; $cc -c "$SOURCE/tests/recordings/hooks-1-{0}.s" -o old.o
+        $cc -shared old.o -o old.so; $cc mixed.c {1} -o app; rm -rf rec)",
+          bits, link));
+      const Result result = run("CALLCAP_OUTPUT=rec ./app");
+      EXPECT_EQ(result.out, "old\nold\n") << link;
+      EXPECT_THAT(split(result.err), ElementsAre(HasSubstr("rebuild it")));
+      EXPECT_EQ(calls(), (Counts{{"main", 1}}));
+      EXPECT_THAT(report(), HasSubstr("older callcap, and 2 calls lost"));
+    }
+  }
+}
+
+// Pitfall of any scheme in which a caller knows its callee: the linker may choose another.
+TEST_F(Builds, WrappedPreloadedAndOverriddenFunctionsAreTheOnesThatRun) {
+  write("names.c",
+        R"(__attribute__((weak)) int weak(void) { return 1; } int wrapped(void) { return 1; }
+    int preloaded(void) { return 1; } int inner(void) { return preloaded(); })");
+  write("other.c", "int preloaded(void) { return 100; }");
+  write("user.c", R"(int wrapped(void), inner(void), __real_wrapped(void);
+    __attribute__((noinline)) int weak(void) { return 10; } int __wrap_wrapped(void) { return 1 + __real_wrapped(); }
+    int main(void) { int sum = 0; for (int i = 0; i < 100; i++) sum += weak() + wrapped() + inner(); return sum != 11200; })");
+  write("exports", "{ global: weak; wrapped; preloaded; inner; local: *; };");
+  ok(R"(set -e; cc='callcap-cc -O0 -ffunction-sections -Wl,--gc-sections'; $cc -shared -fPIC other.c -o other.so
+    $cc -shared -fPIC names.c -o names.so -Wl,--version-script=exports; $cc user.c ./names.so -Wl,--wrap=wrapped -o app
+    CALLCAP_MODE=counts CALLCAP_OUTPUT=rec LD_PRELOAD=./other.so ./app)");
+  EXPECT_EQ(calls(), (Counts{{"main", 1},
+                             {"main;weak", 100},
+                             {"main;__wrap_wrapped", 100},
+                             {"main;__wrap_wrapped;wrapped", 100},
+                             {"main;inner", 100},
+                             {"main;inner;preloaded", 100}}));
+  EXPECT_EQ(ok("nm -D --defined-only -j other.so"), "preloaded\n");
 }
 
 TEST_F(Builds, TheInstallExplainsItself) {
   EXPECT_THAT(ok("callcap doctor"),
               AllOf(ContainsRegex("ok +plugin"), ContainsRegex("ok +32-bit")));
   EXPECT_THAT(run("CALLCAP_OUTPUT=/proc/x callcap doctor").out, ContainsRegex("FAULT +output"));
-  EXPECT_THAT(ok("callcap --version"), ContainsRegex("LLVM [0-9.]+, recording format 1"));
+  EXPECT_THAT(ok("callcap --version"), ContainsRegex("LLVM [0-9.]+, recording format 2"));
   EXPECT_THAT(ok(fmt::format("MANPATH='{}/share/man' man callcap-report", CALLCAP_BUILD_DIR)),
               HasSubstr("--view"));
   EXPECT_EQ(ok(R"(. "$SOURCE/tools/completion.bash"

@@ -86,10 +86,9 @@ TEST(HookCost, ItNeverExceedsTheTimeThatThereWas) {
 TEST(WaitEstimate, SamplesDivideASelfTimeAndOnlyCodeWithoutHooksGetsARow) {
   RawProcess process = caller_and_two_callees();
   process.nodes[1].sample_weight = 10;
-  process.hooked_symbols = {"ours"};
   process.samples = {
       {.node = 1, .weight_ns = 6, .blocked_ns = 3, .external_call = "read", .library = "libc"},
-      {.node = 1, .weight_ns = 4, .external_call = "ours"}};
+      {.node = 1, .weight_ns = 4}};
   std::vector<Values> values(4);
   values[1].self_ns = 1000;
   const std::vector<TimeShare> shares = estimate_waits(process, values);

@@ -48,19 +48,20 @@ INSTANTIATE_TEST_SUITE_P(, FastPath, kBothTargets, name_target);
 
 TEST_P(FastPath, AHotCall) {
   write("hide-all", "{ local: *; };");
-  for (const char* flags :
-       {"", "-g", "-fPIC", "-static", "-fuse-ld=lld", "-Wl,--version-script=hide-all"})
-    expect_at_most(flags, "counts", {11, 15}, {22, 17});
+  for (const char* flags : {"", "-g", "-static", "-fuse-ld=lld", "-Wl,--version-script=hide-all"})
+    expect_at_most(flags, "counts", {13, 17}, {22, 21});
+  expect_at_most("", "never", {13, 17}, {22, 21});
+  expect_at_most("-fPIC", "counts", {15, 19}, {26, 26});
 }
 
 TEST_P(FastPath, AProgramFindsItsThreadWithoutTheGot) {
   write("main.c", "int main(void) { return 0; }");
   for (const char* compiler : {"callcap cc $flags main.c",
                                "$CLANG $flags $(callcap flags --compile) main.c $(callcap flags "
-                               "--link --program ${flags#-O2})"}) {
+                               "--link ${flags#-O2})"}) {
     EXPECT_THAT(
         ok(fmt::format("flags='{}'; {} -o app && ./app && readelf -rW app", GetParam(), compiler)),
-        AllOf(HasSubstr("__callcap_enter_v1"), Not(HasSubstr("TPOFF"))));
+        AllOf(HasSubstr("__callcap_enter_v2"), Not(HasSubstr("TPOFF"))));
   }
 }
 

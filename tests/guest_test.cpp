@@ -110,6 +110,45 @@ TEST_P(Guest, GenerationsOfForkDoNotFillTheAddressSpace) {
   EXPECT_THAT(report(), Not(HasSubstr("ran low")));
 }
 
+TEST_P(Guest, APluginIsRecordedEvenIfItsHostHasNoStaticTlsLeft) {
+  write(
+      "filler.c",
+      R"(static __thread char room[SIZE] __attribute__((tls_model("initial-exec"))); char* get(void) { return room; })");
+  write("plugin.c",
+        "__attribute__((noinline)) int twice(int x) { return 2 * x; } int run(int x) { return "
+        "twice(x) + 1; }");
+  write("host.c", R"(#include <dlfcn.h>
+    int main(int count, char** words) {
+      for (int i = 1; i < count; i++) dlopen(words[i], RTLD_NOW);
+      int (*run)(int) = dlsym(dlopen("./plugin.so", RTLD_NOW), "run");
+      for (int i = 0; i < 100; i++) if (run(i) != 2 * i + 1) return 1;
+    })");
+  ok(fmt::format(
+      R"(set -e; flags='{}'; $CLANG $flags host.c -o app; callcap cc $flags -shared -fPIC plugin.c -o plugin.so
+    for size in 1024 512 256 128 64 32 16 8 4; do $CLANG $flags -shared -fPIC -DSIZE=$size filler.c -o $size.fill; done)",
+      GetParam()));
+  for (const std::string fillers : {"", "$(ls -rv ./*.fill)"}) {
+    const Result result =
+        run("rm -rf rec; CALLCAP_MODE=counts CALLCAP_OUTPUT=rec ./app " + fillers);
+    EXPECT_EQ(result.status, 0);
+    EXPECT_EQ(result.err.find("no static TLS") != std::string::npos, !fillers.empty())
+        << result.err;
+    EXPECT_EQ(calls(), (Counts{{"run", 100}, {"run;twice", 100}}));
+  }
+}
+
+TEST_P(Guest, AMarkWritesAsLittleWithALargeTreeAsWithASmallOne) {
+  build_cxx(R"(LEAF(work)
+    template <int Depth, int Side> KEEP void branch() { if constexpr (Depth > 0) branch<Depth - 1, 0>(), branch<Depth - 1, 1>(); OPAQUE(); }
+    int main(int count, char** words) { branch<14, 0>(); REPEAT(atoi(words[1])) { MarkCAP(repetition + 1); work(); } })",
+            GetParam());
+  record("--mode counts", "1");
+  const int with_one = std::stoi(ok("du -sk rec"));
+  record("--mode counts", "20");
+  EXPECT_LT(std::stoi(ok("du -sk rec")), 2 * with_one);
+  EXPECT_EQ(calls("--between 4,6"), (Counts{{"main;work", 2}}));
+}
+
 using Libseccomp = Sandbox;
 
 TEST_F(Libseccomp, ItsFiltersAreKnownToo) {

@@ -57,7 +57,8 @@ TEST_P(Containers, CleanKeepsALiveRecordingAndRemovesADeadOne) {
 
 TEST_P(Containers, RecordLeavesAContainedFileWhole) {
   ok(script(R"(callcap record -o place/rec -- unshare --pid --fork --mount-proc ./app 100 ready &
-    await_file ready; sleep 0.1; touch go; wait $!)"));
+    await_file ready; until ls place/rec/*.samples; do sleep 0.01; done; sleep 0.1
+    [ $(stat -c %s place/rec/*.process) -gt 1000000 ]; touch go; wait $!)"));
   EXPECT_EQ(calls()["main;work"], 107);
   EXPECT_THAT(json(".processes[].outcome"), ElementsAre("exit 0"));
 }
@@ -110,6 +111,13 @@ TEST_F(Identity, TheTasksOfASlurmStepJoinAsRanks) {
   EXPECT_THAT(
       refusal("SLURM_JOB_ID=41 SLURM_STEP_ID=1 SLURM_PROCID=0 callcap record -o rec -- ./app 1"),
       HasSubstr("earlier recording"));
+}
+
+TEST_F(Identity, RanksOfAnotherLauncherJoinBySlurmsJob) {
+  build_c(kPausingProgram);
+  ok("for rank in 0 1; do SLURM_JOB_ID=41 PMI_RANK=$rank callcap record -o rec -- ./app 1 || exit; "
+     "done");
+  EXPECT_THAT(json(".processes[].rank"), ElementsAre("0", "1"));
 }
 
 TEST_F(Identity, TwoRunsInOneBatchScriptAreNotSummed) {

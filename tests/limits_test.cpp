@@ -18,19 +18,25 @@ TEST_F(Limits, ARecordingStopsGrowingOnceItsPathsAreKnown) {
   EXPECT_EQ(by_function(calls())["leaf_a"], 20'000'000);
 }
 
-TEST_F(Limits, CountsPassThirtyTwoBitsOnI386) {
+TEST_F(Limits, CountsPassThirtyTwoBits) {
   // A cell's count is set just short of the carry, since making four billion calls takes too long.
-  build_c(R"(LEAF(f)
-    extern __thread char* __callcap_thread_v1;
-    int main(void) {
-      REPEAT(1000) f();
-      unsigned long long* cells = *(unsigned long long**)(__callcap_thread_v1 + 8);
-      for (int i = 0; i < 1024; i++) if (cells[4 * i + 1] != 0) cells[4 * i + 1] += 0xfffff000;
-      REPEAT(10000) f();
-    })",
-          "-O2 -m32");
-  record("--mode counts");
-  EXPECT_EQ(calls()["main;f"], 0xfffff000LL + 11000);
+  for (const char* flags : {"-O2", "-O2 -m32"}) {
+    build_c(R"(extern __thread unsigned** __callcap_cursor_v2;
+      static unsigned long long skipped;
+      KEEP void f(int skips) { if (skips) { skipped += 0xfffffff0U - **__callcap_cursor_v2; **__callcap_cursor_v2 = 0xfffffff0U; } }
+      int main(int count, char** words) {
+        REPEAT(1000) f(0);
+        REPEAT(2) { f(1); REPEAT(1000) f(0); }
+        f(1);
+        REPEAT(atoi(words[1])) f(0);
+        printf("%llu", skipped);
+      })",
+            flags);
+    for (const int last : {15, 16, 17}) {
+      const int64_t skipped = std::stoll(record("--mode counts", std::to_string(last)));
+      EXPECT_EQ(calls()["main;f"], skipped + 3003 + last) << flags;
+    }
+  }
 }
 
 TEST_F(Limits, ManyThreadsStayWithinASmallBudget) {
@@ -65,9 +71,16 @@ TEST_F(Limits, AThousandChildrenAreAllRecorded) {
   EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;serve", 1000}}));
 }
 
-TEST_F(Limits, ChildrenPastTheMaximumSizeAreCounted) {
+TEST_F(Limits, ShortProcessesArePackedIntoASmallMaximumSize) {
   build_c(kForkingServer);
-  const Result result = run("callcap record -o rec --max-size 1M -- ./app 2>&1 | grep -c warning");
+  record("--max-size 1M");
+  EXPECT_LE(disk_kib(), 1024);
+  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;serve", 1000}}));
+}
+
+TEST_F(Limits, WithoutRecordChildrenPastTheMaximumSizeAreCounted) {
+  build_c(kForkingServer);
+  const Result result = run("CALLCAP_OUTPUT=rec CALLCAP_MAX_SIZE=1M ./app 2>&1 | grep -c warning");
   EXPECT_EQ(result.out, "1\n");
   EXPECT_LE(disk_kib(), 1024 + 32) << "the directory itself takes a little";
   const int64_t lost = 1000 - calls()["main;serve"];
@@ -85,7 +98,7 @@ TEST_F(Limits, ASpentBudgetKeepsCountsPerFunction) {
               ContainsRegex("calls under .other paths. and 0 lost.*--budget"));
 }
 
-TEST_F(Limits, PastTheReserveCallsAreCountedAsLost) {
+TEST_F(Limits, CountsPerFunctionGoPastTheBudgetButNotPastTheDisk) {
   std::string source;
   std::string body;
   for (int index = 0; index < 2000; ++index) {
@@ -94,11 +107,34 @@ TEST_F(Limits, PastTheReserveCallsAreCountedAsLost) {
   }
   build_c(source + "int main(void) { REPEAT(3) {" + body + "} }", "-O0");
   record("--budget 64K");
+  EXPECT_EQ(by_function(calls()).size(), 2001);
+  EXPECT_EQ(by_function(calls())["function_1999"], 3);
+  ok("rm -r rec; CALLCAP_OUTPUT=rec CALLCAP_MAX_SIZE=64K ./app");
   int64_t counted = 0;
   for (const auto& [function, count] : by_function(calls())) counted += count;
   const std::string lost = fmt::to_string(fmt::group_digits(6001 - counted));
   EXPECT_THAT(report("--width 300"), HasSubstr(" and " + lost + " lost"));
   EXPECT_LT(counted, 6001);
+}
+
+TEST_F(Limits, FunctionsThatCallEachOtherAtRandomStaySmallAndExact) {
+  build_c(R"(static long made[6][6];
+    static void (*const functions[6])(int);
+    #define STEP(n) KEEP static void f##n(int depth) { if (depth < 12) REPEAT(2) { int next = rand() % 6; made[n][next]++; functions[next](depth + 1); } OPAQUE(); }
+    STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5)
+    static void (*const functions[6])(int) = {f0, f1, f2, f3, f4, f5};
+    int main(void) {
+      REPEAT(1200) functions[repetition % 6](1);
+      REPEAT(36) printf("f%ld;f%ld %ld\n", repetition / 6, repetition % 6, made[repetition / 6][repetition % 6]);
+    })");
+  const Counts made = parse_folded(record("--mode counts"));
+  Counts by_caller;
+  for (const auto& [path, count] : calls()) {
+    if (path.size() > std::strlen("main;f0")) by_caller[path.substr(path.size() - 5)] += count;
+  }
+  EXPECT_EQ(by_caller, made);
+  EXPECT_LE(disk_kib(), 4800);
+  EXPECT_THAT(report(), HasSubstr("stand for several"));
 }
 
 TEST_F(Limits, MarksPastTheLimitAreCounted) {

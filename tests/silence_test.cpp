@@ -64,6 +64,27 @@ TEST_F(Silence, AGateRefusesARunInWhichAnyProcessCrashed) {
   }
 }
 
+TEST_F(Silence, AGateTellsAHelperThatIsAlwaysKilledFromOneThatCrashedEarly) {
+  build_c(R"(LEAF(work)
+    int main(int count, char** words) {
+      if (fork() == 0) { REPEAT(atoi(words[1])) work(); raise(SIGKILL); }
+      wait(0);
+      return count - 2;
+    })");
+  ok("for n in 1000 1001 10; do callcap record -o $n -- ./app $n; done; ! CALLCAP_OUTPUT=failed "
+     "./app 1000 x");
+  EXPECT_EQ(run("callcap diff 1000 1001 --fail-on 'calls > +5%'").status, 0);
+  EXPECT_EQ(run("callcap diff 1000 10 --fail-on 'calls > +5%'").status, 2);
+  EXPECT_EQ(run("callcap diff 1000 failed --fail-on 'calls > +5%'").status, 2);
+}
+
+TEST_F(Silence, ADamagedPartStaysKnownAfterAMerge) {
+  build_c("int main(void) {}");
+  ok("for n in a b; do callcap record -o $n -- ./app; done; rm a/control; callcap merge -o rec a "
+     "b");
+  EXPECT_THAT(report(), HasSubstr("merged from 1 damaged recording"));
+}
+
 TEST_F(Silence, AProgramKilledBeforeItsFirstHookIsNotSaidToHaveNone) {
   build_c(R"(UNHOOKED static void die(void) { raise(SIGKILL); }
     __attribute__((used, section(".preinit_array"))) static void (*const first)(void) = die;
@@ -117,7 +138,7 @@ TEST_F(Silence, EveryViewTakesAnyWidth) {
   build_c("LEAF(work) int main(void) { work(); MarkCAP(1); }");
   record("--prof calltrace");
   ok(R"(for width in 1 2 3 4 9; do for view in trace tree flat threads ranks marks stalls; do
-    callcap report rec --view $view --width $width >/dev/null; (($? == 0 || $? == 2)) || exit 1; done; done)");
+    callcap report rec --view $view --width $width >/dev/null || exit 1; done; done)");
 }
 
 TEST_F(Silence, APatternMeansTheSameInPluginRuntimeAndTools) {

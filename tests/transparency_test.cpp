@@ -29,6 +29,13 @@ TEST_F(Transparency, EachSignalArrivesOnce) {
             "3");
 }
 
+TEST_F(Transparency, AProgramThatSuspendsItselfSuspendsItsJob) {
+  build_c(R"(int main(void) { raise(SIGTSTP); puts("resumed"); })");
+  EXPECT_EQ(ok(R"(set -m; callcap record -o rec -- ./app &
+    until grep -q '^State:.T' /proc/$!/status; do sleep 0.01; done; kill -s CONT -- -$!; await_file rec; while kill -0 $!; do sleep 0.01; done)"),
+            "resumed\n");
+}
+
 TEST_F(Transparency, CtrlCStopsALoopOfRuns) {
   build_c(R"(int main(void) { tell_and_await("ready", "go"); })");
   EXPECT_EQ(

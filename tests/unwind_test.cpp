@@ -9,13 +9,14 @@ ON_BOTH_TARGETS(Unwinding);
 TEST_P(Unwinding, GdbSeesThroughEachThunk) {
   build_c("LEAF(inner) KEEP void outer(void) { inner(); } int main(void) { outer(); }", GetParam());
   const std::string session = ok(
-      "CALLCAP_MODE=counts gdb -q -batch -nx -ex 'break inner' -ex run -ex 'break callcap_enter' "
+      "CALLCAP_MODE=counts CALLCAP_PROF=calltrace gdb -q -batch -nx -ex 'break inner' -ex run -ex "
+      "'break callcap_enter' "
       "-ex 'break "
       "callcap_exit' "
-      "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_1]*' | xargs");
+      "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_2]*' | xargs");
   EXPECT_EQ(session,
-            "in callcap_enter in __callcap_enter_v1 in inner in outer in main "
-            "in callcap_exit in __callcap_return_v1 in inner in outer in main\n");
+            "in callcap_enter in __callcap_enter_v2 in inner in outer in main "
+            "in callcap_exit in __callcap_return_v2 in inner in outer in main\n");
 }
 
 // The trap flag runs the handler after every instruction, those of the thunks included.

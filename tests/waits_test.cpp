@@ -25,6 +25,20 @@ TEST_P(Phases, BetweenTwoMarksCountsAreExact) {
   EXPECT_THAT(refusal("callcap report rec --between 1,4"), HasSubstr("first 64 marks"));
 }
 
+TEST_P(Phases, HotCallsCountOnlyWhileRecordingHoweverOftenTheSwitchFlips) {
+  build_c(R"(LEAF(inner) KEEP void hot(void) { inner(); }
+    int main(void) {
+      REPEAT(20000) { REPEAT(3) hot(); StartCAP(); REPEAT(5) hot(); StopCAP(); }
+      StartCAP(); MarkCAP(1); REPEAT(100) hot(); StopCAP(); REPEAT(100) hot(); StartCAP(); MarkCAP(2); hot();
+    })",
+          GetParam());
+  for (const char* mode : {"--mode counts", "--mode adaptive"}) {
+    record(mode);
+    EXPECT_EQ(calls(), (Counts{{"main;hot", 100101}, {"main;hot;inner", 100101}}));
+    EXPECT_EQ(calls("--between 1,2")["main;hot;inner"], 100);
+  }
+}
+
 TEST_P(Phases, ScopesAreNamedAtRunTimeUpToALimit) {
   build_cxx(R"(#include <callcap/scope.h>
     LEAF(run)
@@ -64,6 +78,17 @@ TEST_F(Waits, SleepingSpinningAndLibrariesAreToldApart) {
   Record thread = table("--view threads").at(0);
   EXPECT_GT(std::stoll(thread["blocked_ns"]), 200'000'000);
   EXPECT_GT(std::stoll(thread["running_ns"]) + std::stoll(thread["queued_ns"]), 250'000'000);
+}
+
+TEST_F(Waits, AForkedChildAndItsParentKeepTheirOwnLibraryRows) {
+  build_c(R"(KEEP int spawn(void) { return fork(); }
+    KEEP void serve(void) { if (spawn() != 0) { wait(0); return; } usleep(1000); poll(0, 0, 1); OPAQUE(); exit(0); }
+    int main(void) { serve(); if (spawn() == 0) { spin_ms(1); usleep(200000); exit(0); } wait(0); })",
+          "-O2 -include poll.h");
+  record();
+  Counts time = folded("time", "--library-rows");
+  EXPECT_GT(time["main;usleep [libc]"], 100'000'000);
+  EXPECT_GT(time["main;wait [libc]"], 100'000'000);
 }
 
 // A busy machine adds stalls of its own, so this looks at the whole list and not at the worst

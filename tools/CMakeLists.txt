@@ -1,17 +1,20 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 set(CURSES_NEED_NCURSES TRUE)
 set(CURSES_NEED_WIDE TRUE)
 find_package(Curses REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp reader/*/*.cpp ../support/*.cpp ../recording/store/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../support/*.cpp ../recording/store/*.cpp)
 add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
-  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB ${CURSES_LIBRARIES})
+  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB
+          ${ZSTD_LIBRARY} Threads::Threads ${CURSES_LIBRARIES})
 target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(callcap_tools PUBLIC
   CALLCAP_VERSION="${PROJECT_VERSION}" CALLCAP_LLVM_VERSION="${LLVM_PACKAGE_VERSION}"

@@ -43,6 +43,15 @@ inline llvm::CallInst* create_assembly(llvm::IRBuilder<>& builder, const Assembl
   return call;
 }
 
+// Sanitizers do not see it.
+inline llvm::Value* load_word(llvm::IRBuilder<>& builder, llvm::Value* address) {
+  auto* type = llvm::FunctionType::get(word_type(builder), {address->getType()}, false);
+  llvm::CallInst* call =
+      builder.CreateCall(type, llvm::InlineAsm::get(type, "mov ($1), $0", "=r,r", true), {address});
+  call->setDoesNotThrow();
+  return call;
+}
+
 inline llvm::AllocaInst* reserve_in_frame(llvm::IRBuilder<>& builder, unsigned words) {
   return llvm::IRBuilder<>(&builder.GetInsertBlock()->getParent()->getEntryBlock().front())
       .CreateAlloca(word_type(builder), builder.getInt32(words), "callcap.start");

@@ -3,9 +3,12 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Analysis/CFG.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace callcap::plugin {
@@ -46,6 +49,21 @@ inline llvm::Instruction* point_after(llvm::CallBase& call) {
     return &*llvm::SplitEdge(invoke->getParent(), invoke->getNormalDest())->getFirstInsertionPt();
   }
   return call.getNextNode();
+}
+
+inline void call_runtime(llvm::IRBuilder<>& builder, const char* symbol,
+                         llvm::ArrayRef<llvm::Value*> arguments) {
+  std::vector<llvm::Type*> types;
+  types.reserve(arguments.size());
+  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+  const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      symbol, llvm::FunctionType::get(builder.getVoidTy(), types, false));
+  builder.CreateCall(callee, arguments)->setDoesNotThrow();
+}
+
+// For a branch whose first way is hardly ever taken.
+inline llvm::MDNode* seldom(llvm::IRBuilder<>& builder) {
+  return llvm::MDBuilder(builder.getContext()).createBranchWeights(1, 1U << 20U);
 }
 
 inline llvm::Instruction* hide_from_sanitizers(llvm::Instruction* access) {

@@ -45,6 +45,15 @@ inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
 #endif
 }
 
+// They would pad it, and move it away from its like.
+inline void keep_from_sanitizers([[maybe_unused]] llvm::GlobalVariable& global) {
+#if LLVM_VERSION_MAJOR >= 15
+  llvm::GlobalValue::SanitizerMetadata exemptions;
+  exemptions.NoAddress = exemptions.NoHWAddress = true;
+  global.setSanitizerMetadata(exemptions);
+#endif
+}
+
 inline bool starts_with(llvm::StringRef text, llvm::StringRef prefix) {
   return text.consume_front(prefix);
 }

@@ -6,6 +6,7 @@
 
 #include <llvm/BinaryFormat/Dwarf.h>
 #include "abi/hooks.h"
+#include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/hooks/descriptor.h"
 
@@ -39,18 +40,14 @@ std::string name_of(const llvm::DIType* type) {
 
 bool names_allocated_type(const llvm::CallBase& call) { return allocated_type(call) != nullptr; }
 
-void announce_allocated_type(llvm::CallBase& call, llvm::Instruction& after_call) {
-  llvm::Module& module = *call.getModule();
+void announce_allocated_type(llvm::CallBase& call, llvm::Value* cell) {
   llvm::IRBuilder<> builder(&call);
-  llvm::Type* word = builder.getIntPtrTy(module.getDataLayout());
-  auto* variable =
-      llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(abi::kNewTypeSymbol, word));
-  variable->setThreadLocalMode(llvm::GlobalValue::InitialExecTLSModel);
+  llvm::Value* flags = create_assembly(
+      builder, {"movzbl " + std::to_string(abi::kCellFlags) + "($1), ${0:k}", "=r,r", 1}, {cell});
+  llvm::Value* is_wanted = builder.CreateIsNotNull(builder.CreateAnd(flags, abi::kWantsTypes));
+  builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(is_wanted, &call, false, seldom(builder)));
   const Descriptor type = emit_type_descriptor(*call.getFunction(), name_of(allocated_type(call)));
-  hide_from_sanitizers(
-      builder.CreateStore(builder.CreatePtrToInt(type.global, word), variable, true));
-  builder.SetInsertPoint(&after_call);
-  hide_from_sanitizers(builder.CreateStore(llvm::ConstantInt::get(word, 0), variable, true));
+  call_runtime(builder, abi::kNewTypeSymbol, {type.global});
 }
 
 }  // namespace callcap::plugin

@@ -7,7 +7,7 @@ namespace callcap::plugin {
 
 bool names_allocated_type(const llvm::CallBase& call);
 
-// Points a thread-local word at the type for as long as the call lasts.
-void announce_allocated_type(llvm::CallBase& call, llvm::Instruction& after_call);
+// Before the call, if the function's cell says that the runtime wants to know.
+void announce_allocated_type(llvm::CallBase& call, llvm::Value* cell);
 
 }  // namespace callcap::plugin

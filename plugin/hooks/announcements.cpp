@@ -13,16 +13,6 @@ namespace {
 
 using llvm::CallBase;
 
-void call_runtime(llvm::IRBuilder<>& builder, const char* symbol,
-                  llvm::ArrayRef<llvm::Value*> arguments) {
-  std::vector<llvm::Type*> types;
-  types.reserve(arguments.size());
-  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
-  const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      symbol, llvm::FunctionType::get(builder.getVoidTy(), types, false));
-  builder.CreateCall(callee, arguments)->setDoesNotThrow();
-}
-
 abi::Ending ending_caused_by(const CallBase& call) {
   if (calls_any(call, {"_exit", "_Exit", "quick_exit"}) && call.arg_size() == 1 &&
       call.getArgOperand(0)->getType()->isIntegerTy(32)) {

@@ -1,6 +1,5 @@
 #include "plugin/hooks/external_calls.h"
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/Regex.h>
@@ -41,7 +40,7 @@ llvm::StringRef symbol_of(const llvm::CallBase& call) {
 }  // namespace
 
 ExternalCalls::ExternalCalls(llvm::Function& function) {
-  // They hold most of the calls in C++, but seldom run.
+  // They hold most of the calls in C++, and many in C, but seldom run.
   const auto left_out = exceptional_blocks(function);
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -55,8 +54,6 @@ ExternalCalls::ExternalCalls(llvm::Function& function) {
       symbols_.push_back(symbol.str());
   }
 }
-
-std::string ExternalCalls::names() const { return llvm::join(symbols_, ","); }
 
 unsigned ExternalCalls::number_of(const llvm::CallBase& call) const {
   const auto found = llvm::find(symbols_, symbol_of(call));

@@ -1,4 +1,4 @@
-// Calls that may leave instrumented code. While one lasts, the thread's record says which it is, so
+// Calls that may leave instrumented code. While one lasts, the function's cell says which it is, so
 // that a sampler can show time in libraries as theirs.
 #pragma once
 
@@ -13,8 +13,7 @@ class ExternalCalls {
  public:
   explicit ExternalCalls(llvm::Function& function);
 
-  // The symbols, joined by commas.
-  [[nodiscard]] std::string names() const;
+  [[nodiscard]] const std::vector<std::string>& names() const { return symbols_; }
 
   // Its place in the names, from 1; or 0 if it is no external call.
   [[nodiscard]] unsigned number_of(const llvm::CallBase& call) const;

@@ -4,6 +4,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <optional>
@@ -15,9 +16,10 @@
 #include "plugin/choose/select.h"
 #include "plugin/hooks/allocated_types.h"
 #include "plugin/hooks/announcements.h"
+#include "plugin/hooks/cursor.h"
+#include "plugin/hooks/cursor_copy.h"
 #include "plugin/hooks/descriptor.h"
 #include "plugin/hooks/external_calls.h"
-#include "plugin/hooks/hook_code.h"
 #include "plugin/hooks/parameters.h"
 #include "plugin/hooks/unwinding.h"
 
@@ -61,17 +63,28 @@ bool needs_no_frame(const llvm::Function& function, const Target& target) {
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && is_straight_code(function);
 }
 
+// In a forked child such a function's cell is still its parent's, and it may well go on for long.
+bool is_likely_to_outlive_fork(const llvm::Function& function) {
+  return function.getName() == "main" ||
+         llvm::any_of(llvm::instructions(function), [](const Instruction& instruction) {
+           const auto* call = llvm::dyn_cast<CallBase>(&instruction);
+           return call != nullptr &&
+                  calls_any(*call, {"fork", "forkpty", "daemon", "_Fork", "syscall"});
+         });
+}
+
 class FunctionHooks {
  public:
   FunctionHooks(llvm::Function& function, const Target& target, bool with_parameters)
       : function_(function),
         target_(target),
-        thread_(target),
+        cursor_(*function.getParent(), target),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
         external_calls_(function),
         descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
-                                    external_calls_.names())),
-        hooked_{descriptor_.global, !with_parameters && needs_no_frame(function, target)} {}
+                                    external_calls_.names(), cursor_.offset_variable())),
+        hooked_{descriptor_.global, !with_parameters && needs_no_frame(function, target)},
+        outlives_fork_(is_likely_to_outlive_fork(function)) {}
 
   void insert() {
     if (hooked_.is_frameless) {
@@ -84,7 +97,8 @@ class FunctionHooks {
     for (BasicBlock& block : function_) {
       if (block.isLandingPad()) own_pads.push_back(block.getLandingPadInst());
     }
-    announce_allocated_types();  // First, because turning a call into an invoke drops its type.
+    insert_enter();
+    announce_allocated_types();  // Before a call is turned into an invoke, which drops its type.
     route_exceptions_through_resume(function_);
 
     std::vector<Instruction*> exits;
@@ -99,11 +113,13 @@ class FunctionHooks {
       if (call != nullptr && !call->isMustTailCall()) calls.push_back(call);
     }
 
-    insert_enter();
     for (llvm::LandingPadInst* pad : own_pads) insert_resume(pad->getNextNode());
+    for (CallBase* call : calls) note_if_external(*call);
+    drop_needless_ends_of_calls();
     for (CallBase* call : calls) insert_around(*call);
     for (Instruction* exit : exits) insert_exit(exit);
-    thread_.drop_repeated_loads(function_, entry_.thread);
+    cursor_.drop_repeated(function_, entry_.cursor);
+    drop_cell_if_unused();
 
     compat::forget_memory_effects(function_);
     function_.removeFnAttr(llvm::Attribute::Speculatable);
@@ -121,7 +137,7 @@ class FunctionHooks {
       auto* call = llvm::dyn_cast<CallBase>(&instruction);
       if (call != nullptr && names_allocated_type(*call)) calls.push_back(call);
     }
-    for (CallBase* call : calls) announce_allocated_type(*call, *point_after(*call));
+    for (CallBase* call : calls) announce_allocated_type(*call, entry_.cell);
   }
 
   // Allocas outside the entry block would become dynamic.
@@ -147,7 +163,8 @@ class FunctionHooks {
     BasicBlock* miss = new_block("callcap.miss");
 
     llvm::IRBuilder<> builder(&function_.getEntryBlock());
-    const Entry fast = fast_enter(builder, thread_, target_, descriptor_.id, hit, miss);
+    llvm::Value* cursor = cursor_.load_or_branch(builder, miss);
+    const Entry fast = target_.try_fast_enter(builder, descriptor_.id, cursor, hit, miss);
     llvm::IRBuilder<>(hit).CreateBr(body);
 
     builder.SetInsertPoint(miss);
@@ -159,13 +176,21 @@ class FunctionHooks {
       phi->addIncoming(after_miss, miss);
       return phi;
     };
-    entry_ = slow;
-    entry_.token = join(fast.token, slow.token, "callcap.token");
-    if (slow.thread != nullptr) entry_.thread = join(fast.thread, slow.thread, "callcap.thread");
+    entry_ = {.token = join(fast.token, slow.token, "callcap.token"),
+              .cell = join(fast.cell, slow.cell, "callcap.cell"),
+              .cursor = join(fast.cursor, slow.cursor, "callcap.cursor"),
+              .start = slow.start};
+    cell_after_miss_ = llvm::cast<Instruction>(slow.cell);
     if (hooked_.is_frameless)
       entry_.start = join(llvm::UndefValue::get(word_type(builder)), slow.start, "callcap.start");
     if (parameters_) parameters_->pass_arguments(builder);
     builder.CreateBr(body);
+  }
+
+  void drop_cell_if_unused() {
+    if (!entry_.cell->use_empty()) return;
+    llvm::cast<Instruction>(entry_.cell)->eraseFromParent();
+    cell_after_miss_->eraseFromParent();
   }
 
   void insert_exit(Instruction* before) {
@@ -175,45 +200,100 @@ class FunctionHooks {
       target_.call_exit(builder, hooked_, entry_);
       return;
     }
-    BasicBlock* block = before->getParent();
-    BasicBlock* done = block->splitBasicBlock(before, "callcap.left");
-    block->getTerminator()->eraseFromParent();
-    BasicBlock* needs_thunk = new_block("callcap.timed");
-    builder.SetInsertPoint(block);
-    fast_exit(builder, thread_, entry_.token, done, needs_thunk);
-
-    builder.SetInsertPoint(needs_thunk);
+    Instruction* slow = nullptr;
+    Instruction* fast = nullptr;
+    llvm::SplitBlockAndInsertIfThenElse(
+        builder.CreateIsNotNull(builder.CreateAnd(entry_.token, abi::kExitNeedsThunk)), before,
+        &slow, &fast, seldom(builder));
+    builder.SetInsertPoint(fast);
+    create_assembly(builder, {"mov $1, ($0)", "r,r"}, {cursor_.load(builder), entry_.token});
+    builder.SetInsertPoint(slow);
     if (parameters_) parameters_->pass_result(builder, *before);
     target_.call_exit(builder, hooked_, entry_);
-    builder.CreateBr(done);
   }
 
   void insert_resume(Instruction* before) {
     llvm::IRBuilder<> builder(before);
-    target_.call_resume(builder, hooked_, entry_);
+    target_.call_resume(builder, hooked_, entry_.cell);
+  }
+
+  void note_if_external(CallBase& call) {
+    const unsigned number = external_calls_.number_of(call);
+    if (number == 0) return;
+    llvm::IRBuilder<> builder(&call);
+    llvm::Value* cell = outlives_fork_ ? current_cell(builder) : entry_.cell;
+    const auto store = [&](unsigned value) {
+      const std::string text = llvm::formatv("movb $${0}, {1}($0)", value, abi::kCellExternalCall);
+      Instruction* assembly = create_assembly(builder, {text, "r"}, {cell});
+      cursor_.note_harmless(assembly);
+      return assembly;
+    };
+    beginnings_of_calls_.insert(store(number));
+    builder.SetInsertPoint(point_after(call));
+    ends_of_calls_.push_back(store(0));
+  }
+
+  // Where the cursor's offset is unknown, the function's own cell has to do.
+  llvm::Value* current_cell(llvm::IRBuilder<>& builder) {
+    Instruction* call = &*builder.GetInsertPoint();
+    BasicBlock* before = call->getParent();
+    BasicBlock* after = before->splitBasicBlock(call, "callcap.call");
+    before->getTerminator()->eraseFromParent();
+    builder.SetInsertPoint(before);
+    llvm::Value* current = load_word(builder, cursor_.load_or_branch(builder, after));
+    BasicBlock* loaded = builder.CreateBr(after)->getParent();
+    builder.SetInsertPoint(call);
+    llvm::PHINode* cell = builder.CreatePHI(word_type(builder), 2);
+    cell->addIncoming(current, loaded);
+    if (loaded != before) cell->addIncoming(entry_.cell, before);
+    return cell;
+  }
+
+  // Whether every way from `next` reaches another external call within so many instructions.
+  bool leads_to_external_call(const Instruction* next, unsigned& left) const {
+    for (; left > 0; next = next->getNextNonDebugInstruction()) {
+      if (beginnings_of_calls_.contains(next) || llvm::isa<llvm::UnreachableInst>(next))
+        return true;
+      if (may_run_other_code(*next)) return false;
+      if (!llvm::isa<llvm::PHINode, llvm::GetElementPtrInst>(next)) --left;
+      if (!next->isTerminator()) continue;
+      return next->getNumSuccessors() != 0 &&
+             llvm::all_of(llvm::successors(next), [&](const BasicBlock* block) {
+               return leads_to_external_call(&block->front(), left);
+             });
+    }
+    return false;
+  }
+
+  // The time up to a call that follows at once is not worth a store.
+  void drop_needless_ends_of_calls() {
+    constexpr unsigned kFewInstructions = 20;
+    std::vector<Instruction*> needless;
+    for (Instruction* end : ends_of_calls_) {
+      unsigned left = kFewInstructions;
+      if (leads_to_external_call(end->getNextNonDebugInstruction(), left)) needless.push_back(end);
+    }
+    for (Instruction* end : needless) end->eraseFromParent();
   }
 
   void insert_around(CallBase& call) {
-    if (const unsigned number = external_calls_.number_of(call); number != 0) {
-      llvm::IRBuilder<> builder(&call);
-      note_external_call(builder, thread_, abi::external_call_word(descriptor_.id, number));
-      builder.SetInsertPoint(point_after(call));
-      note_external_call(builder, thread_, 0);
-    }
     if (needs_record_first(call)) insert_resume(&call);
     if (may_return_on_other_path(call)) insert_resume(point_of_return_from_elsewhere(call));
-
     announce_to_runtime(call, target_);
   }
 
   llvm::Function& function_;
   const Target& target_;
-  ThreadPointer thread_;
+  CursorLoads cursor_;
   std::optional<Parameters> parameters_;
   ExternalCalls external_calls_;
   Descriptor descriptor_;
   Hooked hooked_;
+  bool outlives_fork_;
   Entry entry_;
+  Instruction* cell_after_miss_ = nullptr;
+  llvm::SmallPtrSet<const Instruction*, 16> beginnings_of_calls_;
+  std::vector<Instruction*> ends_of_calls_;
 };
 
 bool wants_hooks(const llvm::Function& function) {
@@ -240,6 +320,7 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
     remark(function, "hooked", "it is still a function after inlining");
     FunctionHooks(function, *target, with_parameters).insert();
   }
+  emit_cursor_copy(module);
   return llvm::PreservedAnalyses::none();
 }
 

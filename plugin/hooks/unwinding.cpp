@@ -44,7 +44,9 @@ llvm::BasicBlock* create_cleanup(llvm::Function& function) {
 bool throws(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   return call != nullptr
-             ? calls_any(*call, {"__cxa_throw", "__cxa_rethrow", "__clang_call_terminate"})
+             ? calls_any(*call, {"__cxa_throw", "__cxa_rethrow", "__clang_call_terminate"}) ||
+                   (call->hasFnAttr(llvm::Attribute::Cold) &&
+                    llvm::isa<llvm::UnreachableInst>(call->getParent()->getTerminator()))
              : llvm::isa<llvm::ResumeInst>(instruction);
 }
 

@@ -1,26 +1,26 @@
 // runtime/arch/thunks_i386.S describes the four words that the thunks take.
+#include <llvm/Support/FormatVariadic.h>
+
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
+#include "plugin/base/llvm_compat.h"
 #include "plugin/target/target.h"
 
 namespace callcap::plugin {
 namespace {
 
-llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& thunk,
-                        const Hooked& function, const Entry& entry) {
+llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& thunk, llvm::Value* ecx) {
   llvm::Type* word = word_type(builder);
-  const auto store = [&](llvm::Value* value, unsigned index) {
-    hide_from_sanitizers(
-        builder.CreateStore(value, builder.CreateConstGEP1_32(word, entry.start, index), true));
-  };
-  if (entry.token != nullptr) store(entry.token, 0);
-  store(builder.CreatePtrToInt(function.descriptor, word), 3);
   llvm::Constant* pointer = builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
       thunk + abi::kThunkPointerSuffix, word);
-  return create_assembly(
-      builder, {"call *$2", std::string("={ecx},{ecx},r,~{memory},") + kClobbersFlags, 1},
-      {entry.start, hide_from_sanitizers(builder.CreateLoad(word, pointer, true))});
+  return create_assembly(builder,
+                         {"call *$2", std::string("={ecx},{ecx},r,~{memory},") + kClobbersFlags, 1},
+                         {ecx, hide_from_sanitizers(builder.CreateLoad(word, pointer, true))});
+}
+
+llvm::Value* frame_word(llvm::IRBuilder<>& builder, const Entry& entry, unsigned index) {
+  return builder.CreateConstGEP1_32(word_type(builder), entry.start, index);
 }
 
 class I386 : public Target {
@@ -30,35 +30,62 @@ class I386 : public Target {
     return system_call == 172 || system_call == 354;  // prctl and seccomp
   }
 
-  [[nodiscard]] std::string increment(const std::string& address) const override {
-    return "addl $$1, " + address + "\nadcl $$0, 4+" + address;
-  }
-
   // Only the compiler knows where the GOT is.
-  llvm::Instruction* load_thread(llvm::IRBuilder<>& builder) const override {
+  llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const override {
+    if (offset != nullptr)
+      return create_assembly(builder, {"movl %gs:($1), $0", "=r,r", 1}, {offset});
     llvm::Function& function = *builder.GetInsertBlock()->getParent();
     auto* variable = llvm::cast<llvm::GlobalVariable>(
-        function.getParent()->getOrInsertGlobal(abi::kThreadSymbol, word_type(builder)));
+        function.getParent()->getOrInsertGlobal(abi::kCursorSymbol, word_type(builder)));
     variable->setThreadLocalMode(llvm::GlobalValue::InitialExecTLSModel);
     // With this attribute the compiler may reuse the thread pointer from before a fiber switch.
     function.removeFnAttr("indirect-tls-seg-refs");
     return hide_from_sanitizers(builder.CreateLoad(word_type(builder), variable, true));
   }
 
+  // $0 token, $1 cell, $2 cursor, then the label. Registers are few, so the token is loaded twice.
+  Entry try_fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::Value* cursor,
+                       llvm::BasicBlock* hit, llvm::BasicBlock* miss) const override {
+    const std::string text = llvm::formatv(
+        "movl ($2), $0\n"
+        "movl {0}($0), $1\n"
+        "leal {3}($0,$1,{4}), $1\n"
+        "imull $${1}, {2}($2), $0\n"
+        "cmpl $0, {5}($1)\n"
+        "jne ${{3:l}\n"
+        "addl $$1, ($1)\n"
+        "adcl $$0, {5}($1)\n"
+        "movl ($2), $0\n"
+        "movl $1, ($2)",
+        abi::kCellRow, static_cast<int32_t>(abi::key_of(id)), abi::kCursorStamp,
+        abi::column_of(id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey);
+    llvm::Value* outputs = compat::create_asm_goto(builder, words(builder, 2), text, "=&r,=&r,r,",
+                                                   kClobbersFlags, {cursor}, hit, miss);
+    llvm::IRBuilder<> after(hit);
+    return {after.CreateExtractValue(outputs, 0), after.CreateExtractValue(outputs, 1), cursor};
+  }
+
   Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const override {
+    llvm::Type* word = word_type(builder);
     Entry entry{.start = reserve_in_frame(builder, 4)};
-    entry.token = call_thunk(builder, abi::kEnterSymbol, function, entry);
+    hide_from_sanitizers(builder.CreateStore(builder.CreatePtrToInt(function.descriptor, word),
+                                             frame_word(builder, entry, 3), true));
+    entry.cursor = call_thunk(builder, abi::kEnterSymbol, entry.start);
+    entry.token =
+        hide_from_sanitizers(builder.CreateLoad(word, frame_word(builder, entry, 0), true));
+    entry.cell = load_word(builder, entry.cursor);
     return entry;
   }
 
-  void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
+  void call_exit(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
                  const Entry& entry) const override {
-    call_thunk(builder, abi::kExitSymbol, function, entry);
+    hide_from_sanitizers(builder.CreateStore(entry.token, frame_word(builder, entry, 0), true));
+    call_thunk(builder, abi::kExitSymbol, entry.start);
   }
 
-  void call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                   const Entry& entry) const override {
-    call_thunk(builder, abi::kResumeSymbol, function, entry);
+  void call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
+                   llvm::Value* cell) const override {
+    call_thunk(builder, abi::kResumeSymbol, cell);
   }
 };
 

@@ -10,10 +10,11 @@
 
 namespace callcap::plugin {
 
-// What an entry hands to the exit.
+// What an entry hands to the rest of its function.
 struct Entry {
   llvm::Value* token = nullptr;
-  llvm::Value* thread = nullptr;  // Not after a thunk that has no register for it.
+  llvm::Value* cell = nullptr;    // The function's own.
+  llvm::Value* cursor = nullptr;  // Good until the next call.
   llvm::Value* start = nullptr;   // The call's start time if frameless, else its place.
 };
 
@@ -32,15 +33,20 @@ class Target {
   [[nodiscard]] virtual bool can_go_frameless() const = 0;
   [[nodiscard]] virtual bool may_install_filter(uint64_t system_call) const = 0;
 
-  // Assembly that adds 1 to the 64 bits at `address`, so that no signal can split it.
-  [[nodiscard]] virtual std::string increment(const std::string& address) const = 0;
-  virtual llvm::Instruction* load_thread(llvm::IRBuilder<>& builder) const = 0;
+  // `offset` is the value of abi::kCursorOffsetSymbol, or null in code for a program.
+  virtual llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const = 0;
+
+  // The fast path is inline assembly, not IR: so it is the same few instructions at every -O level,
+  // sanitizers do not check it, and no signal can split the count's update. This ends the builder's
+  // block, and the result is valid in `hit`.
+  virtual Entry try_fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::Value* cursor,
+                               llvm::BasicBlock* hit, llvm::BasicBlock* miss) const = 0;
 
   virtual Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const = 0;
   virtual void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                          const Entry& entry) const = 0;
   virtual void call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                           const Entry& entry) const = 0;
+                           llvm::Value* cell) const = 0;
 };
 
 std::unique_ptr<Target> make_x86_64();

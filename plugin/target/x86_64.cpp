@@ -1,7 +1,10 @@
 // runtime/arch/thunks_x86_64.S describes each thunk's registers.
+#include <llvm/Support/FormatVariadic.h>
+
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
+#include "plugin/base/llvm_compat.h"
 #include "plugin/target/target.h"
 
 namespace callcap::plugin {
@@ -22,15 +25,33 @@ class X86_64 : public Target {
     return system_call == 157 || system_call == 317;  // prctl and seccomp
   }
 
-  [[nodiscard]] std::string increment(const std::string& address) const override {
-    return "incq " + address;
-  }
-
-  // In a program the linker turns the first load into a constant.
-  llvm::Instruction* load_thread(llvm::IRBuilder<>& builder) const override {
-    return create_assembly(builder, {"movq " + std::string(abi::kThreadSymbol) +
+  // In a program the linker turns the load from the GOT into a constant.
+  llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const override {
+    if (offset != nullptr)
+      return create_assembly(builder, {"movq %fs:($1), $0", "=r,r", 1}, {offset});
+    return create_assembly(builder, {"movq " + std::string(abi::kCursorSymbol) +
                                          "@gottpoff(%rip), $0\nmovq %fs:($0), $0",
                                      "=r", 1});
+  }
+
+  // $0 token, $1 cell, $2 scratch, $3 cursor, then the label.
+  Entry try_fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::Value* cursor,
+                       llvm::BasicBlock* hit, llvm::BasicBlock* miss) const override {
+    const std::string text = llvm::formatv(
+        "movq ($3), $0\n"
+        "movslq {0}($0), $1\n"
+        "imull $${1}, {2}($3), ${{2:k}\n"
+        "leaq {3}($0,$1,{4}), $1\n"
+        "cmpl ${{2:k}, {5}($1)\n"
+        "jne ${{4:l}\n"
+        "incq ($1)\n"
+        "movq $1, ($3)",
+        abi::kCellRow, static_cast<int32_t>(abi::key_of(id)), abi::kCursorStamp,
+        abi::column_of(id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey);
+    llvm::Value* outputs = compat::create_asm_goto(
+        builder, words(builder, 3), text, "=&r,=&r,=&r,r,", kClobbersFlags, {cursor}, hit, miss);
+    llvm::IRBuilder<> after(hit);
+    return {after.CreateExtractValue(outputs, 0), after.CreateExtractValue(outputs, 1), cursor};
   }
 
   Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const override {
@@ -38,8 +59,9 @@ class X86_64 : public Target {
     call.text += "\nmovq %rax, $2";  // The function will want rax for its result.
     llvm::Value* results = create_assembly(builder, call, {function.descriptor});
     Entry entry{.token = builder.CreateExtractValue(results, 0),
-                .thread = builder.CreateExtractValue(results, 2),
+                .cursor = builder.CreateExtractValue(results, 2),
                 .start = builder.CreateExtractValue(results, 1)};
+    entry.cell = load_word(builder, entry.cursor);
     if (function.is_frameless) return entry;
     // In the frame the start time costs an untimed call no register.
     llvm::Value* place = reserve_in_frame(builder, 1);
@@ -55,17 +77,13 @@ class X86_64 : public Target {
             ? entry.start
             : hide_from_sanitizers(builder.CreateLoad(word_type(builder), entry.start, true));
     create_assembly(builder,
-                    thunk_call(function, abi::kExitSymbol, 3,
-                               "={rdi},={rsi},={r10},{rdi},{rsi},{r10},~{rcx},~{r8},~{r9},~{r11},"),
-                    {entry.token, function.descriptor, start});
+                    thunk_call(function, abi::kExitSymbol, 2, "={r11},={r10},{r11},{r10},"),
+                    {entry.token, start});
   }
 
   void call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                   const Entry& entry) const override {
-    create_assembly(builder,
-                    thunk_call(function, abi::kResumeSymbol, 2,
-                               "={rdi},={rsi},{rdi},{rsi},~{rcx},~{r8},~{r9},~{r10},~{r11},"),
-                    {entry.token, function.descriptor});
+                   llvm::Value* cell) const override {
+    create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"), {cell});
   }
 };
 

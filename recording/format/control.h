@@ -57,6 +57,9 @@ struct alignas(8) Control {
   int64_t snapshot_ns;  // When it was copied from a running recording, if it was.
   Command command;
   uint32_t ranks_seen[128];  // A bit for each of the first ranks of `job` that has joined.
+  uint64_t archived_bytes;   // The part of reserved_bytes that is in archives.
+  uint32_t damaged_parts;    // Of a merged recording.
+  uint32_t unused;
 };
 inline constexpr size_t kMailboxOffset = 1024;
 inline constexpr size_t kControlFileSize = kMailboxOffset + kMailboxes * sizeof(Mailbox);
@@ -73,6 +76,6 @@ struct alignas(8) OutsideMark {
   char comment[kMaxCommentBytes + 1];
 };
 
-static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 656);
+static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 672);
 
 }  // namespace callcap::format

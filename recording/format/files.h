@@ -7,17 +7,22 @@
 
 namespace callcap::format {
 
-inline constexpr uint32_t kVersion = 1;
+// Each file has a version of its own, so that programs of an earlier release can still join.
+inline constexpr uint32_t kVersion = 2;  // Of process files and archives, and the highest of any.
+inline constexpr uint32_t kControlVersion = 1;
+inline constexpr uint32_t kSamplesVersion = 1;
 
 inline constexpr const char* kControlName = "control";
 inline constexpr const char* kProcessSuffix = ".process";
 inline constexpr const char* kSamplesSuffix = ".samples";
+inline constexpr const char* kArchiveSuffix = ".archive";
 inline constexpr const char* kOutsideMarksName = "marks";
 inline constexpr const char* kSnapshotsName = "snapshots";
 
 inline constexpr uint64_t kControlMagic = 0x4c52544350414343;  // "CCAPCTRL"
 inline constexpr uint64_t kProcessMagic = 0x434f525050414343;  // "CCAPPROC"
 inline constexpr uint64_t kSamplesMagic = 0x4c504d5350414343;  // "CCAPSMPL"
+inline constexpr uint64_t kArchiveMagic = 0x4843524150414343;  // "CCAPARCH"
 
 struct alignas(8) FileHeader {
   uint64_t magic;  // Written last: zero means that the file is still being set up.
@@ -49,7 +54,7 @@ enum class Kind : uint32_t {
   kBlock,  // Holds the other kinds. One thread fills it from the front.
   kThread,
   kNode,
-  kFoldLink,
+  kFoldLink,  // Format 1 only.
   kFunction,
   kMark,
   kScratch,  // Of use to the runtime alone.
@@ -63,13 +68,47 @@ enum class Kind : uint32_t {
   kPattern,
   kStall,
   kThreadSamples,
+  kSavedNode,
+  kSavedThread,
+  kSavedValues,
 };
 
 inline constexpr size_t kRecordAlignment = 16;
 
 struct alignas(8) Record {
   uint32_t size;
-  Kind kind;  // Written last.
+  Kind kind;  // Written last. Only its low byte says the kind.
+};
+
+constexpr Kind kind_of(const Record& record) {
+  return static_cast<Kind>(static_cast<uint32_t>(record.kind) & 0xffU);
+}
+
+// A pointer within one file, in half the space: a distance in units of kRecordAlignment, or 0.
+template <class T>
+struct Near {
+  int32_t distance;
+
+  [[nodiscard]] T* get() const { return at(__atomic_load_n(&distance, __ATOMIC_ACQUIRE)); }
+  void set(const T* target) { __atomic_store_n(&distance, distance_to(target), __ATOMIC_RELEASE); }
+
+  [[nodiscard]] int32_t distance_to(const T* target) const {
+    const auto bytes = static_cast<intptr_t>(reinterpret_cast<uintptr_t>(target) - origin());
+    return target != nullptr ? static_cast<int32_t>(bytes / intptr_t{kRecordAlignment}) : 0;
+  }
+  [[nodiscard]] T* at(intptr_t units) const {
+    return units != 0 ? reinterpret_cast<T*>(origin() + units * kRecordAlignment) : nullptr;
+  }
+  // For a copy. `place` is the offset or the address of the original, and so is the result.
+  [[nodiscard]] uint64_t from(uint64_t place) const {
+    const uint64_t start = place & ~uint64_t{kRecordAlignment - 1};
+    return distance != 0 ? start + int64_t{distance} * int64_t{kRecordAlignment} : 0;
+  }
+
+ private:
+  [[nodiscard]] uintptr_t origin() const {
+    return reinterpret_cast<uintptr_t>(this) & ~(kRecordAlignment - 1);
+  }
 };
 
 }  // namespace callcap::format

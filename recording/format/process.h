@@ -27,6 +27,8 @@ struct alignas(8) Counter {
 // Calibrated costs are in ticks per this many hooks.
 inline constexpr uint64_t kCostScale = 1024;
 
+inline constexpr uint32_t kLastPhase = 255;
+
 // The start of a process file. Blocks follow from `blocks_offset` up to `used`.
 struct alignas(8) Process {
   FileHeader file;
@@ -64,13 +66,17 @@ struct alignas(8) Process {
   uint32_t incident_log_size;
   Heap heap;
   Counter counters[kMaxCounters];
-  uint32_t phases;
-  uint32_t unused;
-  uint64_t bare_call_cost;  // Of a call and its return, without hooks.
+  uint32_t phase;             // A mark begins the next, and so does a sampler that comes or goes.
+  uint32_t first_lost_phase;  // From this one on, there was no room to save numbers. 0 if none.
+  uint64_t bare_call_cost;    // Of a call and its return, without hooks.
   Identity identity;
-  char program[112];  // The base name of its first argument.
+  char program[112];     // The base name of its first argument.
+  uint64_t space_taken;  // From the recording's account.
+  uint32_t has_old_hooks;
+  uint32_t shares_recursive_paths;  // Some links lead to a node that is not on their own path.
+  uint8_t sampler_changes[kLastPhase + 1];  // By the phase that each began: 1 came, 2 went.
 };
 
-static_assert(sizeof(Process) == 1344);
+static_assert(sizeof(Process) == 1616);
 
 }  // namespace callcap::format

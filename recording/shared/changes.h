@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 #include "recording/shared/process_view.h"
 #include "recording/shared/switches.h"
 

@@ -71,7 +71,7 @@ OpenedControl create_control(const sys::File& file, uint64_t job, uint64_t max_s
     close_control(control);
     return {.error = ENOSPC};
   }
-  control->file.version = format::kVersion;
+  control->file.version = format::kControlVersion;
   control->file.size = sizeof *control;
   control->id = random_id();
   control->job = job != 0 ? job : control->id;
@@ -99,7 +99,7 @@ OpenedControl map_control(const sys::File& file) {
     const long millisecond[2] = {0, 1'000'000};
     sys::call(SYS_nanosleep, millisecond, 0);
   }
-  if (header.magic != format::kControlMagic || header.version != format::kVersion) {
+  if (header.magic != format::kControlMagic || header.version != format::kControlVersion) {
     return {.error = EPROTO};
   }
   auto* control = static_cast<format::Control*>(file.map_shared(format::kControlFileSize));

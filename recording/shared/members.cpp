@@ -13,14 +13,14 @@ class MapsReader {
 
   [[nodiscard]] int error() const { return file_.error(); }
 
-  // The base name of the next file that is mapped shared and writable, or null at the end.
-  const char* next_shared_file() {
+  // The base name of the next file that is mapped writable, or null at the end.
+  const char* next_writable_file() {
     line_.clear();
-    bool shared = false;
+    bool writable = false;
     for (char character = 0; read(character);) {
-      if (character == '\n' && shared) return line_.c_str();
-      if (character == '/' && !shared)
-        shared = text::find_after(line_.c_str(), " rw-s ") != nullptr;
+      if (character == '\n' && writable) return line_.c_str();
+      if (character == '/' && !writable)
+        writable = text::find_after(line_.c_str(), " rw-") != nullptr;
       if (character == '\n' || character == '/') {
         line_.clear();
       } else {
@@ -68,7 +68,7 @@ Mappings find_mappings(uint32_t visible_pid, uint32_t own_pid, uint64_t recordin
   ProcPath path;
   MapsReader maps(proc_path(path, live_thread_of(visible_pid), "maps"));
   Mappings mappings{.are_hidden = maps.error() == EACCES};
-  while (const char* file = maps.next_shared_file()) {
+  while (const char* file = maps.next_writable_file()) {
     ProcessFileName name;
     if (!name.parse(file) || name.recording_id != recording_id) continue;
     mappings.has_any = true;

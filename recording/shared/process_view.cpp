@@ -9,7 +9,7 @@ format::Identity read_identity(const sys::File& file) {
   format::Process header;
   const bool has_one = file.read_at_start(&header, sizeof header) == sizeof header &&
                        header.file.magic == format::kProcessMagic &&
-                       header.file.size >= sizeof header;
+                       header.file.size > offsetof(format::Process, identity);
   return has_one ? header.identity : format::Identity{};
 }
 

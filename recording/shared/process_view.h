@@ -6,7 +6,7 @@
 
 #include "base/atomics.h"
 #include "base/sys.h"
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 
 namespace callcap {
 
@@ -17,8 +17,8 @@ class ProcessView {
 
   [[nodiscard]] format::Process* header() const { return header_; }
   [[nodiscard]] uint64_t address_of(const void* record) const {
-    return header_->base.address() +
-           (static_cast<const char*>(record) - reinterpret_cast<const char*>(header_));
+    return header_->base.address() + static_cast<uint64_t>(reinterpret_cast<uintptr_t>(record) -
+                                                           reinterpret_cast<uintptr_t>(header_));
   }
 
   // What is at one of the process's addresses, or null if that is outside its file.
@@ -35,7 +35,7 @@ class ProcessView {
   template <class T>
   [[nodiscard]] T* record_at(uint64_t address) const {
     T* found = at<T>(address);
-    if (found == nullptr || found->record.kind != T::kKind) return nullptr;
+    if (found == nullptr || format::kind_of(found->record) != T::kKind) return nullptr;
     return at<T>(address, found->record.size);
   }
 
@@ -54,11 +54,35 @@ class ProcessView {
     for_each(header_->newest_thread, visit);
   }
 
-  // The address of the node that the thread is in.
-  [[nodiscard]] uint64_t current_node(const format::Thread& thread) const {
-    const uint64_t address = thread.handle.address();
-    const auto* handle = at<format::Cell>(address);
-    return handle != nullptr ? address + handle->bytes_to_node() : thread.node.address();
+  // What a pointer in one of its records leads to.
+  template <class T>
+  [[nodiscard]] T* follow(const format::Near<T>& pointer) const {
+    return at<T>(address_of(pointer.get()));
+  }
+
+  // Null for what is no cell of a chunk.
+  [[nodiscard]] const format::CellUse* use_of(const format::Cell& cell) const {
+    if ((cell.flags & format::Cell::kInChunk) == 0) return nullptr;
+    auto* chunk =
+        record_at<format::CellChunk>(address_of(&cell - cell.index) - sizeof(format::CellChunk));
+    return chunk != nullptr ? at<format::CellUse>(address_of(chunk->uses() + cell.index)) : nullptr;
+  }
+
+  struct Position {
+    const format::Node* node = nullptr;  // Never a link. Null if the thread is in another's tree.
+    uint32_t external_call = 0;
+  };
+
+  [[nodiscard]] Position position_of(const format::Thread& thread) const {
+    const auto* cell = at<format::Cell>(thread.cursor.current.address());
+    if (cell == nullptr) return {};
+    const format::CellUse* use = use_of(*cell);
+    const auto* node = record_at<format::Node>(
+        address_of(use != nullptr ? static_cast<const void*>(use->node.get()) : cell));
+    if (node != nullptr && node->is(format::Node::kLink))
+      node = record_at<format::Node>(address_of(node->callees.get()));
+    if (node == nullptr || node->thread_number() != thread.cursor.thread_number) return {};
+    return {node, load(cell->external_call)};
   }
 
  protected:

@@ -133,7 +133,8 @@ Launch find_launch(char* const* environment) {
       launch.rank = static_cast<uint32_t>(text::read_number(value)) + 1;
   }
   for (const char* name : kJobVariables) {
-    if (const char* value = value_of(name)) launch.job = hash_text(value, launch.job + 1);
+    const char* value = launch.rank != 0 ? find_variable(environment, name) : value_of(name);
+    if (value != nullptr) launch.job = hash_text(value, launch.job + 1);
   }
   if (const char* inherited = find_variable(environment, kJobVariable)) {
     launch.job = text::read_number(inherited, 16);

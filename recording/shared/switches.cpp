@@ -120,7 +120,10 @@ void refresh_stopwatch(const format::Control& control, const ProcessView& proces
     if (format::stopwatch::is_running(stopwatch) == open) return;
     if (replace(thread.stopwatch, stopwatch,
                 format::stopwatch::flipped(stopwatch, read_ticks(process.header()->clock)))) {
-      leave_fast_path(process, thread);
+      fetch_add(thread.flips, 1);
+      const auto* current = process.at<format::Cell>(thread.cursor.current.address());
+      thread.cursor.at_start.set(open ? current : nullptr);
+      leave_fast_path(thread);
     }
   }
 }
@@ -130,17 +133,17 @@ void refresh_stopwatches(const format::Control& control, const ProcessView& proc
       [&](format::Thread& thread) { refresh_stopwatch(control, process, thread); });
 }
 
-// A cell that the thread arms meanwhile is either found here, or disarmed by the thread itself when
-// it sees the new epoch.
-void leave_fast_path(const ProcessView& process, format::Thread& thread) {
-  fetch_add(thread.epoch, 1);
-  process.for_each(thread.newest_chunk, [](format::CellChunk& chunk) {
-    if (chunk.cells_offset + uint64_t{chunk.cell_count} * sizeof(format::Cell) > chunk.record.size)
-      return;
-    for (uint32_t word = 0; word < chunk.cell_count / format::CellChunk::kCellsPerWord; ++word) {
-      disarm_cells(chunk, word, load(chunk.armed_bits()[word]));
-    }
-  });
+// Whatever the thread arms meanwhile has the old stamp, or was judged by the new state.
+void leave_fast_path(format::Thread& thread) {
+  constexpr uint32_t kEvenStep = 0x9e3779b6;
+  fetch_add(thread.cursor.stamp, kEvenStep);
+}
+
+uint32_t next_phase(format::Process& process) {
+  for (uint32_t phase = load(process.phase); phase < format::kLastPhase;) {
+    if (compare_exchange(process.phase, phase, phase + 1)) return phase + 1;
+  }
+  return 0;
 }
 
 Level* open_mailbox(format::Control& control, uint64_t owner) {

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 #include "recording/shared/process_view.h"
 
 namespace callcap {
@@ -31,17 +31,10 @@ void refresh_stopwatch(const format::Control& control, const ProcessView& proces
 void refresh_stopwatches(const format::Control& control, const ProcessView& process);
 
 // Sends each of the thread's paths through the thunks again, to be judged anew.
-void leave_fast_path(const ProcessView& process, format::Thread& thread);
+void leave_fast_path(format::Thread& thread);
 
-// `bits` are those of the chunk's word number `word`.
-inline void disarm_cells(format::CellChunk& chunk, uint32_t word, uint32_t bits) {
-  for (; bits != 0; bits &= bits - 1) {
-    format::Cell& cell =
-        chunk.cells()[word * format::CellChunk::kCellsPerWord + __builtin_ctz(bits)];
-    store(cell.key, 0);
-    cell.owner.set(nullptr);
-  }
-}
+// Returns its number, or 0 if there is none left. Each thread must then leave the fast path.
+uint32_t next_phase(format::Process& process);
 
 // A mailbox holds changes for a process or a thread that has no record yet. Ids are their own.
 enum class Addressee : uint8_t { kThread, kProcess };

@@ -3,10 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "recording/format/v1/samples.h"
+#include <set>
+
+#include "recording/format/samples.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/directory.h"
 #include "recording/shared/process_view.h"
+#include "recording/store/archive.h"
 #include "recording/store/find.h"
 #include "recording/store/records.h"
 #include "recording/store/snapshots.h"
@@ -22,6 +25,13 @@ std::unique_ptr<MappedFile> mapped(const fs::path& path) try {
   return std::make_unique<MappedFile>(path);
 } catch (const Failure& failure) {
   throw Failure("{} {}", path.string(), failure.what());
+}
+
+std::unique_ptr<MappedFile> mapped_if_there(const fs::path& path) try {
+  return mapped(path);
+} catch (const Failure&) {
+  if (fs::exists(path)) throw;
+  return nullptr;
 }
 
 // A directory that disappears again unless it is finished.
@@ -43,29 +53,40 @@ class NewRecording {
     if (!is_finished_) fs::remove_all(directory_, ignored);
   }
 
-  void add_process(const ProcessFile& file) {
-    if (fs::exists(directory_ / file.path.filename()))
+  // False if its process is only just starting, or has been packed since it was listed.
+  bool add_process(const ProcessFile& file) {
+    if (!processes_.insert(file.path.filename()).second)
       throw Failure("{} is given twice; name each recording once", file.path.string());
-    const auto process = mapped(file.path);
+    if (file.archive != nullptr) return true;
+    const auto original_samples = mapped_if_there(file.samples_path());
+    const auto process = mapped_if_there(file.path);
+    if (process == nullptr || copy_of<format::FileHeader>(process->bytes()).magic == 0)
+      return false;
     write_file(file.path.filename(), used_part_of(process->bytes()));
-    if (copy_of<format::Process>(process->bytes()).phases != 0) {
+    if (copy_of<format::Process>(process->bytes()).phase != 0) {
       for (const fs::path& phase : file.existing_phase_paths())
         write_file(phase.filename(), mapped(phase)->bytes());
     }
     std::string samples;
-    if (fs::exists(file.samples_path())) {
-      const auto original = mapped(file.samples_path());
-      samples.assign(original->bytes().begin(), original->bytes().end());
-    }
+    if (original_samples != nullptr)
+      samples.assign(original_samples->bytes().begin(), original_samples->bytes().end());
     if (file.is_running()) {
       auto header = copy_of<format::Samples>(samples);
-      header.file = {
-          .magic = format::kSamplesMagic, .version = format::kVersion, .size = sizeof header};
+      header.file = {.magic = format::kSamplesMagic,
+                     .version = format::kSamplesVersion,
+                     .size = sizeof header};
       header.state = format::Samples::State::kCopied;
       header.last_look = read_clock_pair(copy_of<format::Process>(process->bytes()).clock);
       samples.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
     }
     if (!samples.empty()) write_file(file.samples_path().filename(), samples);
+    return true;
+  }
+
+  // After the processes, so that none that is being packed is missed.
+  void add_archives(const Recording& recording) {
+    for (const fs::path& path : list_archives(recording.directory()))
+      write_file(path.filename(), mapped(path)->bytes());
   }
 
   void add_marks(const Recording& recording) {
@@ -78,7 +99,7 @@ class NewRecording {
                  {reinterpret_cast<const char*>(marks_.data()), marks_.size() * sizeof marks_[0]});
     }
     control.file = {
-        .magic = format::kControlMagic, .version = format::kVersion, .size = sizeof control};
+        .magic = format::kControlMagic, .version = format::kControlVersion, .size = sizeof control};
     control.id = control.job = random_id();
     control.mailboxes_used = 0;
     write_file(format::kControlName, {reinterpret_cast<const char*>(&control), sizeof control});
@@ -100,6 +121,7 @@ class NewRecording {
   }
 
   fs::path directory_;
+  std::set<fs::path> processes_;
   std::vector<format::OutsideMark> marks_;
   bool is_finished_ = false;
 };
@@ -135,8 +157,12 @@ void copy_snapshots(const Recording& recording, const fs::path& destination) {
 uint64_t size_of_snapshot(const Recording& recording) {
   const auto on_disk = [](uint64_t size) { return (size / sys::kPageSize + 1) * sys::kPageSize; };
   uint64_t size = 3 * sys::kPageSize;  // The directory, the control file and the marks.
+  for (const fs::path& archive : list_archives(recording.directory()))
+    size += on_disk(fs::file_size(archive));
   for (const ProcessFile& file : recording.files()) {
-    size += on_disk(used_part_of(mapped(file.path)->bytes()).size());
+    const auto process = file.archive == nullptr ? mapped_if_there(file.path) : nullptr;
+    if (process == nullptr) continue;
+    size += on_disk(used_part_of(process->bytes()).size());
     std::error_code missing;
     const uint64_t samples = fs::file_size(file.samples_path(), missing);
     size += on_disk(missing ? 0 : samples);
@@ -150,13 +176,9 @@ void write_snapshot(const Recording& recording, const fs::path& destination, int
   format::Control control = recording.control();
   control.snapshot_ns = time_ns;
   control.processes = control.processes_without_file;
-  for (const ProcessFile& file : recording.files()) {
-    format::FileHeader header{};
-    sys::File(file.path.c_str(), O_RDONLY | O_NONBLOCK).read(&header, sizeof header);
-    if (header.magic == 0) continue;  // Its process is only just starting.
-    copy.add_process(file);
-    ++control.processes;
-  }
+  for (const ProcessFile& file : recording.files())
+    control.processes += copy.add_process(file) ? 1 : 0;
+  copy.add_archives(recording);
   copy.add_marks(recording);
   copy.finish(control);
 }
@@ -175,10 +197,12 @@ size_t merge_recordings(const std::vector<std::string>& directories, const fs::p
   Progress progress("copying processes", processes);
   for (const Recording& part : parts) {
     add_totals(part.control(), sum);
+    sum.damaged_parts += part.faults().empty() ? 0 : std::max(part.control().damaged_parts, 1U);
     for (const ProcessFile& file : part.files()) {
       merged.add_process(file);
       progress.step();
     }
+    merged.add_archives(part);
     merged.add_marks(part);
     copy_snapshots(part, destination);
   }

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 #include "support/bytes.h"
 
 namespace callcap::recording {

@@ -71,7 +71,7 @@ fs::path recording_of_process(uint32_t pid) {
   }
   for (std::string line; std::getline(maps, line);) {
     ProcessFileName name;
-    if (line.find(" rw-s ") == std::string::npos || !name.parse(line.c_str() + line.rfind('/') + 1))
+    if (line.find(" rw-") == std::string::npos || !name.parse(line.c_str() + line.rfind('/') + 1))
       continue;
     // In a container the path is the container's own.
     const fs::path file = line.substr(line.find('/'));

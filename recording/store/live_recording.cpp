@@ -114,7 +114,7 @@ bool LiveRecording::mark(int64_t marker, const std::string& comment) const {
   mark.recording_id = control_->id;
   mark.comment_offset = offsetof(format::OutsideMark, comment);
   comment.copy(mark.comment, comment.size());
-  if (!take_space(*control_, sizeof mark, SpaceUse::kPaths))
+  if (!take_space(*control_, sizeof mark, SpaceUse::kCounts))
     throw Failure("no mark was set: {}; {}", limit_cause(Limit::kMaxSize),
                   limit_remedy(Limit::kMaxSize));
   const sys::File file((directory_ / format::kOutsideMarksName).c_str(),

@@ -2,13 +2,22 @@
 
 #include "recording/format/process.h"
 #include "recording/shared/liveness.h"
+#include "recording/store/archive.h"
 #include "support/bytes.h"
 #include "support/checksum.h"
 #include "support/failure.h"
 
 namespace callcap::recording {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+auto order_of(const ProcessFile& file) {
+  return std::tuple(file.name.serial, file.name.recording_id, file.name.pid);
+}
+
+}  // namespace
 
 fs::path ProcessFile::samples_path() const {
   return fs::path(path).replace_extension(format::kSamplesSuffix);
@@ -28,7 +37,7 @@ std::vector<fs::path> ProcessFile::existing_phase_paths() const {
 }
 
 bool ProcessFile::is_running() const {
-  return callcap::is_running(path.parent_path().c_str(), name);
+  return archive == nullptr && callcap::is_running(path.parent_path().c_str(), name);
 }
 
 std::vector<ProcessFile> list_process_files(const fs::path& directory) {
@@ -37,9 +46,31 @@ std::vector<ProcessFile> list_process_files(const fs::path& directory) {
   while (const char* entry = entries.next()) {
     if (ProcessFileName name; name.parse(entry)) files.push_back({directory / entry, name});
   }
-  std::ranges::sort(files, {}, [](const ProcessFile& file) {
-    return std::pair(file.name.serial, file.name.recording_id);
-  });
+  std::ranges::sort(files, {}, order_of);
+  return files;
+}
+
+std::vector<ProcessFile> list_processes(const fs::path& directory,
+                                        std::vector<std::string>* faults) {
+  // In this order, a process that is being packed is found at least once.
+  const std::vector<ProcessFile> unpacked = list_process_files(directory);
+  std::vector<ProcessFile> files;
+  for (const fs::path& path : list_archives(directory)) {
+    try {
+      const auto archive = std::make_shared<const Archive>(path);
+      for (size_t index = 0; index < archive->entries().size(); ++index) {
+        const ProcessFileName& name = archive->entries()[index].name;
+        text::Path former;
+        name.write_path(directory.c_str(), former);
+        files.push_back({former.c_str(), name, archive, index});
+      }
+    } catch (const Failure& failure) {
+      if (faults != nullptr) faults->push_back(fmt::format("{} {}", path.string(), failure.what()));
+    }
+  }
+  files.insert(files.end(), unpacked.begin(), unpacked.end());
+  std::ranges::stable_sort(files, {}, order_of);
+  files.erase(std::ranges::unique(files, {}, order_of).begin(), files.end());
   return files;
 }
 

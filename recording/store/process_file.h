@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "recording/shared/file_names.h"
@@ -9,19 +11,27 @@
 
 namespace callcap::recording {
 
+class Archive;
+
 struct ProcessFile {
-  std::filesystem::path path;
+  std::filesystem::path path;  // It is gone if the process is in an archive.
   ProcessFileName name;
+  std::shared_ptr<const Archive> archive{};
+  size_t entry = 0;
 
   [[nodiscard]] std::filesystem::path samples_path() const;
-  // The copy that the process made of its file at a mark.
+  // In format 1, the copy that the process made of its file at a mark.
   [[nodiscard]] std::filesystem::path phase_path(uint32_t phase) const;
   [[nodiscard]] std::vector<std::filesystem::path> existing_phase_paths() const;
   [[nodiscard]] bool is_running() const;
 };
 
-// In the order in which the processes started.
+// Those that are in no archive, in the order in which they started.
 std::vector<ProcessFile> list_process_files(const std::filesystem::path& directory);
+
+// All of them, in that order. Adds what is wrong with an archive to `faults`.
+std::vector<ProcessFile> list_processes(const std::filesystem::path& directory,
+                                        std::vector<std::string>* faults = nullptr);
 
 // A process's file is sparse, and as long as its whole budget until the process exits.
 Bytes used_part_of(Bytes file);

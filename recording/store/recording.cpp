@@ -30,7 +30,10 @@ Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
   }
   // The control file first: a process is counted there before it makes its file.
   read_control();
-  files_ = list_process_files(directory_);
+  files_ = list_processes(directory_, &faults_);
+  if (control_.damaged_parts != 0)
+    note_fault(directory_, fmt::format("was merged from {}",
+                                       counted(control_.damaged_parts, "damaged recording")));
   const uint64_t unrecorded =
       uint64_t{control_.processes_without_file} + control_.processes_past_max_size;
   const uint64_t accounted_for = files_.size() + control_.processes_without_file;
@@ -87,6 +90,16 @@ std::vector<format::OutsideMark> Recording::outside_marks() const {
     if (mark.recording_id == 0) mark.recording_id = files_.front().name.recording_id;
   });
   return marks;
+}
+
+std::optional<ProcessFile> Recording::find_again(const ProcessFile& file) {
+  const auto find = [&]() -> std::optional<ProcessFile> {
+    const auto found = std::ranges::find(listed_again_, file.path, &ProcessFile::path);
+    return found != listed_again_.end() && found->archive != nullptr ? std::optional(*found)
+                                                                     : std::nullopt;
+  };
+  if (!find()) listed_again_ = list_processes(directory_);
+  return find();
 }
 
 void Recording::note_fault(const fs::path& file, std::string_view cause) {

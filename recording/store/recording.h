@@ -19,6 +19,9 @@ class Recording {
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
   [[nodiscard]] const std::vector<ProcessFile>& files() const { return files_; }
 
+  // For a file that has gone since it was listed: the same process in an archive.
+  std::optional<ProcessFile> find_again(const ProcessFile& file);
+
   // All zero if the control file is missing.
   [[nodiscard]] const format::Control& control() const { return control_; }
 
@@ -37,6 +40,7 @@ class Recording {
 
   std::filesystem::path directory_;
   std::vector<ProcessFile> files_;
+  std::vector<ProcessFile> listed_again_;
   format::Control control_{};
   std::vector<std::string> faults_;
 };

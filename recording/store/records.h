@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "recording/format/control.h"
+#include "recording/format/process.h"
 #include "support/bytes.h"
 #include "support/failure.h"
 #include "support/mapped_file.h"
@@ -45,7 +45,7 @@ inline RecordView record_at(Bytes file, uint64_t offset) {
   const auto record = copy_of<format::Record>(file.subspan(offset));
   std::atomic_thread_fence(std::memory_order_acquire);
   if (record.size < sizeof record || record.size > file.size() - offset) return {};
-  return {.kind = record.kind, .bytes = file.subspan(offset, record.size)};
+  return {.kind = format::kind_of(record), .bytes = file.subspan(offset, record.size)};
 }
 
 // Visits the records from `offset` on, and returns where they stop.
@@ -56,6 +56,41 @@ uint64_t for_each_record(Bytes file, uint64_t offset, Visit visit) {
     offset += record.bytes.size();
   }
   return offset;
+}
+
+struct PlacedRecord : RecordView {
+  uint64_t offset = 0;
+};
+
+// Visits the records in a process file's blocks. Returns how many places are damaged.
+template <class Visit>
+uint64_t for_each_record_of_process(const format::Process& header, Bytes file, Visit visit) {
+  const Bytes blocks = file.first(std::min<uint64_t>(header.used, file.size()));
+  uint64_t damaged = 0;
+  for (uint64_t offset = header.blocks_offset; offset < blocks.size();) {
+    const auto start = copy_of<format::Record>(blocks.subspan(offset));
+    if (start.kind != format::Kind::kBlock || start.size < format::kRecordAlignment)
+      return damaged + 1;
+    const Bytes block = blocks.first(std::min<uint64_t>(offset + start.size, blocks.size()));
+    const uint64_t end = for_each_record(block, offset + format::kRecordAlignment, visit);
+    // The second look is for a record that a running process has added in between.
+    if (end < block.size() && copy_of<format::Record>(block.subspan(end)).size != 0 &&
+        record_at(block, end).bytes.empty())
+      ++damaged;
+    offset += start.size;
+  }
+  return damaged;
+}
+
+// Nothing if the process had not yet written it. Throws Failure if it is damaged.
+inline std::optional<format::Process> read_process_header(Bytes file) {
+  const auto header = read_header<format::Process>(file, format::kProcessMagic);
+  if (header &&
+      (header->mode < Mode::kCounts || header->mode > Mode::kExact || header->latest_index > 1 ||
+       header->blocks_offset < header->file.size || header->used < header->blocks_offset)) {
+    throw Failure("has a damaged header");
+  }
+  return header;
 }
 
 }  // namespace callcap::recording

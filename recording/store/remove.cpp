@@ -1,6 +1,7 @@
 #include "recording/store/remove.h"
 
 #include "recording/format/files.h"
+#include "recording/store/archive.h"
 #include "recording/store/process_file.h"
 #include "recording/store/snapshots.h"
 
@@ -13,6 +14,10 @@ void remove_recording(const fs::path& directory) {
     fs::remove(file.samples_path());
     for (const fs::path& phase : file.existing_phase_paths()) fs::remove(phase);
     fs::remove(file.path);
+  }
+  for (const fs::path& archive : list_archives(directory)) {
+    fs::remove(unfinished_path_of(archive));
+    fs::remove(archive);
   }
   fs::remove_all(snapshots_in(directory));
   fs::remove(directory / format::kOutsideMarksName);

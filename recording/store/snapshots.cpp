@@ -20,8 +20,7 @@ std::optional<Snapshot> find_snapshot(const fs::path& recording, const std::stri
                                       uint64_t recording_id) {
   for (const fs::path& path : {snapshots_in(recording) / snapshot_name_in_part(name, recording_id),
                                snapshots_in(recording) / name, fs::path(name)}) {
-    if (!is_recording(path) ||
-        std::ranges::none_of(list_process_files(path), [&](const auto& file) {
+    if (!is_recording(path) || std::ranges::none_of(list_processes(path), [&](const auto& file) {
           return file.name.recording_id == recording_id;
         }))
       continue;

@@ -7,7 +7,6 @@
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/symbols.h"
-#include "runtime/core/callee_table.h"
 #include "runtime/core/current.h"
 #include "runtime/core/hooks.h"
 #include "runtime/core/open_pairs.h"
@@ -16,6 +15,8 @@
 
 namespace callcap::runtime {
 namespace {
+
+Node* own_node(Thread& thread, Node* node) { return &node_of(own_cell(thread, as_cell(*node))); }
 
 uint64_t site_id(const void* target) {
   return scramble(scramble(reinterpret_cast<uintptr_t>(target)) + module_key(target) + 1);
@@ -26,10 +27,7 @@ bool has_own_hooks(const Function* target) {
 }
 
 Node* find_site(Thread& thread, Node& caller, uint64_t id, const void* target) {
-  if (const Function* known = find_function(id)) {
-    Node* node = find_callee(caller, id);
-    return node != nullptr ? node : find_or_add_path(thread, caller, Callee::from(*known));
-  }
+  if (find_function(id) != nullptr) return find_or_add_path(thread, caller, {.id = id});
   if (thread.out_of_memory != 0) return nullptr;
   const Symbol symbol(target);
   return find_or_add_path(thread, caller, symbol.as_callee(id));
@@ -73,8 +71,8 @@ Node* find_scope(Thread& thread, Node& caller, const char* given) {
 // `find(caller, counts)` gives the pair's node, and clears `counts` if that is the caller itself.
 template <class Find>
 void open_pair(Thread& thread, const void* caller_address, uintptr_t stack_address, Find find) {
-  Node* caller = &current_node(thread);
-  charge(thread, *caller);
+  Node* caller = &node_of(current_cell(thread));
+  charge(thread, target_of(*caller));
   OpenPairs* open = own_open_pairs();
   if (open != nullptr) drop_abandoned_pairs(thread, *open, *caller, stack_address);
   if (open == nullptr || open->count == OpenPairs::kCapacity) {
@@ -83,11 +81,13 @@ void open_pair(Thread& thread, const void* caller_address, uintptr_t stack_addre
     return;
   }
   bool counts = true;
-  Node* node = find(*caller, counts);
+  Node* node = find(target_of(*caller), counts);
+  if (!counts) node = caller;
   if (node == nullptr) {
     count_lost_call(&thread);
     node = thread.other_paths.get();
   } else if (counts) {
+    prepare_change(thread, *node);
     add_unlocked(node->calls, is_recording(thread) ? 1 : 0);
   }
   // Claimed before it is filled, so that a signal handler's pairs go above it.
@@ -103,15 +103,16 @@ void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
     --open.beyond_capacity;
     return;
   }
-  Node* current = &current_node(thread);
+  Node* current = &node_of(current_cell(thread));
   const Node* expected = current;
   for (size_t index = open.count; index-- > 0;) {
     const OpenPair& pair = open.pairs[index];
     if (own_node(thread, pair.node) != expected) continue;
     Node* caller = own_node(thread, pair.caller);
     if (pair.caller_address == caller_address) {
-      const uint64_t now = charge(thread, *current);
-      if (pair.counts && pair.node == expected) note_duration(*pair.node, pair.start, now);
+      const uint64_t now = charge(thread, target_of(*current));
+      if (pair.counts && pair.node == expected)
+        note_duration(thread, target_of(*pair.node), pair.start, now);
       set_current(thread, *caller);
       store(open.count, index);
       return;
@@ -140,9 +141,10 @@ void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
 }
 
 void _CAP_End_Profiling(void* pCurrentFunction) {
-  if (runtime::open_pairs == nullptr) return;
+  runtime::OpenPairs* open = runtime::local().open_pairs;
+  if (open == nullptr) return;
   if (runtime::Thread* thread = runtime::own_thread()) {
-    runtime::close_pair(*thread, *runtime::open_pairs, pCurrentFunction);
+    runtime::close_pair(*thread, *open, pCurrentFunction);
   }
 }
 

@@ -33,9 +33,17 @@ Outcome dispatch(int level, unsigned long id, const Change& change) {
   return change_thread(recording, is_current ? sys::tid() : id, change);
 }
 
+// A call that begins untimed while the thread is stopped would end untimed while it records.
+void always_time_open_calls(Thread& thread) {
+  for (Node* node = &node_of(current_cell(thread));
+       node != nullptr && !node->is(Node::kAlwaysTimed); node = node->parent.get())
+    node->flags |= Node::kAlwaysTimed;
+}
+
 Outcome make_change(int level, unsigned long id, const Change& change) {
   Thread* thread = own_thread();
   if (thread != nullptr) charge(*thread, current_node(*thread));
+  if (thread != nullptr && !is_recording(*thread)) always_time_open_calls(*thread);
   const Outcome outcome = dispatch(level, id, change);
   if (thread != nullptr) tell_watchers(&Collector::restart, *thread);
   if (thread != nullptr) skip_own_time(*thread);

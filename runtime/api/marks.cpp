@@ -5,7 +5,7 @@
 #include "recording/shared/switches.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
-#include "runtime/api/phases.h"
+#include "runtime/core/phases.h"
 #include "runtime/core/records.h"
 #include "runtime/core/timing.h"
 
@@ -31,7 +31,8 @@ bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* commen
   mark->comment_offset = sizeof *mark;
   text::copy(reinterpret_cast<char*>(mark + 1), comment, length);
   charge(thread, current_node(thread));
-  mark->phase = save_phase();
+  mark->phase = begin_phase(thread);
+  if (mark->phase != 0) mark->moment = read_clock_pair(config.clock);
   skip_own_time(thread);
   publish(*mark);
   return true;

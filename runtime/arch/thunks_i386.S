@@ -1,13 +1,16 @@
 // The way from the inline hooks into the runtime, on i386.
 //
-// Each takes in ecx the address of four words in the function's frame: the token, the start time
-// (two), and the descriptor. Enter fills in the first three, and leaves the token in ecx too.
+// Enter and exit take in ecx the address of four words in the function's frame: the token, the start
+// time (two), and the descriptor. Enter fills in the first three, and leaves the cursor in ecx.
+// Resume takes the function's cell in ecx.
 //
 // All else survives but the flags, so that the hooks make a function save few registers. Older code
 // keeps the stack aligned to only 4 bytes, so each thunk aligns it.
 
+#include "runtime/arch/layout.h"
 #include "runtime/arch/macros.inc"
 #include "runtime/arch/saved_state.h"
+#include "runtime/arch/thread_state.inc"
 
   .text
 
@@ -37,32 +40,59 @@ FUNCTION \name
 END \name
 .endm
 
-BEGIN_THUNK __callcap_enter_v1
+BEGIN_THUNK __callcap_enter_v2
   subl $4, %esp
+  pushl %ecx
   pushl 4(%ebp)
   pushl 12(%ecx)
-  pushl %ecx
-  call callcap_enter  // Returns the address of its result.
-  movl (%eax), %ecx
-END_THUNK __callcap_enter_v1
+  call callcap_enter
+  movl %eax, %ecx
+END_THUNK __callcap_enter_v2
 
-BEGIN_THUNK __callcap_return_v1
+BEGIN_THUNK __callcap_return_v2
+  subl $4, %esp
   pushl 8(%ecx)
   pushl 4(%ecx)
-  pushl 12(%ecx)
   pushl (%ecx)
   call callcap_exit
-END_THUNK __callcap_return_v1
+END_THUNK __callcap_return_v2
 
-  .globl __callcap_exit_v1_pointer  // What the first release called it.
-  .set __callcap_exit_v1_pointer, __callcap_return_v1_pointer
+BEGIN_THUNK __callcap_resume_v2
+  subl $12, %esp
+  pushl %ecx
+  call callcap_resume
+END_THUNK __callcap_resume_v2
+
+// For hooks of version 1, which take a token in ecx.
+BEGIN_THUNK __callcap_enter_v1
+  call callcap_enter_old_code
+  movl %eax, %ecx
+END_THUNK __callcap_enter_v1
+
+BEGIN_THUNK __callcap_exit_v1
+END_THUNK __callcap_exit_v1
 
 BEGIN_THUNK __callcap_resume_v1
-  subl $8, %esp
-  pushl 12(%ecx)
-  pushl (%ecx)
-  call callcap_resume
 END_THUNK __callcap_resume_v1
+
+// intptr_t callcap_find_thread_state(intptr_t* descriptor). Returns its offset from the thread
+// pointer. In a static link the linker leaves that offset in place of the descriptor's address.
+  .hidden callcap_find_thread_state
+FUNCTION callcap_find_thread_state
+  SAVE ebx, esi, edi
+  call 1f
+  .cfi_adjust_cfa_offset 4
+1:
+  popl %ebx
+  .cfi_adjust_cfa_offset -4
+  addl $_GLOBAL_OFFSET_TABLE_ + (. - 1b), %ebx
+  movl 16(%esp), %esi
+  leal callcap_thread_state@tlsdesc(%ebx), %eax
+  movl %eax, (%esi)
+  call *callcap_thread_state@tlscall(%eax)
+  RESTORE edi, esi, ebx
+  ret
+END callcap_find_thread_state
 
 // long callcap_system_call(number, const long arguments[5]). The sixth argument is 0.
   .hidden callcap_system_call

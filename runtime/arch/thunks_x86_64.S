@@ -1,8 +1,8 @@
 // The way from the inline hooks into the runtime, on x86-64.
 //
-//   enter   in:  r11 descriptor            out: r11 token, r10 start, rax thread
-//   exit    in:  rdi token, rsi descriptor, r10 start     changes: rcx, rdi, rsi, r8-r11
-//   resume  in:  rdi token, rsi descriptor                changes: the same
+//   enter   in:  r11 descriptor            out: r11 token, r10 start, rax cursor
+//   exit    in:  r11 token, r10 start      changes: r10, r11
+//   resume  in:  r11 cell                  changes: r11
 //
 // All else survives but the flags: arguments on the way in, return values on the way out. The code
 // behind uses no vector or x87 register, so it needs no aligned stack either.
@@ -10,31 +10,59 @@
 #include "runtime/arch/layout.h"
 #include "runtime/arch/macros.inc"
 #include "runtime/arch/saved_state.h"
+#include "runtime/arch/thread_state.inc"
 
   .text
 
-// Nearly every call in mode exact only needs timing, and is done here: in C++ it took twice the
-// instructions. These two macros follow only_times and charge_and_move in core/hooks.cpp.
+// Nearly every call in mode exact only needs timing, and is done here: in C++ it takes twice as
+// long. Anything unusual goes to label 2, and from there to core/hooks.cpp.
 
-// Loads the thread into rcx.
-.macro THREAD_IF_IT_ONLY_TIMES scratch, otherwise
-  cmpq $1, callcap_timing(%rip)  // Times by the TSC, and no collector watches calls.
-  jne \otherwise
-  movq __callcap_thread_v1@gottpoff(%rip), %rcx
+// Loads the cursor into rcx, and what is current into rsi.
+.macro CURSOR_IF_IT_ONLY_TIMES
+  movq callcap_state_offset(%rip), %rcx
+  testq %rcx, %rcx
+  jz 2f
   movq %fs:(%rcx), %rcx
-  leaq callcap_no_cells(%rip), %\scratch
-  cmpq %\scratch, THREAD_HANDLE(%rcx)
-  jne \otherwise
-  movq callcap_process(%rip), %\scratch
-  cmpq %\scratch, THREAD_PROCESS(%rcx)
-  jne \otherwise
-  cmpl $0, PROCESS_SAMPLED(%\scratch)
-  jne \otherwise
+  movl CURSOR_STAMP(%rcx), %eax
+  cmpl CURSOR_TIMING_STAMP(%rcx), %eax
+  jne 2f
+  movq callcap_process(%rip), %rax
+  cmpq %rax, THREAD_PROCESS(%rcx)
+  jne 2f
+  movq (%rcx), %rsi
 .endm
 
-// Takes the running stopwatch in r11, and leaves the thread's clock in rdx. Changes rax and r11.
-.macro CHARGE_AND_MOVE from, to
-  incq NODE_INTERVALS(%\from)
+// A Near pointer in bytes 16 to 31 of a node. Sets the zero flag if it is null.
+.macro FOLLOW field, from, to
+  movslq \field(%\from), %rax
+  shlq $4, %rax
+  leaq 16(%\from, %rax), %\to
+.endm
+
+.macro REQUIRE_OWN_NODE node
+  testb $IS_NO_NODE, NODE_FLAGS(%\node)
+  jnz 2f
+  movl NODE_KIND(%\node), %eax
+  shrl $8, %eax
+  cmpl CURSOR_THREAD_NUMBER(%rcx), %eax
+  jne 2f
+.endm
+
+.macro TO_TARGET node
+  testb $IS_LINK, NODE_FLAGS(%\node)
+  jz 9f
+  FOLLOW NODE_CALLEES, \node, \node
+9:
+.endm
+
+.macro REQUIRE_SAVED node
+  movzbl THREAD_PHASE(%rcx), %eax
+  cmpb %al, NODE_PHASE(%\node)
+  jne 2f
+.endm
+
+// Takes the running stopwatch in r11, and leaves its reading in rdx. Changes rax and r11.
+.macro CHARGE node
   rdtsc
   shlq $32 + STOPWATCH_SHIFT, %rdx
   shlq $STOPWATCH_SHIFT, %rax
@@ -47,104 +75,160 @@
   sarq $STOPWATCH_SHIFT, %r11
   cmpxchgq %rdx, THREAD_LAST_EVENT(%rcx)
   jne 9f
-  addq %r11, NODE_SELF_TICKS(%\from)
+  addq %r11, NODE_SELF_TICKS(%\node)
 9:
-  movq %\to, THREAD_NODE(%rcx)
 .endm
 
-FUNCTION __callcap_enter_v1
-  SAVE rsi, rdx, rcx
-  THREAD_IF_IT_ONLY_TIMES rax, 2f
-  movq THREAD_NODE(%rcx), %rsi
-  movl 4(%r11), %eax  // The hash.
-  movq (%r11), %rdx
-  // As find_callee, for the first few slots.
-  .rept 4
-    andl NODE_SLOT_MASK(%rsi), %eax
-    movq NODE_SLOTS(%rsi), %r10
-    movq (%r10, %rax), %r10
-    addl $8, %eax
-    cmpq %rdx, NODE_FUNCTION_ID(%r10)
-    je 1f
-  .endr
-  jmp 2f
+FUNCTION __callcap_enter_v2
+  SAVE rdi, rsi, rdx, rcx
+  CURSOR_IF_IT_ONLY_TIMES
+  REQUIRE_OWN_NODE rsi
+  movq %rsi, %r10
+  TO_TARGET r10
+  REQUIRE_SAVED r10
+  movl 4(%r11), %edx  // The hash.
+  FOLLOW NODE_CALLEES, r10, rdi
+  jz 2f
+  testb $IS_NO_NODE, NODE_FLAGS(%rdi)
+  jnz 4f
 1:
-  movzwl NODE_FLAGS(%r10), %eax
-  andl $FLIPS_SWITCH, %eax
-  orl NODE_RECORDING_HANDLE(%r10), %eax
+  cmpl %edx, NODE_HASH(%rdi)
+  jne 3f
+  FOLLOW NODE_FUNCTION, rdi, rax
+  movq FUNCTION_ID(%rax), %rax
+  cmpq (%r11), %rax
+  jne 2f
+  testb $IS_ALWAYS_TIMED, NODE_FLAGS(%rdi)
   jnz 2f
+  REQUIRE_SAVED rdi
   movq THREAD_STOPWATCH(%rcx), %rax
   testb $1, %al
   jz 2f
   movq %rax, %r11
-  incq NODE_CALLS(%r10)
-  CHARGE_AND_MOVE rsi, r10
-  movq %rsi, %r11
+  incq NODE_CALLS(%rdi)
+  CHARGE r10
+  movq %rdi, (%rcx)
+  leaq 1(%rsi), %r11
   movq %rdx, %r10
   movq %rcx, %rax
   .cfi_remember_state
-  RESTORE rcx, rdx, rsi
+  RESTORE rcx, rdx, rsi, rdi
   ret
   .cfi_restore_state
+3:
+  FOLLOW NODE_OLDER_SIBLING, rdi, rdi
+  jnz 1b
+  jmp 2f
+4:  // A table. Its first slot for this hash may hold another callee, whose siblings are then tried.
+  movl %edx, %eax
+  andl TABLE_MASK(%rdi), %eax
+  leaq TABLE_SLOTS(%rdi, %rax, 4), %rdi
+  movslq (%rdi), %rax
+  andq $-16, %rdi
+  shlq $4, %rax
+  leaq (%rdi, %rax), %rdi
+  jnz 1b
 2:
-  SAVE rdi, r8, r9
+  SAVE r8, r9
+  subq $16, %rsp
+  .cfi_adjust_cfa_offset 16
   movq %r11, %rdi
-  movq 48(%rsp), %rsi
+  movq 64(%rsp), %rsi
+  movq %rsp, %rdx
   call callcap_enter
+  popq %r11
+  .cfi_adjust_cfa_offset -8
+  popq %r10
+  .cfi_adjust_cfa_offset -8
+  RESTORE r9, r8, rcx, rdx, rsi, rdi
+  ret
+END __callcap_enter_v2
+
+FUNCTION __callcap_return_v2
+  SAVE rax, rdi, rsi, rdx, rcx
+  CURSOR_IF_IT_ONLY_TIMES
+  testb $1, %r11b
+  jz 2f
+  leaq -1(%r11), %rdi
+  REQUIRE_OWN_NODE rdi
+  testb $IS_NO_NODE, NODE_FLAGS(%rsi)
+  jnz 2f
+  movq %rdi, %rdx
+  TO_TARGET rdx
+  FOLLOW NODE_PARENT, rsi, rax
+  cmpq %rdx, %rax
+  jne 2f
+  movb $0, NODE_EXTERNAL_CALL(%rsi)
+  TO_TARGET rsi
+  REQUIRE_SAVED rsi
+  movq THREAD_STOPWATCH(%rcx), %rax
+  testb $1, %al
+  jz 2f
   movq %rax, %r11
-  movq %rdx, %r10
-  movq __callcap_thread_v1@gottpoff(%rip), %rax
-  movq %fs:(%rax), %rax
-  RESTORE r9, r8, rdi, rcx, rdx, rsi
+  CHARGE rsi
+  movq %rdi, (%rcx)
+  subq %r10, %rdx
+  sarq $STOPWATCH_SHIFT, %rdx
+  movl NODE_LONGEST(%rsi), %eax
+  cmpq %rax, %rdx
+  jg 3f
+1:
+  .cfi_remember_state
+  RESTORE rcx, rdx, rsi, rdi, rax
+  ret
+  .cfi_restore_state
+3:  // As format::shorten_ticks.
+  cmpq $0x7fffffff, %rdx
+  jle 4f
+  shrq $20, %rdx
+  btsl $31, %edx
+  cmpl %eax, %edx
+  jbe 1b
+4:
+  movl %edx, NODE_LONGEST(%rsi)
+  jmp 1b
+2:
+  SAVE r8, r9
+  movq %r11, %rdi
+  movq %r10, %rsi
+  call callcap_exit
+  RESTORE r9, r8, rcx, rdx, rsi, rdi, rax
+  ret
+END __callcap_return_v2
+
+FUNCTION __callcap_resume_v2
+  SAVE rax, rdi, rsi, rdx, rcx, r8, r9, r10
+  movq %r11, %rdi
+  call callcap_resume
+  RESTORE r10, r9, r8, rcx, rdx, rsi, rdi, rax
+  ret
+END __callcap_resume_v2
+
+// For hooks of version 1, which take a token in r11 and their thread in rax.
+FUNCTION __callcap_enter_v1
+  SAVE rdi, rsi, rdx, rcx, r8, r9
+  call callcap_enter_old_code
+  movq %rax, %r11
+  RESTORE r9, r8, rcx, rdx, rsi, rdi
+  .globl __callcap_exit_v1, __callcap_resume_v1
+  .type __callcap_exit_v1, @function
+  .type __callcap_resume_v1, @function
+__callcap_exit_v1:
+__callcap_resume_v1:
   ret
 END __callcap_enter_v1
 
-FUNCTION __callcap_return_v1
-  THREAD_IF_IT_ONLY_TIMES r8, 2f
-  cmpl $NODE_SIZE, (%rdi)  // The token is a node.
-  jne 2f
-  cmpq %rcx, NODE_THREAD(%rdi)
-  jne 2f
-  cmpl $0, NODE_RECORDING_HANDLE(%rdi)
-  jne 2f
-  movq THREAD_STOPWATCH(%rcx), %r11
-  testb $1, %r11b
-  jz 2f
-  movq THREAD_NODE(%rcx), %r8
-  movq (%rsi), %r9
-  cmpq %r9, NODE_FUNCTION_ID(%r8)
-  jne 2f
-  movq %rax, %r9
-  movq %rdx, %rsi
-  CHARGE_AND_MOVE r8, rdi
-  subq %r10, %rdx
-  sarq $STOPWATCH_SHIFT, %rdx
-  cmpq %rdx, NODE_LONGEST_TICKS(%r8)
-  jl 3f
-1:
-  movq %r9, %rax
-  movq %rsi, %rdx
+// intptr_t callcap_find_thread_state(intptr_t* descriptor). Returns its offset from the thread
+// pointer. In a static link the linker leaves that offset in place of the descriptor's address.
+  .hidden callcap_find_thread_state
+FUNCTION callcap_find_thread_state
+  SAVE rbx
+  leaq callcap_thread_state@tlsdesc(%rip), %rax
+  movq %rax, (%rdi)
+  call *callcap_thread_state@tlscall(%rax)
+  RESTORE rbx
   ret
-3:
-  movq %rdx, NODE_LONGEST_TICKS(%r8)
-  jmp 1b
-2:
-  SAVE rax, rdx
-  movq %r10, %rdx
-  call callcap_exit
-  RESTORE rdx, rax
-  ret
-END __callcap_return_v1
-
-  .globl __callcap_exit_v1  // What the first release called it.
-  .set __callcap_exit_v1, __callcap_return_v1
-
-FUNCTION __callcap_resume_v1
-  SAVE rax, rdx
-  call callcap_resume
-  RESTORE rdx, rax
-  ret
-END __callcap_resume_v1
+END callcap_find_thread_state
 
 // void callcap_call_with_saved_state(function, argument, has_xsave)
   .hidden callcap_call_with_saved_state

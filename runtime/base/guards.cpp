@@ -10,7 +10,7 @@
 #include "base/sys.h"
 #include "runtime/base/per_process.h"
 
-extern "C" void callcap_call_with_saved_state(void (*function)(void (*)()), void (*argument)(),
+extern "C" void callcap_call_with_saved_state(void (*function)(void*), void* argument,
                                               int has_xsave);
 
 namespace callcap::runtime {
@@ -41,9 +41,14 @@ bool has_xsave() {
   return load(answer) != 0;
 }
 
-void call_keeping_errno(void (*function)()) {
+struct Call {
+  void (*function)(void*);
+  void* argument;
+};
+
+void call_keeping_errno(void* call) {
   const int saved = errno;
-  function();
+  static_cast<Call*>(call)->function(static_cast<Call*>(call)->argument);
   errno = saved;
 }
 
@@ -80,8 +85,9 @@ bool ProcessLock::is_held_by_caller() {
   return load(per_process<Lock>().holder) == __builtin_thread_pointer();
 }
 
-void call_into_libc(void (*function)()) {
-  callcap_call_with_saved_state(call_keeping_errno, function, has_xsave() ? 1 : 0);
+void call_into_libc(void (*function)(void*), void* argument) {
+  Call call{function, argument};
+  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0);
 }
 
 }  // namespace callcap::runtime

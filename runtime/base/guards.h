@@ -31,6 +31,6 @@ class ProcessLock {
 };
 
 // The only way from a thunk into libc: keeps vector and x87 state and errno across the call.
-void call_into_libc(void (*function)());
+void call_into_libc(void (*function)(void*), void* argument = nullptr);
 
 }  // namespace callcap::runtime

@@ -45,9 +45,10 @@ bool may_call(long number, const sys::Arguments& arguments) {
   if (load(has_unknown_filter)) return false;
   if (load(newest_filter) != nullptr) return filters_allow(number, arguments);
   // Code without hooks announces nothing. Asking could itself be forbidden, so it is done only
-  // before what sandboxes forbid most: the use of files.
-  const bool uses_files = number == SYS_openat || number == SYS_truncate;
-  if (!uses_files || !began_without_filter || !is_filtered()) return true;
+  // where a process or a thread begins or ends, and before the use of files.
+  const bool is_worth_asking = number == SYS_openat || number == SYS_truncate ||
+                               number == SYS_getpid || number == SYS_gettid;
+  if (!is_worth_asking || !began_without_filter || !is_filtered()) return true;
   store(has_unknown_filter, true);
   return false;
 }

@@ -6,16 +6,11 @@
 #include "runtime/collectors/node_values.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
+#include "runtime/core/fork.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
 
 #pragma weak __callcap_listen_to_heap_v1
-
-// Code built with -g points this at the type's descriptor around each `new`.
-extern "C" {
-[[gnu::visibility("default"),
-  gnu::tls_model("initial-exec")]] __thread const callcap::abi::Descriptor* __callcap_new_type_v1;
-}
 
 namespace callcap::runtime {
 namespace {
@@ -32,11 +27,10 @@ struct Seen {
 constinit Heap::Sight sight = Heap::Sight::kNone;
 
 Thread* recording_thread() {
-  Thread* thread = __callcap_thread_v1;
-  if (!is_attached(*thread)) {
-    // A forked child is on a path before it has a record; a thread without hooks is on none.
-    thread = local.inherited_current != nullptr ? own_thread() : nullptr;
-  }
+  const ThreadState& state = local();
+  // A forked child is on a path before it has a record; a thread without hooks is on none.
+  const bool is_on_path = is_attached(*state.thread) || state.cursor == &newborn_cursor;
+  Thread* thread = is_on_path && !state.ignores_hooks ? own_thread() : nullptr;
   return thread != nullptr && is_recording(*thread) ? thread : nullptr;
 }
 
@@ -48,7 +42,7 @@ AllocatedType* find_type(Thread& thread, const abi::Descriptor* descriptor, size
     if (type->id == id) return type;
   }
   if (thread.out_of_memory != 0) return nullptr;
-  const char* name = descriptor != nullptr ? descriptor->strings() : "";
+  const char* name = descriptor != nullptr ? descriptor->find(abi::Part::kName) : "";
   auto* type = allocate<AllocatedType>(thread, Need::kEssential, text::length(name) + 1);
   if (type == nullptr) return nullptr;
   type->id = id;
@@ -67,8 +61,8 @@ void change_live_bytes(uint64_t change) {
 }
 
 void allocated(void* address, size_t size) {
-  const abi::Descriptor* descriptor = __callcap_new_type_v1;
-  __callcap_new_type_v1 = nullptr;
+  const abi::Descriptor* descriptor = local().new_type;
+  local().new_type = nullptr;
   Thread* thread = recording_thread();
   if (thread == nullptr) return;
   format::NodeValues* values = values_of(*thread, current_node(*thread));
@@ -96,7 +90,9 @@ void add_release(Allocations& allocations, size_t size) {
 }
 
 void released(const HeapBlock& block) {
-  add_release(static_cast<format::NodeValues*>(block.owner)->allocations, block.size);
+  auto& values = *static_cast<format::NodeValues*>(block.owner);
+  prepare_change(values);
+  add_release(values.allocations, block.size);
   if (block.type != nullptr)
     add_release(static_cast<AllocatedType*>(block.type)->allocations, block.size);
   if ((config.prof & kGcSummary) != 0) change_live_bytes(-uint64_t{block.size});
@@ -169,14 +165,25 @@ void start_counting_allocations() {
   if (process.header != nullptr) process.header->heap.sight = sight;
 }
 
+void ask_for_types() {
+  if ((config.prof & kAllocPerClass) != 0) flags_for_hooks |= abi::kWantsTypes;
+}
+
 void describe_sight(format::Process& header) { header.heap.sight = sight; }
 
 }  // namespace
 
-extern constinit const Collector kAllocationCollector{.start_program = start_counting_allocations,
+extern constinit const Collector kAllocationCollector{.configure = ask_for_types,
+                                                      .start_program = start_counting_allocations,
                                                       .start_process = describe_sight};
 
 }  // namespace callcap::runtime
+
+// Code built with -g calls this before each `new`, if the runtime has asked for that.
+extern "C" [[gnu::visibility("default")]] void __callcap_new_type_v2(
+    const callcap::abi::Descriptor* type) {
+  callcap::runtime::local().new_type = type;
+}
 
 extern "C" [[gnu::visibility("default")]] void callcap_heap_dump(const char* label) {
   using namespace callcap::runtime;

@@ -8,19 +8,21 @@
 #include "runtime/collectors/node_values.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
+#include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
-namespace {
 
 struct CounterReadings {
   const Thread* thread;  // Another one in a forked child.
-  uint32_t epoch;
+  uint32_t flips;
   uint32_t begun;  // A bit for each counter.
   uint32_t valid;
   uint64_t last[kMaxCounters];
   uint64_t now[kMaxCounters];
   KernelEvent events[kMaxKernelCounters];
 };
+
+namespace {
 
 struct ReaderLocks {
   const void* holders[kMaxUserCounters];
@@ -29,7 +31,6 @@ struct ReaderLocks {
 constinit KernelCounters kernel_counters;
 constinit UserCounter user_counters[kMaxUserCounters];
 constinit uint32_t user_counter_count = 0;
-[[gnu::tls_model("initial-exec")]] __thread CounterReadings* thread_readings;
 
 void open_events(CounterReadings& readings) {
   for (size_t index = 0; index < kernel_counters.count; ++index) {
@@ -45,9 +46,10 @@ void open_events(CounterReadings& readings) {
 }
 
 CounterReadings* own_readings(const Thread& thread) {
-  if (thread_readings == nullptr)
-    thread_readings = static_cast<CounterReadings*>(sys::map_anonymous(sizeof(CounterReadings)));
-  CounterReadings* readings = thread_readings;
+  if (local().counter_readings == nullptr)
+    local().counter_readings =
+        static_cast<CounterReadings*>(sys::map_anonymous(sizeof(CounterReadings)));
+  CounterReadings* readings = local().counter_readings;
   if (readings == nullptr || readings->thread == &thread) return readings;
   // Only a thread that is older than a counter can have calls open that the counter has missed.
   readings->begun = thread.first_counters;
@@ -57,20 +59,15 @@ CounterReadings* own_readings(const Thread& thread) {
   return readings;
 }
 
-// With a dormant thread in place, hooks in the readers count nothing.
-void call_readers() {
-  Thread* thread = __callcap_thread_v1;
-  set_own_thread(&dormant_thread);
-  local.ignores_hooks = true;
+void call_readers(void* /*unused*/) {
+  const IgnoredHooks ignored;
   for (uint32_t index = 0; index < load(user_counter_count); ++index) {
     const UserCounter& counter = user_counters[index];
     const void* no_lock = nullptr;
     const ShortLock lock(counter.is_synchronized ? no_lock
                                                  : per_process<ReaderLocks>().holders[index]);
-    thread_readings->now[index] = static_cast<uint64_t>(counter.read());
+    local().counter_readings->now[index] = static_cast<uint64_t>(counter.read());
   }
-  local.ignores_hooks = false;
-  set_own_thread(thread);
 }
 
 // Each returns a bit for every counter that it has read.
@@ -97,8 +94,7 @@ void mark_open_calls(Thread& thread, Node& current, uint32_t counters) {
 
 void add_differences(const CounterReadings& readings, uint32_t counters,
                      format::NodeValues& values) {
-  for (counters &= ~static_cast<uint32_t>(values.uncounted); counters != 0;
-       counters &= counters - 1) {
+  for (counters &= ~values.uncounted; counters != 0; counters &= counters - 1) {
     const int index = __builtin_ctz(counters);
     const auto step = static_cast<int64_t>(readings.now[index] - readings.last[index]);
     add_unlocked(values.counters[index], static_cast<uint64_t>(step));
@@ -114,10 +110,10 @@ void take_readings(Thread& thread, Node& node, bool charges) {
   const BlockedSignals blocked;
   CounterReadings* readings = own_readings(thread);
   if (readings == nullptr) return;
-  const uint32_t epoch = load(thread.epoch);
+  const uint32_t flips = load(thread.flips);
   const uint32_t read = read_kernel_counters(*readings, readings->now) | read_user_counters();
   // After a flip by someone else, there is no telling how much of the interval was recorded.
-  if (charges && epoch == readings->epoch) {
+  if (charges && flips == readings->flips) {
     if (format::NodeValues* values = values_of(thread, node))
       add_differences(*readings, read & readings->valid, *values);
   }
@@ -126,7 +122,7 @@ void take_readings(Thread& thread, Node& node, bool charges) {
     readings->last[index] = readings->now[index];
   readings->begun |= read;
   readings->valid = read;
-  readings->epoch = epoch;
+  readings->flips = flips;
 }
 
 void charge_counters(Thread& thread, Node& node) { take_readings(thread, node, true); }
@@ -134,7 +130,7 @@ void charge_counters(Thread& thread, Node& node) { take_readings(thread, node, t
 void restart_counters(Thread& thread) { take_readings(thread, current_node(thread), false); }
 
 void skip_own_counts(Thread& thread) {
-  CounterReadings* readings = thread_readings;
+  CounterReadings* readings = local().counter_readings;
   if (readings != nullptr && readings->thread == &thread && is_recording(thread))
     read_kernel_counters(*readings, readings->last);
 }
@@ -153,7 +149,7 @@ void describe_counters(format::Process& header) {
 }
 
 void release_counters() {
-  CounterReadings* readings = exchange(thread_readings, nullptr);
+  CounterReadings* readings = exchange(local().counter_readings, nullptr);
   if (readings == nullptr) return;
   for (KernelEvent& event : readings->events) event.close();
   sys::unmap(readings, sizeof *readings);

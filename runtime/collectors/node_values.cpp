@@ -1,6 +1,8 @@
 #include "runtime/collectors/node_values.h"
 
+#include "runtime/core/phases.h"
 #include "runtime/core/records.h"
+#include "runtime/core/threads.h"
 
 namespace callcap::runtime {
 namespace {
@@ -13,6 +15,25 @@ struct AllValues {
 
 format::NodeValues* newest_values() { return load(per_process<AllValues>().newest); }
 
+void save_values(format::NodeValues& values) {
+  const auto next_phase = static_cast<uint16_t>(load(process.header->phase));
+  const uint16_t phase = exchange(values.phase, next_phase);
+  if (phase >= next_phase) return;
+  Thread* thread = own_thread();
+  auto* saved = thread != nullptr ? allocate<format::NodeValues>(*thread, Need::kExtra) : nullptr;
+  if (saved == nullptr) {
+    note_unsaved(phase);
+    return;
+  }
+  saved->node = values.node;
+  saved->phase = phase;
+  saved->next_phase = next_phase;
+  saved->allocations = values.allocations;
+  for (size_t index = 0; index < kMaxCounters; ++index)
+    saved->counters[index] = values.counters[index];
+  store(saved->record.kind, format::Kind::kSavedValues);
+}
+
 format::NodeValues* add_values(Thread& thread, Node& node) {
   if (thread.out_of_memory != 0) return nullptr;
   const BlockedSignals blocked;
@@ -23,6 +44,7 @@ format::NodeValues* add_values(Thread& thread, Node& node) {
     return nullptr;
   }
   values->node.set(&node);
+  values->phase = static_cast<uint16_t>(load(process.header->phase));
   publish(*values);
   push_front(per_process<AllValues>().newest, values,
              [&](format::NodeValues* first) { values->older.set(first); });

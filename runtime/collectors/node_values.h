@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/format/v1/collected.h"
+#include "recording/format/collected.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
@@ -10,10 +10,19 @@ format::NodeValues* newest_values();
 
 format::NodeValues* add_values(Thread& thread, Node& node);
 
-// Null if there is no memory for them.
+void save_values(format::NodeValues& values);
+
+// As for a node, but from any thread.
+inline void prepare_change(format::NodeValues& values) {
+  if (values.phase != load(process.header->phase)) save_values(values);
+}
+
+// Ready to be changed. Null if there is no memory for them.
 inline format::NodeValues* values_of(Thread& thread, Node& node) {
   format::NodeValues* values = node.values.get();
-  return values != nullptr ? values : add_values(thread, node);
+  if (values == nullptr) return add_values(thread, node);
+  prepare_change(*values);
+  return values;
 }
 
 }  // namespace callcap::runtime

@@ -2,7 +2,7 @@
 // patterns and those of the compile options go into the recording, so that a report can tell which
 // matched nothing.
 #include "base/glob.h"
-#include "recording/format/v1/collected.h"
+#include "recording/format/collected.h"
 #include "runtime/base/environment.h"
 #include "runtime/base/notes.h"
 #include "runtime/base/warn.h"

@@ -29,7 +29,8 @@ void add_trace_event(Thread& thread, TraceEvent::Type type, const Node* caller, 
 }
 
 bool is_traced(const Thread& thread, const Node& node) {
-  return is_recording(thread) && (node.flags & format::kUnwantedPath) == 0;
+  const Function* function = node.function.get();
+  return is_recording(thread) && (function == nullptr || (function->flags & abi::kUnwanted) == 0);
 }
 
 uint64_t clock_of(const Thread& thread, uint64_t now) {
@@ -63,11 +64,12 @@ constinit const Collector kTraceCollector{
     .configure = configure_trace, .enter = trace_entry, .leave = trace_exit};
 
 // Code built with --callcap-params calls this after the enter thunk, and before the exit thunk.
-extern "C" [[gnu::visibility("default")]] void __callcap_values_v1(const uint64_t* values,
+extern "C" [[gnu::visibility("default")]] void __callcap_values_v2(const uint64_t* values,
                                                                    uint32_t count,
                                                                    uint32_t are_results) {
-  Thread& thread = *__callcap_thread_v1;
-  if ((config.prof & kCallParams) == 0 || !is_attached(thread)) return;
+  if ((config.prof & kCallParams) == 0) return;
+  Thread& thread = *local().thread;
+  if (!is_attached(thread) || local().ignores_hooks) return;
   const Node& node = current_node(thread);
   for (uint32_t index = 0; index < count && is_traced(thread, node); ++index) {
     add_trace_event(thread,

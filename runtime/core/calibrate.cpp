@@ -3,7 +3,9 @@
 #include "base/atomics.h"
 #include "recording/format/stopwatch.h"
 #include "recording/shared/clock.h"
+#include "recording/shared/switches.h"
 #include "runtime/core/current.h"
+#include "runtime/core/fast_path.h"
 #include "runtime/core/threads.h"
 
 // From calibration_probes.c, which the plugin compiles: these are the hooks that programs get.
@@ -41,10 +43,11 @@ uint64_t cost_of_hooks_in_one_call(unsigned probes_per_batch) {
 
 void calibrate(format::Process& header) {
   // A tree outside the file, big enough never to ask for a block.
-  alignas(64) static constinit char memory[48 << 10] = {};
-  Thread* scratch = build_thread(memory, memory + sizeof memory);
-  Thread* real = __callcap_thread_v1;
-  set_own_thread(scratch);
+  Thread* scratch = build_thread(reinterpret_cast<char*>(&header) - kRoomBeforeFile,
+                                 reinterpret_cast<char*>(empty_row()));
+  ThreadState& state = local();
+  Thread* real = exchange(state.thread, scratch);
+  set_cursor(&scratch->cursor);
   const uint32_t watchers = exchange(timing.watchers, 0);
 
   // A stopped thread's hot paths go onto the fast path. A recording one's stay timed for this few
@@ -56,11 +59,13 @@ void calibrate(format::Process& header) {
   header.untimed_call_cost = cost_of_hooks_in_one_call(kUntimedBatch);
   scratch->stopwatch = format::stopwatch::flipped(scratch->stopwatch, read_ticks(config.clock));
   set_current(*scratch, *scratch->root.get());
+  leave_fast_path(*scratch);
   store(header.sampled, header.mode == Mode::kAdaptive && config.sampler_id != 0 ? 1 : 0);
   header.timed_event_cost = cost_of_hooks_in_one_call(kTimedBatch) / 2;
   store(header.sampled, 0);
   store(timing.watchers, watchers);
-  set_own_thread(real);
+  state.thread = real;
+  set_cursor(&dormant_cursor);
 }
 
 }  // namespace callcap::runtime

@@ -5,51 +5,54 @@
 namespace callcap::runtime {
 namespace {
 
-uint32_t slot_count(uint32_t mask) { return mask / sizeof(Node*) + 1; }
+constexpr uint32_t kLongestList = 12;
+constexpr uint32_t kFirstSlots = 32;
 
-// Does nothing if a signal handler has filled the table.
-void insert(Node** slots, uint32_t mask, Node& callee) {
-  const uint32_t first = abi::hash_of(callee.function_id);
-  for (uint32_t step = 0; step <= mask; step += sizeof(Node*)) {
-    if (replace_unlocked(slot_at(slots, (first + step) & mask), &no_node, &callee)) return;
+// Does nothing if signal handlers have nearly filled the table.
+void insert(CalleeTable& table, Node& callee) {
+  if (table.count >= table.mask / 4 * 3) return;
+  ++table.count;
+  for (uint32_t index = callee.hash;; ++index) {
+    format::Near<Node>& slot = table.slots()[index & table.mask];
+    if (replace_unlocked(slot.distance, 0, slot.distance_to(&callee))) return;
   }
 }
 
-// The old table is not reused: an interrupted hook, or a forked child, may still be reading it.
-// A callee that a signal handler adds meanwhile may go missing, and then gets a second node.
-bool double_table(Thread& thread, Node& caller, Need need) {
-  Node** old_slots = caller.slots.get();
-  const uint32_t old_mask = load(caller.slot_mask);
-  const uint32_t count = 2 * slot_count(old_mask);
-  format::Record* record =
-      allocate_record(thread, sizeof(format::Record) + count * sizeof(Node*), need);
-  if (record == nullptr) return false;
-  store(record->kind, format::Kind::kScratch);
-
-  auto** slots = reinterpret_cast<Node**>(record + 1);
-  const auto mask = static_cast<uint32_t>((count - 1) * sizeof(Node*));
-  for (uint32_t index = 0; index < count; ++index) slots[index] = &no_node;
-  for_each_callee(caller, [&](Node& callee) { insert(slots, mask, callee); });
-  if (replace_unlocked(caller.slots.pointer, old_slots, slots))
-    replace_unlocked(caller.slot_mask, old_mask, mask);
+// The old table is not reused: an interrupted hook may still be reading it. A callee that a signal
+// handler adds meanwhile may go missing, and then gets a second node.
+bool move_to_table(Thread& thread, Node& caller, uint32_t slots, Need need) {
+  auto* table = allocate<CalleeTable>(thread, need, slots * sizeof(format::Near<Node>));
+  if (table == nullptr) return false;
+  store(table->record.kind, format::Kind::kScratch);
+  table->mask = slots - 1;
+  for_each_callee(caller, [&](Node& callee) { insert(*table, callee); });
+  caller.callees.set(reinterpret_cast<Node*>(table));
   return true;
 }
 
 }  // namespace
 
 bool make_room_for_callee(Thread& thread, Node& caller, Need need) {
-  const uint32_t slots = slot_count(caller.slot_mask);
-  // Small tables may fill up, since probing them is quick anyway. In large ones, each probe of
-  // another callee misses the cache.
-  uint32_t comfortable = slots <= 2 ? slots / 2 * 2 : slots / 4 * 3;
-  if (slots >= 256) comfortable = slots / 4;
-  return caller.callees < comfortable || double_table(thread, caller, need);
+  if (const CalleeTable* table = as_table(caller.callees.get()))
+    return table->count <= table->mask / 2 ||
+           move_to_table(thread, caller, 4 * (table->mask + 1), need);
+  uint32_t count = 0;
+  for_each_callee(caller, [&](const Node& /*callee*/) { ++count; });
+  return count < kLongestList || move_to_table(thread, caller, kFirstSlots, need);
 }
 
 void add_callee(Node& caller, Node& callee) {
-  const uint32_t mask = load(caller.slot_mask);
-  insert(caller.slots.get(), mask, callee);
-  ++caller.callees;
+  for (;;) {
+    const int32_t seen = load(caller.callees.distance);
+    Node* newest = caller.callees.at(seen);
+    if (CalleeTable* table = as_table(newest)) {
+      insert(*table, callee);
+      return;
+    }
+    callee.older_sibling.set(newest);
+    if (replace_unlocked(caller.callees.distance, seen, caller.callees.distance_to(&callee)))
+      return;
+  }
 }
 
 }  // namespace callcap::runtime

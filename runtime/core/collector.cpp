@@ -11,7 +11,7 @@ void watch_calls(const Collector& collector) {
   __atomic_fetch_or(&timing.watchers, 1U << index, __ATOMIC_SEQ_CST);
   if (process.header == nullptr) return;
   const ProcessView view = own_process_view();
-  view.for_each_thread([&](Thread& thread) { leave_fast_path(view, thread); });
+  view.for_each_thread([&](Thread& thread) { leave_fast_path(thread); });
 }
 
 }  // namespace callcap::runtime

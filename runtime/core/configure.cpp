@@ -12,6 +12,7 @@
 #include "runtime/base/seccomp.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/collector.h"
+#include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
 namespace {
@@ -86,7 +87,6 @@ bool names_variable(const char* entry, const char* variable) {
 }  // namespace
 
 void configure() {
-  watch_for_filters();
   config.first_pid = sys::pid();
   config.control = &private_control;
   // Whoever starts a setuid program must not choose where it writes, nor read its memory layout.
@@ -96,6 +96,7 @@ void configure() {
   }
   read_option(kModeVariable, parse_mode, kModeChoices, config.mode);
   if (config.mode == Mode::kNever) return;
+  watch_for_filters();
   read_option(kBudgetVariable, parse_size, kSizeChoices, config.budget);
   config.waits = begins_waiting();
   read_option(kProfVariable, parse_prof, prof_choices().c_str(), config.prof);
@@ -111,6 +112,11 @@ void configure() {
     if (config.mode > Mode::kCounts && config.clock == ClockSource::kTsc) timing.uses_tsc = 1;
     tell_collectors(&Collector::configure);
     tell_of_options();
+    if (state_offset == 0) {
+      Warning warning;
+      warn(warning << "the program has no static TLS left, so every call takes a slow way; to "
+                      "avoid that, start it with LD_PRELOAD naming libcallcap.so");
+    }
   } else {
     config.mode = Mode::kNever;
   }

@@ -1,11 +1,11 @@
-// A thread's current path: the handle that the inline hooks move, or the node if it has none.
+// A thread's current path. What is current is a cell, or a node in a cell's place.
 #pragma once
 
 #include <cstdint>
 
 #include "base/atomics.h"
 #include "recording/format/stopwatch.h"
-#include "runtime/core/state.h"
+#include "runtime/core/tree.h"
 
 namespace callcap::runtime {
 
@@ -13,38 +13,36 @@ inline bool is_recording(const Thread& thread) {
   return format::stopwatch::is_running(load(thread.stopwatch));
 }
 
-inline Node& node_of(Cell& handle) {
-  return *reinterpret_cast<Node*>(reinterpret_cast<char*>(&handle) + handle.bytes_to_node());
+inline Cell& as_cell(Node& node) { return reinterpret_cast<Cell&>(node); }
+
+// The node or the link that counts its calls.
+inline Node& node_of(Cell& cell) {
+  if ((cell.flags & Cell::kInChunk) == 0) return reinterpret_cast<Node&>(cell);
+  return *format::use_of(cell).node.get();
 }
 
-// A path has a handle for each state, so that calls made while stopped count in cells of their own.
-inline Cell* handle_of(Node& node, bool recording) {
-  const intptr_t distance = load(node.handles[recording ? 1 : 0]);
-  if (distance == 0) return nullptr;
-  return reinterpret_cast<Cell*>(reinterpret_cast<char*>(&node) +
-                                 distance * intptr_t{format::kRecordAlignment});
+inline bool is_own(const Thread& thread, const Node& node) {
+  return node.thread_number() == thread.cursor.thread_number;
 }
 
-// Always in the thread's own tree: exits to any other take the thunk.
-inline Node& current_node(const Thread& thread) {
-  // The second look is for a signal handler that gave the path a handle in between.
-  for (;;) {
-    Cell* handle = thread.handle.get();
-    if (handle != no_cells) return node_of(*handle);
-    Node* node = thread.node.get();
-    if (thread.handle.get() == no_cells) return *node;
+// The same path in the thread's own tree.
+inline Cell& own_cell(Thread& thread, Cell& cell) {
+  if (is_own(thread, node_of(cell))) [[likely]] {
+    return cell;
   }
+  return as_cell(adopt_path(thread, node_of(cell)));
 }
 
-inline void set_current(Thread& thread, Node& node) {
-  if (Cell* handle = handle_of(node, is_recording(thread))) {
-    thread.handle.set(handle);
-    return;
-  }
-  // Twice, because a signal handler that comes after the first store may overwrite it.
-  thread.node.set(&node);
-  thread.handle.set(no_cells);
-  thread.node.set(&node);
+inline void set_current(Thread& thread, Node& node) { thread.cursor.current.set(&as_cell(node)); }
+
+inline Cell& current_cell(Thread& thread) {
+  Cell& found = *thread.cursor.current.get();
+  Cell& own = own_cell(thread, found);
+  if (&own != &found) thread.cursor.current.set(&own);
+  return own;
 }
+
+// Never a link.
+inline Node& current_node(Thread& thread) { return target_of(node_of(current_cell(thread))); }
 
 }  // namespace callcap::runtime

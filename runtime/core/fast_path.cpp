@@ -1,7 +1,8 @@
-// A cell is bound to one call for good, so its count never moves and a kill cannot split a move.
+// Rows overlap, so that few cells lie unused between the hot ones: a large program is short of
+// cache. A cell is bound to one call for good, so its count never moves and a kill cannot split a
+// move. Each claim is one atomic step, so signals stay unblocked.
 #include "runtime/core/fast_path.h"
 
-#include "recording/shared/switches.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/current.h"
 #include "runtime/core/records.h"
@@ -10,194 +11,194 @@ namespace callcap::runtime {
 namespace {
 
 using format::CellChunk;
+using format::CellUse;
 
-constexpr uint32_t kFirstHandles = 256;
-constexpr uint32_t kMostHandles = 32768;
-constexpr uint32_t kPlacesToTry = 64;
-constexpr uint8_t kMostMoves = 6;
-constexpr uint32_t kDisplacedCallsPerMove = 64;
+constexpr uint32_t kFirstRows = 256;
+constexpr uint32_t kMostRows = 16384;
+// A path with more callees than this gets a row that no other overlaps.
+constexpr uint32_t kMostCalleesInSharedRow = 64;
+constexpr uint8_t kMissesBeforeMove = 64;
+constexpr uint32_t kFarthestLookBack = 512;
 
-Cell& cell_for(Cell& handle, const Node& callee) {
-  return (&handle)[abi::cell_index_of(callee.function_id)];
+Cell* row_of(Cell& cell) {
+  return reinterpret_cast<Cell*>(reinterpret_cast<char*>(&cell) +
+                                 intptr_t{load(cell.row)} * intptr_t{abi::kRowUnit});
 }
 
-Cell* reservation_by(Cell& handle) {
-  return reinterpret_cast<Cell*>(reinterpret_cast<uintptr_t>(&handle) + Cell::kReserved);
+uint32_t column_of(const Node& node) { return node.hash % abi::kColumns; }
+
+uint8_t add_flags(Cell& cell, uint8_t flags) {
+  return __atomic_fetch_or(&cell.flags, flags, __ATOMIC_RELAXED);
 }
 
-bool is_bound(const Cell& cell) {
-  return cell.callee.get() != nullptr && (cell.callee.address() & Cell::kReserved) == 0;
-}
-
-// Two handles' cells for one function cannot coincide, so the callee says whose a cell is.
-bool is_bound_to(const Cell& cell, const Node& callee) {
-  return is_bound(cell) && &node_of(*cell.callee.get()) == &callee;
-}
-
-bool is_available(const Cell& cell, Cell& handle) {
-  return cell.callee.get() == nullptr || cell.callee.get() == reservation_by(handle);
-}
-
-// Then no other place for the handle would help.
-bool is_held_by_sibling(Cell& handle, const Node& callee) {
-  const Cell& cell = cell_for(handle, callee);
-  return is_bound(cell) && &cell_for(handle, node_of(*cell.callee.get())) == &cell;
-}
-
-bool may_turn_hot(const Node& node) { return node.calls > 4 || node.heat > 4; }
-
-int32_t distance(const void* from, const void* to) {
-  return static_cast<int32_t>((static_cast<const char*>(to) - static_cast<const char*>(from)) /
-                              intptr_t{format::kRecordAlignment});
-}
-
-uint32_t handle_room(const CellChunk& chunk) { return chunk.cell_count - abi::kWindowCells; }
+uint32_t rows_in(const CellChunk& chunk) { return chunk.cell_count - abi::kColumns; }
 
 CellChunk* add_chunk(Thread& thread) {
-  CellChunk* older = thread.newest_chunk.get();
-  const uint32_t wanted = older != nullptr ? 4 * handle_room(*older) : kFirstHandles;
-  const uint32_t count = abi::kWindowCells + (wanted < kMostHandles ? wanted : kMostHandles);
-  const size_t bitmap_size = count / 8;
+  const CellChunk* older = thread.newest_chunk.get();
+  const uint32_t wanted = older != nullptr ? 2 * older->cell_count : kFirstRows;
+  const uint32_t count = abi::kColumns + (wanted < kMostRows ? wanted : kMostRows);
   auto* chunk =
-      allocate<CellChunk>(thread, Need::kDetail, bitmap_size + kCacheLine + count * sizeof(Cell));
+      allocate<CellChunk>(thread, Need::kDetail,
+                          count * (sizeof(Cell) + sizeof(CellUse)) + count / 8 + sizeof(uint64_t));
   if (chunk == nullptr) return nullptr;
-  const auto start = reinterpret_cast<uintptr_t>(chunk);
-  chunk->cells_offset =
-      ((start + sizeof *chunk + bitmap_size + kCacheLine - 1) & ~(kCacheLine - 1)) - start;
   chunk->cell_count = count;
-  chunk->older.set(older);
   publish(*chunk);
   thread.newest_chunk.set(chunk);
   return chunk;
 }
 
-// The first place where the cells of all likely callees are free, or else the best one nearby.
-Cell* find_place(CellChunk& chunk, const Node& node) {
-  Cell* best = nullptr;
-  uint32_t fewest_taken = UINT32_MAX;
-  const uint32_t end = chunk.next_handle + (node.callees < abi::kWindowCells ? kPlacesToTry : 1);
-  for (uint32_t index = chunk.next_handle;
-       index < end && index < handle_room(chunk) && fewest_taken > 0; ++index) {
-    Cell& handle = chunk.cells()[index];
-    if (handle.node != 0) continue;
-    uint32_t taken = 0;
-    for_each_callee(node, [&](const Node& callee) {
-      if (may_turn_hot(callee) && !is_available(cell_for(handle, callee), handle)) ++taken;
-    });
-    if (taken < fewest_taken) {
-      fewest_taken = taken;
-      best = &handle;
+// A bit for each of 32 cells, from `first` on.
+uint32_t taken_from(CellChunk& chunk, uint32_t first) {
+  const uint32_t* words = chunk.taken() + first / 32;
+  return static_cast<uint32_t>((uint64_t{words[1]} << 32U | words[0]) >> first % 32);
+}
+
+// No two paths may have the same row, since a key names only the callee.
+Cell* claim_row(CellChunk& chunk, uint32_t index) {
+  Cell& start = chunk.cells()[index];
+  if ((start.flags & Cell::kStartsRow) != 0) return nullptr;
+  start.index = static_cast<uint16_t>(index);
+  return (add_flags(start, Cell::kStartsRow) & Cell::kStartsRow) == 0 ? &start : nullptr;
+}
+
+// Returns the node that has the cell now.
+Node* bind(Cell& row, Node& callee) {
+  CellChunk& chunk = format::chunk_of(row);
+  const uint32_t index = row.index + column_of(callee);
+  CellUse& use = chunk.uses()[index];
+  if (Node* user = use.node.get()) return user;
+  Cell& cell = chunk.cells()[index];
+  cell.index = static_cast<uint16_t>(index);
+  add_flags(cell, Cell::kInChunk | flags_for_hooks);
+  if (!replace_unlocked(use.node.distance, 0, use.node.distance_to(&callee))) return use.node.get();
+  chunk.taken()[index / 32] |= 1U << index % 32;
+  use.older.set(callee.cell.get());
+  callee.cell.set(&cell);
+  return &callee;
+}
+
+// The columns that a row should have free.
+struct Shape {
+  uint32_t count = 0;
+  uint32_t lowest = abi::kColumns;
+  uint16_t columns[kMostCalleesInSharedRow];
+};
+
+Cell* find_shared_row(CellChunk& chunk, const Shape& shape) {
+  while (chunk.frontier < rows_in(chunk) && (taken_from(chunk, chunk.frontier) & 1U) != 0)
+    ++chunk.frontier;
+  const uint32_t frontier = chunk.frontier;
+  for (uint32_t first = frontier > shape.lowest ? frontier - shape.lowest : 0;
+       first + 32 <= rows_in(chunk); first += 32) {
+    uint32_t fits = UINT32_MAX;
+    for (uint32_t index = 0; index < shape.count && fits != 0; ++index)
+      fits &= ~taken_from(chunk, first + shape.columns[index]);
+    for (; fits != 0; fits &= fits - 1) {
+      const uint32_t place = first + __builtin_ctz(fits);
+      Cell* row = claim_row(chunk, place);
+      if (row == nullptr) continue;
+      if (place > frontier + kFarthestLookBack) chunk.frontier = place - kFarthestLookBack;
+      return row;
     }
   }
-  return best;
+  return nullptr;
 }
 
-Cell* add_handle(Thread& thread, Node& node, bool recording, const BlockedSignals& /*proof*/) {
-  CellChunk* chunk = thread.newest_chunk.get();
-  Cell* handle = chunk != nullptr ? find_place(*chunk, node) : nullptr;
-  if (handle == nullptr) {
-    chunk = add_chunk(thread);
-    if (chunk == nullptr) return nullptr;
-    handle = find_place(*chunk, node);
+Cell* find_whole_row(CellChunk& chunk) {
+  constexpr uint32_t kWords = abi::kColumns / 32;
+  uint32_t word = chunk.cell_count / 32;
+  while (word > 0 && chunk.taken()[word - 1] == 0) --word;
+  for (; word * 32 < rows_in(chunk); ++word) {
+    Cell* row = claim_row(chunk, word * 32);
+    if (row == nullptr) continue;
+    for (uint32_t index = 0; index < kWords; ++index) chunk.taken()[word + index] = UINT32_MAX;
+    add_flags(*row, Cell::kStartsWholeRow);
+    return row;
   }
-
-  // Moving on by three cells for each one used keeps most of them free.
-  ++chunk->next_handle;
-  for_each_callee(node, [&](const Node& callee) {
-    Cell& cell = cell_for(*handle, callee);
-    if (!may_turn_hot(callee) || cell.callee.get() != nullptr) return;
-    cell.callee.set(reservation_by(*handle));
-    chunk->next_handle += 2;
-  });
-  store(handle->node, distance(handle, &node) * 2 + (recording ? Cell::kCounts : 0));
-  store(node.handles[recording ? 1 : 0], distance(&node, handle));
-  return handle;
+  return nullptr;
 }
 
-Cell* find_or_add_handle(Thread& thread, Node& node, bool recording) {
-  if (Cell* handle = handle_of(node, recording)) return handle;
+// With room for those of its callees that have been called at least so often.
+Cell* place_row(Thread& thread, Node& caller, uint8_t least_heat) {
   if (load(process.low_on_memory)) return nullptr;
-  const BlockedSignals blocked;
-  Cell* added_by_handler = handle_of(node, recording);
-  return added_by_handler != nullptr ? added_by_handler
-                                     : add_handle(thread, node, recording, blocked);
-}
-
-void note_armed(Thread& thread, const Cell& cell) {
-  CellChunk* chunk = thread.newest_chunk.get();
-  while (&cell < chunk->cells()) chunk = chunk->older.get();
-  const auto index = static_cast<uint32_t>(&cell - chunk->cells());
-  __atomic_fetch_or(&chunk->armed_bits()[index / CellChunk::kCellsPerWord],
-                    1U << (index % CellChunk::kCellsPerWord), __ATOMIC_SEQ_CST);
-}
-
-// Only the thread itself clears bits, so whoever else disarms its cells may be killed at any point.
-void disarm_all(Thread& thread) {
-  for (CellChunk* chunk = thread.newest_chunk.get(); chunk != nullptr; chunk = chunk->older.get()) {
-    for (uint32_t word = 0; word < chunk->cell_count / CellChunk::kCellsPerWord; ++word) {
-      uint32_t& bits = chunk->armed_bits()[word];
-      if (load(bits) != 0) disarm_cells(*chunk, word, exchange(bits, 0));
-    }
+  Shape shape;
+  for_each_callee(caller, [&](const Node& callee) {
+    if (callee.heat < least_heat) return;
+    if (shape.count < kMostCalleesInSharedRow)
+      shape.columns[shape.count] = static_cast<uint16_t>(column_of(callee));
+    if (column_of(callee) < shape.lowest) shape.lowest = column_of(callee);
+    ++shape.count;
+  });
+  const bool is_shared = shape.count <= kMostCalleesInSharedRow;
+  Cell* row = nullptr;
+  for (CellChunk* chunk = thread.newest_chunk.get(); row == nullptr; chunk = nullptr) {
+    if (chunk == nullptr) chunk = add_chunk(thread);
+    if (chunk == nullptr) return nullptr;
+    row = is_shared ? find_shared_row(*chunk, shape) : find_whole_row(*chunk);
   }
-  thread.armed_calls = 0;
+  for_each_callee(caller, [&](Node& callee) {
+    if (is_shared && callee.heat >= least_heat) bind(*row, callee);
+  });
+  point_at_row(as_cell(caller), row);
+  return row;
 }
 
-// A path that got a new callee after its handle may find that callee's cell taken by another path.
-// Cells that lead to the old handle must then be armed anew, so a move waits until misses have cost
-// about as much.
-Cell* move_if_worthwhile(Thread& thread, Node& caller, Cell& handle, const Node& callee,
-                         bool recording) {
-  if (caller.moves >= kMostMoves || load(process.low_on_memory) ||
-      ++thread.displaced_calls < kDisplacedCallsPerMove + thread.armed_calls) {
-    return &handle;
+// Null if the callee has no cell in it.
+Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
+  Cell* row = row_of(as_cell(caller));
+  if (row == empty_row()) row = place_row(thread, caller, 2);
+  if (row == nullptr) return nullptr;
+  const Node* user = bind(*row, callee);
+  if (user == &callee) return row;
+  // No other place for the row would help with a sibling.
+  if ((user->parent.get() == &caller && column_of(*user) == column_of(callee)) ||
+      (row->flags & Cell::kStartsWholeRow) != 0) {
+    callee.heat = kNeverGetsCell;
+    return nullptr;
   }
-  if (is_held_by_sibling(handle, callee)) return &handle;
-  const BlockedSignals blocked;
-  thread.displaced_calls = 0;
-  ++caller.moves;
-  disarm_all(thread);
-  return add_handle(thread, caller, recording, blocked);
+  if (++callee.heat < kCallsToProveHot + kMissesBeforeMove) return nullptr;
+  callee.heat = kCallsToProveHot;
+  row = place_row(thread, caller, 0);
+  return row != nullptr && bind(*row, callee) == &callee ? row : nullptr;
+}
+
+// A cell counts on while its thread is stopped, so it is set back when recording begins again. At
+// every step, format::calls_in gives the right number.
+bool arm(Cell& cell, bool recording, uint32_t key) {
+  auto& word = reinterpret_cast<uint64_t&>(cell);
+  CellUse& use = format::use_of(cell);
+  uint64_t seen = load(word);
+  const auto change_to = [&](uint64_t wanted) {
+    const bool has_changed = replace_unlocked(word, seen, wanted);
+    seen = wanted;
+    return has_changed;
+  };
+  const bool counted = (load(cell.flags) & Cell::kCounts) != 0;
+  if (seen >> 32U != 0 && (seen >> 32U) % 2 == 0) {
+    if (!change_to(static_cast<uint32_t>(seen))) return false;
+    if (counted) ++use.overflows;
+  }
+  if (counted && !recording) {
+    store(use.count_at_stop, static_cast<uint32_t>(seen));
+    __atomic_fetch_and(&cell.flags, ~Cell::kCounts, __ATOMIC_RELEASE);
+  }
+  if (!counted && recording) {
+    if (!change_to(use.count_at_stop)) return false;
+    add_flags(cell, Cell::kCounts);
+  }
+  // An overflow of that key would look like none.
+  return key != UINT32_MAX && change_to(uint64_t{key} << 32U | static_cast<uint32_t>(seen));
 }
 
 }  // namespace
 
-Cell* arm_call(Thread& thread, Node& caller, Node& callee, bool recording, uint32_t epoch) {
-  if ((callee.flags & format::kWithoutCell) != 0 && recording && callee.parent.get() == &caller) {
-    Cell* handle = handle_of(caller, recording);
-    if (handle != nullptr && handle->owner.get() != nullptr) return handle;
-  }
-  if (thread.armed_epoch != epoch) {
-    thread.armed_epoch = epoch;
-    disarm_all(thread);
-  }
-  Cell* handle = find_or_add_handle(thread, caller, recording);
-  if (handle == nullptr) return nullptr;
-  if (const Cell& cell = cell_for(*handle, callee);
-      !is_bound_to(cell, callee) && !is_available(cell, *handle)) {
-    handle = move_if_worthwhile(thread, caller, *handle, callee, recording);
-  }
-  Cell* target = find_or_add_handle(thread, callee, recording);
-  if (handle == nullptr || target == nullptr) return nullptr;
-
-  Cell& cell = cell_for(*handle, callee);
-  Cell* found = cell.callee.get();
-  const bool has_cell = (is_bound_to(cell, callee) || is_available(cell, *handle)) &&
-                        replace(cell.callee.pointer, found, target);
-  if (!has_cell && recording && callee.parent.get() == &caller &&
-      is_held_by_sibling(*handle, callee))
-    callee.flags |= format::kWithoutCell;
-  if (!has_cell && handle->owner.get() != nullptr) return handle;
-  note_armed(thread, *handle);
-  exchange(handle->owner.pointer, &thread);
-  if (has_cell) {
-    ++thread.armed_calls;
-    note_armed(thread, cell);
-    exchange(cell.key, abi::key_of(callee.function_id));
-  }
-  if (load(thread.epoch) == epoch) return handle;
-  if (has_cell) store(cell.key, 0);
-  handle->owner.set(nullptr);
-  return nullptr;
+Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp) {
+  Cell* row = row_with_cell_for(thread, *callee.parent.get(), callee);
+  if (row == nullptr) return nullptr;
+  point_at_row(from, row);
+  Cell& cell = row[column_of(callee)];
+  point_at_row(cell, row_of(as_cell(target_of(callee))));
+  return arm(cell, recording, abi::key_of(callee.function.get()->id) * stamp) ? &cell : nullptr;
 }
 
 }  // namespace callcap::runtime

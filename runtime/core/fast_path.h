@@ -1,14 +1,29 @@
-// Puts hot calls on the inline hooks' fast path, by giving them cells.
+// Puts hot calls on the fast path: gives each a cell in its caller's row, and arms it.
 #pragma once
 
-#include <cstdint>
-
+#include "runtime/core/process_file.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
 
-// Returns the caller's handle, or null if there is no memory for it or a switch was flipped
-// meanwhile. `epoch` is the thread's, read before whatever showed the call to be fit.
-Cell* arm_call(Thread& thread, Node& caller, Node& callee, bool recording, uint32_t epoch);
+// By then the thunks have cost a path about as much as giving it a cell does.
+inline constexpr uint8_t kCallsToProveHot = 16;
+// As a node's heat: its column is taken for good.
+inline constexpr uint8_t kNeverGetsCell = UINT8_MAX;
+
+// For a path that has no row of its own. Nothing in it is armed.
+inline Cell* empty_row() { return reinterpret_cast<Cell*>(process.header) - abi::kColumns; }
+
+inline void point_at_row(Cell& cell, const Cell* row) {
+  const auto bytes =
+      static_cast<intptr_t>(reinterpret_cast<uintptr_t>(row) - reinterpret_cast<uintptr_t>(&cell));
+  store(cell.row, static_cast<int32_t>(bytes / intptr_t{abi::kRowUnit}));
+}
+
+// Lets the inline hooks count calls of `callee` from `from` until the thread's stamp is no longer
+// `stamp`, which was read before `recording`. Null if the call has to do without a cell for now.
+Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp);
+
+inline void count_in(Cell& cell) { add_unlocked(reinterpret_cast<uint64_t&>(cell), 1); }
 
 }  // namespace callcap::runtime

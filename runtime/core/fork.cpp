@@ -4,35 +4,34 @@
 
 #include "recording/shared/clock.h"
 #include "runtime/core/current.h"
+#include "runtime/core/process_file.h"
 #include "runtime/core/threads.h"
 
 namespace callcap::runtime {
 namespace {
 
-struct Switches {
-  uint64_t level_state = 0;
-  FirstSwitch first_switch = FirstSwitch::kNone;
-};
-
 constinit const format::Process* ancestor = nullptr;
 constinit uint64_t fork_ticks = 0;
 constinit bool has_inherited_switches = false;
-constinit Switches inherited_switches;
-[[gnu::tls_model("initial-exec")]] __thread Switches switches_for_child;
+constinit InheritedSwitches inherited_switches{};
 
-Switches switches_of(const format::Process& header) {
-  return {.level_state = load(header.level.state), .first_switch = load(header.first_switch)};
+void read_switches(const format::Process& header, InheritedSwitches& switches) {
+  switches.process_state = load(header.level.state);
+  switches.first_switch = load(header.first_switch);
 }
 
 // The parent's file is shared and keeps changing, so the child's copy is taken before the fork.
 void before_fork() {
-  const Thread& thread = *__callcap_thread_v1;
-  if (is_attached(thread)) {
-    local.inherited_current = &current_node(thread);
-    local.inherited_level_state = load(thread.level.state);
+  ThreadState& state = local();
+  state.current_at_fork =
+      state.cursor != &dormant_cursor ? state.cursor->current.get() : &no_path.start;
+  if (is_attached(*state.thread)) state.at_fork.thread_state = load(state.thread->level.state);
+  if (process.header != nullptr) {
+    read_switches(*process.header, state.at_fork);
+  } else {
+    state.at_fork.process_state = inherited_switches.process_state;
+    state.at_fork.first_switch = inherited_switches.first_switch;
   }
-  switches_for_child =
-      process.header != nullptr ? switches_of(*process.header) : inherited_switches;
 }
 
 void in_forked_child() {
@@ -41,14 +40,21 @@ void in_forked_child() {
     for (size_t index = 0; index < sizeof process; ++index)
       reinterpret_cast<char*>(&process)[index] = 0;
   }
-  set_own_thread(&dormant_thread);
-  local.lacks_record = false;
-  inherited_switches = switches_for_child;
+  if (ancestor != nullptr) let_go_of_ancestor(*ancestor);
+  ThreadState& state = local();
+  newborn_cursor.current.set(state.current_at_fork);
+  newborn_cursor.stamp = new_stamp();
+  state.thread = &dormant_thread;
+  state.lacks_record = false;
+  if (config.mode != Mode::kNever) set_cursor(&newborn_cursor);
+  inherited_switches = state.at_fork;
   has_inherited_switches = true;
   fork_ticks = read_ticks(config.clock);
 }
 
 }  // namespace
+
+constinit Cursor newborn_cursor{};
 
 void watch_for_forks() { pthread_atfork(before_fork, nullptr, in_forked_child); }
 
@@ -57,9 +63,9 @@ void pass_on_to_children(const format::Process& header) { ancestor = &header; }
 const format::Process* nearest_ancestor() { return ancestor; }
 
 void inherit_from_ancestor(format::Process& header) {
-  if (!has_inherited_switches) inherited_switches = switches_of(*ancestor);
+  if (!has_inherited_switches) read_switches(*ancestor, inherited_switches);
   has_inherited_switches = false;
-  header.level.state = inherited_switches.level_state;
+  header.level.state = inherited_switches.process_state;
   header.first_switch = inherited_switches.first_switch;
   header.timed_event_cost = ancestor->timed_event_cost;
   header.untimed_call_cost = ancestor->untimed_call_cost;

@@ -5,6 +5,9 @@
 
 namespace callcap::runtime {
 
+// In a forked child, the hooks of the thread that forked use this until it has a record.
+[[gnu::visibility("hidden")]] extern constinit Cursor newborn_cursor;
+
 void watch_for_forks();
 
 // Makes this the header that descendants start from.

@@ -1,5 +1,7 @@
 #include "runtime/core/functions.h"
 
+#include <initializer_list>
+
 #include "base/atomics.h"
 #include "base/text.h"
 #include "runtime/core/collector.h"
@@ -19,24 +21,20 @@ Function*& bucket_of(uint64_t id) {
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }
 
-}  // namespace
-
-Callee Callee::from(const abi::Descriptor& descriptor) {
-  // Most new paths are of known functions, whose strings would be measured for nothing.
-  if (find_function(descriptor.id) != nullptr) return {.id = descriptor.id};
-  const char* signature = next_string(next_string(descriptor.strings()));
-  const char* qualified = next_string(next_string(signature));
+Callee described_by(const abi::Descriptor& descriptor) {
+  using abi::Part;
   return {.id = descriptor.id,
-          .name = descriptor.strings(),
-          .file = next_string(descriptor.strings()),
-          .signature = signature,
-          .external_calls = next_string(signature),
-          .qualified_name = *qualified != '\0' ? qualified : descriptor.strings(),
-          .line = descriptor.line,
-          .flags = descriptor.flags};
+          .name = descriptor.find(Part::kName),
+          .file = descriptor.find(Part::kFile),
+          .signature = descriptor.find(Part::kSignature),
+          .qualified_name = descriptor.find(
+              descriptor.has(Part::kQualifiedName) ? Part::kQualifiedName : Part::kName),
+          .line = static_cast<uint32_t>(descriptor.word(Part::kLine)),
+          .flags = descriptor.flags,
+          .descriptor = &descriptor};
 }
 
-Callee Callee::from(const Function& function) {
+Callee described_by(const Function& function) {
   return {.id = function.id,
           .name = function.strings(),
           .file = next_string(function.strings()),
@@ -48,18 +46,34 @@ Callee Callee::from(const Function& function) {
           .code_end = function.code_end.get()};
 }
 
+// Gives `visit` each string of the function's record, and the character that follows it.
+template <class Visit>
+void for_each_string(const Callee& callee, Visit visit) {
+  for (const char* string : {callee.name, callee.file, callee.signature}) visit(string, '\0');
+  const unsigned calls = callee.descriptor != nullptr ? callee.descriptor->external_calls : 0;
+  for (unsigned index = 0; index < calls; ++index)
+    visit(callee.descriptor->find(abi::Part::kExternalCalls, index),
+          index + 1 < calls ? ',' : '\0');
+  if (calls == 0) visit(callee.external_calls, '\0');
+}
+
+}  // namespace
+
 Function* find_function(uint64_t id) {
   Function* function = load(bucket_of(id));
   while (function != nullptr && function->id != id) function = function->next_in_bucket.get();
   return function;
 }
 
-Function* intern_function(Thread& thread, const Callee& callee, Need need) {
-  if (Function* known = find_function(callee.id)) return known;
+Function* intern_function(Thread& thread, const Callee& given, Need need) {
+  if (Function* known = find_function(given.id)) return known;
 
-  const char* const strings[] = {callee.name, callee.file, callee.signature, callee.external_calls};
+  Callee callee = given;
+  if (given.descriptor != nullptr) callee = described_by(*given.descriptor);
+  if (given.in_other_tree != nullptr) callee = described_by(*given.in_other_tree);
   size_t size = 0;
-  for (const char* string : strings) size += text::length(string) + 1;
+  for_each_string(callee,
+                  [&](const char* string, char /*end*/) { size += text::length(string) + 1; });
   auto* function = allocate<Function>(thread, need, size);
   if (function == nullptr) return nullptr;
   function->id = callee.id;
@@ -73,10 +87,10 @@ Function* intern_function(Thread& thread, const Callee& callee, Need need) {
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);
   auto* cursor = reinterpret_cast<char*>(function + 1);
-  for (const char* string : strings) {
-    text::copy(cursor, string, text::length(string));
-    cursor += text::length(string) + 1;
-  }
+  for_each_string(callee, [&](const char* string, char end) {
+    while (*string != '\0') *cursor++ = *string++;
+    *cursor++ = end;
+  });
   publish(*function);
 
   // Two threads may both add one function. That wastes a record, and readers merge the two.

@@ -16,15 +16,17 @@ struct Callee {
   const char* name = nullptr;
   const char* file = nullptr;
   const char* signature = "";
-  const char* external_calls = "";
+  const char* external_calls = "";       // Joined by commas.
   const char* qualified_name = nullptr;  // Null if its flags are judged already.
   uint32_t line = 0;
   uint16_t flags = 0;
   const char* code_begin = nullptr;
   const char* code_end = nullptr;
 
-  static Callee from(const abi::Descriptor& descriptor);
-  static Callee from(const Function& function);
+  // Either may stand for all the rest but the id. Most new paths are of known functions, whose
+  // strings would be looked up for nothing.
+  const abi::Descriptor* descriptor = nullptr;
+  const Function* in_other_tree = nullptr;
 };
 
 Function* find_function(uint64_t id);

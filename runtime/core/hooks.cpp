@@ -3,112 +3,126 @@
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
 #include "runtime/core/hooks.h"
 
-#include "abi/hooks.h"
 #include "recording/shared/changes.h"
-#include "runtime/arch/layout.h"
-#include "runtime/base/warn.h"
 #include "runtime/core/callee_table.h"
-#include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
+#include "runtime/core/fork.h"
+#include "runtime/core/idle.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
-#include "runtime/core/records.h"
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
-#include "runtime/core/tree.h"
 
 namespace callcap::runtime {
 
-// Returned in registers on x86-64, and through memory on i386.
-struct Entry {
-  void* token;
+struct [[gnu::packed]] Entry {
+  uintptr_t token;
   uint64_t start;
 };
 
-static_assert(offsetof(Thread, handle) == THREAD_HANDLE && offsetof(Thread, node) == THREAD_NODE &&
-              offsetof(Thread, stopwatch) == THREAD_STOPWATCH &&
-              offsetof(Thread, process) == THREAD_PROCESS &&
-              offsetof(Thread, last_event) == THREAD_LAST_EVENT);
-static_assert(
-    record_size(sizeof(Node)) == NODE_SIZE && offsetof(Node, slot_mask) == NODE_SLOT_MASK &&
-    offsetof(Node, function_id) == NODE_FUNCTION_ID && offsetof(Node, slots) == NODE_SLOTS &&
-    offsetof(Node, calls) == NODE_CALLS && offsetof(Node, self_ticks) == NODE_SELF_TICKS &&
-    offsetof(Node, intervals) == NODE_INTERVALS && offsetof(Node, thread) == NODE_THREAD &&
-    offsetof(Node, handles[1]) == NODE_RECORDING_HANDLE && offsetof(Node, flags) == NODE_FLAGS &&
-    offsetof(Node, longest_ticks) == NODE_LONGEST_TICKS);
-static_assert(offsetof(format::Process, sampled) == PROCESS_SAMPLED &&
-              format::kFlipsSwitch == FLIPS_SWITCH && format::stopwatch::kShift == STOPWATCH_SHIFT);
-static_assert(offsetof(ProcessState, header) == 0 && offsetof(Timing, uses_tsc) == 0 &&
-              offsetof(Timing, watchers) == 4);
-
 namespace {
 
-// By then the thunks have cost a path about as much as putting it on the fast path does.
-constexpr uint8_t kCallsToProveHot = 32;
 // A small program can afford to measure more, and would get few samples.
 constexpr uint64_t kTimedCallsAmongFewHotPaths = 1000;
 constexpr uint32_t kManyHotPaths = 16;
+// Among so many paths, one whose function has been short everywhere else is not timed at all.
+constexpr uint32_t kManyPaths = 8192;
+constexpr uint8_t kCallsToProveShort = 32;
 
-// A node starts with its size, and a cell with a key or 0.
-bool is_node(const void* token) {
-  const uint32_t first_word = load(*static_cast<const uint32_t*>(token));
-  return first_word != 0 && first_word % 2 == 0;
+bool follows_tree(const ThreadState& state) {
+  return state.cursor == &state.thread->cursor && is_attached(*state.thread);
 }
 
-Node* caller_in(void* token) {
-  return is_node(token) ? static_cast<Node*>(token) : &node_of(*static_cast<Cell*>(token));
+// Null if the hooks follow no tree.
+Thread* thread_for_hooks(ThreadState& state) {
+  if (!follows_tree(state) && !state.ignores_hooks) own_thread();
+  return follows_tree(state) ? state.thread : nullptr;
 }
 
-bool has_proved_hot_and_short(Thread& thread, Node& node) {
-  if ((node.flags & format::kUntimed) != 0) return true;
+Entry entry_from(Cell& from, bool needs_thunk, uint64_t start = 0) {
+  return {reinterpret_cast<uintptr_t>(&from) | (needs_thunk ? abi::kExitNeedsThunk : 0), start};
+}
+
+// An exit without the thunk must find the cursor, in whichever way its module looks for it.
+Entry fast_exit_to(Cell& from, const abi::Descriptor& callee) {
+  if (!callee.has(abi::Part::kCursorOffset)) return entry_from(from, false);
+  auto& offset =
+      *reinterpret_cast<intptr_t*>(const_cast<char*>(callee.find(abi::Part::kCursorOffset)));
+  if (offset == 0) store(offset, state_offset);
+  return entry_from(from, offset == 0);
+}
+
+bool has_proved_short(Thread& thread, Node& node) {
+  if (node.is(Node::kUntimed)) return true;
+  if (node.calls == 0 && thread.paths >= kManyPaths &&
+      node.function.get()->short_calls >= kCallsToProveShort) {
+    node.flags |= Node::kUntimed;
+    return true;
+  }
   const uint64_t enough =
       thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
-  if (node.calls < enough || node.self_ticks >= node.calls * timing.short_call_ticks) return false;
-  node.flags |= format::kUntimed;
+  if (node.calls < enough) return false;
+  const Node& target = target_of(node);
+  const uint64_t calls = node.calls + (&target != &node ? target.calls : 0);
+  if (!target.is(Node::kUntimed) && target.self_ticks >= calls * timing.short_call_ticks)
+    return false;
+  node.flags |= Node::kUntimed;
   ++thread.untimed_paths;
   return true;
 }
 
-// Whether calls of this path may skip the thunks until the thread's cells are disarmed.
-bool may_go_untimed(Thread& thread, Node& node, bool recording) {
-  if ((node.flags & (format::kOtherPaths | format::kFlipsSwitch)) != 0) return false;
-  if (recording && timing.watchers != 0 && (node.flags & format::kUnwantedPath) == 0) return false;
-  if (recording && config.mode > Mode::kCounts) {
-    return load(process.header->sampled) != 0 && has_proved_hot_and_short(thread, node);
-  }
-  if (node.heat >= kCallsToProveHot) return true;
-  ++node.heat;
-  return false;
+// Whether this call may go without the clock and the collectors.
+[[gnu::always_inline]] inline bool may_go_untimed(Thread& thread, Node& node, bool recording) {
+  if (node.is(Node::kAlwaysTimed)) return false;
+  const bool is_timing = config.mode > Mode::kCounts;
+  // Recording may start during the call, so only a hot path is worth a rough first interval.
+  if (!recording) return node.heat >= kCallsToProveHot || (!is_timing && timing.watchers == 0);
+  if (timing.watchers != 0 && (node.function.get()->flags & abi::kUnwanted) == 0) return false;
+  return !is_timing || (thread.is_sampled != 0 && has_proved_short(thread, node));
 }
 
 [[gnu::always_inline]] inline void count_and_move_to(Thread& thread, Node& node) {
+  prepare_change(thread, node);
   add_unlocked(node.calls, is_recording(thread) ? 1 : 0);
   set_current(thread, node);
 }
 
-[[gnu::noinline]] Entry enter_with_extra_work(Thread& thread, Node& caller, Node& node,
-                                              uint64_t now) {
-  if ((node.flags & format::kFlipsSwitch) != 0) {
-    const bool starts = (node.function.get()->flags & abi::kStartsHere) != 0;
+[[gnu::noinline]] uint64_t do_extra_work(Thread& thread, Node& caller, Node& node, uint64_t now) {
+  const uint16_t flags = node.function.get()->flags;
+  if ((flags & (abi::kStartsHere | abi::kStopsHere)) != 0) {
     change_process(*config.control, own_process_view(),
-                   {.action = starts ? Action::kStart : Action::kStop});
+                   {.action = (flags & abi::kStartsHere) != 0 ? Action::kStart : Action::kStop});
+    store(thread.cursor.at_start.distance, 0);
     tell_watchers(&Collector::restart, thread);
     now = skip_own_time(thread);
   }
   for_each_collector(
-      &Collector::enter, [&](auto enter) { now = enter(thread, caller, node, now); },
+      &Collector::enter, [&](auto enter) { now = enter(thread, caller, target_of(node), now); },
       timing.watchers);
-  count_and_move_to(thread, node);
-  return {.token = &caller, .start = now};
+  return now;
 }
 
-// `now` is the thread's clock, already charged to the caller.
-[[gnu::always_inline]] inline Entry enter_timed(Thread& thread, Node& caller, Node& node,
-                                                uint64_t now) {
-  if ((timing.watchers | (node.flags & format::kFlipsSwitch)) != 0)
-    return enter_with_extra_work(thread, caller, node, now);
+// `now` is the thread's stopwatch, already charged to the caller.
+[[gnu::always_inline]] inline Entry enter_timed(Thread& thread, Cell& from, Node& caller,
+                                                Node& node, uint64_t now) {
+  if (timing.watchers != 0 || node.is(Node::kAlwaysTimed)) [[unlikely]] {
+    now = do_extra_work(thread, caller, node, now);
+  }
   count_and_move_to(thread, node);
-  return {.token = &caller, .start = now};
+  return entry_from(from, true, now);
+}
+
+[[gnu::always_inline]] inline void enter_untimed(Thread& thread, Cell& from, Node& node,
+                                                 bool recording, uint32_t stamp) {
+  prepare_change(thread, node);
+  const bool wants_cell = node.heat >= kCallsToProveHot && node.heat != kNeverGetsCell;
+  if (Cell* cell = wants_cell ? arm_call(thread, from, node, recording, stamp) : nullptr) {
+    count_in(*cell);
+    thread.cursor.current.set(cell);
+    return;
+  }
+  if (recording) node.flags |= Node::kUntimedInThunk;
+  count_and_move_to(thread, node);
 }
 
 bool is_call_site(const Node& node) {
@@ -116,48 +130,84 @@ bool is_call_site(const Node& node) {
   return function != nullptr && (function->flags & abi::kCallSite) != 0;
 }
 
-// Its inline hooks expect another layout, so it must never get a cell or a node.
-bool is_of_other_version(const abi::Descriptor& function) {
-  if (function.hook_version == abi::kHookVersion) return false;
-  static constinit bool has_warned = false;
-  if (exchange(has_warned, true)) return true;
-  Warning warning;
-  warn(warning << "some code has hook version " << uint32_t{function.hook_version}
-               << ", but this runtime has version " << uint32_t{abi::kHookVersion}
-               << ", so that code is not recorded; rebuild it with this callcap");
-  return true;
+[[gnu::noinline]] Entry enter_new_path(const ThreadState& state, Cell* from,
+                                       const abi::Descriptor& callee, const char* hook_address) {
+  Thread& thread = *state.thread;
+  Node* caller = &target_of(node_of(*from));
+  uint64_t now = charge(thread, *caller);
+  if (state.open_pairs != nullptr && is_call_site(*caller)) {
+    from = &as_cell(yield_to_hooked_target(node_of(*from), callee, hook_address));
+    caller = &target_of(node_of(*from));
+  }
+  const char* room_before = thread.block_cursor.get();
+  Node* node = find_or_add_path(thread, *caller, {.id = callee.id, .descriptor = &callee});
+  if (thread.block_cursor.get() != room_before) now = skip_own_time(thread);
+  if (node == nullptr) {
+    count_lost_call(&thread);
+    set_current(thread, *thread.other_paths.get());
+    return entry_from(*from, true, now);
+  }
+  if (node->heat == 0) node->heat = 1;
+  const bool recording = is_recording(thread);
+  if (!may_go_untimed(thread, *node, recording))
+    return enter_timed(thread, *from, *caller, *node, now);
+  enter_untimed(thread, *from, *node, recording, thread.seen_stamp);
+  return fast_exit_to(*from, callee);
 }
 
-[[gnu::noinline]] Entry enter_new_path(const abi::Descriptor& callee, const char* hook_address) {
-  Thread* thread = own_thread(abi::hash_of(callee.id));
-  if (thread == nullptr || is_of_other_version(callee)) {
-    count_lost_call(thread);
-    return {.token = thread != nullptr ? &current_node(*thread) : &no_node, .start = 0};
+// False if the hooks follow a tree now.
+[[gnu::noinline]] bool enter_without_tree(ThreadState& state, const abi::Descriptor& callee,
+                                          Entry& entry) {
+  const auto is_idle = [] {
+    return process.header != nullptr ? process.header->mode == Mode::kNever
+                                     : cannot_start_process();
+  };
+  state.first_function = abi::hash_of(callee.id);
+  if (!is_idle() && thread_for_hooks(state) != nullptr) return false;
+  if (is_idle() && !state.ignores_hooks) {
+    entry = fast_exit_to(*go_idle(callee).current.get(), callee);
+    return true;
   }
-  Node* caller = &current_node(*thread);
-  uint64_t now = charge(*thread, *caller);
-  if (is_call_site(*caller)) caller = yield_to_hooked_target(*caller, callee, hook_address);
-
-  const char* cursor_before = thread->block_cursor.get();
-  Node* node = find_callee(*caller, callee.id);
-  if (node == nullptr && load(process.low_on_memory)) {
-    node = find_callee(*thread->other_paths.get(), callee.id);
-  }
-  if (node == nullptr) node = find_or_add_path(*thread, *caller, Callee::from(callee));
-  if (thread->block_cursor.get() != cursor_before) now = skip_own_time(*thread);
-  if (node != nullptr) return enter_timed(*thread, *caller, *node, now);
-  count_lost_call(thread);
-  set_current(*thread, *thread->other_paths.get());
-  return {.token = caller, .start = now};
+  count_lost_call(nullptr);
+  entry = entry_from(no_path.start, true);
+  return true;
 }
 
 // Until a forked child makes a call or ends a timed one, it needs no file.
-bool exit_without_record(void* token) {
-  const bool is_new_child =
-      __callcap_thread_v1 == &dormant_thread && local.inherited_current != nullptr;
-  if (!is_new_child || (is_node(token) && config.mode > Mode::kCounts)) return false;
-  local.inherited_current = caller_in(token);
+bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
+  if (state.cursor != &newborn_cursor || (is_timed && config.mode > Mode::kCounts)) return false;
+  newborn_cursor.current.set(&back);
   return true;
+}
+
+// The call that is ending, unless frames below it were abandoned or a pair in it was left open.
+[[gnu::noinline]] Node* find_call_from(Thread& thread, const Node& caller, Node& current) {
+  if (current.parent.get() == thread.other_paths.get()) return &current;
+  Node* node = &current;
+  while (node != nullptr && node->parent.get() != &caller) node = node->parent.get();
+  return node;
+}
+
+[[gnu::always_inline]] inline void note_timed_call(Thread& thread, Node& node, uint64_t start,
+                                                   uint64_t now) {
+  note_duration(thread, node, start, now);
+  Function* function = thread.is_sampled != 0 ? node.function.get() : nullptr;
+  if (function == nullptr) return;
+  const bool is_short =
+      static_cast<uint64_t>(format::stopwatch::ticks_between(start, now)) < timing.short_call_ticks;
+  // Threads share the function, so it is written only when it changes.
+  if (is_short ? function->short_calls < kCallsToProveShort : function->short_calls != 0)
+    function->short_calls = is_short ? function->short_calls + 1 : 0;
+}
+
+// A jump or an exception has ended the external calls that the innermost frames were making.
+void forget_external_calls(Cell& current) {
+  current.external_call = 0;
+  Node* node = &node_of(current);
+  for (int left = 4; left > 0 && (node = node->parent.get()) != nullptr; --left) {
+    node->external_call = 0;
+    if (Cell* cell = node->cell.get()) cell->external_call = 0;
+  }
 }
 
 }  // namespace
@@ -165,7 +215,7 @@ bool exit_without_record(void* token) {
 void count_lost_call(Thread* thread) {
   if (thread != nullptr) {
     add_unlocked(thread->lost_calls, is_recording(*thread) ? 1 : 0);
-  } else if (!local.ignores_hooks && process.header != nullptr &&
+  } else if (!local().ignores_hooks && process.header != nullptr &&
              should_record(*config.control, *process.header, 0)) {
     fetch_add(process.header->lost_calls, 1);
   }
@@ -173,101 +223,137 @@ void count_lost_call(Thread* thread) {
 
 namespace {
 
-[[gnu::noinline]] Entry enter_in_general(const abi::Descriptor* callee, const char* hook_address) {
-  Thread& thread = *__callcap_thread_v1;
-  Node& caller = current_node(thread);
-  Node* node = is_attached(thread) ? find_callee(caller, callee->id) : nullptr;
-  if (node == nullptr) return enter_new_path(*callee, hook_address);
-
-  const uint32_t epoch = load(thread.epoch);
+[[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
+                                           Entry* entry) {
+  ThreadState& state = local();
+  if (!follows_tree(state) && enter_without_tree(state, *callee, *entry)) [[unlikely]] {
+    return state.cursor;
+  }
+  Thread& thread = *state.thread;
+  const uint32_t stamp = catch_up(thread);
+  Cell& from = current_cell(thread);
+  Node& caller = target_of(node_of(from));
+  Node* node = find_callee(caller, callee->id);
+  if (node == nullptr) {
+    *entry = enter_new_path(state, &from, *callee, hook_address);
+    return &thread.cursor;
+  }
+  if (node->heat < kCallsToProveHot) ++node->heat;
   const bool recording = is_recording(thread);
-  Cell* handle = may_go_untimed(thread, *node, recording)
-                     ? arm_call(thread, caller, *node, recording, epoch)
-                     : nullptr;
-  if (handle == nullptr) return enter_timed(thread, caller, *node, charge(thread, caller));
-  count_and_move_to(thread, *node);
-  return {.token = handle, .start = 0};
+  if (may_go_untimed(thread, *node, recording)) {
+    enter_untimed(thread, from, *node, recording, stamp);
+    *entry = fast_exit_to(from, *callee);
+  } else {
+    *entry = enter_timed(thread, from, caller, *node, charge(thread, caller));
+  }
+  return &thread.cursor;
 }
 
-[[gnu::noinline]] void exit_in_general(void* token, const abi::Descriptor* function,
-                                       uint64_t start) {
-  if (!is_attached(*__callcap_thread_v1) && exit_without_record(token)) return;
-  Thread* thread = own_thread();
-  if (thread == nullptr) return;
-
-  Node& current = current_node(*thread);
-  const uint64_t now = charge(*thread, current);
-  Node* caller = own_node(*thread, caller_in(token));
-  Node* node = current.function_id == function->id ? &current : find_callee(*caller, function->id);
-  // Only then was the entry timed, and on this thread's clock.
-  const bool has_start = caller == token;
-  if (node != nullptr && has_start && config.mode > Mode::kCounts) note_duration(*node, start, now);
-  if (!has_start) start = 0;
-  if (node != nullptr) tell_watchers(&Collector::leave, *thread, *caller, *node, start, now);
-  set_current(*thread, *caller);
+// An exception leaves a function this way even if its entry was not timed.
+[[gnu::noinline]] void exit_in_general(uintptr_t token, uint64_t start) {
+  ThreadState& state = local();
+  Cell& given = *reinterpret_cast<Cell*>(token & ~abi::kExitNeedsThunk);
+  const bool is_timed = (token & abi::kExitNeedsThunk) != 0;
+  if (!follows_tree(state)) [[unlikely]] {
+    const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
+    if (is_idle || exit_without_record(state, given, is_timed) ||
+        thread_for_hooks(state) == nullptr)
+      return;
+  }
+  Thread& thread = *state.thread;
+  Cell& current = current_cell(thread);
+  current.external_call = 0;
+  if (!is_timed) {
+    thread.cursor.current.set(&given);
+    return;
+  }
+  Node* call = &node_of(current);
+  const uint64_t now = charge(thread, target_of(*call));
+  Cell& back = own_cell(thread, given);
+  Node& caller = target_of(node_of(back));
+  if (call->parent.get() != &caller) call = find_call_from(thread, caller, *call);
+  // In another tree, the entry was timed by another stopwatch.
+  if (&back != &given) start = 0;
+  if (call != nullptr && start != 0 && config.mode > Mode::kCounts)
+    note_timed_call(thread, target_of(*call), start, now);
+  if (call != nullptr && timing.watchers != 0)
+    tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
+  thread.cursor.current.set(&back);
 }
 
-// The case of nearly every call in mode exact, apart so that it tests little and
-// saves few registers. Its nodes have no handles, so one store moves the thread.
-[[gnu::always_inline]] inline bool only_times(const Thread& thread, uint64_t stopwatch) {
-  return format::stopwatch::is_running(stopwatch) && is_attached(thread) &&
-         thread.handle.pointer == no_cells && timing.uses_tsc != 0 &&
-         (process.header->sampled | timing.watchers) == 0;
+// The case of nearly every call in mode exact. The thunks for x86-64 do the same by themselves.
+[[gnu::always_inline]] inline Thread* thread_if_it_only_times() {
+  if (sizeof(void*) == 8 || state_offset == 0) return nullptr;
+  const ThreadState& state = local();
+  return state.cursor->stamp == state.cursor->timing_stamp && is_attached(*state.thread)
+             ? state.thread
+             : nullptr;
 }
 
-[[gnu::always_inline]] inline uint64_t charge_and_move(Thread& thread, uint64_t stopwatch,
-                                                       Node& from, Node& to) {
-  add_unlocked(from.intervals, 1);
+[[gnu::always_inline]] inline bool is_own_node(const Thread& thread, const Node& node) {
+  return (node.flags & Cell::kInChunk) == 0 && is_own(thread, node);
+}
+
+[[gnu::always_inline]] inline uint64_t charge_by_tsc(Thread& thread, uint64_t stopwatch,
+                                                     Node& node) {
   const uint64_t last = load(thread.last_event);
-  const uint64_t now = advance_clock(
-      thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()), from.self_ticks);
-  thread.node.set(&to);
-  return now;
+  return advance_clock(thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()),
+                       node.self_ticks);
 }
 
 }  // namespace
 
-extern "C" Entry callcap_enter(const abi::Descriptor* callee, const char* hook_address) {
-  Thread& thread = *__callcap_thread_v1;
-  const uint64_t stopwatch = load(thread.stopwatch);
-  if (!only_times(thread, stopwatch)) return enter_in_general(callee, hook_address);
-  Node& caller = *thread.node.get();
+extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook_address,
+                                 Entry* entry) {
+  Thread* thread = thread_if_it_only_times();
+  auto* from =
+      thread != nullptr ? reinterpret_cast<Node*>(thread->cursor.current.pointer) : nullptr;
+  if (from == nullptr || !is_own_node(*thread, *from))
+    return enter_in_general(callee, hook_address, entry);
+  Node& caller = target_of(*from);
   Node* node = find_callee(caller, callee->id);
-  if (node == nullptr ||
-      (node->handles[1] | (node->flags & (format::kFlipsSwitch | format::kUnwantedPath))) != 0)
-    return enter_in_general(callee, hook_address);
+  const uint64_t stopwatch = load(thread->stopwatch);
+  if (node == nullptr || node->is(Node::kAlwaysTimed) || node->phase != thread->phase ||
+      caller.phase != thread->phase || !format::stopwatch::is_running(stopwatch))
+    return enter_in_general(callee, hook_address, entry);
   add_unlocked(node->calls, 1);
-  const uint64_t now = charge_and_move(thread, stopwatch, caller, *node);
-  return {.token = &caller, .start = now};
-}
-
-extern "C" void callcap_exit(void* token, const abi::Descriptor* function, uint64_t start) {
-  Thread& thread = *__callcap_thread_v1;
-  const uint64_t stopwatch = load(thread.stopwatch);
-  Node& current = *thread.node.get();
-  auto* caller = static_cast<Node*>(token);
-  if (only_times(thread, stopwatch) && is_node(token) && caller->thread.pointer == &thread &&
-      caller->handles[1] == 0 && current.function_id == function->id &&
-      (current.flags & format::kUnwantedPath) == 0) {
-    const uint64_t now = charge_and_move(thread, stopwatch, current, *caller);
-    note_duration(current, start, now);
-  } else {
-    exit_in_general(token, function, start);
-  }
-}
-
-// Control is back in `function` by some way that skipped exits: unwinding, longjmp, a fiber switch.
-extern "C" void callcap_resume(void* token, const abi::Descriptor* function) {
-  Thread* thread = own_thread();
-  if (thread == nullptr || is_of_other_version(*function)) return;
-  store(thread->external_call, 0);
-  Node& current = current_node(*thread);
-  Node* caller = own_node(*thread, caller_in(token));
-  Node* node = find_callee(*caller, function->id);
-  if (node == nullptr) node = find_or_add_path(*thread, *caller, Callee::from(*function));
-  if (node == nullptr) node = thread->other_paths.get();
-  if (node != &current) charge(*thread, current);
+  *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
   set_current(*thread, *node);
+  return &thread->cursor;
+}
+
+extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
+  Thread* thread = thread_if_it_only_times();
+  if (thread != nullptr && (token & abi::kExitNeedsThunk) != 0) {
+    Node& back = *reinterpret_cast<Node*>(token - abi::kExitNeedsThunk);
+    Node& call = *reinterpret_cast<Node*>(thread->cursor.current.pointer);
+    const uint64_t stopwatch = load(thread->stopwatch);
+    if (is_own_node(*thread, back) && (call.flags & Cell::kInChunk) == 0 &&
+        call.parent.get() == &target_of(back) && target_of(call).phase == thread->phase &&
+        format::stopwatch::is_running(stopwatch)) {
+      call.external_call = 0;
+      note_duration(*thread, target_of(call), start,
+                    charge_by_tsc(*thread, stopwatch, target_of(call)));
+      set_current(*thread, back);
+      return;
+    }
+  }
+  exit_in_general(token, start);
+}
+
+// Control is back in a function by some way that skipped exits: unwinding, longjmp, a fiber switch.
+extern "C" void callcap_resume(Cell* cell) {
+  const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
+  Thread* thread = is_idle ? nullptr : thread_for_hooks(local());
+  if (thread == nullptr) return;
+  Cell& current = current_cell(*thread);
+  Cell& own = own_cell(*thread, *cell);
+  own.external_call = 0;
+  if (&node_of(own) != &node_of(current)) {
+    forget_external_calls(current);
+    charge(*thread, target_of(node_of(current)));
+  }
+  thread->cursor.current.set(&own);
 }
 
 }  // namespace callcap::runtime

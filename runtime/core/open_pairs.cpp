@@ -2,12 +2,12 @@
 
 #include "base/atomics.h"
 #include "base/text.h"
+#include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
 
-__thread OpenPairs* open_pairs;
-
 OpenPairs* own_open_pairs() {
+  OpenPairs*& open_pairs = local().open_pairs;
   if (open_pairs == nullptr) {
     open_pairs = static_cast<OpenPairs*>(sys::map_anonymous(sizeof(OpenPairs)));
   }
@@ -15,25 +15,25 @@ OpenPairs* own_open_pairs() {
 }
 
 void release_open_pairs() {
-  if (OpenPairs* pairs = exchange(open_pairs, nullptr)) sys::unmap(pairs, sizeof *pairs);
+  if (OpenPairs* pairs = exchange(local().open_pairs, nullptr)) sys::unmap(pairs, sizeof *pairs);
 }
 
-Node* yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address) {
+Node& yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address) {
   Function& target = *site.function.get();
   // The name settles it where the target's address is a PLT entry.
   const bool is_target =
       (hook_address >= target.code_begin.get() && hook_address < target.code_end.get()) ||
-      text::equal(target.strings(), entered.strings());
-  OpenPairs* open = open_pairs;
-  if (!is_target || open == nullptr || open->count == 0) return &site;
+      text::equal(target.strings(), entered.find(abi::Part::kName));
+  OpenPairs* open = local().open_pairs;
+  if (!is_target || open == nullptr || open->count == 0) return site;
   OpenPair& pair = open->pairs[open->count - 1];
-  if (pair.node != &site) return &site;
+  if (pair.node != &site) return site;
 
   // Readers drop this site's nodes, and later pairs with this target add none.
   store(target.flags, target.flags | abi::kHookedCallSite);
   pair.node = pair.caller;
   pair.counts = false;
-  return pair.caller;
+  return *pair.caller;
 }
 
 }  // namespace callcap::runtime

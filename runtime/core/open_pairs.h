@@ -12,7 +12,7 @@ namespace callcap::runtime {
 struct OpenPair {
   const void* caller_address;
   uintptr_t stack_address;
-  Node* caller;
+  Node* caller;  // Either may be a link.
   Node* node;
   uint64_t start;
   bool counts;  // If not, the target's own hooks do, and `node` is `caller`.
@@ -26,15 +26,12 @@ struct OpenPairs {
   OpenPair pairs[kCapacity];
 };
 
-// Null until the thread has opened one.
-[[gnu::visibility("hidden"), gnu::tls_model("initial-exec")]] extern __thread OpenPairs* open_pairs;
-
 // Null if there is no memory for them.
 OpenPairs* own_open_pairs();
 void release_open_pairs();
 
 // Called when a function is first entered below `site`, from a hook at `hook_address`. If it is the
 // site's own target, takes back the pair's count and returns the pair's caller; otherwise `site`.
-Node* yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address);
+Node& yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address);
 
 }  // namespace callcap::runtime

@@ -109,9 +109,8 @@ void construct() {
   {
     const BlockedSignals blocked;
     const ProcessLock lock(blocked);
-    local.ignores_hooks = true;
+    const IgnoredHooks ignored;
     start_process();
-    local.ignores_hooks = false;
   }
   export_recording_to_children();
   if (config.mode != Mode::kNever) tell_collectors(&Collector::start_program);
@@ -128,11 +127,12 @@ bool start_process() {
   if (config.control == nullptr) {
     sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
     watch_for_thread_ends();
+    find_cursor_copy();
     configure();
   }
   const format::Process* ancestor = nearest_ancestor();
   const ClockPair start = ancestor != nullptr ? ancestor->start : read_clock_pair(config.clock);
-  if (ancestor != nullptr) release_unused_room(*ancestor);
+  if (ancestor != nullptr) let_go_of_ancestor(*ancestor);
   format::Process* header = create_process_file();
   per_process<Life>().has_failed = header == nullptr;
   if (header == nullptr) return false;
@@ -178,7 +178,7 @@ void refresh_tick_rate() {
 }
 
 // The plugin calls this before each call that may install a seccomp filter.
-extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v1(abi::FilterCall call,
+extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v2(abi::FilterCall call,
                                                                           long a, long b, long c,
                                                                           long d) {
   if (!expect_filter(call, {a, b, c, d})) return;
@@ -186,6 +186,7 @@ extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v1(abi::F
   config.clock = ClockSource::kMonotonic;
   if (config.mode > Mode::kCounts) config.mode = Mode::kCounts;
   if (process.header == nullptr) return;
+  own_process_view().for_each_thread(leave_fast_path);
   process.header->clock = config.clock;
   if (process.header->mode > Mode::kCounts) process.header->mode = Mode::kCounts;
 }

@@ -15,12 +15,15 @@
 namespace callcap::runtime {
 namespace {
 
-constexpr size_t kBlocksOffset = 1344;
+constexpr size_t kBlocksOffset = 1664;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;
-// On x86-64, as far as the distance in a cell reaches.
-constexpr uint64_t kLargestMapping = uint64_t{sizeof(void*) == 4 ? 1 : 16} << 30U;
+// Counts per function may take this much past the budget, so that they stay exact.
+constexpr size_t kRoomPastBudget = size_t{64} << 20U;
+// On x86-64, as far as the distance to a row reaches.
+constexpr uint64_t kLargestMapping =
+    (uint64_t{sizeof(void*) == 4 ? 1 : 16} << 30U) - 2 * kRoomBeforeFile;
 static_assert(sizeof(format::Process) <= kBlocksOffset);
 
 constexpr size_t smaller(uint64_t a, uint64_t b) { return static_cast<size_t>(a < b ? a : b); }
@@ -44,10 +47,19 @@ struct OwnFile {
   Limit capacity_limit;
   size_t reserved;
   size_t used_by_extras;
-  text::Path path;
 };
 
+// A forked child needs its parent's for a moment.
+constinit text::Path file_path{nullptr};
+
 OwnFile& own_file() { return per_process<OwnFile>(); }
+
+SpaceUse space_use_for(Need need) {
+  if (need != Need::kEssential) return need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths;
+  return config.sampler_id != 0 ? SpaceUse::kCountsToBePacked : SpaceUse::kCounts;
+}
+
+size_t budget() { return smaller(config.budget, process.capacity); }
 
 Capacity plan_capacity(uint64_t wanted) {
   Capacity capacity{.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
@@ -57,10 +69,10 @@ Capacity plan_capacity(uint64_t wanted) {
 }
 
 // Settles for less where the address space has no room.
-template <class Map>
-format::Process* map_largest(Capacity& capacity, Map map) {
+format::Process* map_largest(Capacity& capacity) {
   while (capacity.bytes >= kFirstReservation) {
-    if (void* mapping = map(capacity.bytes)) return static_cast<format::Process*>(mapping);
+    if (void* mapping = sys::map_anonymous(kRoomBeforeFile + capacity.bytes))
+      return reinterpret_cast<format::Process*>(static_cast<char*>(mapping) + kRoomBeforeFile);
     capacity.lower_to(capacity.bytes / 4, Limit::kAddressSpace);
   }
   return nullptr;
@@ -94,22 +106,25 @@ void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
 
 // Returns 0 or an error number.
 int map_file(const sys::File& file, format::Process*& header) {
-  Capacity capacity = plan_capacity(config.budget);
+  Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
   if (capacity.bytes < kFirstReservation)
     return capacity.limit == Limit::kFileSize ? EFBIG : ENOMEM;
   if (const long result = sys::call(SYS_ftruncate, file.fd(), capacity.bytes); result != 0) {
     return static_cast<int>(-result);
   }
-  format::Process* mapping =
-      map_largest(capacity, [&](size_t size) { return file.map_shared(size); });
+  format::Process* mapping = map_largest(capacity);
   if (mapping == nullptr) return ENOMEM;
+  const auto give_up = [&](int error) {
+    sys::unmap(reinterpret_cast<char*>(mapping) - kRoomBeforeFile,
+               kRoomBeforeFile + capacity.bytes);
+    return error;
+  };
+  if (!file.map_at(mapping, capacity.bytes, MAP_SHARED)) return give_up(ENOMEM);
   // Read-ahead would bring in large folios, and a store would then take disk for a whole one.
   sys::call(SYS_madvise, mapping, capacity.bytes, MADV_RANDOM);
-  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation)) {
-    sys::unmap(mapping, capacity.bytes);
-    return ENOSPC;
-  }
+  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation))
+    return give_up(ENOSPC);
   warn_if_reservations_may_not_hold(file, capacity.bytes);
   adopt_mapping(*mapping, capacity, config.mode);
   header = mapping;
@@ -120,19 +135,20 @@ format::Process* create_shared() {
   format::Control& control = *config.control;
   // The extra page is for the sampler's file.
   constexpr size_t kFirstSpace = kFirstReservation + sys::kPageSize;
-  if (!take_space(control, kFirstSpace, SpaceUse::kPaths)) {
+  if (!take_space(control, kFirstSpace, space_use_for(Need::kEssential))) {
     fetch_add(control.processes_past_max_size, 1);
     warn_of_limit(Limit::kMaxSize);
     return nullptr;
   }
   const ProcessFileName name{
       .pid = sys::pid(), .serial = fetch_add(control.processes, 1) + 1, .recording_id = control.id};
-  name.write_path(config.directory.c_str(), own_file().path);
-  const sys::File file(own_file().path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
-  const bool holds_lock = file.error() == 0 && lock_for_life(own_file().path.c_str(), file);
+  file_path.clear();
+  name.write_path(config.directory.c_str(), file_path);
+  const sys::File file(file_path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+  const bool holds_lock = file.error() == 0 && lock_for_life(file_path.c_str(), file);
   format::Process* header = nullptr;
   if (const int error = file.error() != 0 ? file.error() : map_file(file, header); error != 0) {
-    if (file.error() == 0) sys::call(SYS_unlinkat, AT_FDCWD, own_file().path.c_str(), 0);
+    if (file.error() == 0) sys::call(SYS_unlinkat, AT_FDCWD, file_path.c_str(), 0);
     give_back_space(control, kFirstSpace);
     fetch_add(control.processes_without_file, 1);
     Warning warning;
@@ -145,6 +161,7 @@ format::Process* create_shared() {
   header->identity = own_identity();
   header->identity.holds_lock = holds_lock ? 1 : 0;
   header->serial = name.serial;
+  header->space_taken = kFirstSpace;
   header->recording_id = control.id;
   own_file().exists = true;
   own_file().reserved = kFirstReservation;
@@ -154,29 +171,31 @@ format::Process* create_shared() {
 // A process that records nothing still follows its paths: that keeps its hooks on the fast path.
 format::Process* create_private() {
   Capacity capacity = plan_capacity(smaller(config.budget, kPrivateCapacity));
-  format::Process* header = map_largest(capacity, sys::map_anonymous);
+  format::Process* header = map_largest(capacity);
   if (header == nullptr) return nullptr;
   adopt_mapping(*header, capacity, Mode::kNever);
   own_file().reserved = capacity.bytes;
+  file_path.clear();
   return header;
 }
 
 Limit reserve_up_to(size_t end, Need need) {
   OwnFile& file = own_file();
-  const size_t step = smaller(file.reserved / 4, kLargestStep);
+  const size_t step = need == Need::kEssential && process.low_on_memory
+                          ? 0
+                          : smaller(file.reserved / 4, kLargestStep);
   const size_t target =
       smaller(round_down_to_page(end + step + sys::kPageSize - 1), process.capacity);
   const size_t added = target - file.reserved;
   if (file.is_trimmed && target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
-  if (!take_space(*config.control, added,
-                  need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths))
-    return Limit::kMaxSize;
-  if ((file.is_trimmed && sys::call(SYS_truncate, file.path.c_str(), target) != 0) ||
+  if (!take_space(*config.control, added, space_use_for(need))) return Limit::kMaxSize;
+  if ((file.is_trimmed && sys::call(SYS_truncate, file_path.c_str(), target) != 0) ||
       !sys::reserve_pages(reinterpret_cast<char*>(process.header) + file.reserved, added)) {
     give_back_space(*config.control, added);
     return Limit::kDisk;
   }
   file.reserved = target;
+  process.header->space_taken += added;
   return Limit::kNone;
 }
 
@@ -197,10 +216,11 @@ format::Process* create_process_file() {
 format::Record* allocate_block(size_t size, Need need) {
   OwnFile& file = own_file();
   const auto used = static_cast<size_t>(process.header->used);
-  const size_t available = need == Need::kEssential ? process.capacity : process.capacity / 4 * 3;
-  if (need == Need::kExtra && size > room_for_extras()) return nullptr;
+  const size_t available = need == Need::kEssential ? process.capacity : budget() / 4 * 3;
+  if (need == Need::kExtra && (process.low_on_memory || size > room_for_extras())) return nullptr;
   if (used + size > available) {
-    hit_limit(file.capacity_limit);
+    hit_limit(config.budget <= process.capacity && need != Need::kEssential ? Limit::kBudget
+                                                                            : file.capacity_limit);
     return nullptr;
   }
   if (used + size > file.reserved) {
@@ -208,7 +228,7 @@ format::Record* allocate_block(size_t size, Need need) {
     if (file.cannot_grow) return nullptr;
     if (const Limit limit = reserve_up_to(used + size, need); limit != Limit::kNone) {
       if (need == Need::kExtra) return nullptr;
-      file.cannot_grow = true;
+      file.cannot_grow = need == Need::kEssential;
       hit_limit(limit);
       return nullptr;
     }
@@ -222,14 +242,12 @@ format::Record* allocate_block(size_t size, Need need) {
 }
 
 size_t room_for_extras() {
-  const size_t for_detail = process.capacity / 4 * 3;
+  const size_t for_detail = budget() / 4 * 3;
   const size_t left = for_detail - smaller(load(process.header->used), for_detail);
-  return smaller(process.capacity / 2 - load(own_file().used_by_extras), left / 3 * 2);
+  return smaller(budget() / 2 - load(own_file().used_by_extras), left / 3 * 2);
 }
 
-const char* process_file_path() { return own_file().exists ? own_file().path.c_str() : nullptr; }
-
-void release_unused_room(const format::Process& ancestor) {
+void let_go_of_ancestor(const format::Process& ancestor) {
   static constinit const format::Process* released = nullptr;
   if (exchange(released, &ancestor) == &ancestor) return;
   const size_t kept =
@@ -237,12 +255,13 @@ void release_unused_room(const format::Process& ancestor) {
   if (kept < ancestor.capacity)
     sys::unmap(reinterpret_cast<const char*>(&ancestor) + kept,
                static_cast<size_t>(ancestor.capacity) - kept);
+  const sys::File file(file_path.c_str(), O_RDONLY | O_NOFOLLOW);
+  if (file.error() == 0) file.map_at(&ancestor, kept, MAP_PRIVATE | MAP_NORESERVE);
 }
 
 void trim_process_file() {
   if (!own_file().exists) return;
-  own_file().is_trimmed =
-      sys::call(SYS_truncate, own_file().path.c_str(), own_file().reserved) == 0;
+  own_file().is_trimmed = sys::call(SYS_truncate, file_path.c_str(), own_file().reserved) == 0;
 }
 
 }  // namespace callcap::runtime

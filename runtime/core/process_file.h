@@ -4,15 +4,18 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 
 namespace callcap::runtime {
 
 enum class Need : uint8_t {
   kExtra,      // Rings, marks and heap dumps get half of the budget at most, and give way to paths.
   kDetail,     // Paths get three quarters.
-  kEssential,  // The rest is for threads, and for counts per function.
+  kEssential,  // Threads, and counts per function, get the rest and more.
 };
+
+// Zeroed private memory lies before the header: scratch for the calibration, then the empty row.
+inline constexpr size_t kRoomBeforeFile = 80 << 10;
 
 // Returns a header that is not yet published. If no file can be had, warns and maps private memory
 // with a header in mode never. Null if even that fails.
@@ -21,11 +24,11 @@ format::Process* create_process_file();
 // Publishes a block and returns it, or null if there is no room.
 format::Record* allocate_block(size_t size, Need need);
 
-// These three need no lock.
+// These two need no lock.
 size_t room_for_extras();
-const char* process_file_path();  // Null if the process has no file.
-// Open frames point into an ancestor's file, but the rest of its mapping only takes address space.
-void release_unused_room(const format::Process& ancestor);
+// Open frames point into an ancestor's file and note their external calls there, so a forked child
+// keeps what is in use of it, as a private copy.
+void let_go_of_ancestor(const format::Process& ancestor);
 
 // Cuts the sparse file to what is in use, so that copying it is cheap. It can still grow.
 void trim_process_file();

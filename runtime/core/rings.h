@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "base/atomics.h"
-#include "recording/format/v1/collected.h"
+#include "recording/format/collected.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

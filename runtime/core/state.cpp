@@ -1,24 +1,21 @@
 #include "runtime/core/state.h"
 
+#include "base/hash.h"
+
 namespace callcap::runtime {
 namespace {
-
-constinit Node* no_slots[1] = {&no_node};
 
 // Differs from every header, and from the null of a process that has not started.
 constinit format::Process no_process{};
 
-constexpr Node make_no_node() {
-  Node node{};
-  node.record.size = sizeof node;
-  node.slots.pointer = no_slots;
-  return node;
+constexpr NoPath make_no_path() {
+  NoPath path{};
+  path.start.row = offsetof(NoPath, row) / abi::kRowUnit;
+  return path;
 }
 
 constexpr Thread make_dormant_thread() {
   Thread thread{};
-  thread.handle.pointer = no_cells;
-  thread.node.pointer = &no_node;
   thread.process.pointer = &no_process;
   return thread;
 }
@@ -26,14 +23,18 @@ constexpr Thread make_dormant_thread() {
 }  // namespace
 
 constinit Timing timing;
-__thread ThreadState local;
-constinit Node no_node = make_no_node();
-constinit Cell no_cells[abi::kWindowCells] = {};
+constinit NoPath no_path = make_no_path();
 constinit Thread dormant_thread = make_dormant_thread();
+constinit Cursor dormant_cursor = {
+    .current = {&no_path.start}, .stamp = 1, .at_start = {}, .timing_stamp = 0, .thread_number = 0};
+
+uint32_t new_stamp() {
+  static constinit uint32_t count = 0;
+  const uint64_t serial = process.header != nullptr ? process.header->serial : 0;
+  return static_cast<uint32_t>(scramble(serial << 32U | (fetch_add(count, 1) + 1))) | 1U;
+}
 
 }  // namespace callcap::runtime
 
-__thread callcap::format::Thread* __callcap_thread_v1 = &callcap::runtime::dormant_thread;
-
-extern "C" [[gnu::visibility("default"), gnu::alias("callcap_dormant_thread")]]
-callcap::format::Thread __callcap_dormant_thread_v1;
+extern "C" [[gnu::visibility("default"), gnu::alias("callcap_dormant_cursor")]]
+callcap::format::Cursor __callcap_dormant_cursor_v2;

@@ -30,7 +30,7 @@ struct FinishedThreads {
 
 constinit pthread_key_t thread_key = 0;
 constinit bool has_thread_key = false;
-[[gnu::tls_model("initial-exec")]] __thread uint32_t entered_function;
+constinit uint32_t threads_built = 0;  // A forked child goes on from its parent's number.
 
 template <class T>
 T* carve(char*& cursor) {
@@ -40,21 +40,12 @@ T* carve(char*& cursor) {
   return record;
 }
 
-Node* build_empty_node(char*& cursor, Thread& thread, Node* parent) {
-  Node* node = carve<Node>(cursor);
-  node->slots.set(no_node.slots.get());
-  node->thread.set(&thread);
-  node->parent.set(parent);
-  node->flags = parent != nullptr ? format::kOtherPaths : 0;
-  return node;
-}
-
 Thread* create_thread(uint32_t tid) {
   auto* block = reinterpret_cast<char*>(allocate_block(kFirstBlockSize, Need::kEssential));
   if (block == nullptr) return nullptr;
   Thread* thread = build_thread(block + kBlockHeaderSize, block + kFirstBlockSize);
   thread->tid = tid;
-  thread->first_function = entered_function;
+  thread->first_function = local().first_function;
   thread->older.set(process.header->newest_thread.get());
   process.header->newest_thread.set(thread);
   return thread;
@@ -65,7 +56,7 @@ Thread* take_reusable(uint32_t tid) {
   for (Thread** link = &per_process<FinishedThreads>().reusable; *link != nullptr;
        link = &(*link)->next_reusable.pointer) {
     Thread* thread = *link;
-    if (thread->first_function != entered_function && !process.low_on_memory) continue;
+    if (thread->first_function != local().first_function && !process.low_on_memory) continue;
     // Other keys' destructors may run hooks after ours, so only the kernel knows when it is free.
     if (thread->tid != tid && sys::call(SYS_tgkill, process.header->pid, thread->tid, 0) != -ESRCH)
       continue;
@@ -112,7 +103,7 @@ void note_name(Thread& thread) {
 
 void finish_thread(void* /*unused*/) {
   release_open_pairs();
-  Thread& thread = *__callcap_thread_v1;
+  Thread& thread = *local().thread;
   if (!is_attached(thread)) return;
   const BlockedSignals blocked;
   // pthread_exit and cancellation leave frames open.
@@ -127,40 +118,42 @@ void finish_thread(void* /*unused*/) {
     thread.next_reusable.set(exchange(finished.reusable, &thread));
 }
 
-void attach_with_libc() {
+void attach_with_libc(void* /*unused*/) {
   const BlockedSignals blocked;
-  Thread* previous = __callcap_thread_v1;
-  if (is_attached(*previous)) return;  // A signal handler was quicker.
-  local.ignores_hooks = true;
-  if (previous != &dormant_thread) {
-    // No fork handler ran. The parent has moved on since, but this is the best that is known.
-    local.inherited_current = &current_node(*previous);
-    local.inherited_level_state = load(previous->level.state);
-    set_own_thread(&dormant_thread);
-  }
+  ThreadState& state = local();
+  if (is_attached(*state.thread)) return;  // A signal handler was quicker.
+  // After a fork that ran no handler the parent has moved on, but this is the best that is known.
+  const bool is_forked = state.cursor == &newborn_cursor || state.thread != &dormant_thread;
+  Cell* inherited = is_forked ? state.cursor->current.get() : nullptr;
+  if (state.thread != &dormant_thread) state.at_fork.thread_state = load(state.thread->level.state);
+  state.thread = &dormant_thread;
+  if (is_forked) set_cursor(&dormant_cursor);
+
+  const IgnoredHooks ignored;
   Thread* thread = claim_thread(blocked);
-  local.lacks_record = thread == nullptr;
-  if (thread != nullptr) {
-    sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
-    tell_collectors(&Collector::start_thread, *thread);
-    Warning line;
-    tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
-    if (has_thread_key) pthread_setspecific(thread_key, thread);
-    if (local.inherited_level_state != 0) store(thread->level.state, local.inherited_level_state);
-    deliver_mail(
-        *config.control,
-        mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace),
-        *process.header, thread->level);
-    refresh_stopwatch(*config.control, own_process_view(), *thread);
-    skip_own_time(*thread);
-    if (local.inherited_current != nullptr) {
-      backdate_to_fork(*thread);
-      set_current(*thread, *adopt_path(*thread, *local.inherited_current));
-    }
-    local.inherited_current = nullptr;
-    set_own_thread(thread);
+  state.lacks_record = thread == nullptr;
+  if (thread == nullptr) return;
+  sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
+  tell_collectors(&Collector::start_thread, *thread);
+  Warning line;
+  tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
+  if (has_thread_key) pthread_setspecific(thread_key, thread);
+  if (is_forked && state.at_fork.thread_state != 0)
+    store(thread->level.state, state.at_fork.thread_state);
+  deliver_mail(
+      *config.control,
+      mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace),
+      *process.header, thread->level);
+  refresh_stopwatch(*config.control, own_process_view(), *thread);
+  store(thread->cursor.at_start.distance, 0);
+  catch_up(*thread);
+  skip_own_time(*thread);
+  if (inherited != nullptr) {
+    backdate_to_fork(*thread);
+    set_current(*thread, adopt_path(*thread, node_of(*inherited)));
   }
-  local.ignores_hooks = false;
+  state.thread = thread;
+  if (process.header->mode != Mode::kNever) set_cursor(&thread->cursor);
 }
 
 }  // namespace
@@ -173,9 +166,12 @@ void watch_for_thread_ends() {
 Thread* build_thread(char* begin, char* end) {
   char* cursor = begin;
   auto* thread = carve<Thread>(cursor);
-  Node* root = build_empty_node(cursor, *thread, nullptr);
-  Node* other_paths = build_empty_node(cursor, *thread, root);
+  Node* root = carve<Node>(cursor);
+  Node* other_paths = carve<Node>(cursor);
   set_current(*thread, *root);
+  thread->cursor.stamp = new_stamp();
+  thread->cursor.thread_number = fetch_add(threads_built, 1) % 0xffffffU + 1;
+  thread->phase = static_cast<uint8_t>(load(process.header->phase));
   thread->process.set(process.header);
   thread->root.set(root);
   thread->other_paths.set(other_paths);
@@ -183,20 +179,19 @@ Thread* build_thread(char* begin, char* end) {
   thread->block_end.set(end);
   thread->next_block_size = 2 * kFirstBlockSize;
   publish(*thread);
-  publish(*root);
-  publish(*other_paths);
+  publish_node(*thread, *root, nullptr, nullptr, Node::kFirstAppearance);
+  publish_node(*thread, *other_paths, root, nullptr, Node::kAlwaysTimed);
   return thread;
 }
 
-Thread* attach_thread(uint32_t first_function) {
+Thread* attach_thread() {
   // A function of the program that stands in for one of libc's may have hooks of its own.
-  if (local.ignores_hooks || (local.lacks_record && process.header != nullptr) ||
+  if (local().ignores_hooks || (local().lacks_record && process.header != nullptr) ||
       cannot_start_process()) {
     return nullptr;
   }
-  entered_function = first_function;
   call_into_libc(attach_with_libc);
-  return local.lacks_record ? nullptr : __callcap_thread_v1;
+  return local().lacks_record ? nullptr : local().thread;
 }
 
 }  // namespace callcap::runtime

@@ -1,7 +1,7 @@
 // Gives threads their records, and takes them back.
 #pragma once
 
-#include "runtime/core/state.h"
+#include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
 
@@ -9,12 +9,11 @@ namespace callcap::runtime {
 inline bool is_attached(const Thread& thread) { return thread.process.pointer == process.header; }
 
 // Starts the process too, if need be. Null if the thread has to run without a record.
-// `first_function` is the hash of the one that it is entering, if it is.
-Thread* attach_thread(uint32_t first_function);
+Thread* attach_thread();
 
-inline Thread* own_thread(uint32_t first_function = 0) {
-  Thread* thread = __callcap_thread_v1;
-  return is_attached(*thread) ? thread : attach_thread(first_function);
+inline Thread* own_thread() {
+  Thread* thread = local().thread;
+  return is_attached(*thread) ? thread : attach_thread();
 }
 
 // Once for a program, before its first thread is attached.

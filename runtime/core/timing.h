@@ -9,7 +9,7 @@
 #include "recording/shared/clock.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
-#include "runtime/core/state.h"
+#include "runtime/core/phases.h"
 
 namespace callcap::runtime {
 
@@ -27,20 +27,28 @@ namespace callcap::runtime {
 [[gnu::always_inline]] inline uint64_t advance_clock(Thread& thread, uint64_t& sum) {
   const uint64_t last = load(thread.last_event);
   const uint64_t stopwatch = load(thread.stopwatch);
-  return advance_clock(thread, last,
-                       format::stopwatch::is_running(stopwatch)
-                           ? format::stopwatch::reading(stopwatch, read_ticks(config.clock))
-                           : stopwatch,
-                       sum);
+  const bool is_running = format::stopwatch::is_running(stopwatch);
+  return advance_clock(
+      thread, last,
+      is_running ? format::stopwatch::reading(stopwatch, read_ticks(config.clock)) : stopwatch,
+      sum);
 }
 
 [[gnu::always_inline]] inline uint64_t charge_time(Thread& thread, Node& node) {
   if (config.mode <= Mode::kCounts) return 0;
-  add_unlocked(node.intervals, is_recording(thread) ? 1 : 0);
-  const uint64_t before = node.self_ticks;
-  const uint64_t now = advance_clock(thread, node.self_ticks);
-  if (process.header->sampled != 0) add_unlocked(node.sampled_ticks, node.self_ticks - before);
-  return now;
+  prepare_change(thread, node);
+  return advance_clock(thread, node.self_ticks);
+}
+
+void catch_up_with_stamp(Thread& thread, uint32_t stamp);
+
+// Takes note of what others have done to the thread: a flip, a new phase. Returns its stamp.
+[[gnu::always_inline]] inline uint32_t catch_up(Thread& thread) {
+  const uint32_t stamp = load(thread.cursor.stamp);
+  if (stamp != thread.seen_stamp) [[unlikely]] {
+    catch_up_with_stamp(thread, stamp);
+  }
+  return stamp;
 }
 
 // Keeps the runtime's own slow work, done since the last charge, out of the program's numbers.
@@ -49,13 +57,22 @@ inline uint64_t skip_own_time(Thread& thread) {
   return config.mode <= Mode::kCounts ? 0 : advance_clock(thread, thread.growth_ticks);
 }
 
+uint64_t charge_watchers(Thread& thread, Node& node, uint64_t now);
+
 [[gnu::always_inline]] inline uint64_t charge(Thread& thread, Node& node) {
+  catch_up(thread);
   const uint64_t now = charge_time(thread, node);
-  bool has_charged = false;
-  for_each_collector(
-      &Collector::charge, [&](auto charge) { charge(thread, node), has_charged = true; },
-      timing.watchers);
-  return has_charged ? skip_own_time(thread) : now;
+  return timing.watchers == 0 ? now : charge_watchers(thread, node, now);
+}
+
+// `start` and `end` are readings of the thread's stopwatch.
+[[gnu::always_inline]] inline void note_duration(Thread& thread, Node& node, uint64_t start,
+                                                 uint64_t end) {
+  const int64_t ticks = format::stopwatch::ticks_between(start, end);
+  if (ticks <= node.longest) return;
+  prepare_change(thread, node);
+  const uint32_t shortened = format::shorten_ticks(static_cast<uint64_t>(ticks));
+  if (shortened > node.longest) node.longest = shortened;
 }
 
 }  // namespace callcap::runtime

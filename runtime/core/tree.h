@@ -6,19 +6,20 @@
 
 namespace callcap::runtime {
 
-// The node that counts calls of `callee` from `caller`: a child, an ancestor that the recursion
-// folds onto, or an entry under "[other paths]". Null if there is no memory for any of those.
+inline Node& target_of(Node& node) { return node.is(Node::kLink) ? *node.callees.get() : node; }
+
+// The node that counts calls of `callee` from `caller`: a child, a link to where the recursion
+// folds, or an entry under "[other paths]". Null if there is no memory for any of those.
 Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee);
 
 // Rebuilds the path to a node of another tree: a parent process's, or that of a thread which a
 // fiber ran on before. No call is counted.
-Node* adopt_path(Thread& thread, const Node& foreign);
+Node& adopt_path(Thread& thread, const Node& foreign);
 
-inline Node* own_node(Thread& thread, Node* node) {
-  if (node->thread.pointer == &thread) [[likely]] {
-    return node;
-  }
-  return adopt_path(thread, *node);
-}
+// Fills in a zeroed node, and lets readers see it. `parent` and `function` may be null.
+void publish_node(Thread& thread, Node& node, Node* parent, Function* function, uint8_t flags);
+
+// Flags that every node and cell gets.
+[[gnu::visibility("hidden")]] inline constinit uint8_t flags_for_hooks = 0;
 
 }  // namespace callcap::runtime

@@ -7,16 +7,19 @@ declare void @free(ptr) nounwind
 declare i32 @__gxx_personality_v0(...)
 declare i32 @setjmp(ptr) returns_twice nounwind
 
-; CHECK: @__callcap_descriptor.two_returns = private constant {{.*}}two_returns\00
+; CHECK: @__callcap_text.{{.*}} = private unnamed_addr constant {{.*}}two_returns\00
+; CHECK: @__callcap_descriptor.two_returns = private constant
 
 ; CHECK-LABEL: define i32 @two_returns(
 ; CHECK-NEXT: alloca
-; CHECK-NEXT: __callcap_thread_v1
+; CHECK-NEXT: __callcap_cursor_v2
 ; CHECK-NEXT: callbr {{.*}}incq
-; CHECK-NOT: {{incq|_thread_v1}}
-; CHECK-COUNT-2: callbr {{.*}}"cmp 
-; CHECK: call {{.*}}__callcap_enter_v1
-; CHECK-COUNT-2: call {{.*}}__callcap_return_v1
+; CHECK-NOT: {{incq|_cursor_v2}}
+; CHECK: call {{.*}}__callcap_return_v2
+; CHECK-NOT: {{incq|_cursor_v2}}
+; CHECK: call {{.*}}__callcap_return_v2
+; CHECK-NOT: {{incq|_cursor_v2}}
+; CHECK: call {{.*}}__callcap_enter_v2
 ; CHECK-NOT: __callcap_{{enter|return}}
 define i32 @two_returns(i1 %which) nounwind {
   %slot = alloca i32
@@ -32,22 +35,22 @@ second:
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
 ; CHECK-NOT: callbr
-; CHECK: __callcap_return_v1
+; CHECK: __callcap_return_v2
 ; CHECK-NEXT: resume
 define void @unwound() {
   call void @may_throw()
   ret void
 }
 
-; The thread is loaded again after a call. A call on the way out by an exception is not noted.
+; The cursor is loaded again after a call. A call on the way out by an exception is not noted.
 ; CHECK-LABEL: define void @cleans_up(
-; CHECK: "movl $$
+; CHECK: "movb $$1
 ; CHECK-NEXT: invoke void @may_throw()
-; CHECK: __callcap_thread_v1
-; CHECK-NEXT: "movb $$0
+; CHECK: "movb $$0
+; CHECK: __callcap_cursor_v2
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
-; CHECK-NEXT: __callcap_resume_v1
+; CHECK-NEXT: __callcap_resume_v2
 ; CHECK-NEXT: call void @free
 ; CHECK: resume {
 define void @cleans_up(ptr %block) personality ptr @__gxx_personality_v0 {
@@ -63,14 +66,14 @@ pad:
 ; CHECK-LABEL: define void @jumped_into(
 ; CHECK: call i32 @setjmp
 ; CHECK-NEXT: icmp ne i32 %result, 0
-; CHECK: __callcap_resume_v1
+; CHECK: __callcap_resume_v2
 define void @jumped_into(ptr %buffer) nounwind {
   %result = call i32 @setjmp(ptr %buffer) returns_twice
   ret void
 }
 
 ; CHECK-LABEL: define i32 @must_tail(
-; CHECK: callbr {{.*}}"cmp 
+; CHECK: __callcap_return_v2
 ; CHECK: musttail call i32 @two_returns
 ; CHECK-NEXT: ret i32
 define i32 @must_tail(i1 %which) nounwind {

@@ -2,12 +2,12 @@
 ; RUN: callcap-hook
 target triple = "i386-pc-linux-gnu"
 
-; CHECK: @__callcap_thread_v1 = external thread_local(initialexec) global i32
+; CHECK: @__callcap_cursor_v2 = external thread_local(initialexec) global i32
 
 ; CHECK-LABEL: define void @leaf(
 ; CHECK: callbr {{.*}}addl {{.*}}adcl
-; CHECK: load volatile i32, ptr @__callcap_enter_v1_pointer
-; CHECK: load volatile i32, ptr @__callcap_return_v1_pointer
+; CHECK: load volatile i32, ptr @__callcap_enter_v2_pointer
+; CHECK: load volatile i32, ptr @__callcap_return_v2_pointer
 define void @leaf() nounwind {
   ret void
 }

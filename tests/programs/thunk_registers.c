@@ -11,19 +11,20 @@
 #define STACK "%rsp"
 #define ACCUMULATOR "%rax"
 enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kR8, kR9, kR10, kR11, kRegisters = 15 };
-enum { kEnterDescriptor = kR11, kEnterToken = kR11, kToken = kDi, kDescriptor = kSi };
+enum { kArgument = kR11, kCursor = kAx };
 enum { kEnterChanges = 1 << kAx | 1 << kR10 | 1 << kR11 };
-enum { kExitChanges = 1 << kCx | 1 << kSi | 1 << kDi | 15 << kR8 };
-extern char __callcap_enter_v1[], __callcap_return_v1[], __callcap_resume_v1[];
-#define THUNK(name) (void*)__callcap_##name##_v1
+enum { kExitChanges = 1 << kR10 | 1 << kR11, kResumeChanges = 1 << kR11 };
+extern char __callcap_enter_v2[], __callcap_return_v2[], __callcap_resume_v2[];
+#define THUNK(name) (void*)__callcap_##name##_v2
 #else
 #define REGISTERS "eax, ecx, edx, ebx, ebp, esi, edi"
 #define STACK "%esp"
 #define ACCUMULATOR "%eax"
 enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kRegisters };
-enum { kEnterToken = kCx, kEnterChanges = 1 << kCx, kExitChanges = kEnterChanges };
-extern void *__callcap_enter_v1_pointer, *__callcap_return_v1_pointer, *__callcap_resume_v1_pointer;
-#define THUNK(name) __callcap_##name##_v1_pointer
+enum { kArgument = kCx, kCursor = kCx };
+enum { kEnterChanges = 1 << kCx, kExitChanges = kEnterChanges, kResumeChanges = kEnterChanges };
+extern void *__callcap_enter_v2_pointer, *__callcap_return_v2_pointer, *__callcap_resume_v2_pointer;
+#define THUNK(name) __callcap_##name##_v2_pointer
 #endif
 
 enum { kStateSize = 2688, kComponents = 0xe7, kHeader = 512, kBody = 576 };
@@ -59,12 +60,14 @@ __asm__(".macro TO_MEMORY array; .set at, 0; .irp r, " REGISTERS
         "\n"
         "  STATE xsave, state_after; STATE xrstor, own_state; FROM_MEMORY own; ret\n");
 
+// It has one part, its name, 16 bytes on.
 static struct {
-  _Alignas(8) uint64_t id;
-  uint32_t line;
-  uint16_t hook_version, flags;
-  char strings[16];
-} descriptor = {0x1234567890abcdef, 0, 1, 0, "by_hand\0\0"};
+  uint64_t id;
+  uint16_t flags;
+  uint8_t parts, external_calls;
+  int32_t name;
+  char text[8];
+} descriptor = {0x1234567890abcdef, 0, 2, 0, 16, "by_hand"};
 
 UNHOOKED static void make_pattern(void) {
   uint32_t enabled, high;
@@ -79,22 +82,10 @@ UNHOOKED static void make_pattern(void) {
   memcpy(pattern + 24, &sse_control, sizeof sse_control);
 }
 
-UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t token) {
+UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t argument) {
   for (int index = 0; index < kRegisters; ++index)
     before[index] = (uintptr_t)0x1111111111111111ULL * (index + 1);
-#ifdef __i386__
-  static uintptr_t in_frame[4];
-  in_frame[0] = token;
-  in_frame[3] = (uintptr_t)&descriptor;
-  before[kCx] = (uintptr_t)in_frame;
-#else
-  if (token == 0) {
-    before[kEnterDescriptor] = (uintptr_t)&descriptor;
-  } else {
-    before[kDescriptor] = (uintptr_t)&descriptor;
-    before[kToken] = token;
-  }
-#endif
+  before[kArgument] = argument;
   thunk = which;
   errno = EDOM;
   call_thunk();
@@ -110,10 +101,17 @@ UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t tok
 
 UNHOOKED static void* check_all(void* unused) {
   REPEAT (3) {
-    check_thunk(THUNK(enter), kEnterChanges, 0);
-    const uintptr_t token = after[kEnterToken];
-    check_thunk(THUNK(resume), kExitChanges, token);
-    check_thunk(THUNK(return), kExitChanges, token);
+#ifdef __i386__
+    static uintptr_t in_frame[4];
+    in_frame[3] = (uintptr_t)&descriptor;
+    check_thunk(THUNK(enter), kEnterChanges, (uintptr_t)in_frame);
+    const uintptr_t for_exit = (uintptr_t)in_frame;
+#else
+    check_thunk(THUNK(enter), kEnterChanges, (uintptr_t)&descriptor);
+    const uintptr_t for_exit = after[kR11];
+#endif
+    check_thunk(THUNK(resume), kResumeChanges, *(uintptr_t*)after[kCursor]);
+    check_thunk(THUNK(return), kExitChanges, for_exit);
   }
   return unused;
 }

@@ -14,9 +14,7 @@ std::vector<TimeShare> estimate_waits(const RawProcess& raw, const std::vector<V
                          static_cast<double>(std::min(weight, whole)) / static_cast<double>(whole));
     };
     shares.push_back({samples.node, share_of(samples.weight_ns), share_of(samples.blocked_ns)});
-    // A function of another file or library may have hooks after all.
-    if (samples.external_call.empty() || raw.hooked_symbols.contains(samples.external_call))
-      continue;
+    if (samples.external_call.empty()) continue;
     shares.back().library_function = {
         .symbol = samples.external_call,
         .file = "",

@@ -63,7 +63,8 @@ class Warnings {
     if (!profile_.groups.empty() || !profile_.collected.measures.empty() ||
         !profile_.marks.empty() || profile_.collected.has_run_time_patterns() ||
         !profile_.filters.empty() ||
-        std::ranges::any_of(profile_.processes, &Process::began_waiting)) {
+        std::ranges::any_of(profile_.processes, &Process::began_waiting) ||
+        std::ranges::any_of(profile_.processes, &Process::has_old_hooks)) {
       return;
     }
     if (profile_.processes.front().fate != Fate::kExited) {
@@ -86,10 +87,20 @@ class Warnings {
     }
     profile_.lacks_calls |= limit != Limit::kNone || lost_calls != 0 ||
                             run_.processes_past_max_size != 0 || run_.processes_without_file != 0;
-    if (limit != Limit::kNone || lost_calls != 0) {
+    const auto outdated = subject([](const Process& one) { return one.has_old_hooks; });
+    if (outdated) {
+      warn("{}: some code was built with an older callcap, and {} lost; rebuild it", *outdated,
+           counted(lost_calls, "call"));
+    }
+    if (limit != Limit::kNone || (lost_calls != 0 && !outdated)) {
       warn("{}: {} under [other paths] and {} lost, so totals and callers are lower bounds; {}",
            limit_cause(limit), counted(calls_under_other_paths(), "call"), format_count(lost_calls),
            limit_remedy(limit));
+    }
+    if (subject([](const Process& one) { return one.shares_recursive_paths; })) {
+      profile_.notes.emplace_back(
+          "a recursion had too many paths, so some rows marked r stand for several; counts per "
+          "function and per caller are exact");
     }
     if (lost_marks != 0) {
       warn("{} lost: a process keeps its first {}, while memory lasts; set fewer",

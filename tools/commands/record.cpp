@@ -96,9 +96,11 @@ format::Command::Hooks find_hooks_in(const std::string& program) try {
 // Returns the program's wait status, and whether any process recorded.
 std::pair<int, bool> sample_until_end(launch::Child& child, const recording::Run& run,
                                       uint64_t sampler_id, uint32_t frequency) {
+  recording::Packer packer(run.directory(), run.control());
   sampler::Sampler sampler(
       run.directory(), run.control(), frequency,
-      [&](const sampler::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; });
+      [&](const sampler::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; },
+      &packer);
   sampler.expect_to_reap(child.pid());
   std::optional<int> status;
   while (!status) status = child.wait_for(sampler.sample());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <set>
 
 #include "support/failure.h"
 #include "support/process.h"
@@ -24,11 +24,31 @@ std::vector<const Process*> unfinished_in(const Profile& profile) {
   return unfinished;
 }
 
+double calls_of(const std::vector<const Process*>& processes, const Profile& profile) {
+  const std::set<const Process*> wanted(processes.begin(), processes.end());
+  double calls = 0;
+  for (const Thread& thread : profile.threads) {
+    if (wanted.contains(&profile.processes[thread.process]))
+      calls += static_cast<double>(thread.calls);
+  }
+  return calls;
+}
+
+// As from wait(). Without `callcap record`, the first process stands for the run.
+int status_of(const Profile& profile) {
+  const Process& first = profile.last_program_of(profile.processes.front());
+  return profile.run.command_status.value_or(
+      first.fate == Fate::kExited ? W_EXITCODE(first.status, 0) : 0);
+}
+
 void require_whole_run(const Profile& profile, const Profile& other, const char* which) {
-  const int status = profile.run.command_status.value_or(0);
+  const int status = status_of(profile);
   const std::vector<const Process*> unfinished = unfinished_in(profile);
-  // A program may well kill its own helpers, if it does so in both runs and then succeeds.
-  const bool may_be_helpers = status == 0 && unfinished.size() <= unfinished_in(other).size();
+  const std::vector<const Process*> others = unfinished_in(other);
+  // A program may well kill its own helpers, if it does so in both runs and then succeeds. One that
+  // got much less far than in the other run has more likely crashed.
+  const bool may_be_helpers = status == 0 && unfinished.size() <= others.size() &&
+                              calls_of(unfinished, profile) >= 0.9 * calls_of(others, other);
   for (const Process* process : unfinished) {
     if (may_be_helpers && process->identity() != profile.processes.front().identity() &&
         !process->rank && process->fate != Fate::kRunning)
@@ -36,7 +56,7 @@ void require_whole_run(const Profile& profile, const Profile& other, const char*
     throw Failure("the {} run did not finish ({}: {}); record it again", which, process->label(),
                   describe_fate(*process));
   }
-  if (WIFSIGNALED(status) || (status != 0 && other.run.command_status == 0)) {
+  if (WIFSIGNALED(status) || (status != 0 && status_of(other) == 0)) {
     throw Failure("the {} run failed ({}); record it again", which, describe_wait_status(status));
   }
   if (profile.lacks_calls)

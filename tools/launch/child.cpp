@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,16 +45,20 @@ void let_go_of_inherited_descriptors() {
 }
 
 // Returns 0 or an error number.
-int start(std::vector<std::string>& command, pid_t& pid) {
+int start(std::vector<std::string>& command, pid_t& pid, std::optional<GroupWitness>& witness) {
   const sigset_t all = all_signals();
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &all, &original_mask);
   // If it is ignored, the kernel discards the exit status.
   const auto original_action = std::signal(SIGCHLD, SIG_DFL);
   int report[2];
-  if (pipe2(report, O_CLOEXEC) != 0 || (pid = fork()) < 0) return errno;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0 || (pid = fork()) < 0)
+    return errno;
   int error = 0;
   if (pid == 0) {
+    // The witness must be there before the program can send a signal.
+    close(report[0]);
+    if (char go = 0; read(report[1], &go, 1) != 1) _exit(126);
     std::signal(SIGCHLD, original_action);
     sigprocmask(SIG_SETMASK, &original_mask, nullptr);
     execvp(command.front().c_str(), as_argv(command).data());
@@ -61,6 +66,8 @@ int start(std::vector<std::string>& command, pid_t& pid) {
     _exit(write(report[1], &error, sizeof error) < 0 ? 126 : 127);
   }
   close(report[1]);
+  witness.emplace();
+  send(report[0], "", 1, MSG_NOSIGNAL);
   if (read(report[0], &error, sizeof error) > 0) waitpid(pid, nullptr, 0);
   close(report[0]);
   return error;
@@ -69,13 +76,12 @@ int start(std::vector<std::string>& command, pid_t& pid) {
 }  // namespace
 
 Child::Child(std::vector<std::string> command) {
-  if (const int error = start(command, pid_); error != 0) {
+  if (const int error = start(command, pid_, witness_); error != 0) {
     const bool lacks_dot = error == ENOENT && access(command.front().c_str(), X_OK) == 0 &&
                            command.front().find('/') == std::string::npos;
     throw Failure("cannot run {}: {}; {}", command.front(), std::strerror(error),
                   lacks_dot ? "write ./" + command.front() : "check the program's path");
   }
-  witness_.emplace();
   let_go_of_inherited_descriptors();
 }
 
@@ -109,6 +115,7 @@ std::optional<int> Child::wait_for(uint64_t ns) {
   for (int status = 0; waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_;) {
     if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
     is_stopped_ = WIFSTOPPED(status);
+    if (is_stopped_ && WSTOPSIG(status) == SIGTSTP) stop_signal_ = SIGTSTP;
   }
   // At Ctrl-Z the shell waits for callcap to stop, which it does if the program has.
   if (is_stopped_ && stop_signal_ != 0) suffer(std::exchange(stop_signal_, 0));

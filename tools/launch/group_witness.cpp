@@ -6,7 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
+#include <cstring>
+#include <fstream>
 
 namespace callcap::launch {
 namespace {
@@ -18,7 +21,11 @@ constexpr int kLongestAnswerMs = 5000;
 
 // Answers each signal's number with itself if it came, and else with 0.
 [[noreturn]] void answer_questions(int socket) {
-  prctl(PR_SET_NAME, "signal-witness");  // So that `pkill callcap` passes it by.
+  // So that `pkill callcap` and `pidof callcap` pass it by.
+  prctl(PR_SET_NAME, "signal-witness");
+  std::ifstream command("/proc/self/cmdline");
+  std::memset(program_invocation_name, 0, static_cast<size_t>(command.ignore(INT_MAX).gcount()));
+  prctl(PR_SET_DUMPABLE, 0);
   dup2(socket, STDIN_FILENO);
   closefrom(STDOUT_FILENO);
   for (int signal = 0; read(STDIN_FILENO, &signal, sizeof signal) == sizeof signal;) {

@@ -20,7 +20,7 @@ class Loader {
  public:
   // Adds new functions and metrics to `names`.
   Loader(const std::filesystem::path& directory, Profile& names, Selection& selection)
-      : reader_(directory), names_(names), selection_(selection) {}
+      : reader_(directory, names.functions), names_(names), selection_(selection) {}
 
   // Throws Failure if none can be read.
   void for_each_process(const std::function<void(ProcessProfile)>& visit) {
@@ -75,7 +75,7 @@ class Loader {
 
  private:
   std::optional<ProcessProfile> read(const ProcessFile& file, uint32_t phase = 0) {
-    const std::optional<reader::RawProcess> raw = reader_.read(file, names_.functions, phase);
+    const std::optional<reader::RawProcess> raw = reader_.read(file, phase);
     if (!raw) return std::nullopt;
     return analysis::interpret(*raw, names_, selection_.wants_library_rows);
   }
@@ -90,8 +90,13 @@ class Loader {
   std::optional<ProcessProfile> state_at(const Moment& moment, bool is_end, const ProcessFile& file,
                                          const ProcessProfile& whole) {
     if (!moment.snapshot.empty()) {
-      const ProcessFile copy{moment.snapshot / file.path.filename(), file.name};
-      return std::filesystem::exists(copy.path) ? read(copy) : std::nullopt;
+      const auto [entry, is_new] = snapshots_.try_emplace(moment.snapshot);
+      if (is_new) {
+        for (ProcessFile& copy : recording::list_processes(moment.snapshot))
+          entry->second[copy.path.filename()] = copy;
+      }
+      const auto copy = entry->second.find(file.path.filename());
+      return copy != entry->second.end() ? read(copy->second) : std::nullopt;
     }
     if (moment.serial == file.name.serial) return read(file, moment.phase);
     if (moment.time_ns <= whole.process.start_ns) return std::nullopt;
@@ -118,6 +123,7 @@ class Loader {
   reader::RecordingReader reader_;
   Profile& names_;
   Selection& selection_;
+  std::map<std::filesystem::path, std::map<std::filesystem::path, ProcessFile>> snapshots_;
   bool has_uncut_processes_ = false;
   bool has_parts_without_range_ = false;
 };

@@ -12,7 +12,7 @@ namespace callcap {
 
 struct Moment {
   int64_t time_ns = 0;               // On the clock of the machine that recorded it.
-  std::filesystem::path snapshot{};  // Holds all processes; or else one process has a phase file.
+  std::filesystem::path snapshot{};  // Holds all processes; or else one process began a phase.
   uint32_t serial = 0;
   uint32_t phase = 0;
 

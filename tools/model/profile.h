@@ -46,6 +46,8 @@ struct Process {
   bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
   bool began_waiting = false;
   bool lost_its_sampler = false;
+  bool has_old_hooks = false;
+  bool shares_recursive_paths = false;
   FirstSwitch first_switch = FirstSwitch::kNone;
   Limit limit = Limit::kNone;
   uint64_t lost_calls = 0;
@@ -98,7 +100,7 @@ struct Mark {
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
   uint64_t live_bytes = 0;
-  uint32_t phase = 0;            // The number of its process's phase file, or 0.
+  uint32_t phase = 0;            // The one of its process that it began, or 0.
   bool is_from_outside = false;  // Set by `callcap ctl`, so it has no thread.
 };
 

@@ -1,26 +1,34 @@
 #include "tools/reader/decode.h"
 
-#include "recording/store/records.h"
-#include "tools/reader/v1/decoder.h"
+#include "tools/reader/index.h"
 
 namespace callcap::reader {
-namespace {
-
-// By version, from 1.
-constexpr Decoded (*kDecoders[])(const format::Process&, const ProcessBytes&,
-                                 FunctionTable&) = {v1::decode};
-static_assert(std::size(kDecoders) == format::kVersion);
-
-}  // namespace
 
 std::optional<Decoded> decode(const ProcessBytes& bytes, FunctionTable& functions) {
-  const auto header = recording::read_header<format::Process>(bytes.process, format::kProcessMagic);
+  const auto header = recording::read_process_header(bytes.process);
   if (!header) return std::nullopt;
-  if (header->mode < Mode::kCounts || header->mode > Mode::kExact || header->latest_index > 1 ||
-      header->blocks_offset < header->file.size || header->used < header->blocks_offset) {
-    throw Failure("has a damaged header");
+  KnownFunctions known(functions);
+  static_assert(format::kVersion == 2);
+  if (header->file.version == 1) return decode_format_1(*header, bytes, known);
+  return decode_format_2(recording::read_contents(*header, bytes.process, bytes.samples),
+                         bytes.phase, known);
+}
+
+void finish_decoding(const Index& index, Bytes samples, uint32_t phase, ClockPair moment,
+                     const KnownFunctions& functions, Decoded& decoded) {
+  RawProcess& process = decoded.process;
+  // In format 1 each phase has a file of its own.
+  decode_collected(index, index.header.file.version == 1 ? 0 : phase, process);
+  try {
+    decode_samples(index, samples, phase, process);
+  } catch (const Failure& failure) {
+    decoded.samples_fault = failure.what();
   }
-  return kDecoders[header->file.version - 1](*header, bytes, functions);
+  functions.drop_calls_of_hooked_functions(process.samples);
+  if (phase == 0) return;
+  process.sampler = {.state = RawSampler::State::kCopied, .last_look = moment};
+  process.ending = RawProcess::Ending::kUnknown;
+  if (process.latest.ticks > moment.ticks) process.latest = moment;
 }
 
 }  // namespace callcap::reader

@@ -28,6 +28,8 @@ RawProcess process_from(const format::Process& header) {
                    .command = text_in(header.command),
                    .mode = header.mode,
                    .began_waiting = header.began_waiting != 0,
+                   .has_old_hooks = header.has_old_hooks != 0,
+                   .shares_recursive_paths = header.shares_recursive_paths != 0,
                    .first_switch = header.first_switch,
                    .limit = header.limit,
                    .lost_calls = header.lost_calls,

@@ -38,17 +38,18 @@ struct RawNode {
   uint64_t sample_weight = 0;
 };
 
-// Recursive calls from `from` are counted in `to`, which lies on the path to it.
+// Recursive calls from `from` are counted in `to`, which mostly lies on the path to it.
 struct RawFold {
   NodeIndex from = 0;
   NodeIndex to = 0;
 };
 
-// Calls that the inline hooks made on their own.
+// Calls that read no clock.
 struct RawFastCalls {
   NodeIndex caller = 0;
   NodeIndex callee = 0;
   uint64_t calls = 0;
+  uint64_t in_thunk = 0;  // Those among them that the inline hooks did not count on their own.
 };
 
 struct RawTraceEvent {
@@ -87,8 +88,8 @@ struct RawThread {
 struct RawSamples {
   NodeIndex node = 0;
   uint64_t weight_ns = 0;
-  uint64_t blocked_ns = 0;  // Part of the weight.
-  std::string external_call{};
+  uint64_t blocked_ns = 0;      // Part of the weight.
+  std::string external_call{};  // Of a function without hooks.
   std::string library{};
 };
 
@@ -163,7 +164,6 @@ struct RawProcess {
   std::vector<RawFastCalls> fast_calls;
   std::vector<Mark> marks;
   std::set<std::string> compilers;
-  std::set<std::string> hooked_symbols;
   std::map<FunctionIndex, std::string> signatures;
 
   std::optional<RawSampler> sampler;

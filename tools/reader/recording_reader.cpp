@@ -32,10 +32,26 @@ std::vector<Mark> RecordingReader::outside_marks() const {
 }
 
 std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& file,
-                                                FunctionTable& functions, uint32_t phase) try {
+                                                uint32_t phase) try {
+  if (file.archive == nullptr) return read_own_files(file, phase);
+  // The key keeps the archive, and so its functions, alive.
+  KnownFunctions& known = archived_functions_.try_emplace(file.archive, functions_).first->second;
+  return completed(
+      decode_format_2(file.archive->unpack(file.archive->entries()[file.entry]), phase, known)
+          .process);
+} catch (const Failure& failure) {
+  if (file.archive == nullptr && !std::filesystem::exists(file.path)) {
+    if (const auto packed = recording_.find_again(file)) return read(*packed, phase);
+  }
+  recording_.note_fault(file.archive != nullptr ? file.archive->path() : file.path, failure.what());
+  return std::nullopt;
+}
+
+std::optional<RawProcess> RecordingReader::read_own_files(const recording::ProcessFile& file,
+                                                          uint32_t phase) {
   // Asked first: a process that ends while it is being read has then grown no further.
   const bool is_running = file.is_running();
-  const MappedFile bytes(phase != 0 ? file.phase_path(phase) : file.path);
+  // These before the process's, because a packer removes them after it.
   std::optional<MappedFile> samples;
   std::string samples_fault;
   try {
@@ -43,8 +59,12 @@ std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& fi
   } catch (const Failure& failure) {
     samples_fault = failure.what();
   }
+  std::optional<MappedFile> mapped(std::in_place, file.path);
+  if (phase != 0 && copy_of<format::FileHeader>(mapped->bytes()).version == 1)
+    mapped.emplace(file.phase_path(phase));
+  const MappedFile& bytes = *mapped;
   std::optional<Decoded> decoded =
-      decode({bytes.bytes(), samples ? samples->bytes() : Bytes(), phase}, functions);
+      decode({bytes.bytes(), samples ? samples->bytes() : Bytes(), phase}, functions_);
   if (!decoded && recording_.is_live()) return std::nullopt;
   if (!decoded) throw Failure("is empty, as if its process was killed while starting");
 
@@ -58,6 +78,10 @@ std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& fi
     if (is_running) process.now = read_clock_pair(process.clock);
     if (!is_running) check(file, bytes.bytes(), process);
   }
+  return completed(std::move(process));
+}
+
+RawProcess RecordingReader::completed(RawProcess process) const {
   process.about.lost_its_sampler = process.expects_sampler && process.sampler &&
                                    process.sampler->state == RawSampler::State::kSampling &&
                                    !recording_.has_live_sampler(process.sampler->pid);
@@ -66,10 +90,7 @@ std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& fi
     process.about.counter_faults.push_back(
         fmt::format("cannot count {}: {}", counter.name, why_counter_failed(counter.error)));
   }
-  return std::move(process);
-} catch (const Failure& failure) {
-  recording_.note_fault(file.path, failure.what());
-  return std::nullopt;
+  return process;
 }
 
 void RecordingReader::check(const recording::ProcessFile& file, Bytes bytes,

@@ -4,15 +4,17 @@
 #include <filesystem>
 #include <optional>
 
+#include "recording/store/archive.h"
 #include "recording/store/recording.h"
-#include "tools/reader/raw_process.h"
+#include "tools/reader/known_functions.h"
 
 namespace callcap::reader {
 
 class RecordingReader {
  public:
   // Throws Failure unless the directory holds a recording with at least one process file.
-  explicit RecordingReader(std::filesystem::path directory) : recording_(std::move(directory)) {}
+  RecordingReader(std::filesystem::path directory, FunctionTable& functions)
+      : recording_(std::move(directory)), functions_(functions) {}
 
   [[nodiscard]] const std::vector<recording::ProcessFile>& files() const {
     return recording_.files();
@@ -22,13 +24,16 @@ class RecordingReader {
   [[nodiscard]] std::vector<Mark> outside_marks() const;
 
   // As it is now, or as it was at a mark. `file` may be in a snapshot. None if it cannot be read.
-  std::optional<RawProcess> read(const recording::ProcessFile& file, FunctionTable& functions,
-                                 uint32_t phase = 0);
+  std::optional<RawProcess> read(const recording::ProcessFile& file, uint32_t phase = 0);
 
  private:
+  std::optional<RawProcess> read_own_files(const recording::ProcessFile& file, uint32_t phase);
+  [[nodiscard]] RawProcess completed(RawProcess process) const;
   void check(const recording::ProcessFile& file, Bytes bytes, const RawProcess& process);
 
   recording::Recording recording_;
+  FunctionTable& functions_;
+  std::map<std::shared_ptr<const recording::Archive>, KnownFunctions> archived_functions_;
 };
 
 }  // namespace callcap::reader

@@ -19,12 +19,12 @@ bool write_at(const sys::File& file, const void* data, size_t size, size_t offse
 SampleFile::SampleFile(std::filesystem::path path, format::Control& control)
     : path_(std::move(path)), control_(control), paid_for_(sys::kPageSize) {
   header_.file = {
-      .magic = format::kSamplesMagic, .version = format::kVersion, .size = sizeof header_};
+      .magic = format::kSamplesMagic, .version = format::kSamplesVersion, .size = sizeof header_};
   header_.pid = sys::pid();
   const sys::File earlier(path_.c_str(), O_RDONLY | O_NOFOLLOW);
   if (earlier.read(&earlier_header_, sizeof earlier_header_) != sizeof earlier_header_) return;
   for (Slot slot; earlier.read(&slot, sizeof slot) == sizeof slot;) records_.push_back(slot);
-  paid_for_ = std::max(paid_for_, records_.size() * sizeof(Slot));
+  while (paid_for_ < sizeof header_ + records_.size() * sizeof(Slot)) paid_for_ += sys::kPageSize;
 }
 
 bool SampleFile::flush() {

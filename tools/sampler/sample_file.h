@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "recording/format/v1/samples.h"
+#include "recording/format/samples.h"
 
 namespace callcap::sampler {
 

@@ -10,11 +10,12 @@
 namespace callcap::sampler {
 
 Sampler::Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
-                 Claim claim)
+                 Claim claim, recording::Packer* packer)
     : directory_(std::move(directory)),
       control_(control),
       lock_(open_control_file(directory_.c_str())),
       claim_(std::move(claim)),
+      packer_(packer),
       pace_(frequency),
       last_round_ns_(monotonic_ns()) {
   hold_lock(lock_, sampler_lock(sys::pid()));
@@ -68,9 +69,18 @@ void Sampler::scan_directory() {
     if (name.recording_id != control_.id || known_serials_.contains(name.serial)) continue;
     text::Path path;
     name.write_path(directory_.c_str(), path);
-    auto process =
-        std::make_shared<WatchedProcess>(recording::ProcessFile{path.c_str(), name}, control_);
-    if (process->header() == nullptr) continue;
+    auto process = std::make_shared<WatchedProcess>(recording::ProcessFile{path.c_str(), name},
+                                                    control_, packer_);
+    if (process->header() == nullptr) {
+      // A program that was linked statically with the first release records without a sampler.
+      format::FileHeader start{};
+      sys::File(path.c_str(), O_RDONLY | O_NONBLOCK).read(&start, sizeof start);
+      if (start.magic != 0 && start.version != format::kVersion) {
+        known_serials_.insert(name.serial);
+        has_seen_a_process_ = true;
+      }
+      continue;
+    }
     known_serials_.insert(name.serial);
     if (!claim_(*process)) continue;
     has_seen_a_process_ = true;

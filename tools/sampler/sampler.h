@@ -20,7 +20,7 @@ class Sampler {
 
   // With a `frequency` of 0, the rate falls as the run gets longer.
   Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
-          Claim claim);
+          Claim claim, recording::Packer* packer = nullptr);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
@@ -43,6 +43,7 @@ class Sampler {
   format::Control& control_;
   sys::File lock_;  // Tells readers that this sampler still runs.
   Claim claim_;
+  recording::Packer* packer_;
   Pace pace_;
   std::vector<std::shared_ptr<WatchedProcess>> processes_;
   std::shared_ptr<WatchedProcess> child_;

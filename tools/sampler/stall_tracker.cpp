@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "abi/hooks.h"
-
 namespace callcap::sampler {
 namespace {
 
@@ -15,14 +13,15 @@ constexpr size_t kMostPaths = 1024;
 
 // Changes whenever its parent calls it anew.
 uint64_t calls_of(const format::Node& node, const ProcessView& process) {
-  const auto* parent = process.record_at<format::Node>(node.parent.address());
-  const int64_t distance = parent != nullptr ? load(parent->handles[1]) : 0;
-  if (distance == 0) return load(node.calls);
-  const auto* cell =
-      process.at<format::Cell>(node.parent.address() + distance * format::kRecordAlignment +
-                               abi::cell_index_of(node.function_id) * sizeof(format::Cell));
-  const bool is_own = cell != nullptr && load(cell->key) == abi::key_of(node.function_id);
-  return load(node.calls) + (is_own ? load(cell->calls) : 0);
+  constexpr int kMostCells = 16;
+  uint64_t calls = load(node.calls);
+  const format::Cell* cell = process.follow(node.cell);
+  for (int left = kMostCells; left > 0 && cell != nullptr; --left) {
+    calls += load(cell->count);
+    const format::CellUse* use = process.use_of(*cell);
+    cell = use != nullptr ? process.follow(use->older) : nullptr;
+  }
+  return calls;
 }
 
 }  // namespace
@@ -30,11 +29,10 @@ uint64_t calls_of(const format::Node& node, const ProcessView& process) {
 void StallTracker::note(const Sample& sample, uint32_t tid, const ProcessView& process,
                         SampleFile& file) {
   path_.clear();
-  uint64_t address = sample.node;
-  for (const format::Node* node = nullptr;
-       (node = process.record_at<format::Node>(address)) != nullptr &&
-       node->parent.address() < address;) {
-    path_.push_back(std::exchange(address, node->parent.address()));
+  for (const auto* node = process.record_at<format::Node>(sample.node); node != nullptr;) {
+    const auto* parent = process.record_at<format::Node>(process.address_of(node->parent.get()));
+    if (parent == nullptr || parent >= node) break;
+    path_.push_back(process.address_of(std::exchange(node, parent)));
   }
   std::ranges::reverse(path_);
   path_.resize(std::min(path_.size(), kDeepestPath));

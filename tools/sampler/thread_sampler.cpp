@@ -1,7 +1,7 @@
 #include "tools/sampler/thread_sampler.h"
 
 #include <utility>
-#include "abi/hooks.h"
+
 #include "recording/format/stopwatch.h"
 #include "recording/shared/tasks.h"
 #include "recording/store/external_symbol.h"
@@ -26,8 +26,10 @@ unsigned ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
         watched.own_tid = tid;
         watched.task.emplace(visible_pid_, visible_tid(visible_pid_, tid));
       }
-      sample.node = process_.current_node(thread);
-      sample.call = external_call(thread, sample.node);
+      const ProcessView::Position position = process_.position_of(thread);
+      if (position.node == nullptr) return;
+      sample.node = process_.address_of(position.node);
+      sample.call = position.external_call;
       sample.blocked = watched.task->is_blocked();
       running += sample.blocked ? 0 : 1;
       watched.stalls.note(sample, tid, process_, file_);
@@ -46,19 +48,9 @@ void ThreadSampler::end_open_calls() {
   for (auto& [thread, watched] : threads_) watched.stalls.note({}, 0, process_, file_);
 }
 
-// In a callback, the word still names the call that an outer function is making.
-uint32_t ThreadSampler::external_call(const format::Thread& thread, uint64_t node) const {
-  const uint32_t word = load(thread.external_call);
-  const uint32_t number = word & abi::kMostExternalCalls;
-  const auto* current = process_.record_at<format::Node>(node);
-  return current != nullptr && word == abi::external_call_word(current->function_id, number)
-             ? number
-             : 0;
-}
-
 std::string ThreadSampler::library_of(uint64_t node, uint32_t call) {
   const auto* function = process_.record_at<format::Function>(
-      process_.record_at<format::Node>(node)->function.address());
+      process_.address_of(process_.record_at<format::Node>(node)->function.get()));
   if (function == nullptr) return "";
   const std::string symbol = recording::external_symbol(
       {reinterpret_cast<const char*>(function), function->record.size}, call);
@@ -68,7 +60,7 @@ std::string ThreadSampler::library_of(uint64_t node, uint32_t call) {
 }
 
 void ThreadSampler::count(const Sample& sample) {
-  const uint32_t phase = load(process_.header()->phases);
+  const uint32_t phase = load(process_.header()->phase);
   const auto [entry, is_new] = records_.try_emplace({sample.node, sample.call, phase});
   if (is_new) entry->second = file_.add<format::NodeSamples>();
   auto& record = file_.change<format::NodeSamples>(entry->second);

@@ -32,7 +32,6 @@ class ThreadSampler {
     uint64_t next_queue_check_ns = 0;
   };
 
-  [[nodiscard]] uint32_t external_call(const format::Thread& thread, uint64_t node) const;
   [[nodiscard]] std::string library_of(uint64_t node, uint32_t call);
   void count(const Sample& sample);
   void check_queue(Watched& watched, const format::Thread& thread, uint64_t now_ns);

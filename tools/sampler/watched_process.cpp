@@ -4,7 +4,7 @@
 
 #include "base/atomics.h"
 #include "base/sys.h"
-#include "recording/format/v1/collected.h"
+#include "recording/format/collected.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/switches.h"
@@ -20,11 +20,16 @@ constexpr uint64_t kFlushIntervalNs = 100'000'000;
 
 }  // namespace
 
-WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& control)
+WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& control,
+                               recording::Packer* packer)
     : file_(std::move(file)),
-
+      packer_(packer),
       view_(file_.path.c_str(), MappedProcess::Access::kRead),
       samples_(file_.samples_path(), control) {}
+
+WatchedProcess::~WatchedProcess() {
+  if (packer_ != nullptr && has_ended_for_certain_) packer_->take(std::move(file_));
+}
 
 bool WatchedProcess::adopt() {
   const format::Samples& earlier = samples_.earlier_header();
@@ -79,9 +84,12 @@ void WatchedProcess::note_gone() {
   // Without a lock to go by, a process in another namespace may only be out of sight.
   static const uint32_t kOwnNamespace = own_identity().pid_namespace;
   const format::Identity& identity = header()->identity;
-  const bool is_certain = samples.state == State::kProcessReaped || identity.holds_lock != 0 ||
-                          (identity.pid_namespace == kOwnNamespace && kOwnNamespace != 0);
-  if (samples.checksum == 0 && is_certain) samples.checksum = recording::close_process_file(file_);
+  has_ended_for_certain_ = samples.state == State::kProcessReaped || identity.holds_lock != 0 ||
+                           (identity.pid_namespace == kOwnNamespace && kOwnNamespace != 0);
+  // An archive has a checksum of its own.
+  if (samples.checksum == 0 && has_ended_for_certain_ &&
+      (packer_ == nullptr || !packer_->is_worthwhile()))
+    samples.checksum = recording::close_process_file(file_);
   samples_.flush();
 }
 
@@ -112,10 +120,11 @@ void WatchedProcess::set_sampled(bool sampled) {
   MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
   sampled_ = sampled && process.header() != nullptr;
   if (process.header() == nullptr) return;
-  exchange(process.header()->sampled, sampled ? 1 : 0);
-  if (sampled) return;
-
-  process.for_each_thread([&](format::Thread& thread) { leave_fast_path(process, thread); });
+  format::Process& header = *process.header();
+  if (const uint32_t phase = next_phase(header); phase != 0)
+    header.sampler_changes[phase] = sampled ? 1 : 2;
+  exchange(header.sampled, sampled ? 1 : 0);
+  process.for_each_thread(leave_fast_path);
 }
 
 }  // namespace callcap::sampler

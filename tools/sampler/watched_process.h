@@ -5,14 +5,18 @@
 #include <optional>
 
 #include "recording/shared/process_view.h"
-#include "recording/store/process_file.h"
+#include "recording/store/packer.h"
 #include "tools/sampler/thread_sampler.h"
 
 namespace callcap::sampler {
 
 class WatchedProcess {
  public:
-  WatchedProcess(recording::ProcessFile file, format::Control& control);
+  // `packer` may be null. It gets the process from the destructor, if that has ended.
+  WatchedProcess(recording::ProcessFile file, format::Control& control, recording::Packer* packer);
+  WatchedProcess(const WatchedProcess&) = delete;
+  WatchedProcess& operator=(const WatchedProcess&) = delete;
+  ~WatchedProcess();
 
   // Null while the process is still setting its file up.
   [[nodiscard]] const format::Process* header() const { return view_.header(); }
@@ -43,13 +47,14 @@ class WatchedProcess {
   void set_sampled(bool sampled);
 
   recording::ProcessFile file_;
-
+  recording::Packer* packer_;
   MappedProcess view_;
   SampleFile samples_;
   ThreadSampler threads_{view_, samples_};
 
   bool sampled_ = false;
   bool gone_ = false;
+  bool has_ended_for_certain_ = false;
   uint64_t next_life_check_ns_ = 0;
   uint64_t next_flush_ns_ = 0;
 };

@@ -100,9 +100,9 @@ void print_callers(const Context& context) {
     });
     return;
   }
-  for (const OutlineLine& line : outline_tree(ranked, rules)) {
+  outline_tree(ranked, rules, [&](const OutlineLine& line) {
     table.add([&](Row& row) { fill(row, line, describe_line(line, ranked, rules, context)); });
-  }
+  });
   table.print();
   if (!has_focus && context.prunes_by_default()) {
     context.page.say("(the largest functions; choose others with --focus)", Tone::kFaint);

@@ -13,6 +13,7 @@ namespace {
 constexpr std::string_view kGap = "  ";
 // Past this the line is wider than the page: numbers are never cut, and names must stay legible.
 constexpr size_t kNarrowestText = 12;
+constexpr size_t kMostRowsKept = 1000;
 
 // Takes columns from the widest text first.
 void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, size_t page_width) {
@@ -122,8 +123,20 @@ void Table::finish_titles() {
 
 void Table::take(Row row) {
   finish_titles();
+  if (is_printing_) {
+    print_cells(page_, row.cells_, widths_, row.tone);
+    return;
+  }
   if (!page_.is_for_scripts()) {
-    rows_.push_back(std::move(row));
+    widths_.resize(titles_.size());
+    header_.resize(titles_.size());
+    for (size_t column = 0; column < titles_.size(); ++column) {
+      const Cell& cell = row.cells_[column];
+      header_[column].is_number &= cell.is_number;
+      widths_[column] = std::max(widths_[column], cell.prefix.size() + display_width(cell.text));
+    }
+    has_dropped_rows_ = may_drop_rows_ && rows_.size() == kMostRowsKept;
+    if (!has_dropped_rows_) rows_.push_back(std::move(row));
     return;
   }
   std::string line;
@@ -132,11 +145,11 @@ void Table::take(Row row) {
   page_.put(line);
 }
 
-void Table::print() {
+void Table::print(const std::function<void()>& add_again) {
   if (rows_.empty()) return;
   if (page_.layout() == Layout::kCaptured) capture();
   if (page_.layout() == Layout::kMarkdown) print_markdown();
-  if (page_.layout() == Layout::kText) print_aligned();
+  if (page_.layout() == Layout::kText) print_aligned(add_again);
 }
 
 void Table::capture() {
@@ -149,21 +162,19 @@ void Table::capture() {
   }
 }
 
-void Table::print_aligned() {
-  std::vector<Cell> header(titles_.size());
-  std::vector<size_t> widths(titles_.size());
+void Table::print_aligned(const std::function<void()>& add_again) {
   for (size_t column = 0; column < titles_.size(); ++column) {
-    header[column].text = titles_[column];
-    widths[column] = display_width(titles_[column]);
-    for (const Row& row : rows_) {
-      const Cell& cell = row.cells_[column];
-      header[column].is_number &= cell.is_number;
-      widths[column] = std::max(widths[column], cell.prefix.size() + display_width(cell.text));
-    }
+    header_[column].text = titles_[column];
+    widths_[column] = std::max(widths_[column], display_width(titles_[column]));
   }
-  shrink_to_fit(widths, header, page_.width());
-  print_cells(page_, header, widths, Tone::kFaint);
-  for (const Row& row : rows_) print_cells(page_, row.cells_, widths, row.tone);
+  shrink_to_fit(widths_, header_, page_.width());
+  print_cells(page_, header_, widths_, Tone::kFaint);
+  if (has_dropped_rows_) {
+    is_printing_ = true;
+    add_again();
+    return;
+  }
+  for (const Row& row : rows_) print_cells(page_, row.cells_, widths_, row.tone);
 }
 
 void Table::print_markdown() {

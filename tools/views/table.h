@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -79,13 +80,16 @@ class Table {
     finish_titles();
   }
 
-  void print();
+  // With `add_again`, which adds the same rows once more, a long table need not be kept in memory.
+  void print(const std::function<void()>& add_again = nullptr);
+  // Says that print() will get one.
+  void expect_to_add_again() { may_drop_rows_ = page_.layout() == Layout::kText; }
   [[nodiscard]] bool has_titles() const { return has_titles_; }
 
  private:
   void take(Row row);
   void finish_titles();
-  void print_aligned();
+  void print_aligned(const std::function<void()>& add_again);
   void print_markdown();
   void capture();
 
@@ -93,6 +97,11 @@ class Table {
   bool has_titles_ = false;
   std::vector<std::string> titles_;
   std::vector<Row> rows_;
+  std::vector<size_t> widths_;
+  std::vector<Cell> header_;
+  bool may_drop_rows_ = false;
+  bool has_dropped_rows_ = false;
+  bool is_printing_ = false;
 };
 
 }  // namespace callcap::views

@@ -79,41 +79,44 @@ class TreeView {
   }
 
   // About how many lines these take once long names have wrapped.
-  [[nodiscard]] size_t height_of(const std::vector<OutlineLine>& lines, const RankedTree& ranked,
-                                 const OutlineRules& rules) const {
+  [[nodiscard]] size_t height_of(const RankedTree& ranked, const OutlineRules& rules) const {
     const size_t numbers_width = profile_.has_times() ? 52 : 32;
     size_t height = 0;
-    for (const OutlineLine& line : lines) {
+    outline_tree(ranked, rules, [&](const OutlineLine& line) {
       const size_t room = std::max(context_.page.width(), numbers_width + line.branch.size() + 20) -
                           numbers_width - line.branch.size();
       height += 1 + describe_line(line, ranked, rules, context_).size() / room;
-    }
+    });
     return height;
   }
 
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
     const RankedTree ranked(group.tree, key_);
     OutlineRules rules = rules_for(ranked, context_, most_lines, false);
-    std::vector<OutlineLine> lines = outline_tree(ranked, rules);
-    while (rules.lines > most_lines / 2 && height_of(lines, ranked, rules) > most_lines) {
+    while (rules.lines > most_lines / 2 && height_of(ranked, rules) > most_lines)
       rules.lines -= std::max<size_t>(rules.lines / 8, 1);
-      lines = outline_tree(ranked, rules);
-    }
     Table table(context_.page);
+    table.expect_to_add_again();
     Values marks;
-    for (const OutlineLine& line : lines) {
-      if (!line.chain.empty()) marks += line.values;
-      table.add([&](Row& row) {
-        add_numbers(row, line, ranked.whole());
-        row.text({"function", ""}, describe_line(line, ranked, rules, context_),
-                 (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
-        if (line.hot) row.tone = Tone::kStrong;
-        if (line.chain.empty()) row.tone = Tone::kFaint;
+    size_t lines = 0;
+    const auto add_rows = [&] {
+      lines = 0;
+      outline_tree(ranked, rules, [&](const OutlineLine& line) {
+        ++lines;
+        if (!line.chain.empty()) marks += line.values;
+        table.add([&](Row& row) {
+          add_numbers(row, line, ranked.whole());
+          row.text({"function", ""}, describe_line(line, ranked, rules, context_),
+                   (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
+          if (line.hot) row.tone = Tone::kStrong;
+          if (line.chain.empty()) row.tone = Tone::kFaint;
+        });
       });
-    }
+    };
+    add_rows();
     context_.page.heading(heading_of(group, ranked.subtrees.front()), legend_for(marks, true));
-    table.print();
-    return lines.size() + 2;
+    table.print(add_rows);
+    return lines + 2;
   }
 
   void add_numbers(Row& row, const OutlineLine& line, double whole) const {

@@ -59,17 +59,28 @@ void for_each_path_line(const RankedTree& ranked, const OutlineRules& rules, con
                         const std::function<void(const OutlineLine&, std::string_view)>& visit) {
   std::vector<bool> shown(ranked.tree.size());
   for (const PathIndex path : largest_paths(ranked, rules.limits)) shown[path] = true;
+  // Whole paths would make the output quadratic in depth.
+  constexpr size_t kDeepestWholePath = 1000;
+  constexpr size_t kFramesOfCutPath = 10;
   std::string path;
+  std::vector<size_t> starts;
   OutlineLine line;
   ranked.children().walk(
       [&](PathIndex index) {
+        starts.push_back(path.size());
         (path += ';') += context.name_of(ranked.tree[index].function);
+        if (!shown[index]) return;
         line.values = ranked.tree[index].values;
         line.subtree = ranked.subtrees[index];
-        if (shown[index]) visit(line, std::string_view(path).substr(1));
+        const size_t cut = starts.size() - kFramesOfCutPath;
+        starts.size() <= kDeepestWholePath
+            ? visit(line, std::string_view(path).substr(1))
+            : visit(line,
+                    fmt::format("[{} frames]{}", cut, std::string_view(path).substr(starts[cut])));
       },
-      [&](PathIndex index) {
-        path.resize(path.size() - context.name_of(ranked.tree[index].function).size() - 1);
+      [&](PathIndex /*index*/) {
+        path.resize(starts.back());
+        starts.pop_back();
       });
 }
 

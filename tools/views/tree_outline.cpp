@@ -15,13 +15,13 @@ constexpr size_t kLevelWidth = 3;
 
 class Outliner {
  public:
-  Outliner(const RankedTree& ranked, const OutlineRules& rules)
-      : ranked_(ranked), tree_(ranked.tree), rules_(rules), flags_(tree_.size()) {
+  Outliner(const RankedTree& ranked, const OutlineRules& rules, const LineVisitor& visit)
+      : ranked_(ranked), tree_(ranked.tree), rules_(rules), visit_(visit), flags_(tree_.size()) {
     mark_hot_path();
     if (rules.is_overview) mark_long_calls();
   }
 
-  std::vector<OutlineLine> outline() && {
+  void outline() && {
     if (!choose_paths()) {
       tight_ = true;
       choose_paths();
@@ -40,7 +40,6 @@ class Outliner {
       if (level.merged.merged_paths != 0) add(std::exchange(level.merged, {}), levels);
       levels.pop_back();
     }
-    return std::move(lines_);
   }
 
  private:
@@ -105,7 +104,7 @@ class Outliner {
       // Each path with hidden callees costs a line of merged paths as well.
       const PathIndex parent = tree_[path].parent;
       lines += (only_passes_on(parent) ? 0 : 1) + (children(path).empty() ? 0 : 1);
-      lines -= ++shown_children[parent] == children(parent).size() ? 1 : 0;
+      lines -= rules_.lines != 0 && ++shown_children[parent] == children(parent).size() ? 1 : 0;
       if (rules_.lines != 0 && lines > rules_.lines) return false;
       flags_[path] |= kShown;
     }
@@ -117,11 +116,10 @@ class Outliner {
     const auto longest = [&](PathIndex path) { return tree_[path].values.longest_ns; };
     std::vector<PathIndex> hidden;
     for (PathIndex path = 1; path < tree_.size(); ++path) {
+      if (longest(path) <= kLongCallNs) continue;
       const bool explained_below = std::ranges::any_of(
           children(path), [&](PathIndex child) { return longest(child) > kLongCallNs; });
-      if (longest(path) > kLongCallNs && !explained_below &&
-          ranked_.reach(path) < rules_.limits.minimum)
-        hidden.push_back(path);
+      if (!explained_below && ranked_.reach(path) < rules_.limits.minimum) hidden.push_back(path);
     }
     std::ranges::stable_sort(hidden, std::greater(), longest);
     hidden.resize(std::min(hidden.size(), kMostLongCalls));
@@ -181,21 +179,21 @@ class Outliner {
       line.branch += index < depth ? passing : ending;
       line.under_branch += passing;
     }
-    lines_.push_back(std::move(line));
+    visit_(line);
   }
 
   const RankedTree& ranked_;
   const CallTree& tree_;
   const OutlineRules& rules_;
+  const LineVisitor& visit_;
   bool tight_ = false;
   std::vector<uint8_t> flags_;
-  std::vector<OutlineLine> lines_;
 };
 
 }  // namespace
 
-std::vector<OutlineLine> outline_tree(const RankedTree& ranked, const OutlineRules& rules) {
-  return Outliner(ranked, rules).outline();
+void outline_tree(const RankedTree& ranked, const OutlineRules& rules, const LineVisitor& visit) {
+  Outliner(ranked, rules, visit).outline();
 }
 
 }  // namespace callcap::views

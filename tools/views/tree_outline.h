@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct OutlineRules {
   std::optional<Metric> wait{};  // The hot path follows the time that is left without it.
 };
 
-std::vector<OutlineLine> outline_tree(const RankedTree& ranked, const OutlineRules& rules);
+// From the top down.
+using LineVisitor = std::function<void(const OutlineLine&)>;
+void outline_tree(const RankedTree& ranked, const OutlineRules& rules, const LineVisitor& visit);
 
 }  // namespace callcap::views

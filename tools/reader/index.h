@@ -1,25 +1,20 @@
-// Reads format 1.
+// What the decoders of all format versions share: records other than the tree's are laid out alike.
 #pragma once
 
-#include <unordered_map>
-
-#include "recording/format/v1/collected.h"
+#include "recording/format/collected.h"
 #include "recording/store/records.h"
-#include "tools/reader/decode.h"
+#include "tools/reader/raw_process.h"
 
-namespace callcap::reader::v1 {
+namespace callcap::reader {
 
-Decoded decode(const format::Process& header, const ProcessBytes& bytes, FunctionTable& functions);
-
-// A file's threads and nodes by their addresses, for the records that refer to them.
+// A process's threads and nodes by their addresses, for the records that refer to them.
 struct Index {
-  Bytes file;
   const format::Process& header;
   std::vector<format::Thread> threads{};
   std::vector<uint64_t> thread_offsets{};  // These two rise.
   std::vector<uint64_t> node_offsets{};
-  std::vector<Bytes> function_records{};  // By node.
-  std::vector<uint64_t> optional_records{};
+  std::vector<const Bytes*> function_records{};    // By node; null if it has none.
+  std::vector<recording::PlacedRecord> records{};  // Marks and optional ones, by offset.
 
   [[nodiscard]] uint64_t offset_of(uint64_t address) const {
     return address - header.base.address();
@@ -29,14 +24,17 @@ struct Index {
   [[nodiscard]] std::optional<NodeIndex> node_at_place(format::Place place) const {
     return node_at(header.base.address() + uint64_t{place} * format::kRecordAlignment);
   }
+  [[nodiscard]] recording::RecordView record_at(uint64_t address) const;
   [[nodiscard]] std::string external_symbol(NodeIndex node, uint32_t number) const;
   // The machine's ticks at a reading of a running stopwatch.
   [[nodiscard]] uint64_t ticks_at(uint64_t stopwatch, uint64_t reading) const;
+
+  void add_thread(const format::Thread& record, uint64_t offset, RawProcess& process);
 };
 
-void decode_tree(Index& index, FunctionTable& functions, RawProcess& process);
-void decode_collected(const Index& index, RawProcess& process);
-// Only those taken before the copy of this number was made, unless it is 0. Throws Failure.
+// Unless `phase` is 0, these two give the state at the mark that began it.
+void decode_collected(const Index& index, uint32_t phase, RawProcess& process);
+// Throws Failure.
 void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& process);
 
-}  // namespace callcap::reader::v1
+}  // namespace callcap::reader

@@ -1,8 +1,8 @@
-#include "recording/format/v1/samples.h"
+#include "recording/format/samples.h"
 
-#include "tools/reader/v1/decoder.h"
+#include "tools/reader/index.h"
 
-namespace callcap::reader::v1 {
+namespace callcap::reader {
 namespace {
 
 void add_stall(const Index& index, const format::Stall& stall, RawProcess& process) {
@@ -47,4 +47,4 @@ void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& 
   });
 }
 
-}  // namespace callcap::reader::v1
+}  // namespace callcap::reader

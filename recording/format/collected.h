@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "abi/notes.h"
-#include "recording/format/v1/tree.h"
+#include "recording/format/tree.h"
 #include "recording/terms/statistics.h"
 
 namespace callcap::format {
@@ -67,7 +67,9 @@ struct alignas(8) NodeValues {
   Record record;
   Ref<Node> node;
   Ref<NodeValues> older;
-  uint64_t uncounted;  // A bit for each counter that began during the node's open call.
+  uint32_t uncounted;   // A bit for each counter that began during the node's open call.
+  uint16_t phase;       // As in a node. A copy of kind kSavedValues stands for them until
+  uint16_t next_phase;  // they next changed.
   Allocations allocations;
   uint64_t counters[kMaxCounters];
 };

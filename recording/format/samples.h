@@ -28,7 +28,7 @@ struct alignas(8) NodeSamples {
   uint64_t count;
   uint64_t weight_ns;
   uint64_t blocked_ns;  // Part of the weight.
-  uint32_t phase;       // How many phase files the process had written.
+  uint32_t phase;       // The process's, at the time.
   uint32_t call;        // The number of the function's external call that was in progress, or 0.
   char library[16];     // The one that defines it, if any does.
 };

@@ -1,14 +1,13 @@
 #include <bit>
 
 #include "recording/format/stopwatch.h"
-#include "tools/reader/v1/decoder.h"
+#include "tools/reader/index.h"
 
-namespace callcap::reader::v1 {
+namespace callcap::reader {
 namespace {
 
 using format::Kind;
 using format::LogEntry;
-using recording::record_at;
 using recording::RecordView;
 using MeasureIndexes = std::map<uint64_t, uint32_t>;  // By place.
 
@@ -16,7 +15,7 @@ using MeasureIndexes = std::map<uint64_t, uint32_t>;  // By place.
 template <class Entry>
 uint64_t read_ring(const Index& index, const format::Thread& thread, format::RingUse use,
                    std::vector<Entry>& entries) {
-  const RecordView view = record_at(index.file, index.offset_of(thread.rings[use].address()));
+  const RecordView view = index.record_at(thread.rings[use].address());
   const auto ring = copy_of<format::Ring>(view.bytes);
   if (view.kind != Kind::kRing ||
       ring.entries_offset + uint64_t{ring.capacity} * sizeof(Entry) > view.bytes.size()) {
@@ -82,8 +81,30 @@ void add_pattern(Bytes bytes, RawProcess& process) {
   process.collected.patterns[{option, text_in(bytes, sizeof record)}] |= record.matched != 0;
 }
 
-void add_node_values(const Index& index, Bytes bytes, RawProcess& process) {
-  const auto values = copy_of<format::NodeValues>(bytes);
+void add_mark(const Index& index, Bytes bytes, RawProcess& process) {
+  const auto mark = copy_of<format::Mark>(bytes);
+  const auto thread = index.thread_at(mark.thread.address());
+  if (!thread) {
+    ++process.bad_records;
+    return;
+  }
+  const uint32_t first_lost = index.header.first_lost_phase;
+  process.marks.push_back({.time_ns = mark.time_ns,
+                           .marker = mark.marker,
+                           .comment = text_in(bytes, mark.comment_offset),
+                           .recording_id = index.header.recording_id,
+                           .thread = *thread,
+                           .tid = mark.tid,
+                           .live_bytes = mark.live_bytes,
+                           .phase = first_lost == 0 || mark.phase < first_lost ? mark.phase : 0});
+}
+
+void add_node_values(const Index& index, const RecordView& record, uint32_t phase,
+                     RawProcess& process) {
+  const auto values = copy_of<format::NodeValues>(record.bytes);
+  const bool is_latest = record.kind == Kind::kNodeValues;
+  const bool stood_then = values.phase < phase && (is_latest || phase <= values.next_phase);
+  if (phase != 0 ? !stood_then : !is_latest) return;
   if (const auto node = index.node_at(values.node.address()))
     process.node_values.push_back({*node, values.allocations, std::to_array(values.counters)});
 }
@@ -150,19 +171,21 @@ std::vector<LoggedValue> read_logs(const Index& index, const MeasureIndexes& ind
 
 }  // namespace
 
-void decode_collected(const Index& index, RawProcess& process) {
+void decode_collected(const Index& index, uint32_t phase, RawProcess& process) {
   MeasureIndexes measures;
-  for (const uint64_t offset : index.optional_records) {
-    const auto [kind, bytes] = record_at(index.file, offset);
+  for (const recording::PlacedRecord& record : index.records) {
+    const auto [kind, bytes, offset] = std::tuple(record.kind, record.bytes, record.offset);
+    if (kind == Kind::kMark) add_mark(index, bytes, process);
     if (kind == Kind::kMeasure) add_measure(bytes, offset, measures, process);
     if (kind == Kind::kAllocatedType) add_type(bytes, process);
     if (kind == Kind::kHeapDump) add_heap_dump(index, bytes, process);
     if (kind == Kind::kPattern) add_pattern(bytes, process);
-    if (kind == Kind::kNodeValues) add_node_values(index, bytes, process);
+    if (kind == Kind::kNodeValues || kind == Kind::kSavedValues)
+      add_node_values(index, record, phase, process);
   }
   for (size_t thread = 0; thread < process.threads.size(); ++thread)
     add_trace(index, index.threads[thread], process.threads[thread], process);
   process.collected.log = read_logs(index, measures);
 }
 
-}  // namespace callcap::reader::v1
+}  // namespace callcap::reader

@@ -1,0 +1,225 @@
+#include "recording/store/archive.h"
+
+#include <llvm/Support/LEB128.h>
+#include <unistd.h>
+
+#include "recording/format/archive.h"
+#include "support/compression.h"
+
+namespace callcap::recording {
+namespace {
+
+namespace fs = std::filesystem;
+
+class BodyWriter {
+ public:
+  void number(uint64_t value) {
+    make_room(10);
+    size_ += llvm::encodeULEB128(value, reinterpret_cast<uint8_t*>(&bytes_[size_]));
+  }
+  void bytes(Bytes bytes) {
+    number(bytes.size());
+    make_room(bytes.size());
+    std::ranges::copy(bytes, &bytes_[size_]);
+    size_ += bytes.size();
+  }
+  [[nodiscard]] std::string_view all() const { return {bytes_.data(), size_}; }
+
+ private:
+  void make_room(size_t more) {
+    if (size_ + more > bytes_.size()) bytes_.resize(2 * (size_ + more));
+  }
+
+  std::string bytes_;
+  size_t size_ = 0;
+};
+
+class BodyReader {
+ public:
+  explicit BodyReader(std::string_view bytes)
+      : next_(reinterpret_cast<const uint8_t*>(bytes.data())), end_(next_ + bytes.size()) {}
+
+  uint64_t number() {
+    if (next_ == end_) throw Failure("is damaged");
+    if (*next_ < 128) return *next_++;
+    unsigned length = 0;
+    const uint64_t value = llvm::decodeULEB128(next_, &length, end_);
+    next_ += length;
+    return value;
+  }
+  // Of things that take at least a byte each.
+  size_t count() {
+    const uint64_t count = number();
+    if (count > static_cast<uint64_t>(end_ - next_)) throw Failure("is damaged");
+    return count;
+  }
+  Bytes bytes() {
+    const size_t size = count();
+    return {reinterpret_cast<const char*>(std::exchange(next_, next_ + size)), size};
+  }
+
+ private:
+  const uint8_t* next_;
+  const uint8_t* end_;
+};
+
+// Like numbers stand together, since they compress better so.
+template <class Visit>
+void for_each_column(Visit visit) {
+  visit(&NodeRow::place);
+  visit(&NodeRow::parent);
+  visit(&NodeRow::target);
+  visit(&NodeRow::function);
+  visit(&NodeRow::flags);
+  visit(&NodeRow::phase);
+  visit(&NodeRow::calls);
+  visit(&NodeRow::fast_calls);
+  visit(&NodeRow::self_ticks);
+  visit(&NodeRow::longest);
+}
+
+// Places become steps, indexes distances back, and functions count from 1.
+std::string pack(const Contents& contents, const std::vector<uint32_t>& function_numbers) {
+  BodyWriter body;
+  body.bytes(bytes_of(contents.header));
+  body.bytes(contents.samples);
+  body.number(contents.records.size());
+  for (const PlacedRecord& record : contents.records) {
+    body.number(record.offset);
+    body.bytes(record.bytes);
+  }
+  body.number(contents.positions.size());
+  for (const ThreadPosition& position : contents.positions) {
+    body.number(position.node);
+    body.number(position.external_call);
+  }
+  std::vector<NodeRow> rows = contents.rows;
+  for (auto index = static_cast<uint32_t>(rows.size()); index-- > 0;) {
+    NodeRow& row = rows[index];
+    if (index != 0) row.place -= rows[index - 1].place;
+    row.parent = index - row.parent;
+    row.target = index - row.target;
+    row.function = row.function != NodeRow::kNoFunction ? function_numbers[row.function] + 1 : 0;
+  }
+  body.number(rows.size());
+  for_each_column([&](auto column) {
+    for (const NodeRow& row : rows) body.number(row.*column);
+  });
+  return compressed(body.all());
+}
+
+void unpack_rows(BodyReader& body, size_t functions, std::vector<NodeRow>& rows) {
+  rows.resize(body.count());
+  for_each_column([&](auto column) {
+    for (NodeRow& row : rows) row.*column = body.number();
+  });
+  for (uint32_t index = 0; index < rows.size(); ++index) {
+    NodeRow& row = rows[index];
+    if (row.parent > index || row.target > index || row.function > functions)
+      throw Failure("is damaged");
+    if (index != 0) row.place += rows[index - 1].place;
+    row.parent = index - row.parent;
+    row.target = index - row.target;
+    --row.function;
+  }
+}
+
+}  // namespace
+
+Archive::Archive(fs::path path) : path_(std::move(path)), file_(path_) {
+  const Bytes file = file_.bytes();
+  const auto header = read_header<format::FileHeader>(file, format::kArchiveMagic);
+  for (size_t offset = header ? header->size : file.size();
+       file.size() - offset >= sizeof(format::ArchiveEntry);) {
+    const auto entry = copy_of<format::ArchiveEntry>(file.subspan(offset));
+    const Bytes rest = file.subspan(offset + sizeof entry);
+    if (entry.functions_size > rest.size() || entry.body_size > rest.size() - entry.functions_size)
+      return;
+    try {
+      function_bytes_.push_back(decompressed(rest.first(entry.functions_size)));
+    } catch (const Failure&) {
+      return;
+    }
+    for_each_record(function_bytes_.back(), 0, [&](const RecordView& record, uint64_t /*offset*/) {
+      functions_->push_back(record.bytes);
+    });
+    entries_.push_back({{entry.pid, entry.serial, entry.recording_id},
+                        rest.subspan(entry.functions_size, entry.body_size)});
+    offset += sizeof entry + entry.functions_size + entry.body_size;
+  }
+}
+
+Contents Archive::unpack(const Entry& entry) const {
+  Contents contents;
+  contents.functions = functions_;
+  contents.storage = std::make_shared<std::string>(decompressed(entry.body));
+  BodyReader body(*contents.storage);
+  const std::optional<format::Process> header = read_process_header(body.bytes());
+  if (!header || header->pid != entry.name.pid || header->serial != entry.name.serial ||
+      header->recording_id != entry.name.recording_id)
+    throw Failure("is damaged");
+  contents.header = *header;
+  contents.samples = body.bytes();
+  contents.records.resize(body.count());
+  for (PlacedRecord& record : contents.records) {
+    record.offset = body.number();
+    record.bytes = body.bytes();
+    record.kind = format::kind_of(copy_of<format::Record>(record.bytes));
+  }
+  contents.positions.resize(body.count());
+  for (ThreadPosition& position : contents.positions) position = {body.number(), body.number()};
+  unpack_rows(body, functions_->size(), contents.rows);
+  return contents;
+}
+
+ArchiveWriter::ArchiveWriter(const fs::path& path)
+    : file_(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW) {
+  write(bytes_of(
+      format::FileHeader{format::kArchiveMagic, format::kVersion, sizeof(format::FileHeader)}));
+}
+
+void ArchiveWriter::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.fd(), bytes.data(), bytes.size());
+    if (count < 0) throw Failure("cannot be written: {}", std::strerror(errno));
+    bytes.remove_prefix(count);
+    size_ += count;
+  }
+}
+
+uint32_t ArchiveWriter::number_of(Bytes function, std::string& new_functions) {
+  // What only the runtime needed differs between processes.
+  std::string record(function.begin(), function.end());
+  const size_t first = std::min(offsetof(format::Function, next_in_bucket), record.size());
+  std::fill_n(&record[first], std::min(sizeof(format::Function), record.size()) - first, '\0');
+  const auto [entry, is_new] =
+      function_numbers_.try_emplace(std::move(record), function_numbers_.size());
+  if (is_new) new_functions += entry->first;
+  return entry->second;
+}
+
+void ArchiveWriter::add(const ProcessFileName& name, const Contents& contents) {
+  constexpr uint32_t kUnused = UINT32_MAX;
+  std::vector<uint32_t> numbers(contents.functions->size(), kUnused);
+  std::string new_functions;
+  for (const NodeRow& row : contents.rows) {
+    if (row.function != NodeRow::kNoFunction && numbers[row.function] == kUnused)
+      numbers[row.function] = number_of((*contents.functions)[row.function], new_functions);
+  }
+  const std::string functions = compressed(new_functions);
+  const std::string body = pack(contents, numbers);
+  const format::ArchiveEntry entry{name.recording_id, name.pid, name.serial, functions.size(),
+                                   body.size()};
+  write(std::string(bytes_of(entry)) + functions + body);
+}
+
+std::vector<fs::path> list_archives(const fs::path& directory) {
+  std::vector<fs::path> paths;
+  DirectoryReader entries(directory.c_str());
+  while (const char* name = entries.next()) {
+    if (std::string_view(name).ends_with(format::kArchiveSuffix)) paths.push_back(directory / name);
+  }
+  return paths;
+}
+
+}  // namespace callcap::recording

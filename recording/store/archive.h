@@ -1,0 +1,62 @@
+// Reads and writes the files that hold processes which have ended, packed.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <unordered_map>
+
+#include "base/sys.h"
+#include "recording/shared/file_names.h"
+#include "recording/store/contents.h"
+
+namespace callcap::recording {
+
+class Archive {
+ public:
+  struct Entry {
+    ProcessFileName name;
+    Bytes body;
+  };
+
+  // Throws Failure. An entry that is cut short or damaged is left out, with all after it.
+  explicit Archive(std::filesystem::path path);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+
+  // Valid while this lives. Throws Failure.
+  [[nodiscard]] Contents unpack(const Entry& entry) const;
+
+ private:
+  std::filesystem::path path_;
+  MappedFile file_;
+  std::vector<Entry> entries_;
+  std::deque<std::string> function_bytes_;
+  std::shared_ptr<std::vector<Bytes>> functions_ = std::make_shared<std::vector<Bytes>>();
+};
+
+class ArchiveWriter {
+ public:
+  // Both throw Failure, after which nothing more may be added.
+  explicit ArchiveWriter(const std::filesystem::path& path);
+  void add(const ProcessFileName& name, const Contents& contents);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+
+ private:
+  void write(std::string_view bytes);
+  uint32_t number_of(Bytes function, std::string& new_functions);
+
+  sys::File file_;
+  uint64_t size_ = 0;
+  std::unordered_map<std::string, uint32_t> function_numbers_;
+};
+
+// Where an archive is written anew, until it can take the old one's place.
+inline std::filesystem::path unfinished_path_of(std::filesystem::path archive) {
+  return archive += ".new";
+}
+
+std::vector<std::filesystem::path> list_archives(const std::filesystem::path& directory);
+
+}  // namespace callcap::recording

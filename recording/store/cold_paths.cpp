@@ -1,0 +1,83 @@
+#include <map>
+
+#include "recording/format/collected.h"
+#include "recording/store/contents.h"
+
+namespace callcap::recording {
+namespace {
+
+using format::Kind;
+
+constexpr uint64_t kTicksPerCall = 2048;
+
+// Allocations, counters, traces and ranges all hang on particular paths.
+bool needs_all_paths(const PlacedRecord& record) {
+  if (record.kind == Kind::kThread)
+    return copy_of<format::Thread>(record.bytes).rings[format::kTrace].address() != 0;
+  return record.kind == Kind::kNodeValues || record.kind == Kind::kSavedThread;
+}
+
+std::vector<bool> choose_rows(uint64_t least, const Contents& contents) {
+  const std::vector<NodeRow>& rows = contents.rows;
+  std::vector<uint64_t> weights(rows.size());
+  std::vector<bool> kept(rows.size());
+  for (const ThreadPosition& position : contents.positions) {
+    const auto row = std::ranges::lower_bound(rows, position.node - contents.header.base.address(),
+                                              {}, &NodeRow::offset);
+    if (row != rows.end()) kept[row - rows.begin()] = true;
+  }
+  for (size_t index = rows.size(); index-- > 0;) {
+    const NodeRow& row = rows[index];
+    weights[index] += row.calls + row.fast_calls + row.self_ticks / kTicksPerCall;
+    if (weights[index] >= least || row.function == NodeRow::kNoFunction) kept[index] = true;
+    if (kept[index]) kept[row.parent] = kept[row.target] = true;
+    if (row.parent != index) weights[row.parent] += weights[index];
+  }
+  return kept;
+}
+
+}  // namespace
+
+void drop_cold_paths(uint64_t least, Contents& contents) {
+  if (least == 0 || contents.rows.empty() || std::ranges::any_of(contents.records, needs_all_paths))
+    return;
+  const std::vector<NodeRow>& rows = contents.rows;
+  const std::vector<bool> kept = choose_rows(least, contents);
+
+  // A thread's first two rows are its root and its "[other paths]".
+  std::vector<uint32_t> other_paths(rows.size());
+  std::vector<uint32_t> new_indexes(rows.size());
+  std::vector<NodeRow> result;
+  std::map<std::pair<uint32_t, uint32_t>, NodeRow> sums;
+  for (uint32_t index = 0; index < rows.size(); ++index) {
+    NodeRow row = rows[index];
+    other_paths[index] = row.parent == index ? result.size() + 1 : other_paths[row.parent];
+    if (kept[index]) {
+      new_indexes[index] = result.size();
+      row.parent = new_indexes[row.parent];
+      row.target = new_indexes[row.target];
+      result.push_back(row);
+      continue;
+    }
+    NodeRow& sum = sums[{other_paths[index], row.function}];
+    sum.calls += row.calls;
+    sum.fast_calls += row.fast_calls;
+    sum.self_ticks += row.self_ticks;
+    sum.longest = std::max(sum.longest, row.longest);
+    sum.phase = std::max(sum.phase, row.phase);
+    sum.flags |= row.flags & format::Node::kUntimedInThunk;
+  }
+  if (sums.empty()) return;
+  uint32_t place = rows.back().place;
+  for (auto [key, sum] : sums) {
+    sum.place = ++place;
+    sum.parent = key.first;
+    sum.function = key.second;
+    sum.target = result.size();
+    result.push_back(sum);
+  }
+  contents.rows = std::move(result);
+  if (contents.header.limit == Limit::kNone) contents.header.limit = Limit::kMaxSize;
+}
+
+}  // namespace callcap::recording

@@ -1,0 +1,148 @@
+#include "recording/store/contents.h"
+
+#include <unordered_map>
+
+#include "recording/shared/process_view.h"
+
+namespace callcap::recording {
+namespace {
+
+using format::Kind;
+
+class ContentsReader {
+ public:
+  ContentsReader(Bytes file, Contents& contents)
+      : file_(file.first(std::min<uint64_t>(file.size(), contents.header.used))),
+        contents_(contents),
+        row_numbers_(file_.size() / sizeof(format::Node) + 1) {}
+
+  void read() {
+    contents_.rows.reserve(row_numbers_.size());
+    contents_.bad_records += for_each_record_of_process(
+        contents_.header, file_,
+        [&](const RecordView& record, uint64_t offset) { add(record, offset); });
+    // Cells count for nodes in any block, so they come last.
+    for (const PlacedRecord& chunk : chunks_) add_cells(chunk);
+    contents_.functions = std::make_shared<std::vector<Bytes>>(std::move(functions_));
+  }
+
+ private:
+  void add(const RecordView& record, uint64_t offset) {
+    switch (record.kind) {
+      case Kind::kNode:
+        if (!add_node(copy_of<format::Node>(record.bytes), offset)) ++contents_.bad_records;
+        break;
+      case Kind::kCellChunk:
+        chunks_.push_back({record, offset});
+        break;
+      case Kind::kUnpublished:
+      case Kind::kScratch:
+      case Kind::kFunction:
+        break;
+      case Kind::kThread:
+        contents_.positions.push_back(position_of(copy_of<format::Thread>(record.bytes)));
+        [[fallthrough]];
+      default:
+        contents_.records.push_back({record, offset});
+    }
+  }
+
+  [[nodiscard]] ThreadPosition position_of(const format::Thread& thread) const {
+    const ProcessView view(reinterpret_cast<format::Process*>(const_cast<char*>(file_.data())),
+                           file_.size());
+    const ProcessView::Position position = view.position_of(thread);
+    return {position.node != nullptr ? view.address_of(position.node) : 0, position.external_call};
+  }
+
+  [[nodiscard]] std::optional<uint32_t> row_at(uint64_t offset) const {
+    const uint64_t index = offset / sizeof(format::Node);
+    if (index >= row_numbers_.size() || row_numbers_[index] == 0) return std::nullopt;
+    return row_numbers_[index] - 1;
+  }
+
+  // By its place, because another thread may have written it in a later block.
+  std::optional<uint32_t> function_at(uint64_t offset) {
+    if (offset == 0) return NodeRow::kNoFunction;
+    if (const auto known = function_numbers_.find(offset); known != function_numbers_.end())
+      return known->second;
+    const RecordView record = record_at(file_, offset);
+    if (record.kind != Kind::kFunction) return std::nullopt;
+    functions_.push_back(record.bytes);
+    return function_numbers_[offset] = functions_.size() - 1;
+  }
+
+  bool add_node(const format::Node& node, uint64_t offset) {
+    const auto own = static_cast<uint32_t>(contents_.rows.size());
+    const auto find = [&](const auto& near, size_t field) { return near.from(offset + field); };
+    const uint64_t parent_offset = find(node.parent, offsetof(format::Node, parent));
+    const auto parent = parent_offset != 0 ? row_at(parent_offset) : own;
+    const auto target = node.is(format::Node::kLink)
+                            ? row_at(find(node.callees, offsetof(format::Node, callees)))
+                            : own;
+    const auto function = function_at(find(node.function, offsetof(format::Node, function)));
+    if (!parent || !target || !function) return false;
+    contents_.rows.push_back({.place = static_cast<uint32_t>(offset / format::kRecordAlignment),
+                              .parent = *parent,
+                              .target = *target,
+                              .function = *function,
+                              .longest = node.longest,
+                              .flags = node.flags,
+                              .phase = node.phase,
+                              .calls = node.calls,
+                              .self_ticks = node.self_ticks});
+    row_numbers_[offset / sizeof node] = own + 1;
+    return true;
+  }
+
+  void add_cells(const PlacedRecord& chunk) {
+    using format::Cell;
+    using format::CellUse;
+    const uint64_t count = copy_of<format::CellChunk>(chunk.bytes).cell_count;
+    const uint64_t uses = sizeof(format::CellChunk) + count * sizeof(Cell);
+    if (uses + count * sizeof(CellUse) > chunk.bytes.size()) {
+      ++contents_.bad_records;
+      return;
+    }
+    for (uint64_t index = 0; index < count; ++index) {
+      const uint64_t use_offset = uses + index * sizeof(CellUse);
+      const Bytes cell_bytes =
+          chunk.bytes.subspan(sizeof(format::CellChunk) + index * sizeof(Cell));
+      Cell cell{};
+      CellUse use{};
+      // Again if a running thread has stopped or started it in between.
+      do {
+        cell.flags = copy_of<Cell>(cell_bytes).flags;
+        std::atomic_thread_fence(std::memory_order_acquire);
+        const auto word = copy_of<uint64_t>(cell_bytes);
+        cell.count = static_cast<uint32_t>(word);
+        cell.key = static_cast<uint32_t>(word >> 32U);
+        use = copy_of<CellUse>(chunk.bytes.subspan(use_offset));
+        std::atomic_thread_fence(std::memory_order_acquire);
+      } while (cell.flags != copy_of<Cell>(cell_bytes).flags);
+      const uint64_t calls = format::calls_in(cell, use);
+      if (calls == 0) continue;
+      const auto row = row_at(use.node.from(chunk.offset + use_offset));
+      row ? contents_.rows[*row].fast_calls += calls : ++contents_.bad_records;
+    }
+  }
+
+  Bytes file_;
+  Contents& contents_;
+  std::vector<uint32_t> row_numbers_;  // From 1, by offset.
+  std::vector<PlacedRecord> chunks_;
+  std::vector<Bytes> functions_;
+  std::unordered_map<uint64_t, uint32_t> function_numbers_;
+};
+
+}  // namespace
+
+Contents read_contents(const format::Process& header, Bytes file, Bytes samples) {
+  Contents contents;
+  contents.header = header;
+  contents.samples = samples;
+  contents.cut_short = header.used > file.size();
+  ContentsReader(file, contents).read();
+  return contents;
+}
+
+}  // namespace callcap::recording

@@ -1,0 +1,51 @@
+// Moves processes that have ended into an archive, on a thread of its own.
+//
+// A process's files are removed only once its entry is whole, and readers take a process that is in
+// both places once. So a kill at any point loses nothing.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "recording/store/archive.h"
+#include "recording/store/process_file.h"
+
+namespace callcap::recording {
+
+class Packer {
+ public:
+  // The caller must block all signals that it waits for.
+  Packer(const std::filesystem::path& directory, format::Control& control);
+  Packer(const Packer&) = delete;
+  Packer& operator=(const Packer&) = delete;
+  // Finishes the work.
+  ~Packer();
+
+  // A small recording is left as it is.
+  [[nodiscard]] bool is_worthwhile() const;
+
+  // Its process has ended for certain, and nobody will write its files again.
+  void take(ProcessFile file);
+
+ private:
+  void work();
+  void pack(const ProcessFile& file);
+  void shrink();
+  void settle_account();
+
+  std::filesystem::path path_;
+  format::Control& control_;
+  std::unique_ptr<ArchiveWriter> archive_;
+  uint64_t paid_for_ = 0;
+  uint64_t least_weight_ = 0;  // Of a path that is kept.
+
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::deque<ProcessFile> waiting_;
+  bool is_closing_ = false;
+  std::thread worker_;
+};
+
+}  // namespace callcap::recording

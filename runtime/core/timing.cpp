@@ -1,0 +1,29 @@
+#include "runtime/core/timing.h"
+
+namespace callcap::runtime {
+
+void catch_up_with_stamp(Thread& thread, uint32_t stamp) {
+  const bool is_sampled = load(process.header->sampled) != 0;
+  // Hot calls have read no clock for all this time, and only the sampler that left knows of them.
+  if (thread.is_sampled != 0 && !is_sampled) charge_time(thread, current_node(thread));
+  thread.is_sampled = is_sampled ? 1 : 0;
+  thread.phase = static_cast<uint8_t>(load(process.header->phase));
+  thread.seen_stamp = stamp;
+  if (timing.uses_tsc != 0 && timing.watchers == 0 && !is_sampled)
+    store(thread.cursor.timing_stamp, stamp);
+
+  // A call that began while the thread was stopped may have ended since, without a timed exit.
+  Cell* at_start = thread.cursor.at_start.at(exchange(thread.cursor.at_start.distance, 0));
+  if (at_start != nullptr && is_own(thread, node_of(*at_start)))
+    charge_time(thread, target_of(node_of(*at_start)));
+}
+
+uint64_t charge_watchers(Thread& thread, Node& node, uint64_t now) {
+  bool has_charged = false;
+  for_each_collector(
+      &Collector::charge, [&](auto charge) { charge(thread, node), has_charged = true; },
+      timing.watchers);
+  return has_charged ? skip_own_time(thread) : now;
+}
+
+}  // namespace callcap::runtime

@@ -1,0 +1,88 @@
+// `callcap record` packs processes that have ended into an archive, once a recording is large.
+#include "tests/support/sandbox.h"
+
+namespace callcap::test {
+namespace {
+
+// Each child makes 8,191 paths that are called once, and one that is hot.
+class Packing : public Sandbox {
+ protected:
+  Packing() {
+    build_cxx(R"(LEAF(hot)
+      template <int Depth, int Side> KEEP void branch() { if constexpr (Depth > 0) branch<Depth - 1, 0>(), branch<Depth - 1, 1>(); OPAQUE(); }
+      int main(int count, char** words) {
+        REPEAT(atoi(words[1])) {
+          if (count > 2 && repetition == 50) tell_and_await("ready", "go");
+          const pid_t child = fork();
+          if (child != 0) { expect_clean_exit(child); continue; }
+          if (getenv("MARKS")) MarkCAP(1);
+          branch<12, 0>();
+          if (getenv("MARKS")) MarkCAP(2);
+          REPEAT(50000) hot();
+          exit(0);
+        }
+      })");
+  }
+
+  void expect_whole(int64_t children) const {
+    Counts counts = by_function(calls());
+    EXPECT_EQ(counts["hot"], children * 50000);
+    EXPECT_EQ(counts["branch<0, 1>"], children * 2048);
+    EXPECT_THAT(report(), Not(HasSubstr("readable part")));
+  }
+};
+
+TEST_F(Packing, EveryPathAndEveryRangeIsKept) {
+  ok("MARKS=1 callcap record -o rec -- ./app 60");
+  EXPECT_THAT(ok("ls rec"), ContainsRegex("^[0-9a-f]+.archive\ncontrol\n$"));
+  EXPECT_LT(std::stoi(ok("du -sk rec")), 4000);
+  expect_whole(60);
+  EXPECT_EQ(calls().size(), 8193);
+  EXPECT_EQ(by_function(calls("--between 1,2"))["branch<0, 1>"], 2048);
+  ok("mv rec part; callcap record -o other -- ./app 1; callcap merge -o rec part other");
+  expect_whole(61);
+  ok("mkdir callcap.out; mv rec callcap.out; callcap clean --all; [ ! -e callcap.out/rec ]");
+}
+
+TEST_F(Packing, ColdPathsGoFirstWhenSpaceIsShortAndCountsStayExact) {
+  record("--max-size 2M", "150");
+  EXPECT_LE(std::stoi(ok("du -sk rec")), 2048);
+  expect_whole(150);
+  EXPECT_THAT(report("--width 400"), HasSubstr("under [other paths] and 0 lost"));
+}
+
+TEST_F(Packing, ReportsAndSnapshotsWorkWhileItGoesOn) {
+  ok(R"(callcap record -o rec -- ./app 80 pause & await_file ready; trap 'touch go' EXIT
+    callcap ctl rec snapshot midway >/dev/null; touch go
+    while kill -0 $! 2>/dev/null; do callcap report rec >out && ! grep 'readable part' out || exit; done)");
+  EXPECT_EQ(calls("--between midway,end")["main;hot"], 30 * 50000);
+  ok("rm -r rec; mv midway rec");
+  expect_whole(50);
+}
+
+TEST_F(Packing, AKillOfRecordAtAnyPointLosesNothing) {
+  for (const char* options : {"", "--max-size 3M"}) {
+    for (int round = 0; round < 3; ++round) {
+      // The program stands still at the kill, and goes on to its end without a packer.
+      ok(fmt::format(R"(rm -rf rec go ready; callcap record -o rec {} -- ./app 51 pause &
+        await_file ready; sleep 0.00{}; kill -9 $!; touch go)",
+                     options, 3 * round));
+      EXPECT_GE(by_function(calls())["branch<0, 1>"], 50 * 2048);
+      EXPECT_THAT(report(), Not(HasSubstr("readable part")));
+    }
+  }
+}
+
+TEST_F(Packing, WhatAKillCanLeaveBehindReadsWholeAndDamageIsReported) {
+  ok(R"(callcap record -o rec -- ./app 60 pause & await_file ready
+    until ls rec/*.archive; do sleep 0.01; done; mkdir kept; ln rec/*-1-*.process kept; touch go; wait $!)");
+  // A process that is in both places, and half an entry at the end.
+  ok("cp kept/* rec; head -c 500 rec/*.archive | tail -c +17 >torn; cat torn >>rec/*.archive");
+  EXPECT_EQ(calls()["main"], 1);
+  expect_whole(60);
+  ok("printf damage | dd of=$(echo rec/*.archive) bs=1 seek=9000 conv=notrunc");
+  EXPECT_THAT(report(), HasSubstr("readable part"));
+}
+
+}  // namespace
+}  // namespace callcap::test

@@ -1,0 +1,64 @@
+#include "tools/reader/index.h"
+
+#include "recording/format/stopwatch.h"
+#include "recording/store/external_symbol.h"
+
+namespace callcap::reader {
+namespace {
+
+std::optional<uint32_t> position_in(const std::vector<uint64_t>& sorted, uint64_t offset) {
+  const auto found = std::ranges::lower_bound(sorted, offset);
+  if (found == sorted.end() || *found != offset) return std::nullopt;
+  return static_cast<uint32_t>(found - sorted.begin());
+}
+
+}  // namespace
+
+std::optional<uint32_t> Index::thread_at(uint64_t address) const {
+  return position_in(thread_offsets, offset_of(address));
+}
+
+std::optional<NodeIndex> Index::node_at(uint64_t address) const {
+  return position_in(node_offsets, offset_of(address));
+}
+
+std::string Index::external_symbol(NodeIndex node, uint32_t number) const {
+  const Bytes* function = function_records[node];
+  return number != 0 && function != nullptr ? recording::external_symbol(*function, number) : "";
+}
+
+uint64_t Index::ticks_at(uint64_t stopwatch, uint64_t reading) const {
+  return format::stopwatch::whole_ticks(format::stopwatch::ticks_at(stopwatch, reading),
+                                        header.start.ticks);
+}
+
+recording::RecordView Index::record_at(uint64_t address) const {
+  const auto found =
+      std::ranges::lower_bound(records, offset_of(address), {}, &recording::PlacedRecord::offset);
+  if (found == records.end() || found->offset != offset_of(address)) return {};
+  return {found->kind, found->bytes};
+}
+
+void Index::add_thread(const format::Thread& record, uint64_t offset, RawProcess& process) {
+  threads.push_back(record);
+  thread_offsets.push_back(offset);
+  process.about.lost_calls += record.lost_calls;
+  RawThread& thread = process.threads.emplace_back();
+  thread.tid = record.tid;
+  thread.given_name = recording::name_of(record.level);
+  thread.kernel_name = text_in(record.kernel_name);
+  thread.threads = uint64_t{record.earlier_threads} + 1;
+  thread.has_mixed_names = record.has_mixed_names != 0;
+  thread.is_finished = record.finished != 0;
+  thread.is_recording = format::stopwatch::is_running(record.stopwatch);
+  thread.growth_ticks = record.growth_ticks;
+  thread.allocator_ticks = record.allocator_ticks;
+  if (!thread.is_recording) {
+    thread.uncharged_ticks =
+        std::max<int64_t>(format::stopwatch::ticks_between(record.last_event, record.stopwatch), 0);
+  } else if (process.about.mode != Mode::kCounts) {
+    thread.last_event_ticks = ticks_at(record.stopwatch, record.last_event);
+  }
+}
+
+}  // namespace callcap::reader

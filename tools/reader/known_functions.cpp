@@ -1,0 +1,52 @@
+#include "tools/reader/known_functions.h"
+
+#include <fmt/format.h>
+
+#include "recording/format/tree.h"
+#include "support/bytes.h"
+
+namespace callcap::reader {
+namespace {
+
+std::string string_in(Bytes record, int number) {
+  size_t offset = copy_of<format::Function>(record).strings_offset;
+  for (; number > 0; --number) offset += text_in(record, offset).size() + 1;
+  return text_in(record, offset);
+}
+
+}  // namespace
+
+void KnownFunctions::decode(Known& known, Bytes record) {
+  const auto function = copy_of<format::Function>(record);
+  std::string symbol = string_in(record, 0);
+  known.flags = function.flags;
+  known.is_valid = !symbol.empty();
+  if (!known.is_valid || (function.flags & abi::kHookedCallSite) != 0) return;
+  known.has_signature = !string_in(record, 2).empty();
+  symbols_.insert(symbol);
+  known.index = table_.intern({.symbol = std::move(symbol),
+                               .file = string_in(record, 1),
+                               .line = function.line,
+                               .defined_once = (function.flags & abi::kDefinedOnce) != 0,
+                               .member = (function.flags & abi::kMemberFunction) != 0});
+}
+
+void KnownFunctions::introduce(Known& known, Bytes record, RawProcess& process) {
+  if (known.last_process == 0) decode(known, record);
+  known.last_process = process_number_;
+  if (known.has_signature) process.signatures[known.index] = string_in(record, 2);
+  const uint16_t build = known.flags & (abi::kCompilerMask | abi::kUnoptimized);
+  if ((build & abi::kCompilerMask) == 0 || (build == last_build_ && !process.compilers.empty()))
+    return;
+  last_build_ = build;
+  process.compilers.insert(fmt::format("Clang {}{}", build >> abi::kCompilerShift,
+                                       (build & abi::kUnoptimized) != 0 ? " -O0" : ""));
+}
+
+void KnownFunctions::drop_calls_of_hooked_functions(std::vector<RawSamples>& samples) const {
+  for (RawSamples& one : samples) {
+    if (symbols_.contains(one.external_call)) one.external_call.clear();
+  }
+}
+
+}  // namespace callcap::reader
