@@ -57,7 +57,7 @@ enum class Part : uint8_t {
   kName,  // Mangled.
   kFile,
   kSignature,
-  kQualifiedName,  // Absent where it equals the mangled one.
+  kQualifiedName,  // See short_names.h. Absent where it equals the mangled one.
   kCursorOffset,   // The module's kCursorOffsetSymbol, if the function's hooks read it.
   kExternalCalls,  // As many as `external_calls` says.
 };

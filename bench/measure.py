@@ -129,8 +129,8 @@ def model_of(recorder: Command) -> Any:
 def reported_slowdown(recording: Path) -> str:
     """What the report's share of time for the hooks amounts to."""
     report = output_of([CALLCAP, "report", recording, "--width", "200"])
-    share = float(re.findall(r"hooks about .* \(([\d.]+)%\)", report)[0])
-    return f"{100 / (100 - share):.2f}"
+    shares = re.findall(r"hooks about .* \(([\d. to]+)%\)", report)[0].split(" to ")
+    return "-".join(f"{100 / max(100 - float(share), 1):.2f}" for share in shares)
 
 
 def calls_made_by(program: Words) -> int:

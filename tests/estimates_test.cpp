@@ -75,6 +75,18 @@ TEST(HookCost, AKeptFunctionPaysForItsCallToo) {
   EXPECT_THAT(cost.by_thread, ElementsAre(70));
 }
 
+TEST(HookCost, ACallCostsMoreAmongManyHotPaths) {
+  const auto cost_of_calls_on = [](uint64_t paths) {
+    RawProcess process = caller_and_two_callees();
+    process.nodes[1].self_ticks = 1'000'000'000;
+    process.fast_calls.assign(paths, {.caller = 1, .callee = 2, .calls = (1 << 20) / paths});
+    process.costs = {.fast_hooks = 1, .when_crowded = 3};
+    return estimate_hook_cost(process, 1, estimate_self_times(process, {})).by_thread[0];
+  };
+  EXPECT_EQ(cost_of_calls_on(1), 1 << 20);
+  EXPECT_EQ(cost_of_calls_on(4096), 3 << 20);
+}
+
 TEST(HookCost, ItNeverExceedsTheTimeThatThereWas) {
   RawProcess process = caller_and_two_callees();
   process.fast_calls = {{.caller = 1, .callee = 2, .calls = 10}};

@@ -34,11 +34,11 @@ class Packing : public Sandbox {
 
 TEST_F(Packing, EveryPathAndEveryRangeIsKept) {
   ok("MARKS=1 callcap record -o rec -- ./app 60");
-  EXPECT_THAT(ok("ls rec"), ContainsRegex("^[0-9a-f]+.archive\ncontrol\n$"));
+  EXPECT_EQ(ok("ls rec | sed 's/.*[.]//' | sort"), "archive\ncontrol\n");
   EXPECT_LT(std::stoi(ok("du -sk rec")), 4000);
   expect_whole(60);
   EXPECT_EQ(calls().size(), 8193);
-  EXPECT_EQ(by_function(calls("--between 1,2"))["branch<0, 1>"], 2048);
+  EXPECT_EQ(calls("--between 1,2")["main;hot"], 59 * 50000) << "a mark cuts only its own process";
   ok("mv rec part; callcap record -o other -- ./app 1; callcap merge -o rec part other");
   expect_whole(61);
   ok("mkdir callcap.out; mv rec callcap.out; callcap clean --all; [ ! -e callcap.out/rec ]");

@@ -7,7 +7,7 @@ namespace {
 ON_BOTH_TARGETS(Runtime);
 
 TEST_P(Runtime, ThunksKeepRegistersAndStack) {
-  build_program("thunk_registers.c", GetParam() + std::string(" -fno-pic -no-pie"));
+  build_program("thunk_registers.c", GetParam() + std::string(" -fno-pic -no-pie -Wl,-z,now"));
   for (const char* mode : {"exact", "counts"}) {
     const std::string entries = record(fmt::format("--mode {}", mode));
     EXPECT_EQ(calls()["by_hand"], std::stoi(entries));

@@ -141,6 +141,14 @@ TEST_F(Silence, EveryViewTakesAnyWidth) {
     callcap report rec --view $view --width $width >/dev/null || exit 1; done; done)");
 }
 
+TEST_F(Silence, ARunTimePatternSeesAllOfALongTemplateName) {
+  build_cxx(R"(template <class, class> struct Couple {}; struct Widget; struct Gadget;
+    template <class T> KEEP void take() { OPAQUE(); }
+    int main() { take<Couple<Couple<Widget, Widget>, Couple<Widget, Widget>>>(); REPEAT(2) take<Couple<Couple<Widget, Widget>, Couple<Widget, Gadget>>>(); })");
+  record("--methods 'take<Couple<Couple<Widget? Widget>? Couple<Widget? Gadget>*'");
+  EXPECT_THAT(calls(), ElementsAre(::testing::Pair(HasSubstr("take"), 2)));
+}
+
 TEST_F(Silence, APatternMeansTheSameInPluginRuntimeAndTools) {
   const std::string source =
       R"(namespace app { struct Parser { KEEP static void read_token() { OPAQUE(); } }; LEAF(read_file) }

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <exception>
 #include <ios>
 #include <string_view>

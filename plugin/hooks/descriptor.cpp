@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "abi/hooks.h"
+#include "abi/short_names.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/choose/select.h"
@@ -24,6 +25,32 @@ bool is_member(const llvm::Function& function) {
     if (llvm::isa_and_nonnull<llvm::DICompositeType>(debug_info->getScope())) return true;
   }
   return function.getAlign().valueOrOne().value() == 2;
+}
+
+std::string shortened(llvm::StringRef name) {
+  using abi::kDigitBase;
+  using abi::kShortestRepeat;
+  std::string text;
+  llvm::DenseMap<llvm::StringRef, size_t> first_places;
+  for (size_t at = 0; at < name.size();) {
+    size_t& earlier = first_places.try_emplace(name.substr(at, kShortestRepeat), at).first->second;
+    if (at - earlier >= kDigitBase * kDigitBase) earlier = at;
+    size_t length = 0;
+    while (earlier != at && at + length < name.size() &&
+           length + 1 < kShortestRepeat + kDigitBase && name[earlier + length] == name[at + length])
+      ++length;
+    if (length < kShortestRepeat) {
+      text += name[at] != abi::kRepeat ? name[at] : '?';
+      ++at;
+      continue;
+    }
+    text += abi::kRepeat;
+    for (const size_t digit :
+         {(at - earlier) / kDigitBase, (at - earlier) % kDigitBase, length - kShortestRepeat})
+      text += static_cast<char>(digit + 1);
+    at += length;
+  }
+  return text;
 }
 
 // The linker keeps one copy of each such string, however many files have it.
@@ -120,7 +147,7 @@ Descriptor emit_descriptor(llvm::Function& function, const std::string& signatur
   descriptor.add(abi::Part::kName, symbol);
   descriptor.add(abi::Part::kFile, file);
   descriptor.add(abi::Part::kSignature, signature);
-  if (qualified != symbol) descriptor.add(abi::Part::kQualifiedName, qualified);
+  if (qualified != symbol) descriptor.add(abi::Part::kQualifiedName, shortened(qualified));
   descriptor.add(abi::Part::kCursorOffset, cursor_offset);
   for (const std::string& callee : external_calls)
     descriptor.add(abi::Part::kExternalCalls, callee);

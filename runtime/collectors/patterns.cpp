@@ -1,6 +1,7 @@
 // --methods, --classes, --start-at and --stop-at, which are judged once for each function. These
 // patterns and those of the compile options go into the recording, so that a report can tell which
 // matched nothing.
+#include "abi/short_names.h"
 #include "base/glob.h"
 #include "recording/format/collected.h"
 #include "runtime/base/environment.h"
@@ -87,7 +88,7 @@ void publish_patterns(Thread& thread) {
   }
 }
 
-uint16_t judge_function(const char* qualified_name) {
+uint16_t judge_name(const char* qualified_name) {
   uint32_t given = 0;
   uint32_t matched = 0;
   const auto bit = [](Use use) { return 1U << static_cast<uint32_t>(use); };
@@ -103,6 +104,18 @@ uint16_t judge_function(const char* qualified_name) {
   return ((given & choosing) != 0 && (matched & choosing) == 0 ? abi::kUnwanted : 0) |
          ((matched & bit(Use::kStartAt)) != 0 ? abi::kStartsHere : 0) |
          ((matched & bit(Use::kStopAt)) != 0 ? abi::kStopsHere : 0);
+}
+
+uint16_t judge_function(const char* shortened_name) {
+  if (glob_count == 0) return 0;
+  const size_t size = abi::expand_name(shortened_name, nullptr) + 1;
+  if (size == text::length(shortened_name) + 1) return judge_name(shortened_name);
+  auto* name = static_cast<char*>(sys::map_anonymous(size));
+  if (name == nullptr) return judge_name(shortened_name);
+  abi::expand_name(shortened_name, name);
+  const uint16_t flags = judge_name(name);
+  sys::unmap(name, size);
+  return flags;
 }
 
 }  // namespace

@@ -6,8 +6,8 @@ target triple = "i386-pc-linux-gnu"
 
 ; CHECK-LABEL: define void @leaf(
 ; CHECK: callbr {{.*}}addl {{.*}}adcl
-; CHECK: load volatile i32, ptr @__callcap_enter_v2_pointer
 ; CHECK: load volatile i32, ptr @__callcap_return_v2_pointer
+; CHECK: load volatile i32, ptr @__callcap_enter_v2_pointer
 define void @leaf() nounwind {
   ret void
 }

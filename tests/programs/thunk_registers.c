@@ -1,6 +1,6 @@
 // Calls each thunk with every register holding a pattern, on a stack of every alignment, and checks
 // all that the thunk promises to keep. A new thread's first entry is the longest path through the
-// runtime: it even calls libc. Build with -fno-pic -no-pie.
+// runtime: it even calls libc. Build with -fno-pic -no-pie -Wl,-z,now.
 #include <cpuid.h>
 #include <stdint.h>
 

@@ -1,6 +1,8 @@
 #include "tools/analysis/hook_cost.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace callcap::analysis {
 namespace {
@@ -22,16 +24,35 @@ std::vector<double> share_of_costs_that_fits(const RawProcess& process, double c
   return available;
 }
 
+// The calibration runs three tiny functions. A program that goes through many also pays for the
+// room that their hooks take in the caches. From 0, for one hot path, to 1 for a thousand.
+double crowding_of(const RawProcess& process) {
+  double sum = 0;
+  double sum_of_logarithms = 0;
+  for (const RawFastCalls& fast : process.fast_calls) {
+    const auto calls = static_cast<double>(fast.calls);
+    sum += calls;
+    sum_of_logarithms += calls * static_cast<double>(std::bit_width(fast.calls));
+  }
+  const double entropy = sum > 0 ? std::log2(sum) - sum_of_logarithms / sum : 0;
+  return std::clamp(entropy / 10, 0.0, 1.0);
+}
+
 // The call of a kept function is itself a cost, since the plain build would have inlined it.
 void add_fast_paths(const RawProcess& process, double ns_per_tick, const SelfTimes& times,
                     HookCost& cost) {
-  const double hooks_ns = process.costs.fast_hooks * ns_per_tick;
+  const double hooks_ns = process.costs.fast_hooks * ns_per_tick *
+                          (1 + (process.costs.when_crowded - 1) * crowding_of(process));
+  // A thunk that reads no clock takes about half as long as one that does.
+  const double thunk_ns = process.costs.timed_event * ns_per_tick / 2;
   const double call_ns = process.costs.bare_call * ns_per_tick;
   const std::vector<double> fits = share_of_costs_that_fits(process, hooks_ns + call_ns, times.ns);
   for (const RawFastCalls& fast : process.fast_calls) {
     const RawNode& callee = process.nodes[fast.callee];
-    const uint64_t ns = to_whole_ns(static_cast<double>(fast.calls) *
-                                    (hooks_ns + (callee.kept ? call_ns : 0)) * fits[callee.thread]);
+    const uint64_t ns =
+        to_whole_ns(static_cast<double>(fast.calls) * (hooks_ns + (callee.kept ? call_ns : 0)) *
+                        fits[callee.thread] +
+                    static_cast<double>(fast.in_thunk) * thunk_ns);
     cost.by_node[fast.callee] += ns;
     cost.by_thread[callee.thread] += ns;
   }

@@ -7,7 +7,9 @@ namespace {
 
 uint64_t less(uint64_t later, uint64_t earlier) { return later - std::min(later, earlier); }
 
-CallTree difference(const CallTree& earlier, CallTree later) {
+CallTree difference(const CallTree& earlier, const CallTree& later_paths) {
+  CallTree later;
+  later.add(later_paths);
   std::vector<PathIndex> same(earlier.size(), CallTree::kRoot);
   for (PathIndex index = 1; index < earlier.size(); ++index) {
     same[index] = later.child(same[earlier[index].parent], earlier[index].function);
@@ -37,7 +39,7 @@ CallTree difference(const CallTree& earlier, CallTree later) {
 
 void subtract(const ProcessProfile& earlier, ProcessProfile& later) {
   for (size_t index = 0; index < std::min(earlier.threads.size(), later.threads.size()); ++index) {
-    later.trees[index] = difference(earlier.trees[index], std::move(later.trees[index]));
+    later.trees[index] = difference(earlier.trees[index], later.trees[index]);
     for (const auto field :
          {&Thread::calls, &Thread::total_ns, &Thread::hook_ns, &Thread::removed_ns,
           &Thread::sampled_ns, &Thread::samples, &Thread::queued_ns}) {

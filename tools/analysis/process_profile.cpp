@@ -83,7 +83,7 @@ void add_waits(const std::vector<TimeShare>& shares, const RawProcess& raw,
     if (with_library_rows && share.library_function && ns != 0) {
       tree.values(path).self_ns -= ns;
       tree.values(path).self_sampled = true;
-      path = tree.child(path, names.functions.intern(*share.library_function));
+      path = tree.append(path, names.functions.intern(*share.library_function), {});
       Values& row = tree.values(path);
       row.self_ns += ns;
       row.self_sampled = row.total_sampled = row.is_library = true;
@@ -103,7 +103,7 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
   std::vector<size_t> sizes(raw.threads.size());
   for (const RawNode& node : raw.nodes) ++sizes[node.thread];
   for (size_t thread = 0; thread < sizes.size(); ++thread)
-    result.trees[thread].reserve(sizes[thread]);
+    result.trees[thread].reserve(sizes[thread] + sizes[thread] / 16);
   std::vector<PathIndex> paths(raw.nodes.size(), CallTree::kRoot);
   for (size_t index = 0; index < raw.nodes.size(); ++index) {
     const RawNode& node = raw.nodes[index];
@@ -112,13 +112,12 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
     CallTree& tree = result.trees[node.thread];
     Thread& thread = result.threads[node.thread];
     if (node.function != RawNode::kNoFunction && !node.unwanted) {
-      paths[index] = tree.child(paths[node.parent], node.function);
-      tree.values(paths[index]) += values[index];
+      paths[index] = tree.append(paths[node.parent], node.function, values[index]);
       thread.calls += values[index].calls;
     } else if (paths[index] != CallTree::kRoot) {
       give_cost_to_caller(values[index], tree.values(paths[index]));
     } else if (allocs && values[index].extras[*allocs] != 0) {
-      tree.values(tree.child(CallTree::kRoot, FunctionTable::kOutside)).extras +=
+      tree.values(tree.append(CallTree::kRoot, FunctionTable::kOutside, {})).extras +=
           values[index].extras;
     }
     if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].self_ns;
@@ -141,11 +140,11 @@ void describe_thread(const RawProcess& raw, const RawThread& about, Thread& thre
 
 // The longest call was measured with the hooks' cost, which the totals are without.
 void cap_longest_calls(CallTree& tree) {
-  const std::vector<Subtree> subtrees = sum_subtrees(tree);
-  for (PathIndex index = 1; index < tree.size(); ++index) {
+  std::vector<uint64_t> totals(tree.size());
+  for (PathIndex index = tree.size() - 1; index > 0; --index) {
     Values& values = tree.values(index);
-    if (!values.recursive)
-      values.longest_ns = std::min(values.longest_ns, subtrees[index].total_ns);
+    totals[tree[index].parent] += totals[index] += values.self_ns;
+    if (!values.recursive) values.longest_ns = std::min(values.longest_ns, totals[index]);
   }
 }
 

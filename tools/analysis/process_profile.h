@@ -11,7 +11,7 @@ namespace callcap::analysis {
 struct ProcessProfile {
   Process process;
   std::vector<Thread> threads;
-  std::vector<CallTree> trees;  // By thread.
+  std::vector<CallTree> trees;  // By thread. They may hold a path twice.
   std::vector<Mark> marks;
   std::set<std::string> compilers;
   Collected collected;

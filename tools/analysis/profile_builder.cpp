@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace callcap::analysis {
 namespace {
@@ -55,12 +56,8 @@ void ProfileBuilder::add(ProcessProfile process) {
     if (!process.trees[index].empty()) {
       const auto [entry, is_new] =
           group_indexes_.try_emplace(group_key(process.process, thread), profile_.groups.size());
-      if (is_new) {
-        profile_.groups.push_back(
-            {.label = "", .threads = {}, .tree = std::move(process.trees[index])});
-      } else {
-        profile_.groups[entry->second].tree.add(process.trees[index]);
-      }
+      if (is_new) profile_.groups.emplace_back();
+      profile_.groups[entry->second].tree.add(std::exchange(process.trees[index], {}));
       profile_.groups[entry->second].threads.push_back(*indexes[index]);
     }
     profile_.threads.push_back(thread);

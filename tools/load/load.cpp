@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "support/failure.h"
+#include "support/pipeline.h"
 #include "support/progress.h"
 #include "support/units.h"
 #include "tools/analysis/interval.h"
@@ -141,11 +142,16 @@ Profile load_profile(const std::filesystem::path& directory, Grouping grouping,
   analysis::ProfileBuilder builder(grouping);
   if (selection.previous != nullptr) builder.names() = selection.previous->names;
   Loader loader(directory, builder.names(), selection);
-  loader.for_each_process([&](ProcessProfile process) {
-    if (!selection.wants_trace) process.collected.trace.clear();
-    if (selection.previous != nullptr) keep_only_news(process, *selection.previous);
-    builder.add(std::move(process));
-  });
+  // Reading adds to the builder's names, and summing leaves those alone.
+  run_pipeline<ProcessProfile>(
+      [&](const auto& hand_over) {
+        loader.for_each_process([&](ProcessProfile process) {
+          if (!selection.wants_trace) process.collected.trace.clear();
+          if (selection.previous != nullptr) keep_only_news(process, *selection.previous);
+          hand_over(std::move(process));
+        });
+      },
+      [&](ProcessProfile process) { builder.add(std::move(process)); });
   if (selection.previous != nullptr) {
     selection.previous->names.functions = builder.names().functions;
     selection.previous->names.extra_metrics = builder.names().extra_metrics;

@@ -9,21 +9,21 @@ namespace callcap {
 
 void Extras::add(size_t index, int64_t amount) {
   if (amount == 0) return;
-  if (index >= values_.size()) values_.resize(index + 1);
+  if (!values_) values_ = std::make_unique<std::vector<int64_t>>();
+  if (index >= values_->size()) values_->resize(index + 1);
   // Counters wrap.
-  values_[index] =
-      static_cast<int64_t>(static_cast<uint64_t>(values_[index]) + static_cast<uint64_t>(amount));
+  int64_t& value = (*values_)[index];
+  value = static_cast<int64_t>(static_cast<uint64_t>(value) + static_cast<uint64_t>(amount));
 }
 
-Extras& Extras::operator+=(const Extras& other) {
-  for (size_t index = other.values_.size(); index-- > 0;) add(index, other.values_[index]);
-  return *this;
+void Extras::add_all(const std::vector<int64_t>& amounts) {
+  for (size_t index = amounts.size(); index-- > 0;) add(index, amounts[index]);
 }
 
 Extras& Extras::operator-=(const Extras& other) {
-  for (size_t index = 0; index < other.values_.size(); ++index)
-    add(index, static_cast<int64_t>(-static_cast<uint64_t>(other.values_[index])));
-  while (!values_.empty() && values_.back() == 0) values_.pop_back();
+  for (size_t index = 0; other.values_ && index < other.values_->size(); ++index)
+    add(index, static_cast<int64_t>(-static_cast<uint64_t>(other[index])));
+  if (values_ && std::ranges::count(*values_, 0) == std::ssize(*values_)) values_.reset();
   return *this;
 }
 
@@ -55,29 +55,32 @@ PathIndex& CallTree::slot_for(PathIndex parent, FunctionIndex function) {
   }
 }
 
-void CallTree::reserve(size_t paths) {
-  if (2 * paths <= slots_.size()) return;
-  paths_.reserve(paths);
-  slots_.assign(std::bit_ceil(2 * paths), kRoot);
-  for (PathIndex index = 1; index < size(); ++index)
-    slot_for(paths_[index].parent, paths_[index].function) = index;
+void CallTree::update_slots() {
+  if (2 * paths_.size() >= slots_.size()) {
+    slots_.assign(std::bit_ceil(2 * paths_.size() + 2), kRoot);
+    paths_in_slots_ = 1;
+  }
+  for (; paths_in_slots_ < size(); ++paths_in_slots_)
+    slot_for(paths_[paths_in_slots_].parent, paths_[paths_in_slots_].function) = paths_in_slots_;
 }
 
 PathIndex CallTree::child(PathIndex parent, FunctionIndex function) {
-  reserve(paths_.size() + 1);
-  PathIndex& slot = slot_for(parent, function);
-  if (slot != kRoot) return slot;
-  paths_.push_back({.parent = parent, .function = function, .values = {}});
-  return slot = size() - 1;
+  update_slots();
+  const PathIndex found = slot_for(parent, function);
+  return found != kRoot ? found : append(parent, function, {});
 }
 
 void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbering) {
   std::vector<PathIndex> own(other.size(), kRoot);
   for (PathIndex index = 1; index < other.size(); ++index) {
-    const FunctionIndex function = other[index].function;
-    own[index] =
-        child(own[other[index].parent], renumbering.empty() ? function : renumbering[function]);
-    values(own[index]) += other[index].values;
+    const Path& path = other[index];
+    const FunctionIndex function = renumbering.empty() ? path.function : renumbering[path.function];
+    // Processes of one program mostly make their paths in the same order, and that saves a search.
+    const PathIndex next = own[index - 1] + 1;
+    const bool is_next = next < size() && paths_[next].parent == own[path.parent] &&
+                         paths_[next].function == function;
+    own[index] = is_next ? next : child(own[path.parent], function);
+    values(own[index]) += path.values;
   }
 }
 

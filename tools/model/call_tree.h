@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -12,16 +13,31 @@ using FunctionIndex = uint32_t;
 using PathIndex = uint32_t;
 
 // The values of a recording's optional metrics, such as counters. Those beyond the end are zero.
+// Few paths have any, so the others pay for one pointer.
 class Extras {
  public:
-  int64_t operator[](size_t index) const { return index < values_.size() ? values_[index] : 0; }
+  Extras() = default;
+  Extras(const Extras& other) { *this += other; }
+  Extras(Extras&&) = default;
+  Extras& operator=(const Extras& other) { return *this = Extras(other); }
+  Extras& operator=(Extras&&) = default;
+  ~Extras() = default;
+
+  int64_t operator[](size_t index) const {
+    return values_ && index < values_->size() ? (*values_)[index] : 0;
+  }
   void add(size_t index, int64_t amount);
-  Extras& operator+=(const Extras& other);
+  Extras& operator+=(const Extras& other) {
+    if (other.values_) add_all(*other.values_);
+    return *this;
+  }
   Extras& operator-=(const Extras& other);
-  [[nodiscard]] bool is_zero() const { return values_.empty(); }
+  [[nodiscard]] bool is_zero() const { return !values_; }
 
  private:
-  std::vector<int64_t> values_;
+  void add_all(const std::vector<int64_t>& amounts);
+
+  std::unique_ptr<std::vector<int64_t>> values_;
 };
 
 // What was measured on exactly one path, without its callees.
@@ -52,10 +68,16 @@ class CallTree {
  public:
   static constexpr PathIndex kRoot = 0;
 
-  void reserve(size_t paths);
+  void reserve(size_t paths) { paths_.reserve(paths); }
 
   // Finds or adds.
   PathIndex child(PathIndex parent, FunctionIndex function);
+  // Adds without looking, which is far quicker. The tree may then hold a path twice, until it is
+  // added to another.
+  PathIndex append(PathIndex parent, FunctionIndex function, const Values& values) {
+    paths_.push_back({.parent = parent, .function = function, .values = values});
+    return size() - 1;
+  }
   // With `renumbering`, each function of `other` stands for the one at its index there.
   void add(const CallTree& other, std::span<const FunctionIndex> renumbering = {});
 
@@ -66,10 +88,12 @@ class CallTree {
 
  private:
   PathIndex& slot_for(PathIndex parent, FunctionIndex function);
+  void update_slots();
 
   std::vector<Path> paths_{1};
   // Open addressing, with kRoot for a free slot: a node-based map would double the tree's size.
   std::vector<PathIndex> slots_;
+  PathIndex paths_in_slots_ = 1;
 };
 
 // A path together with all below it.

@@ -28,8 +28,14 @@ std::string describe_calls(const Profile& profile) {
   const auto spent = static_cast<double>(profile.sum_over_threads(&Thread::total_ns) +
                                          profile.sum_over_threads(&Thread::removed_ns));
   if (!profile.has_times() || spent == 0) return text;
+  // What the fast path costs depends on the code around it, and is known only roughly.
+  const double rough =
+      std::max(hooks - static_cast<double>(profile.sum_over_threads(&Thread::removed_ns)), 0.0);
+  const double least = 100 * std::min(hooks - rough / 2, spent) / spent;
+  const double most = 100 * std::min(hooks + rough * 3 / 4, spent) / spent;
   return fmt::format("{}, hooks about {} ({}%)", text, format_time(hooks),
-                     format_percent(std::min(hooks, spent), spent));
+                     most - least > 5 ? fmt::format("{:.0f} to {:.0f}", least, most)
+                                      : format_percent(std::min(hooks, spent), spent));
 }
 
 }  // namespace

@@ -12,6 +12,9 @@ using format::Kind;
 using recording::NodeRow;
 using recording::PlacedRecord;
 
+// From the benchmarks: docs/performance.md has the reported cost beside the measured one.
+constexpr double kCostWhenCrowded = 2.2;
+
 // A node's numbers at some point, and how much of them came while a sampler was there.
 struct Numbers {
   uint64_t calls = 0;
@@ -205,6 +208,7 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
                         KnownFunctions& functions) {
   Decoded decoded{process_from(contents.header), ""};
   Index index{contents.header};
+  decoded.process.costs.when_crowded = kCostWhenCrowded;
   functions.forget_users();
   const ClockPair moment =
       SecondFormatDecoder(contents, phase, index, functions, decoded.process).decode_tree();

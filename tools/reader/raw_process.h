@@ -141,7 +141,8 @@ struct RawHeapDump {
 struct HookCosts {
   double timed_event = 0;
   double fast_hooks = 0;
-  double bare_call = 0;  // A call and its return, without hooks.
+  double bare_call = 0;     // A call and its return, without hooks.
+  double when_crowded = 1;  // What `fast_hooks` is multiplied by among a thousand hot paths.
 };
 
 struct RawProcess {
