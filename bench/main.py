@@ -8,6 +8,7 @@ import collectors
 import fixed_costs
 import interfaces
 import limits
+import linking
 import overhead
 import postgres
 import shared_core
@@ -15,7 +16,9 @@ import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
+    "short-runs": overhead.run_short,
     "shared-core": shared_core.run,
+    "linking": linking.run,
     "postgres": postgres.run,
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,

@@ -7,12 +7,10 @@ from debian_programs import real_programs
 from measure import (Command, Figure, Run, Words, added_seconds, calls_made_by, capped, interleave,
                      mean_of, median_seconds, print_table, ratio, recorded, reported_slowdown,
                      require, run_in, run_once, scratch_directory, size_text)
-from programs import CALLS, Program, probe
+from programs import CALLS, LONGER, Program, probe
 
 # A tracer can write gigabytes for each second of a program's plain run.
 LONGEST_TRACED_SECONDS = 0.1
-# Starting and building the tree weigh on a short run, so the main modes get a longer one too.
-LONGER = 5
 # With x87 arithmetic, even the plain build of js crashes.
 I386 = ("-m32", "-msse2")
 
@@ -28,8 +26,8 @@ def modes(program: Program, *flags: str, scale: int = 0) -> dict[str, Command]:
     }
 
 
-def idle_modes(program: Program) -> dict[str, Command]:
-    hooked = program.command(True)
+def idle_modes(program: Program, scale: int = 0) -> dict[str, Command]:
+    hooked = program.command(True, scale=scale)
     return {"never": Command(hooked, {"CALLCAP_MODE": "never"}),
             "waiting": Command(hooked, {"CALLCAP_START": "wait"})}
 
@@ -38,27 +36,27 @@ def under_perf(words: Words) -> Command:
     return Command(["perf", "record", "-g", "--no-buildid", "--no-bpf-event", *words])
 
 
-def variants(program: Program) -> dict[str, Command]:
-    hooked = program.command(True)
-    reads = 2 * calls_made_by(hooked) // program.threads
-    return {
-        **modes(program),
-        **idle_modes(program),
-        "clock reads": Command(probe("clock_reads.c").command(False, scale=reads)),
-        "perf record -g": under_perf(program.command(False)),
+def compare_with_peers(program: Program, rounds: int) -> dict[str, list[Run]]:
+    scale = LONGER * program.scale
+    commands = modes(program, scale=scale) | {
+        "perf record -g": under_perf(program.command(False, scale=scale)),
         "perf's start": under_perf(["true"]),
-        "gprof": Command(program.command(False, "-pg")),
-    }
-
-
-def compare(program: Program, rounds: int) -> dict[str, list[Run]]:
-    runs = interleave(variants(program), rounds)
-    # perf's start would swamp a short run. The clock reads stand for a program with only those.
+        "gprof": Command(program.command(False, "-pg", scale=scale))}
+    del commands["exact"]
+    runs = interleave(commands, rounds)
     for run, seconds in zip(runs["perf record -g"],
                             added_seconds(runs["perf record -g"], runs.pop("perf's start"))):
         run.seconds = seconds
-    for reads, plain in zip(runs["clock reads"], runs["plain"]):
-        reads.seconds += plain.seconds
+    return runs
+
+
+def compare_short_runs(program: Program, rounds: int) -> dict[str, list[Run]]:
+    reads = 2 * calls_made_by(program.command(True)) // program.threads
+    clock = Command(probe("clock_reads.c").command(False, scale=reads))
+    runs = interleave(modes(program) | {"clock reads": clock}, rounds)
+    # The clock reads stand for a program with only those.
+    for run, plain in zip(runs["clock reads"], runs["plain"]):
+        run.seconds += plain.seconds
     return runs
 
 
@@ -69,14 +67,6 @@ def trace(program: Program, rounds: int) -> dict[str, list[Run]]:
         return {}
     traced = capped(["uftrace", "record", "--no-libcall", *program.command(False, "-pg", scale=1)])
     return interleave({"plain": plain, "uftrace": traced}, min(rounds, 3))
-
-
-def compare_longer(program: Program, rounds: int) -> dict[str, Figure]:
-    commands = modes(program, scale=LONGER * program.scale)
-    del commands["exact"]
-    runs = interleave(commands, min(rounds, 9))
-    plain = runs.pop("plain")
-    return {f"{mode}, {LONGER}x the work": ratio(runs[mode], plain) for mode in runs}
 
 
 def estimate_beside(slowdown: Figure, program: Program, scale: int) -> str:
@@ -103,39 +93,36 @@ def print_slowdowns(title: str, slowdowns: Slowdowns, plain_times: dict[str, flo
 
 
 def run(rounds: int) -> None:
-    for peer in ("perf", "uftrace", "gnuplot"):
+    for peer in ("perf", "gnuplot"):
         require(peer)
     slowdowns: Slowdowns = defaultdict(dict)
-    written: dict[str, dict[str, int]] = defaultdict(dict)
+    written: dict[str, list[str]] = defaultdict(list)
     plain_times: dict[str, float] = {}
     estimates = []
     for program in [*real_programs(), CALLS]:
-        runs = compare(program, rounds)
+        runs = compare_with_peers(program, rounds)
         add_slowdowns(program, runs, slowdowns, plain_times)
-        longer = compare_longer(program, rounds)
-        for variant, slowdown in longer.items():
-            slowdowns[variant][program.name] = slowdown
         for variant in ("adaptive", "perf record -g"):
-            written[variant][program.name] = runs[variant][0].bytes_written
-        written["adaptive, 10x the work"][program.name] = run_once(
-            recorded(program.command(True, scale=10 * program.scale))).bytes_written
-        if traced := trace(program, rounds):
-            slowdowns["uftrace, scale 1"][program.name] = ratio(traced["uftrace"], traced["plain"])
-            written["uftrace, scale 1"][program.name] = traced["uftrace"][0].bytes_written
-        estimates.append([
-            estimate_beside(slowdowns["adaptive"][program.name], program, program.scale),
-            estimate_beside(longer[f"adaptive, {LONGER}x the work"], program,
-                            LONGER * program.scale)])
+            written[variant].append(size_text(runs[variant][0].bytes_written))
+        estimates.append(estimate_beside(slowdowns["adaptive"][program.name], program,
+                                         LONGER * program.scale))
 
     print_slowdowns("Slowdown against the plain -O2 build", slowdowns, plain_times)
-    print_table("Disk used", ["", *plain_times],
-                [[variant, *(size_text(row[name]) if name in row else "-" for name in plain_times)]
-                 for variant, row in written.items()])
-    short, long = zip(*estimates)
-    print_table("Slowdown in mode adaptive: reported / measured",
-                ["", *plain_times], [["short run", *short], [f"{LONGER}x the work", *long]])
+    print_table("Disk used", ["", *plain_times], [[name, *row] for name, row in written.items()])
+    print_table("Slowdown in mode adaptive: reported / measured", list(plain_times), [estimates])
     draw_slowdowns({variant: {one.name: slowdowns[variant][one.name] for one in real_programs()}
                     for variant in ("perf record -g", "counts", "adaptive", "gprof")})
+
+
+def run_short(rounds: int) -> None:
+    require("uftrace")
+    slowdowns: Slowdowns = defaultdict(dict)
+    plain_times: dict[str, float] = {}
+    for program in [*real_programs(), CALLS]:
+        add_slowdowns(program, compare_short_runs(program, rounds), slowdowns, plain_times)
+        if traced := trace(program, rounds):
+            slowdowns["uftrace, scale 1"][program.name] = ratio(traced["uftrace"], traced["plain"])
+    print_slowdowns("Slowdown of short runs", slowdowns, plain_times)
 
 
 def run_on_i386(rounds: int) -> None:

@@ -9,6 +9,7 @@ from build_cost import code_and_constants
 from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
                      print_table, ratio, reported_slowdown, run_once, size_text)
+from overhead import under_perf
 from programs import PLUGIN
 
 # PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
@@ -26,7 +27,8 @@ def prepare() -> None:
     shutil.copy(ROOT / "bench/workloads/postgres", SCRIPT)
     if not (PLACE / "source").exists():
         shutil.copytree(source_of("postgresql-15"), PLACE / "source")
-    for name, compiler in (("plain", "clang-19"), ("hooked", f"{CALLCAP}-cc")):
+    for name, compiler in (("plain", "clang-19"), ("hooked", f"{CALLCAP}-cc"),
+                           ("gprof", "clang-19 -pg")):
         done = PLACE / name / "built"
         if not done.exists() or name == "hooked" and done.stat().st_mtime < PLUGIN.stat().st_mtime:
             shutil.rmtree(PLACE / name, ignore_errors=True)
@@ -48,15 +50,17 @@ def variants(step: str, modes: list[str]) -> dict[str, Command]:
         script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
         return Command([*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words])
 
-    return {"plain": command("plain", *work(step, "plain")),
-            **{mode: command(mode, CALLCAP, "record", "-o", "recording", "--mode", mode, "--",
-                             *work(step, "hooked")) for mode in modes}}
+    peers = {"plain": work(step, "plain"), "gprof": work(step, "gprof"),
+             "perf": under_perf(work(step, "plain")).words}
+    return {mode: command(mode, *peers.get(mode, [CALLCAP, "record", "-o", "recording", "--mode",
+                                                  mode, "--", *work(step, "hooked")]))
+            for mode in ["plain", *modes]}
 
 
 def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
     cells = [step, f"{median_seconds(runs['plain']):.1f} s", mode,
              str(ratio(runs[mode], runs["plain"]))]
-    if mode == "never":
+    if mode in ("never", "perf", "gprof"):
         return [*cells, "", "", "", ""]
     recording = PLACE / f"{step}-{mode}/recording"
     report = run_once(Command([CALLCAP, "report", recording]))
@@ -69,7 +73,7 @@ def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
 def run(rounds: int) -> None:
     prepare()
     rows = []
-    for step, modes, most in (("oltp", ["counts", "adaptive"], 9),
+    for step, modes, most in (("oltp", ["counts", "adaptive", "perf", "gprof"], 9),
                               ("initdb", ["never", "adaptive"], 9), ("check", ["adaptive"], 3)):
         runs = interleave(variants(step, modes), min(rounds, most))
         rows += [row(step, mode, runs) for mode in modes]

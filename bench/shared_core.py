@@ -9,7 +9,7 @@ import subprocess
 from debian_programs import real_programs
 from measure import Command, middle_of, reap, scratch_directory
 from overhead import Slowdowns, idle_modes, modes, print_slowdowns
-from programs import CALLS
+from programs import CALLS, LONGER
 
 
 def processor_seconds(commands: dict[str, Command]) -> dict[str, float]:
@@ -30,8 +30,9 @@ def run(rounds: int) -> None:
     slowdowns: Slowdowns = {}
     plain_times = {}
     for program in [*real_programs(), CALLS]:
-        commands = {name: command for name, command in modes(program).items()
-                    if name in ("plain", "counts")} | idle_modes(program)
+        scale = LONGER * program.scale
+        commands = {name: command for name, command in modes(program, scale=scale).items()
+                    if name in ("plain", "counts")} | idle_modes(program, scale)
         runs = [processor_seconds(commands) for _ in range(rounds)]
         plain_times[program.name] = middle_of(run["plain"] for run in runs).median
         for mode in list(commands)[1:]:

@@ -71,6 +71,21 @@ TEST_F(Export, JsonInJq) {
             "\"store\"\n");
 }
 
+using DeepTree = Sandbox;
+
+TEST_F(DeepTree, IsWrittenInSpaceThatGrowsOnlyWithItsDepth) {
+  std::string source = "KEEP void f0(void) { OPAQUE(); }\n";
+  for (int level = 1; level < 1500; ++level)
+    source += fmt::format("KEEP void f{}(void) {{ f{}(); OPAQUE(); }}\n", level, level - 1);
+  build_c(source + "int main(void) { f1499(); }", "-O0");
+  record("--mode counts");
+  EXPECT_EQ(table("").back().at("path"), "[1491 frames];f9;f8;f7;f6;f5;f4;f3;f2;f1;f0");
+  ok("callcap export rec --format speedscope -o app.json");
+  EXPECT_LT(read("app.json").size(), 1500 * 300);
+  EXPECT_THAT(split(ok(R"(node "$SOURCE/tests/readers/speedscope.js" app.json)")),
+              Contains(ContainsRegex("^1,501 .* main$")));
+}
+
 using Page = Sandbox;
 
 TEST_F(Page, CanBeExploredWithMouseAndKeys) {

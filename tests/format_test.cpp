@@ -72,5 +72,19 @@ TEST_P(Released, RangesAreUnchanged) {
                        "${file##*between-} | diff - $file");
 }
 
+TEST_P(Released, ComparesAndMergesWithTodaysRecordings) {
+  build_program("everything.cpp", "-O2 -g --callcap-params");
+  record("--mode counts");
+  EXPECT_THAT(ok("callcap diff 64-counts rec --fail-on 'calls > +0 in hot' "
+                 "--fail-on 'calls < -0 in hot'"),
+              HasSubstr("ok 'calls > +0 in hot'"));
+  const int64_t own = calls().at("main;hot");
+  ok("mv rec today && callcap merge -o rec 64-counts today");
+  int64_t both = 0;
+  // Built in different directories, its static functions are namesakes.
+  for (const auto& [path, count] : calls("--focus hot")) both += count;
+  EXPECT_EQ(both, 2 * own);
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -1,5 +1,3 @@
-#include <malloc.h>
-
 #include <exception>
 #include <ios>
 #include <string_view>

@@ -24,8 +24,24 @@ static void (*const functions[])(long, int) = {ALL(LIST)};
 // clang-format on
 
 KEEP __attribute__((no_instrument_function)) static void branch(long leaves, int level) {
-  for (int index = 0; index < 10; index++) functions[10 * level + index](leaves / 10, level + 1);
+  if (level < 0 && -level < leaves) functions[-level](leaves, level - 1);
+  for (int index = 0; level >= 0 && index < 10; index++)
+    functions[10 * level + index](leaves / 10, level + 1);
 }
+
+static unsigned long chance = 1;
+static void (*const tangled[6])(int);
+
+#define TANGLED(name)                                       \
+  KEEP static void name(int depth) {                        \
+    chance = chance * 6364136223846793005 + 1;              \
+    if (depth > 1) tangled[(chance >> 33) % 6](depth - 1);  \
+    OPAQUE();                                               \
+  }
+// clang-format off
+TANGLED(t0) TANGLED(t1) TANGLED(t2) TANGLED(t3) TANGLED(t4) TANGLED(t5)
+static void (*const tangled[6])(int) = {t0, t1, t2, t3, t4, t5};
+// clang-format on
 
 KEEP static void descend(long depth) {
   if (depth > 1) descend(depth - 1);
@@ -54,10 +70,12 @@ int main(int argc, char** argv) {
   const long size = atol(argv[2]);
   pthread_barrier_init(&all_alive, NULL, size);
   if (strcmp(argv[1], "paths") == 0) branch(size, 0);
+  if (strcmp(argv[1], "chain") == 0) functions[0](size, -1);
+  for (long i = 0; strcmp(argv[1], "tangle") == 0 && i < size / 12; i++) t0(12);
   if (strcmp(argv[1], "live") == 0) run_threads(size, &all_alive);
   if (strcmp(argv[1], "short") == 0) run_threads(size, NULL);
   if (strcmp(argv[1], "calls") == 0) {
-    for (long i = 0; i < size; i++) functions[i & 3](1, 0);
+    for (long i = 0; i < size; i++) functions[i >> 10 & 3](1, 0);
   }
   if (strcmp(argv[1], "callees") == 0) {
     for (long i = 0; i < kCalls; i++) functions[i % size](1, 0);
