@@ -11,6 +11,9 @@ inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
 inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v2";
 inline constexpr const char* kValuesSymbol = "__callcap_values_v2";
 inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v2";
+// size_t (const char* a, const char* b, size_t most, Scan): how many bytes a library call has read.
+inline constexpr const char* kScannedSymbol = "__callcap_scanned_v2";
+enum class Scan : uint32_t { kLength, kEqualBytes, kEqualText, kEqualTextInAnyCase };
 
 // The thread-local pointer to the thread's Cursor. Code for a shared library does not name it,
 // since its host may have no static TLS left. It reads the pointer's offset from a variable of its
@@ -59,6 +62,7 @@ enum class Part : uint8_t {
   kSignature,
   kQualifiedName,  // See short_names.h. Absent where it equals the mangled one.
   kCursorOffset,   // The module's kCursorOffsetSymbol, if the function's hooks read it.
+  kLineTable,      // See line_table.h. It starts with the number of counters.
   kExternalCalls,  // As many as `external_calls` says.
 };
 
@@ -96,6 +100,10 @@ inline constexpr uint32_t kColumns = 1024;
 constexpr uint32_t column_of(uint64_t id) { return hash_of(id) % kColumns; }
 
 inline constexpr uint32_t kMostExternalCalls = 255;
+
+// A function with a line table makes its node current in place of its cell, and the cell's `row`
+// leads to that node. Counter N is the Nth word of 64 bits before the node.
+inline constexpr uint32_t kMostBlockCounters = 16384;
 
 // An entry yields a token: the cell that was current, plus this if the exit needs the thunk.
 inline constexpr uintptr_t kExitNeedsThunk = 1;

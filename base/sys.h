@@ -51,6 +51,11 @@ inline void* map_anonymous(size_t size) {
   return map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
+// Read-only, in place of what is there.
+inline void map_zeroes_at(const void* address, size_t size) {
+  call(arch::kMmapCall, address, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
+
 inline void unmap(const void* address, size_t size) { call(SYS_munmap, address, size); }
 
 // Both are 0 if the call is forbidden.

@@ -3,7 +3,7 @@ import statistics
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Sequence
+from typing import Any, Callable, Iterable, Sequence
 
 from debian_programs import real_programs
 from measure import (Command, model_of, output_of, print_table, recorded, require, run_in,
@@ -43,17 +43,21 @@ def stacks_from_perf(program: Program, *flags: str) -> Stacks:
               if line.endswith(f"({command[0]})")], 1) for sample in text.split("\n\n")]
 
 
-def stacks_from_callcap(program: Program) -> Stacks:
-    """Without waits, which perf does not see."""
-    model = model_of(recorded(program.command(True, scale=LONGER * program.scale)))
+def stacks_in(model: Any, value_of: Callable[[Any], int]) -> Stacks:
     stacks: Stacks = []
     for tree in model["trees"]:
         first = len(stacks)
         for path in tree["paths"]:
             callers = [] if path["parent"] is None else stacks[first + path["parent"]][0]
             stacks.append(([*callers, model["functions"][path["function"]]["symbol"]],
-                           max(path["self_ns"] - path.get("self", {}).get("wait", 0), 0)))
+                           value_of(path)))
     return stacks
+
+
+def stacks_from_callcap(program: Program) -> Stacks:
+    """Without waits, which perf does not see."""
+    return stacks_in(model_of(recorded(program.command(True, scale=LONGER * program.scale))),
+                     lambda path: max(path["self_ns"] - path.get("self", {}).get("wait", 0), 0))
 
 
 @dataclass

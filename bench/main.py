@@ -8,6 +8,7 @@ import collectors
 import fixed_costs
 import interfaces
 import limits
+import lines
 import linking
 import overhead
 import postgres
@@ -23,6 +24,9 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,
+    "work": lines.run_work,
+    "line-counts": lines.run_counts,
+    "lines": lines.run_speed,
     "shares": shares.run,
     "limits": limits.run,
     "interfaces": interfaces.run,

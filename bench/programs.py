@@ -8,6 +8,7 @@ from measure import CALLCAP, ROOT, WORK, Words
 
 DUKTAPE = Path("/usr/share/duktape")
 PLUGIN = ROOT / "build/lib/callcap/callcap-pass.so"
+LINES = "--callcap-lines"
 LONGER = 6  # Times a program's scale, for a plain run of over a second.
 
 

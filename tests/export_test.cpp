@@ -83,7 +83,7 @@ TEST_F(DeepTree, IsWrittenInSpaceThatGrowsOnlyWithItsDepth) {
   ok("callcap export rec --format speedscope -o app.json");
   EXPECT_LT(read("app.json").size(), 1500 * 300);
   EXPECT_THAT(split(ok(R"(node "$SOURCE/tests/readers/speedscope.js" app.json)")),
-              Contains(ContainsRegex("^1,501 .* main$")));
+              Contains("21 (1.4%) 1 (0.07%) f20"));
 }
 
 using Page = Sandbox;

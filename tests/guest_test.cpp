@@ -98,6 +98,25 @@ TEST_P(Guest, AForkedChildNeedsNoLockOfTheLoader) {
   EXPECT_EQ(calls()["main;getppid"], 1);
 }
 
+TEST_P(Guest, AForkedChildSurvivesTheGrowthOfItsParentsTree) {
+  // Through pointers, so that the child writes nothing before its first hook.
+  build_c(R"(LEAF(work) LEAF(hot)
+    pid_t (*volatile do_fork)(void) = fork;
+    ssize_t (*volatile do_read)(int, void*, size_t) = read;
+    int main(void) {
+      int ends[2]; char byte;
+      CHECK(pipe(ends) == 0);
+      pid_t child = do_fork();
+      if (child == 0) { do_read(ends[0], &byte, 1); work(); _exit(0); }
+      REPEAT(1000) hot();
+      CHECK(write(ends[1], "", 1) == 1);
+      expect_clean_exit(child);
+    })",
+          GetParam());
+  record("--mode counts");
+  EXPECT_EQ(calls()["main;work"], 1);
+}
+
 TEST_P(Guest, GenerationsOfForkDoNotFillTheAddressSpace) {
   build_c(R"(LEAF(work)
     int main(void) {

@@ -108,7 +108,7 @@ class CommandLine {
 
   static void add_pruning(CLI::App& app, PruningOptions& pruning) {
     constexpr const char* kGroup = "Pruning";
-    app.add_option("--sort", pruning.sort, "total, self, calls or longest; pruning follows it")
+    app.add_option("--sort", pruning.sort, "total, self, calls, longest or a metric; pruning follows it")
         ->type_name("KEY")
         ->group(kGroup);
     app.add_option("--min", pruning.min, "Leave out what is smaller, such as 1% or 2ms")
@@ -130,13 +130,15 @@ class CommandLine {
     const auto add_pattern = [&](const char* name, Words& patterns, const char* help) {
       add_repeated(app, name, patterns, help)->type_name("P")->group(kGroup);
     };
-    add_pattern("--focus", filters.frames.focus, "Only what runs under P, merged over its callers");
+    add_pattern("--focus", filters.frames.focus, "Only what runs under P; 'A;P' only where A has led to it");
     add_pattern("--hide", filters.frames.hide,
                 "Remove these frames; their time goes to the caller");
     add_pattern("--only", filters.frames.only, "Remove all other frames");
     add_pattern("--collapse", filters.frames.collapse, "Make P a leaf that holds its subtree");
     app.add_flag("--merge-templates", filters.frames.merge_templates,
                  "Sum the instances of each template")
+        ->group(kGroup);
+    app.add_flag("--inlined", filters.frames.inlined, "Give inlined functions frames; needs --callcap-lines")
         ->group(kGroup);
     add_pattern("--thread", filters.threads, "Only these threads, by name or id");
     add_pattern("--process", filters.processes, "Only these processes, by name, id or rank");
@@ -162,6 +164,7 @@ Compile options, which callcap cc and callcap c++ take too:
   --callcap-exclude=GLOB             No hooks in these functions
   --callcap-exclude-file=GLOB        No hooks in these source files
   --callcap-exclude-from=FILE        The same, with a glob on each line of a file
+  --callcap-lines                    Count every line, which gives the metric work
   --callcap-params                   Compile in what --prof callparams needs)",
             commands::flags);
     app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
@@ -195,11 +198,15 @@ Compile options, which callcap cc and callcap c++ take too:
     auto [app, options] = add("report", "Show a recording as text", R"(  callcap report
   callcap report --view flat --sort calls --limit 10
   callcap report --view callers --focus pool_alloc
+  callcap report --view source --focus parse
   callcap report --thread 'worker-*' --collapse 'std::*' --min 2ms)",
                               commands::report);
     add_directory(app, options.directory);
     app.add_option("--view", options.view, fmt::to_string(fmt::join(commands::view_names(), ", ")))
         ->type_name("VIEW");
+    app.add_flag("--call-sites", options.call_sites, "For the view of callers: a row for each line that calls");
+    add_repeated(app, "--source-map", options.source_maps, "Look for sources in NEW that were built in OLD")
+        ->type_name("OLD=NEW");
     add_text_options(app, options.text);
     add_filters(app, options.filters);
     options.filters.library_rows = true;
@@ -239,6 +246,7 @@ Compile options, which callcap cc and callcap c++ take too:
   void add_diff() {
     auto [app, options] = add("diff", "Compare two recordings, and fail on a regression",
                               R"(  callcap diff before after
+  callcap diff before after --fail-on 'work > +10%'
   callcap diff before after --fail-on 'calls > +5% min 10000 in *'
   callcap diff before after --fail-on 'total > +20% min 50ms in handle' --format markdown)",
                               commands::diff);
@@ -250,6 +258,7 @@ Compile options, which callcap cc and callcap c++ take too:
         ->required();
     add_repeated(app, "--fail-on", options.rules, "Exit 1 if: METRIC >|< LIMIT [min AMOUNT] [in P]")
         ->type_name("RULE");
+    app.add_flag("--literal", options.literal, "Take renamed, extracted and inlined functions for new ones");
     app.add_option("--format", options.format, "text (default) or markdown")->type_name("FORMAT");
     add_text_options(app, options.text);
     add_filters(app, options.filters);

@@ -29,6 +29,12 @@ inline bool may_run_other_code(const llvm::Instruction& instruction) {
   return !llvm::isa<llvm::IntrinsicInst>(call);
 }
 
+// The library function that it becomes, unless it is short.
+inline const char* symbol_of(const llvm::MemIntrinsic& transfer) {
+  if (llvm::isa<llvm::MemSetInst>(transfer)) return "memset";
+  return llvm::isa<llvm::MemMoveInst>(transfer) ? "memmove" : "memcpy";
+}
+
 inline bool has_loop(const llvm::Function& function) {
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
   llvm::FindFunctionBackedges(function, back_edges);

@@ -1,6 +1,7 @@
 // Everything that differs between the LLVM versions that the plugin builds with.
 #pragma once
 
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -51,6 +52,18 @@ inline void keep_from_sanitizers([[maybe_unused]] llvm::GlobalVariable& global) 
   llvm::GlobalValue::SanitizerMetadata exemptions;
   exemptions.NoAddress = exemptions.NoHWAddress = true;
   global.setSanitizerMetadata(exemptions);
+#endif
+}
+
+// 1 if the target cannot say.
+inline unsigned size_of(const llvm::Instruction& instruction, const llvm::TargetTransformInfo& costs) {
+  const llvm::InstructionCost cost =
+      costs.getInstructionCost(&instruction, llvm::TargetTransformInfo::TCK_CodeSize);
+  if (!cost.isValid()) return 1;
+#if LLVM_VERSION_MAJOR >= 21
+  return cost.getValue();
+#else
+  return *cost.getValue();  // NOLINT(bugprone-unchecked-optional-access)
 #endif
 }
 

@@ -23,14 +23,17 @@ std::string absolute_path(llvm::StringRef path) {
 
 }  // namespace
 
+std::string path_of(const llvm::DIFile& file) {
+  llvm::SmallString<256> path(file.getFilename());
+  if (llvm::sys::path::is_relative(path) && !file.getDirectory().empty())
+    path = (file.getDirectory() + "/" + path).str();
+  llvm::sys::path::remove_dots(path, true);
+  return path.str().str();
+}
+
 std::string source_file(const llvm::Function& function) {
-  if (const llvm::DISubprogram* debug_info = function.getSubprogram()) {
-    llvm::SmallString<256> path(debug_info->getFilename());
-    if (llvm::sys::path::is_relative(path) && !debug_info->getDirectory().empty())
-      path = (debug_info->getDirectory() + "/" + path).str();
-    llvm::sys::path::remove_dots(path, true);
-    return path.str().str();
-  }
+  const llvm::DISubprogram* debug_info = function.getSubprogram();
+  if (debug_info != nullptr && debug_info->getFile() != nullptr) return path_of(*debug_info->getFile());
   // An inline function may come from any header.
   return function.hasLinkOnceLinkage() ? ""
                                        : absolute_path(function.getParent()->getSourceFileName());
@@ -53,6 +56,14 @@ std::string qualified_name(const llvm::Function& function) {
   const std::unique_ptr<char, decltype(&std::free)> name(
       demangler.getFunctionName(nullptr, nullptr), std::free);
   return name.get();
+}
+
+bool is_callcap_api(llvm::StringRef name) {
+  static const llvm::Regex kApi(
+      "^((Start|Stop|Suspend|Resume|Name|Mark|CommentMark|CommentMarkAt)Profile|"
+      "RegisterUserCounter|_CAP_.*|Msr_.*|"
+      "(__)?callcap_.*|_ZN(7PerfLog|7CmTimer|16CmPerfStatistics).*)$");
+  return kApi.match(name);
 }
 
 bool is_template(const llvm::Function& function) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Function.h>
 
 #include <string>
@@ -14,6 +15,10 @@ std::string qualified_name(const llvm::Function& function);
 
 // Absolute. Empty for an inline function without debug information.
 std::string source_file(const llvm::Function& function);
+
+std::string path_of(const llvm::DIFile& file);
+
+bool is_callcap_api(llvm::StringRef name);
 
 bool is_template(const llvm::Function& function);
 

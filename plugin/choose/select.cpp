@@ -89,6 +89,15 @@ void skip_resolver_and_callees(Function* resolver) {
   }
 }
 
+// Once it has been inlined, only the debug information says which function it was.
+void note_symbol_in_debug_info(const Function& function) {
+  llvm::DISubprogram* debug_info = function.getSubprogram();
+  if (debug_info == nullptr || !debug_info->isDistinct() || !debug_info->getLinkageName().empty() ||
+      debug_info->getName() == function.getName())
+    return;
+  debug_info->replaceLinkageName(llvm::MDString::get(function.getContext(), source_symbol(function)));
+}
+
 bool makes_call(const Function& function) {
   return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -133,6 +142,7 @@ class Selector {
         })) {}
 
   void decide(Function& function) {
+    if (options_.lines) note_symbol_in_debug_info(function);
     if (is_virtual_thunk(function)) keep_target_of_thunk(function);
     const bool is_asked_for = kept_.match(function) || options_.keep == "all";
     if (const char* reason = reason_to_skip(function)) {

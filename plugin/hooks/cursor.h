@@ -26,12 +26,13 @@ class CursorLoads {
   // Says that this inline assembly is no such call.
   void note_harmless(llvm::Instruction* assembly) { harmless_.insert(assembly); }
 
+  [[nodiscard]] bool may_change_thread(const llvm::Instruction& instruction) const;
+
   // Drops each load of the function that closely follows another one, or `known`.
   void drop_repeated(llvm::Function& function, const llvm::Value* known);
 
  private:
   llvm::Instruction* load_offset(llvm::IRBuilder<>& builder) const;
-  [[nodiscard]] bool may_change_thread(const llvm::Instruction& instruction) const;
 
   const Target& target_;
   llvm::Constant* offset_variable_;

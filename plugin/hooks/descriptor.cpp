@@ -120,6 +120,7 @@ class DescriptorBuilder {
 
 Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
                            const std::vector<std::string>& external_calls,
+ const std::string& line_table,
                            llvm::Constant* cursor_offset) {
   const std::string symbol = source_symbol(function);
   const std::string file = source_file(function);
@@ -129,8 +130,9 @@ Descriptor emit_descriptor(llvm::Function& function, const std::string& signatur
   // in another file, as in two plugins with the same entry point.
   const bool is_shared = function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage();
   const llvm::DISubprogram* debug_info = function.getSubprogram();
+  // Copies that were compiled differently cannot share their counters.
   const abi::Descriptor header{
-      .id = llvm::MD5Hash(is_shared ? symbol : symbol + '\0' + file) | 1U,
+      .id = llvm::MD5Hash((is_shared ? symbol : symbol + '\0' + file) + line_table) | 1U,
       .flags = static_cast<uint16_t>(LLVM_VERSION_MAJOR << abi::kCompilerShift |
                                      (function.hasOptNone() ? abi::kUnoptimized : 0) |
                                      (is_shared ? 0 : abi::kDefinedOnce) |
@@ -149,6 +151,7 @@ Descriptor emit_descriptor(llvm::Function& function, const std::string& signatur
   descriptor.add(abi::Part::kSignature, signature);
   if (qualified != symbol) descriptor.add(abi::Part::kQualifiedName, shortened(qualified));
   descriptor.add(abi::Part::kCursorOffset, cursor_offset);
+  descriptor.add(abi::Part::kLineTable, line_table);
   for (const std::string& callee : external_calls)
     descriptor.add(abi::Part::kExternalCalls, callee);
   return descriptor.emit();

@@ -2,9 +2,10 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/Regex.h>
 
 #include "abi/hooks.h"
+#include "plugin/base/instructions.h"
+#include "plugin/base/names.h"
 #include "plugin/hooks/unwinding.h"
 
 namespace callcap::plugin {
@@ -12,21 +13,11 @@ namespace {
 
 constexpr const char* kLeftOutAttribute = "callcap-exceptional";
 
-bool is_callcap_api(llvm::StringRef name) {
-  static const llvm::Regex kApi(
-      "^((Start|Stop|Suspend|Resume|Name|Mark|CommentMark|CommentMarkAt)Profile|"
-      "RegisterUserCounter|_CAP_.*|Msr_.*|"
-      "(__)?callcap_.*|_ZN(7PerfLog|7CmTimer|16CmPerfStatistics).*)$");
-  return kApi.match(name);
-}
-
 // Empty unless the call is external, and may take long enough to be worth two stores.
-llvm::StringRef symbol_of(const llvm::CallBase& call) {
+llvm::StringRef external_symbol(const llvm::CallBase& call) {
   if (call.hasFnAttr(kLeftOutAttribute)) return "";
   if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
-    if (llvm::isa<llvm::Constant>(transfer->getLength())) return "";
-    if (llvm::isa<llvm::MemSetInst>(transfer)) return "memset";
-    return llvm::isa<llvm::MemMoveInst>(transfer) ? "memmove" : "memcpy";
+    return llvm::isa<llvm::Constant>(transfer->getLength()) ? "" : symbol_of(*transfer);
   }
   const llvm::Function* callee = call.getCalledFunction();
   const bool is_plain_call = !call.isMustTailCall() && !call.doesNotReturn() &&
@@ -48,7 +39,7 @@ ExternalCalls::ExternalCalls(llvm::Function& function) {
     // On the call itself, which may yet be turned into an invoke in a block of its own.
     if (left_out.contains(call->getParent()))
       call->addFnAttr(llvm::Attribute::get(function.getContext(), kLeftOutAttribute));
-    const llvm::StringRef symbol = symbol_of(*call);
+    const llvm::StringRef symbol = external_symbol(*call);
     if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
         !llvm::is_contained(symbols_, symbol))
       symbols_.push_back(symbol.str());
@@ -56,7 +47,7 @@ ExternalCalls::ExternalCalls(llvm::Function& function) {
 }
 
 unsigned ExternalCalls::number_of(const llvm::CallBase& call) const {
-  const auto found = llvm::find(symbols_, symbol_of(call));
+  const auto found = llvm::find(symbols_, external_symbol(call));
   return found != symbols_.end() ? found - symbols_.begin() + 1 : 0;
 }
 

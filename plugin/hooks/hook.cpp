@@ -22,6 +22,7 @@
 #include "plugin/hooks/external_calls.h"
 #include "plugin/hooks/parameters.h"
 #include "plugin/hooks/unwinding.h"
+#include "plugin/lines/block_counters.h"
 
 namespace callcap::plugin {
 namespace {
@@ -63,27 +64,30 @@ bool needs_no_frame(const llvm::Function& function, const Target& target) {
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && is_straight_code(function);
 }
 
+bool may_fork(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<CallBase>(&instruction);
+  return call != nullptr && calls_any(*call, {"fork", "forkpty", "daemon", "_Fork", "syscall"});
+}
+
 // In a forked child such a function's cell is still its parent's, and it may well go on for long.
 bool is_likely_to_outlive_fork(const llvm::Function& function) {
-  return function.getName() == "main" ||
-         llvm::any_of(llvm::instructions(function), [](const Instruction& instruction) {
-           const auto* call = llvm::dyn_cast<CallBase>(&instruction);
-           return call != nullptr &&
-                  calls_any(*call, {"fork", "forkpty", "daemon", "_Fork", "syscall"});
-         });
+  return function.getName() == "main" || llvm::any_of(llvm::instructions(function), may_fork);
 }
 
 class FunctionHooks {
  public:
-  FunctionHooks(llvm::Function& function, const Target& target, bool with_parameters)
+  FunctionHooks(llvm::Function& function, const Target& target, bool with_parameters,
+ BlockCounters* counters)
       : function_(function),
         target_(target),
+        counters_(counters),
         cursor_(*function.getParent(), target),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
         external_calls_(function),
         descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
-                                    external_calls_.names(), cursor_.offset_variable())),
-        hooked_{descriptor_.global, !with_parameters && needs_no_frame(function, target)},
+                                    external_calls_.names(), counters != nullptr ? counters->encoded_table() : "", cursor_.offset_variable())),
+        hooked_{.id = descriptor_.id, .descriptor = descriptor_.global,
+ .is_frameless = !with_parameters && needs_no_frame(function, target), .counts_blocks = counters != nullptr},
         outlives_fork_(is_likely_to_outlive_fork(function)) {}
 
   void insert() {
@@ -98,6 +102,7 @@ class FunctionHooks {
       if (block.isLandingPad()) own_pads.push_back(block.getLandingPadInst());
     }
     insert_enter();
+    if (counters_ != nullptr) insert_counters();
     announce_allocated_types();  // Before a call is turned into an invoke, which drops its type.
     route_exceptions_through_resume(function_);
 
@@ -164,7 +169,7 @@ class FunctionHooks {
 
     llvm::IRBuilder<> builder(&function_.getEntryBlock());
     llvm::Value* cursor = cursor_.load_or_branch(builder, miss);
-    const Entry fast = target_.try_fast_enter(builder, descriptor_.id, cursor, hit, miss);
+    const Entry fast = target_.try_fast_enter(builder, hooked_, cursor, hit, miss);
     llvm::IRBuilder<>(hit).CreateBr(body);
 
     builder.SetInsertPoint(miss);
@@ -185,6 +190,22 @@ class FunctionHooks {
       entry_.start = join(llvm::UndefValue::get(word_type(builder)), slow.start, "callcap.start");
     if (parameters_) parameters_->pass_arguments(builder);
     builder.CreateBr(body);
+  }
+
+  // After a fork, the child goes on with counters of its own.
+  void insert_counters() {
+    if (llvm::any_of(llvm::instructions(function_), may_fork)) {
+      llvm::IRBuilder<> builder(&*llvm::cast<Instruction>(entry_.cell)->getParent()->getFirstInsertionPt());
+      place_of_cell_ = reserve_in_frame(builder, 1);
+      hide_from_sanitizers(builder.CreateStore(entry_.cell, place_of_cell_, true));
+    }
+    const auto node = [&](llvm::IRBuilder<>& builder) { return own_cell(builder); };
+    for (Instruction* assembly : counters_->insert(target_, node)) cursor_.note_harmless(assembly);
+  }
+
+  llvm::Value* own_cell(llvm::IRBuilder<>& builder) const {
+    if (place_of_cell_ == nullptr) return entry_.cell;
+    return hide_from_sanitizers(builder.CreateLoad(word_type(builder), place_of_cell_, true));
   }
 
   void drop_cell_if_unused() {
@@ -214,7 +235,8 @@ class FunctionHooks {
 
   void insert_resume(Instruction* before) {
     llvm::IRBuilder<> builder(before);
-    target_.call_resume(builder, hooked_, entry_.cell);
+    llvm::Value* cell = target_.call_resume(builder, hooked_, own_cell(builder));
+    if (place_of_cell_ != nullptr) hide_from_sanitizers(builder.CreateStore(cell, place_of_cell_, true));
   }
 
   void note_if_external(CallBase& call) {
@@ -254,7 +276,7 @@ class FunctionHooks {
     for (; left > 0; next = next->getNextNonDebugInstruction()) {
       if (beginnings_of_calls_.contains(next) || llvm::isa<llvm::UnreachableInst>(next))
         return true;
-      if (may_run_other_code(*next)) return false;
+      if (cursor_.may_change_thread(*next)) return false;
       if (!llvm::isa<llvm::PHINode, llvm::GetElementPtrInst>(next)) --left;
       if (!next->isTerminator()) continue;
       return next->getNumSuccessors() != 0 &&
@@ -278,12 +300,13 @@ class FunctionHooks {
 
   void insert_around(CallBase& call) {
     if (needs_record_first(call)) insert_resume(&call);
-    if (may_return_on_other_path(call)) insert_resume(point_of_return_from_elsewhere(call));
+    if (may_return_on_other_path(call) || (place_of_cell_ != nullptr && may_fork(call))) insert_resume(point_of_return_from_elsewhere(call));
     announce_to_runtime(call, target_);
   }
 
   llvm::Function& function_;
   const Target& target_;
+  BlockCounters* counters_;  // May be null.
   CursorLoads cursor_;
   std::optional<Parameters> parameters_;
   ExternalCalls external_calls_;
@@ -292,6 +315,7 @@ class FunctionHooks {
   bool outlives_fork_;
   Entry entry_;
   Instruction* cell_after_miss_ = nullptr;
+  llvm::AllocaInst* place_of_cell_ = nullptr;
   llvm::SmallPtrSet<const Instruction*, 16> beginnings_of_calls_;
   std::vector<Instruction*> ends_of_calls_;
 };
@@ -307,18 +331,27 @@ bool wants_hooks(const llvm::Function& function) {
 }  // namespace
 
 llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
-                                      llvm::ModuleAnalysisManager& /*analyses*/) {
+                                      llvm::ModuleAnalysisManager& analyses) const {
   const std::unique_ptr<Target> target = Target::of(module);
   if (target == nullptr) {
     llvm::errs() << "callcap: warning: only x86-64 and i386 Linux are supported; code for "
                  << llvm::Triple(module.getTargetTriple()).str() << " gets no hooks\n";
     return llvm::PreservedAnalyses::all();
   }
-  const bool with_parameters = find_options(module).parameters;
+  const Options options = find_options(module);
+  auto& by_function = analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+  Checksums checksums;
   for (llvm::Function& function : module) {
     if (!wants_hooks(function)) continue;
     remark(function, "hooked", "it is still a function after inlining");
-    FunctionHooks(function, *target, with_parameters).insert();
+    std::optional<BlockCounters> counters;
+    if (options.lines) counters.emplace(function, by_function, checksums, level_);
+    if (counters && !counters->fits()) {
+      remark(function, "hooked", "it has too many branches and calls to count its lines");
+      counters.reset();
+    }
+    FunctionHooks(function, *target, options.parameters, counters ? &*counters : nullptr).insert();
+    by_function.invalidate(function, llvm::PreservedAnalyses::none());
   }
   emit_cursor_copy(module);
   return llvm::PreservedAnalyses::none();

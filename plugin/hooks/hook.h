@@ -6,8 +6,13 @@
 namespace callcap::plugin {
 
 struct HookPass : llvm::PassInfoMixin<HookPass> {
-  static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses);
+  explicit HookPass(std::string level) : level_(std::move(level)) {}
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& analyses) const;
   static bool isRequired() { return true; }
+
+ private:
+  std::string level_;  // Such as "-O2".
 };
 
 }  // namespace callcap::plugin

@@ -22,6 +22,7 @@ struct Options {
   std::vector<std::string> excluded;
   std::vector<std::string> excluded_files;
   bool parameters = false;
+  bool lines = false;
 
   // Gives `visit` the key and the values of each option that is a list.
   template <class Self, class Visit>
@@ -52,7 +53,8 @@ inline void add_exclusions(std::string text, Options& options) {
 
 // "keep:auto,keep-glob:parse@2a". With such escapes the flag passes through any shell unquoted.
 inline std::string encode(const Options& options) {
-  std::string text = "keep:" + options.keep + (options.parameters ? ",parameters:1" : "");
+  std::string text = "keep:" + options.keep + (options.parameters ? ",parameters:1" : "") +
+ (options.lines ? ",lines:1" : "");
   Options::for_each_list(options, [&](const char* key, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       text += std::string(",") + key + ":";
@@ -77,6 +79,7 @@ inline Options decode(const std::string& text) {
     }
     if (key == "keep") options.keep = value;
     if (key == "parameters") options.parameters = true;
+    if (key == "lines") options.lines = true;
     if (key == "exclusions") add_exclusions(value, options);
     Options::for_each_list(options, [&](const char* list_key, std::vector<std::string>& values) {
       if (key == list_key) values.push_back(value);

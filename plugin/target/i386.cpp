@@ -44,8 +44,10 @@ class I386 : public Target {
   }
 
   // $0 token, $1 cell, $2 cursor, then the label. Registers are few, so the token is loaded twice.
-  Entry try_fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::Value* cursor,
+  Entry try_fast_enter(llvm::IRBuilder<>& builder, const Hooked& function, llvm::Value* cursor,
                        llvm::BasicBlock* hit, llvm::BasicBlock* miss) const override {
+    const std::string to_node =
+        llvm::formatv("movl {0}($1), $0\nleal ($1,$0,{1}), $1\n", abi::kCellRow, abi::kRowUnit);
     const std::string text = llvm::formatv(
         "movl ($2), $0\n"
         "movl {0}($0), $1\n"
@@ -55,10 +57,10 @@ class I386 : public Target {
         "jne ${{3:l}\n"
         "addl $$1, ($1)\n"
         "adcl $$0, {5}($1)\n"
-        "movl ($2), $0\n"
+        "{6}movl ($2), $0\n"
         "movl $1, ($2)",
-        abi::kCellRow, static_cast<int32_t>(abi::key_of(id)), abi::kCursorStamp,
-        abi::column_of(id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey);
+        abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
+        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey, function.counts_blocks ? to_node : "");
     llvm::Value* outputs = compat::create_asm_goto(builder, words(builder, 2), text, "=&r,=&r,r,",
                                                    kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
@@ -83,9 +85,16 @@ class I386 : public Target {
     call_thunk(builder, abi::kExitSymbol, entry.start);
   }
 
-  void call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
+  llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
                    llvm::Value* cell) const override {
-    call_thunk(builder, abi::kResumeSymbol, cell);
+    return call_thunk(builder, abi::kResumeSymbol, cell);
+  }
+
+  llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
+                                    llvm::Value* amount) const override {
+    const std::string text = llvm::formatv("addl $1, {0}($0)\nadcl $$0, {1}($0)", offset, offset + 4);
+    return create_assembly(builder, {text, std::string("r,ri,") + kClobbersFlags},
+                           {base, amount != nullptr ? amount : builder.getInt32(1)});
   }
 };
 

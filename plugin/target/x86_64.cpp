@@ -35,8 +35,10 @@ class X86_64 : public Target {
   }
 
   // $0 token, $1 cell, $2 scratch, $3 cursor, then the label.
-  Entry try_fast_enter(llvm::IRBuilder<>& builder, uint64_t id, llvm::Value* cursor,
+  Entry try_fast_enter(llvm::IRBuilder<>& builder, const Hooked& function, llvm::Value* cursor,
                        llvm::BasicBlock* hit, llvm::BasicBlock* miss) const override {
+    const std::string to_node =
+        llvm::formatv("movslq {0}($1), $2\nleaq ($1,$2,{1}), $1\n", abi::kCellRow, abi::kRowUnit);
     const std::string text = llvm::formatv(
         "movq ($3), $0\n"
         "movslq {0}($0), $1\n"
@@ -45,9 +47,9 @@ class X86_64 : public Target {
         "cmpl ${{2:k}, {5}($1)\n"
         "jne ${{4:l}\n"
         "incq ($1)\n"
-        "movq $1, ($3)",
-        abi::kCellRow, static_cast<int32_t>(abi::key_of(id)), abi::kCursorStamp,
-        abi::column_of(id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey);
+        "{6}movq $1, ($3)",
+        abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
+        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey, function.counts_blocks ? to_node : "");
     llvm::Value* outputs = compat::create_asm_goto(
         builder, words(builder, 3), text, "=&r,=&r,=&r,r,", kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
@@ -81,9 +83,18 @@ class X86_64 : public Target {
                     {entry.token, start});
   }
 
-  void call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
+  llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
                    llvm::Value* cell) const override {
-    create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"), {cell});
+    return create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"), {cell});
+  }
+
+  llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
+                                    llvm::Value* amount) const override {
+    const std::string counter = std::to_string(offset) + "($0)";
+    if (amount == nullptr)
+      return create_assembly(builder, {"incq " + counter, std::string("r,") + kClobbersFlags}, {base});
+    return create_assembly(builder, {"addq $1, " + counter, std::string("r,r,") + kClobbersFlags},
+                           {base, amount});
   }
 };
 

@@ -71,6 +71,8 @@ enum class Kind : uint32_t {
   kSavedNode,
   kSavedThread,
   kSavedValues,
+  kBlockCounts,
+  kSavedBlockCounts,
 };
 
 inline constexpr size_t kRecordAlignment = 16;

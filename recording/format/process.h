@@ -75,8 +75,10 @@ struct alignas(8) Process {
   uint32_t has_old_hooks;
   uint32_t shares_recursive_paths;  // Some links lead to a node that is not on their own path.
   uint8_t sampler_changes[kLastPhase + 1];  // By the phase that each began: 1 came, 2 went.
+  uint32_t counts_blocks;  // Some function has a line table.
+  uint32_t unused;
 };
 
-static_assert(sizeof(Process) == 1616);
+static_assert(sizeof(Process) == 1624);
 
 }  // namespace callcap::format

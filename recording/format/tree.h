@@ -9,8 +9,8 @@
 
 namespace callcap::format {
 
-// The mangled name, the source file, the signature and the external calls follow at
-// `strings_offset`, each ending in NUL. The headers in plugin/hooks describe the last two.
+// The mangled name, the source file, the signature, the external calls and the line table follow at
+// `strings_offset`, each ending in NUL. plugin/hooks and abi/line_table.h describe the last three.
 struct alignas(8) Function {
   static constexpr Kind kKind = Kind::kFunction;
   Record record;
@@ -23,6 +23,7 @@ struct alignas(8) Function {
   Near<Function> next_in_bucket;
   uint8_t short_calls;  // In a row, on any paths.
   uint8_t recurs;
+  uint16_t block_counters;  // Plus 1, if it has a line table.
   Ref<const char> code_begin;  // Call sites only.
   Ref<const char> code_end;
 
@@ -150,6 +151,45 @@ struct alignas(8) SavedNode {
   uint8_t next_phase;
 };
 
+// The block counters of the node that follows it. Compiled code always adds to the live words, which
+// come last, in reverse. Before them, each has a word that makes it stand still while the thread is
+// stopped. That is one store, so a kill cannot split it.
+struct alignas(8) BlockCounts {
+  static constexpr Kind kKind = Kind::kBlockCounts;
+  static constexpr uint64_t kStopped = uint64_t{1} << 63U;
+  enum class State : uint8_t { kCounting, kChanging, kStopped };
+
+  Record record;
+  Near<BlockCounts> older_folded;
+  uint8_t phase;  // The last one in which it may have changed.
+  State state;
+  uint8_t is_folded;  // Its call may be open while it is not on the current path.
+  uint8_t is_inherited;
+
+  static constexpr size_t size_for(size_t counters) { return 16 + 16 * counters; }
+  [[nodiscard]] size_t count() const { return record.size / 16 - 1; }
+  [[nodiscard]] Node& node() { return *reinterpret_cast<Node*>(words() + 2 * count()); }
+  [[nodiscard]] uint64_t& live(size_t index) { return words()[2 * count() - 1 - index]; }
+  // While it counts, what to take from the live word. Otherwise kStopped plus the count itself.
+  [[nodiscard]] uint64_t& offset(size_t index) { return words()[index]; }
+
+  static constexpr uint64_t value(uint64_t live, uint64_t offset) {
+    return ((offset & kStopped) != 0 ? offset : live - offset) & ~kStopped;
+  }
+
+ private:
+  uint64_t* words() { return reinterpret_cast<uint64_t*>(this + 1); }
+};
+
+// The counts follow, as they stood from the end of `phase` until they next changed.
+struct alignas(8) SavedBlockCounts {
+  static constexpr Kind kKind = Kind::kSavedBlockCounts;
+  Record record;
+  Near<Node> node;
+  uint16_t count;
+  uint8_t phase;
+};
+
 // Where a thread is. The inline hooks find this through thread-local storage.
 struct alignas(8) Cursor {
   Ref<Cell> current;      // After a fork or a fiber's move, an exit may leave another tree's here.
@@ -196,6 +236,7 @@ struct alignas(8) Thread {
   uint32_t first_function;   // The hash of the one that they all began in.
   Ref<Node> recursion_index;
   uint32_t first_counters;  // A bit for each counter that is older than the thread.
+  Near<BlockCounts> newest_folded;
 };
 
 // What changes in a thread, as it stood at the mark that began `phase`.
@@ -228,6 +269,7 @@ struct alignas(8) Mark {
 };
 
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
+static_assert(sizeof(BlockCounts) == BlockCounts::size_for(0) && sizeof(SavedBlockCounts) == 16);
 static_assert(sizeof(Thread) == 320 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
 static_assert(sizeof(Cell) == abi::kCellSize && sizeof(CellUse) == 16 && sizeof(CellChunk) == 16);
 static_assert(offsetof(Cursor, stamp) == abi::kCursorStamp && offsetof(Cell, key) == abi::kCellKey);

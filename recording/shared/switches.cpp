@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "recording/format/stopwatch.h"
+#include "recording/shared/block_counts.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/tasks.h"
 
@@ -124,6 +125,9 @@ void refresh_stopwatch(const format::Control& control, const ProcessView& proces
       const auto* current = process.at<format::Cell>(thread.cursor.current.address());
       thread.cursor.at_start.set(open ? current : nullptr);
       leave_fast_path(thread);
+      for_each_open_block_counts(
+          process, thread, process.at<format::Cell>(thread.cursor.current.address()),
+          [&](format::BlockCounts& counts) { follow_stopwatch(thread, counts); });
     }
   }
 }

@@ -105,6 +105,14 @@ std::string pack(const Contents& contents, const std::vector<uint32_t>& function
   for_each_column([&](auto column) {
     for (const NodeRow& row : rows) body.number(row.*column);
   });
+  body.number(contents.block_rows.size());
+  uint32_t last_row = 0;
+  for (const BlockRow& one : contents.block_rows) {
+    body.number(one.row - std::exchange(last_row, one.row));
+    body.number(one.phase);
+    body.number(one.counts.size());
+    for (const uint64_t count : one.counts) body.number(count);
+  }
   return compressed(body.all());
 }
 
@@ -121,6 +129,18 @@ void unpack_rows(BodyReader& body, size_t functions, std::vector<NodeRow>& rows)
     row.parent = index - row.parent;
     row.target = index - row.target;
     --row.function;
+  }
+}
+
+void unpack_block_rows(BodyReader& body, Contents& contents) {
+  contents.block_rows.resize(body.count());
+  uint32_t row = 0;
+  for (BlockRow& one : contents.block_rows) {
+    one.row = row += body.number();
+    if (row >= contents.rows.size()) throw Failure("is damaged");
+    one.phase = body.number();
+    one.counts.resize(body.count());
+    for (uint64_t& count : one.counts) count = body.number();
   }
 }
 
@@ -169,6 +189,7 @@ Contents Archive::unpack(const Entry& entry) const {
   contents.positions.resize(body.count());
   for (ThreadPosition& position : contents.positions) position = {body.number(), body.number()};
   unpack_rows(body, functions_->size(), contents.rows);
+  unpack_block_rows(body, contents);
   return contents;
 }
 

@@ -36,6 +36,20 @@ std::vector<bool> choose_rows(uint64_t least, const Contents& contents) {
   return kept;
 }
 
+// Without marks, no counts were saved.
+void move_block_rows(const std::vector<uint32_t>& new_indexes, std::vector<BlockRow>& block_rows) {
+  std::map<uint32_t, BlockRow> sums;
+  for (const BlockRow& one : block_rows) {
+    BlockRow& sum = sums[new_indexes[one.row]];
+    sum.row = new_indexes[one.row];
+    sum.phase = std::max(sum.phase, one.phase);
+    sum.counts.resize(one.counts.size());
+    std::ranges::transform(sum.counts, one.counts, sum.counts.begin(), std::plus());
+  }
+  block_rows.clear();
+  for (auto& [row, sum] : sums) block_rows.push_back(std::move(sum));
+}
+
 }  // namespace
 
 void drop_cold_paths(uint64_t least, Contents& contents) {
@@ -69,13 +83,17 @@ void drop_cold_paths(uint64_t least, Contents& contents) {
   }
   if (sums.empty()) return;
   uint32_t place = rows.back().place;
-  for (auto [key, sum] : sums) {
+  for (auto& [key, sum] : sums) {
     sum.place = ++place;
     sum.parent = key.first;
     sum.function = key.second;
     sum.target = result.size();
     result.push_back(sum);
   }
+  for (uint32_t index = 0; index < rows.size(); ++index) {
+    if (!kept[index]) new_indexes[index] = sums[{other_paths[index], rows[index].function}].target;
+  }
+  move_block_rows(new_indexes, contents.block_rows);
   contents.rows = std::move(result);
   if (contents.header.limit == Limit::kNone) contents.header.limit = Limit::kMaxSize;
 }

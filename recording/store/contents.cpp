@@ -23,6 +23,7 @@ class ContentsReader {
         [&](const RecordView& record, uint64_t offset) { add(record, offset); });
     // Cells count for nodes in any block, so they come last.
     for (const PlacedRecord& chunk : chunks_) add_cells(chunk);
+    for (const PlacedRecord& counts : block_counts_) add_block_counts(counts);
     contents_.functions = std::make_shared<std::vector<Bytes>>(std::move(functions_));
   }
 
@@ -34,6 +35,10 @@ class ContentsReader {
         break;
       case Kind::kCellChunk:
         chunks_.push_back({record, offset});
+        break;
+      case Kind::kBlockCounts:
+      case Kind::kSavedBlockCounts:
+        block_counts_.push_back({record, offset});
         break;
       case Kind::kUnpublished:
       case Kind::kScratch:
@@ -126,10 +131,32 @@ class ContentsReader {
     }
   }
 
+  void add_block_counts(const PlacedRecord& record) {
+    using format::BlockCounts;
+    const size_t words = record.bytes.size() / sizeof(uint64_t);
+    if (words < 2) return;
+    const auto word = [&](size_t index) {
+      return copy_of<uint64_t>(record.bytes.subspan(sizeof(uint64_t) * index));
+    };
+    const auto saved = copy_of<format::SavedBlockCounts>(record.bytes);
+    const bool is_saved = record.kind == Kind::kSavedBlockCounts;
+    // The node of a running process may not have been there yet.
+    const auto row = row_at(is_saved ? saved.node.from(record.offset) : record.offset + record.bytes.size());
+    if (!row) return;
+    BlockRow block_row{*row, is_saved ? saved.phase : copy_of<BlockCounts>(record.bytes).phase};
+    block_row.counts.resize(is_saved ? std::min<size_t>(saved.count, words - 2) : words / 2 - 1);
+    for (size_t index = 0; index < block_row.counts.size(); ++index) {
+      block_row.counts[index] =
+          is_saved ? word(2 + index) : BlockCounts::value(word(words - 1 - index), word(2 + index));
+    }
+    contents_.block_rows.push_back(std::move(block_row));
+  }
+
   Bytes file_;
   Contents& contents_;
   std::vector<uint32_t> row_numbers_;  // From 1, by offset.
   std::vector<PlacedRecord> chunks_;
+  std::vector<PlacedRecord> block_counts_;
   std::vector<Bytes> functions_;
   std::unordered_map<uint64_t, uint32_t> function_numbers_;
 };

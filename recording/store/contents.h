@@ -29,6 +29,13 @@ struct NodeRow {
   [[nodiscard]] uint64_t offset() const { return uint64_t{place} * format::kRecordAlignment; }
 };
 
+// A node's block counters as they stood from the end of `phase` until they next changed.
+struct BlockRow {
+  uint32_t row = 0;
+  uint8_t phase = 0;
+  std::vector<uint64_t> counts{};
+};
+
 struct ThreadPosition {
   uint64_t node = 0;  // An address; 0 if unknown.
   uint64_t external_call = 0;
@@ -37,6 +44,7 @@ struct ThreadPosition {
 struct Contents {
   format::Process header{};
   std::vector<NodeRow> rows;  // In the order of their places.
+  std::vector<BlockRow> block_rows;
   std::shared_ptr<const std::vector<Bytes>>
       functions;                          // Records. An archive's processes share them.
   std::vector<PlacedRecord> records;      // All other kinds, in the order of offsets.

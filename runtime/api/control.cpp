@@ -6,6 +6,7 @@
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/base/warn.h"
+#include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process.h"
 #include "runtime/core/timing.h"
@@ -41,6 +42,7 @@ void always_time_open_calls(Thread& thread) {
 }
 
 Outcome make_change(int level, unsigned long id, const Change& change) {
+  collect_inherited_counts();
   Thread* thread = own_thread();
   if (thread != nullptr) charge(*thread, current_node(*thread));
   if (thread != nullptr && !is_recording(*thread)) always_time_open_calls(*thread);

@@ -26,10 +26,12 @@
 #define NODE_LONGEST 48
 #define NODE_HASH 52
 #define FUNCTION_ID 8
+#define DESCRIPTOR_PARTS 10
 #define TABLE_MASK 8
 #define TABLE_SLOTS 16
 
 #define IS_NO_NODE 1
+#define HAS_LINE_TABLE 64
 #define IS_LINK 16
 #define IS_ALWAYS_TIMED 32
 #define STOPWATCH_SHIFT 8

@@ -2,7 +2,7 @@
 //
 // Enter and exit take in ecx the address of four words in the function's frame: the token, the start
 // time (two), and the descriptor. Enter fills in the first three, and leaves the cursor in ecx.
-// Resume takes the function's cell in ecx.
+// Resume takes the function's cell in ecx, and returns it there.
 //
 // All else survives but the flags, so that the hooks make a function save few registers. Older code
 // keeps the stack aligned to only 4 bytes, so each thunk aligns it.
@@ -61,6 +61,7 @@ BEGIN_THUNK __callcap_resume_v2
   subl $12, %esp
   pushl %ecx
   call callcap_resume
+  movl %eax, %ecx
 END_THUNK __callcap_resume_v2
 
 // For hooks of version 1, which take a token in ecx.

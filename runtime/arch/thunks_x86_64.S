@@ -2,7 +2,7 @@
 //
 //   enter   in:  r11 descriptor            out: r11 token, r10 start, rax cursor
 //   exit    in:  r11 token, r10 start      changes: r10, r11
-//   resume  in:  r11 cell                  changes: r11
+//   resume  in:  r11 cell                  out: r11 cell
 //
 // All else survives but the flags: arguments on the way in, return values on the way out. The code
 // behind uses no vector or x87 register, so it needs no aligned stack either.
@@ -82,6 +82,8 @@
 FUNCTION __callcap_enter_v2
   SAVE rdi, rsi, rdx, rcx
   CURSOR_IF_IT_ONLY_TIMES
+  testb $HAS_LINE_TABLE, DESCRIPTOR_PARTS(%r11)
+  jnz 2f
   REQUIRE_OWN_NODE rsi
   movq %rsi, %r10
   TO_TARGET r10
@@ -200,6 +202,7 @@ FUNCTION __callcap_resume_v2
   SAVE rax, rdi, rsi, rdx, rcx, r8, r9, r10
   movq %r11, %rdi
   call callcap_resume
+  movq %rax, %r11
   RESTORE r10, r9, r8, rcx, rdx, rsi, rdi, rax
   ret
 END __callcap_resume_v2

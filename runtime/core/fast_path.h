@@ -20,6 +20,9 @@ inline void point_at_row(Cell& cell, const Cell* row) {
   store(cell.row, static_cast<int32_t>(bytes / intptr_t{abi::kRowUnit}));
 }
 
+// Then its cells lead to the node itself, and never become current.
+inline bool has_line_table(const Node& node) { return node.function.get()->block_counters != 0; }
+
 // Lets the inline hooks count calls of `callee` from `from` until the thread's stamp is no longer
 // `stamp`, which was read before `recording`. Null if the call has to do without a cell for now.
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "recording/shared/clock.h"
+#include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/threads.h"
@@ -40,8 +41,9 @@ void in_forked_child() {
     for (size_t index = 0; index < sizeof process; ++index)
       reinterpret_cast<char*>(&process)[index] = 0;
   }
-  if (ancestor != nullptr) let_go_of_ancestor(*ancestor);
   ThreadState& state = local();
+  if (ancestor != nullptr && let_go_of_ancestor(*ancestor))
+    inherit_block_counts(*const_cast<format::Process*>(ancestor), *state.thread, *state.current_at_fork);
   newborn_cursor.current.set(state.current_at_fork);
   newborn_cursor.stamp = new_stamp();
   state.thread = &dormant_thread;

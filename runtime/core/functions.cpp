@@ -27,6 +27,7 @@ Callee described_by(const abi::Descriptor& descriptor) {
           .name = descriptor.find(Part::kName),
           .file = descriptor.find(Part::kFile),
           .signature = descriptor.find(Part::kSignature),
+          .line_table = descriptor.find(Part::kLineTable),
           .qualified_name = descriptor.find(
               descriptor.has(Part::kQualifiedName) ? Part::kQualifiedName : Part::kName),
           .line = static_cast<uint32_t>(descriptor.word(Part::kLine)),
@@ -34,12 +35,24 @@ Callee described_by(const abi::Descriptor& descriptor) {
           .descriptor = &descriptor};
 }
 
+// The first number of a line table, which is written as one more.
+uint16_t block_counters_in(const char* line_table) {
+  uint32_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    const auto byte = static_cast<unsigned char>(*line_table++);
+    number |= (byte & 127U) << shift;
+    if (byte < 128) return static_cast<uint16_t>(number);
+  }
+}
+
 Callee described_by(const Function& function) {
+  const char* external_calls = next_string(next_string(next_string(function.strings())));
   return {.id = function.id,
           .name = function.strings(),
           .file = next_string(function.strings()),
           .signature = next_string(next_string(function.strings())),
-          .external_calls = next_string(next_string(next_string(function.strings()))),
+          .external_calls = external_calls,
+          .line_table = next_string(external_calls),
           .line = function.line,
           .flags = function.flags,
           .code_begin = function.code_begin.get(),
@@ -55,6 +68,7 @@ void for_each_string(const Callee& callee, Visit visit) {
     visit(callee.descriptor->find(abi::Part::kExternalCalls, index),
           index + 1 < calls ? ',' : '\0');
   if (calls == 0) visit(callee.external_calls, '\0');
+  visit(callee.line_table, '\0');
 }
 
 }  // namespace
@@ -83,6 +97,7 @@ Function* intern_function(Thread& thread, const Callee& given, Need need) {
     for_each_collector(&Collector::judge_function,
                        [&](auto judge) { function->flags |= judge(callee.qualified_name); });
   }
+  function->block_counters = block_counters_in(callee.line_table);
   function->strings_offset = sizeof(Function);
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);

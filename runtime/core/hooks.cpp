@@ -4,6 +4,7 @@
 #include "runtime/core/hooks.h"
 
 #include "recording/shared/changes.h"
+#include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/fork.h"
@@ -118,7 +119,7 @@ bool has_proved_short(Thread& thread, Node& node) {
   const bool wants_cell = node.heat >= kCallsToProveHot && node.heat != kNeverGetsCell;
   if (Cell* cell = wants_cell ? arm_call(thread, from, node, recording, stamp) : nullptr) {
     count_in(*cell);
-    thread.cursor.current.set(cell);
+    thread.cursor.current.set(has_line_table(node) ? &as_cell(node) : cell);
     return;
   }
   if (recording) node.flags |= Node::kUntimedInThunk;
@@ -200,6 +201,13 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
     function->short_calls = is_short ? function->short_calls + 1 : 0;
 }
 
+bool is_close_below(const Node& node, const Node& ancestor) {
+  const Node* above = &node;
+  for (int left = 8; left > 0 && above != nullptr && above != &ancestor; --left)
+    above = above->parent.get();
+  return above == &ancestor;
+}
+
 // A jump or an exception has ended the external calls that the innermost frames were making.
 void forget_external_calls(Cell& current) {
   current.external_call = 0;
@@ -223,7 +231,7 @@ void count_lost_call(Thread* thread) {
 
 namespace {
 
-[[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
+[[gnu::always_inline]] inline Cursor* enter_path(const abi::Descriptor* callee, const char* hook_address,
                                            Entry* entry) {
   ThreadState& state = local();
   if (!follows_tree(state) && enter_without_tree(state, *callee, *entry)) [[unlikely]] {
@@ -247,6 +255,24 @@ namespace {
     *entry = enter_timed(thread, from, caller, *node, charge(thread, caller));
   }
   return &thread.cursor;
+}
+
+[[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
+                                           Entry* entry) {
+  Cursor* cursor = enter_path(callee, hook_address, entry);
+  if (!callee->has(abi::Part::kLineTable)) [[likely]] {
+    return cursor;
+  }
+  // The function will take what is current for its node.
+  const ThreadState& state = local();
+  if (follows_tree(state)) {
+    Node& node = node_of(*cursor->current.get());
+    if (node.function.get() != nullptr) {
+      prepare_block_counts(*state.thread, node);
+      return cursor;
+    }
+  }
+  return (entry->token & abi::kExitNeedsThunk) != 0 ? &cursor_with_spare_counters() : cursor;
 }
 
 // An exception leaves a function this way even if its entry was not timed.
@@ -308,7 +334,7 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   Thread* thread = thread_if_it_only_times();
   auto* from =
       thread != nullptr ? reinterpret_cast<Node*>(thread->cursor.current.pointer) : nullptr;
-  if (from == nullptr || !is_own_node(*thread, *from))
+  if (from == nullptr || !is_own_node(*thread, *from) || callee->has(abi::Part::kLineTable))
     return enter_in_general(callee, hook_address, entry);
   Node& caller = target_of(*from);
   Node* node = find_callee(caller, callee->id);
@@ -342,10 +368,11 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
 }
 
 // Control is back in a function by some way that skipped exits: unwinding, longjmp, a fiber switch.
-extern "C" void callcap_resume(Cell* cell) {
+// Returns the cell that the function should use from now on.
+extern "C" Cell* callcap_resume(Cell* cell) {
   const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
   Thread* thread = is_idle ? nullptr : thread_for_hooks(local());
-  if (thread == nullptr) return;
+  if (thread == nullptr) return cell;
   Cell& current = current_cell(*thread);
   Cell& own = own_cell(*thread, *cell);
   own.external_call = 0;
@@ -354,6 +381,9 @@ extern "C" void callcap_resume(Cell* cell) {
     charge(*thread, target_of(node_of(current)));
   }
   thread->cursor.current.set(&own);
+  // A fiber's calls were on no current path while it was suspended.
+  if (!is_close_below(node_of(current), node_of(own))) prepare_open_block_counts(*thread, *thread);
+  return have_same_function(node_of(own), node_of(*cell)) ? &own : cell;
 }
 
 }  // namespace callcap::runtime

@@ -8,15 +8,23 @@ namespace {
 
 struct alignas(64) IdleRow {
   Cursor cursor;
+  uint64_t block_counters[abi::kMostBlockCounters];
   Cell cells[abi::kColumns];
 };
 
 // Threads that share one only slow each other down.
-constexpr uint32_t kIdleRows = 256;
+constexpr uint32_t kIdleRows = 64;
 constinit IdleRow idle_rows[kIdleRows] = {};
 constinit uint32_t idle_threads = 0;
 
+constinit Cursor spare_cursor{};
+
 }  // namespace
+
+Cursor& cursor_with_spare_counters() {
+  spare_cursor.current.set(idle_rows[0].cells);
+  return spare_cursor;
+}
 
 Cursor& go_idle(const abi::Descriptor& callee) {
   auto* row = reinterpret_cast<IdleRow*>(local().cursor);

@@ -6,6 +6,9 @@
 
 namespace callcap::runtime {
 
+// For a call that has no node. What is current in it has room for any function's block counters.
+Cursor& cursor_with_spare_counters();
+
 // Also mends the cell that made this call of `callee` miss, if one did.
 Cursor& go_idle(const abi::Descriptor& callee);
 

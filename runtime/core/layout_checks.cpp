@@ -28,6 +28,8 @@ static_assert(offsetof(Function, id) == FUNCTION_ID && offsetof(CalleeTable, mas
 static_assert(Cell::kInChunk == IS_NO_NODE && Node::kLink == IS_LINK &&
               Node::kAlwaysTimed == IS_ALWAYS_TIMED &&
               format::stopwatch::kShift == STOPWATCH_SHIFT);
+static_assert(offsetof(abi::Descriptor, parts) == DESCRIPTOR_PARTS &&
+              1U << static_cast<int>(abi::Part::kLineTable) == HAS_LINE_TABLE);
 static_assert(offsetof(ProcessState, header) == 0);
 
 }  // namespace callcap::runtime

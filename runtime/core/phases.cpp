@@ -1,6 +1,7 @@
 #include "runtime/core/phases.h"
 
 #include "recording/shared/switches.h"
+#include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process.h"
 #include "runtime/core/records.h"
@@ -29,6 +30,8 @@ bool save_thread(Thread& own, Thread& thread, uint32_t phase) {
 }
 
 }  // namespace
+
+bool has_marks() { return load(per_process<MarkedPhases>().count) != 0; }
 
 void note_unsaved(uint32_t phase) {
   uint32_t& first = process.header->first_lost_phase;
@@ -65,11 +68,13 @@ void save_node(Thread& thread, Node& node) {
 
 uint32_t begin_phase(Thread& thread) {
   if (fetch_add(per_process<MarkedPhases>().count, 1) >= kMaxPhases) return 0;
+  collect_inherited_counts();
   const uint32_t phase = next_phase(*process.header);
   bool is_saved = phase != 0;
   own_process_view().for_each_thread([&](Thread& one) {
     is_saved = is_saved && save_thread(thread, one, phase);
     leave_fast_path(one);
+    prepare_open_block_counts(thread, one);
   });
   return is_saved ? phase : 0;
 }

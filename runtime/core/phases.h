@@ -14,6 +14,8 @@ void save_node(Thread& thread, Node& node);
   }
 }
 
+bool has_marks();
+
 // Says that the marks after `phase` cannot bound a range.
 void note_unsaved(uint32_t phase);
 

@@ -9,6 +9,7 @@
 #include "runtime/base/guards.h"
 #include "runtime/base/seccomp.h"
 #include "runtime/base/warn.h"
+#include "runtime/core/block_counts.h"
 #include "runtime/core/calibrate.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/configure.h"
@@ -63,6 +64,7 @@ void begin_program(format::Process& header) {
 }
 
 void end_process(abi::Ending ending, int status) {
+  if (ending != abi::Ending::kUnknown) collect_inherited_counts();
   // A vfork child shares its parent's memory, and must not end its parent's recording.
   format::Process* header = process.header;
   const uint32_t pid = sys::pid();

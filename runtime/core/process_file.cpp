@@ -52,6 +52,8 @@ struct OwnFile {
 // A forked child needs its parent's for a moment.
 constinit text::Path file_path{nullptr};
 
+constinit bool is_short_of_addresses = false;
+
 OwnFile& own_file() { return per_process<OwnFile>(); }
 
 SpaceUse space_use_for(Need need) {
@@ -64,7 +66,9 @@ size_t budget() { return smaller(config.budget, process.capacity); }
 Capacity plan_capacity(uint64_t wanted) {
   Capacity capacity{.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
   // Most of a limited address space is the program's.
-  capacity.lower_to(sys::soft_limit(RLIMIT_AS) / 16, Limit::kAddressSpace);
+  const uint64_t addresses = sys::soft_limit(RLIMIT_AS);
+  is_short_of_addresses = sizeof(void*) == 4 || addresses != UINT64_MAX;
+  capacity.lower_to(addresses / 16, Limit::kAddressSpace);
   return capacity;
 }
 
@@ -168,7 +172,7 @@ format::Process* create_shared() {
   return header;
 }
 
-// A process that records nothing still follows its paths: that keeps its hooks on the fast path.
+// A process that records nothing still needs a header, for the API and its threads.
 format::Process* create_private() {
   Capacity capacity = plan_capacity(smaller(config.budget, kPrivateCapacity));
   format::Process* header = map_largest(capacity);
@@ -247,16 +251,31 @@ size_t room_for_extras() {
   return smaller(budget() / 2 - load(own_file().used_by_extras), left / 3 * 2);
 }
 
-void let_go_of_ancestor(const format::Process& ancestor) {
+// A private mapping shows the parent's later writes, so a row that the child follows may lie in what
+// the parent has added since. That part must stay readable, unless the copy is made at once.
+bool let_go_of_ancestor(const format::Process& ancestor) {
   static constinit const format::Process* released = nullptr;
-  if (exchange(released, &ancestor) == &ancestor) return;
-  const size_t kept =
-      round_down_to_page(static_cast<size_t>(load(ancestor.used)) + sys::kPageSize - 1);
-  if (kept < ancestor.capacity)
-    sys::unmap(reinterpret_cast<const char*>(&ancestor) + kept,
-               static_cast<size_t>(ancestor.capacity) - kept);
+  static constinit bool is_private = false;
+  if (exchange(released, &ancestor) == &ancestor) return is_private;
+  const auto whole_pages = [](uint64_t size) {
+    return round_down_to_page(static_cast<size_t>(size) + sys::kPageSize - 1);
+  };
+  const char* start = reinterpret_cast<const char*>(&ancestor);
+  const size_t kept = whole_pages(load(ancestor.used));
+  const auto capacity = static_cast<size_t>(ancestor.capacity);
   const sys::File file(file_path.c_str(), O_RDONLY | O_NOFOLLOW);
-  if (file.error() == 0) file.map_at(&ancestor, kept, MAP_PRIVATE | MAP_NORESERVE);
+  is_private = file.error() == 0 &&
+               file.map_at(start, kept, MAP_PRIVATE | MAP_NORESERVE | (is_short_of_addresses ? MAP_POPULATE : 0));
+  if (!is_private) return false;
+  struct {
+    char before[offsetof(format::Process, used)];
+    uint64_t used;
+  } now{{}, capacity};
+  if (is_short_of_addresses) file.read_at_start(&now, sizeof now);
+  const size_t reachable = smaller(whole_pages(now.used), capacity);
+  if (kept < reachable) sys::map_zeroes_at(start + kept, reachable - kept);
+  if (reachable < capacity) sys::unmap(start + reachable, capacity - reachable);
+  return true;
 }
 
 void trim_process_file() {

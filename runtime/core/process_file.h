@@ -27,8 +27,8 @@ format::Record* allocate_block(size_t size, Need need);
 // These two need no lock.
 size_t room_for_extras();
 // Open frames point into an ancestor's file and note their external calls there, so a forked child
-// keeps what is in use of it, as a private copy.
-void let_go_of_ancestor(const format::Process& ancestor);
+// keeps what is in use of it, as a private copy. Returns false if it has to stay shared.
+bool let_go_of_ancestor(const format::Process& ancestor);
 
 // Cuts the sparse file to what is in use, so that copying it is cheap. It can still grow.
 void trim_process_file();

@@ -2,6 +2,7 @@
 // same path meanwhile, it gets two nodes, which readers merge.
 #include "runtime/core/tree.h"
 
+#include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/process.h"
@@ -16,11 +17,12 @@ bool is_root(const Node& node) { return node.parent.get() == nullptr; }
 // With a `target` it is a link.
 Node* add_node(Thread& thread, Node& caller, Function& function, uint8_t flags, Node* target,
                Need need) {
-  Node* node = make_room_for_callee(thread, caller, need) ? allocate<Node>(thread, need) : nullptr;
+  Node* node = make_room_for_callee(thread, caller, need) ? allocate_node(thread, function, need) : nullptr;
   if (node == nullptr) return nullptr;
   if ((function.flags & (abi::kStartsHere | abi::kStopsHere)) != 0) flags |= Node::kAlwaysTimed;
   node->callees.set(target);
   publish_node(thread, *node, &caller, &function, flags | (target != nullptr ? Node::kLink : 0));
+  if (target != nullptr || &caller == thread.other_paths.get()) note_folded_path(thread, *node);
   add_callee(caller, *node);
   return node;
 }
@@ -82,7 +84,9 @@ Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee) {
   const bool has_path =
       &caller != other_paths && caller.parent.get() != other_paths && !load(process.low_on_memory);
   Node* node = has_path ? add_path(thread, caller, callee) : nullptr;
-  return node != nullptr ? node : find_or_add_other_path(thread, callee);
+  if (node != nullptr) return node;
+  note_folded_path(thread, caller);
+  return find_or_add_other_path(thread, callee);
 }
 
 Node& adopt_path(Thread& thread, const Node& foreign) {

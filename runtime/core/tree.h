@@ -8,6 +8,11 @@ namespace callcap::runtime {
 
 inline Node& target_of(Node& node) { return node.is(Node::kLink) ? *node.callees.get() : node; }
 
+inline bool have_same_function(const Node& a, const Node& b) {
+  return a.function.get() != nullptr && b.function.get() != nullptr &&
+         a.function.get()->id == b.function.get()->id;
+}
+
 // The node that counts calls of `callee` from `caller`: a child, a link to where the recursion
 // folds, or an entry under "[other paths]". Null if there is no memory for any of those.
 Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee);

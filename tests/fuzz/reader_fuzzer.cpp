@@ -40,7 +40,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
   const std::optional<reader::Decoded> decoded =
       reader::decode({bytes.substr(0, samples), bytes.substr(samples)}, builder.names().functions);
   if (!decoded) return 0;
-  builder.add(analysis::interpret(decoded->process, builder.names(), true));
+  builder.add(analysis::interpret(decoded->process, builder.names(), {true, true}));
   Profile profile = std::move(builder).finish();
   analysis::add_warnings(profile);
   show(profile);

@@ -9,7 +9,7 @@ Metric metric_for(const reader::RawCounter& counter) {
   std::string name = counter.name;
   constexpr std::string_view kOurs[] = {"time",    "calls",       "total",  "self",
                                         "longest", "wait",        "allocs", "bytes",
-                                        "live",    "live_blocks", "samples"};
+                                        "live",    "live_blocks", "samples", "work", "self_work"};
   if (std::ranges::count(kOurs, name) != 0) name += " (counter)";
   return {.name = name,
           .unit = name == "task-clock" ? Unit::kTime : Unit::kCount,

@@ -19,6 +19,7 @@ CallTree difference(const CallTree& earlier, const CallTree& later_paths) {
     values.self_ns = less(values.self_ns, before.self_ns);
     if (values.longest_ns <= before.longest_ns) values.longest_ns = 0;
     values.extras -= before.extras;
+    values.lines -= before.lines;
   }
   std::vector<bool> active(later.size());
   for (PathIndex index = later.size() - 1; index > 0; --index) {
@@ -42,7 +43,7 @@ void subtract(const ProcessProfile& earlier, ProcessProfile& later) {
     later.trees[index] = difference(earlier.trees[index], later.trees[index]);
     for (const auto field :
          {&Thread::calls, &Thread::total_ns, &Thread::hook_ns, &Thread::removed_ns,
-          &Thread::sampled_ns, &Thread::samples, &Thread::queued_ns}) {
+          &Thread::sampled_ns, &Thread::samples, &Thread::queued_ns, &Thread::running_ns, &Thread::ns_without_work, &Thread::calls_without_work}) {
       later.threads[index].*field =
           less(later.threads[index].*field, earlier.threads[index].*field);
     }

@@ -9,6 +9,8 @@
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/stalls.h"
 #include "tools/analysis/waits.h"
+#include "tools/analysis/work.h"
+#include "tools/model/code.h"
 #include "tools/model/frame_filter.h"
 
 namespace callcap::analysis {
@@ -92,6 +94,19 @@ void add_waits(const std::vector<TimeShare>& shares, const RawProcess& raw,
   }
 }
 
+void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess& raw,
+                       const std::vector<PathIndex>& paths, Profile& names, std::vector<CallTree>& trees) {
+  for (const LibraryCalls& one : calls) {
+    if (paths[one.node] == CallTree::kRoot) continue;
+    Values row;
+    row.calls = one.calls;
+    row.is_library = true;
+    trees[raw.nodes[one.node].thread].append(
+        paths[one.node],
+        names.functions.intern({.symbol = one.symbol, .file = "", .library = Function::kUnknownLibrary}), row);
+  }
+}
+
 // Paths through which nothing was recorded are left out. Returns each node's path.
 std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Values>& values,
                                    std::optional<size_t> allocs, ProcessProfile& result) {
@@ -163,7 +178,7 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
 
 }  // namespace
 
-ProcessProfile interpret(const RawProcess& raw, Profile& names, bool with_library_rows) {
+ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details) {
   const FunctionTable& functions = names.functions;
   std::vector<Metric>& metrics = names.extra_metrics;
   const Lifetime lifetime = find_lifetime(raw);
@@ -175,13 +190,19 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, bool with_librar
   result.trees.resize(raw.threads.size());
   std::vector<Values> values = compute_values(raw, lifetime, result.threads);
   add_extra_values(raw, metrics, values);
+  const std::vector<LibraryCalls> library_calls = add_work(raw, names, details.lines, values);
+  for (const reader::RawBlockCounts& counts : raw.block_counts) result.compiler_flags.insert(counts.code->flags);
   const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
   const std::vector<PathIndex> paths = build_trees(
       raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
+  std::vector<TimeShare> shares;
   if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
     result.stalls = find_stalls(raw, paths, result.trees);
-    add_waits(estimate_waits(raw, values), raw, paths, with_library_rows, names, result.trees);
+    shares = estimate_waits(raw, values);
+    add_waits(shares, raw, paths, details.library_rows, names, result.trees);
   }
+  measure_missing_work(raw, values, shares, result.threads);
+  if (details.library_rows) add_library_calls(library_calls, raw, paths, names, result.trees);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     Thread& thread = result.threads[index];

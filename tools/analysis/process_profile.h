@@ -14,11 +14,18 @@ struct ProcessProfile {
   std::vector<CallTree> trees;  // By thread. They may hold a path twice.
   std::vector<Mark> marks;
   std::set<std::string> compilers;
+  std::set<std::string> compiler_flags;
   Collected collected;
   std::vector<Stall> stalls;
 };
 
+// What takes time and memory, and only some commands need.
+struct Details {
+  bool library_rows = false;
+  bool lines = false;
+};
+
 // Adds new metrics and library rows to `names`.
-ProcessProfile interpret(const RawProcess& raw, Profile& names, bool with_library_rows);
+ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details);
 
 }  // namespace callcap::analysis

@@ -74,6 +74,7 @@ void ProfileBuilder::add(ProcessProfile process) {
   }
   profile_.collected.add(std::move(process.collected), indexes);
   profile_.compilers.merge(process.compilers);
+  profile_.compiler_flags.merge(process.compiler_flags);
   profile_.processes.push_back(std::move(process.process));
 }
 

@@ -18,7 +18,7 @@ std::vector<TimeShare> estimate_waits(const RawProcess& raw, const std::vector<V
     shares.back().library_function = {
         .symbol = samples.external_call,
         .file = "",
-        .library = samples.library.empty() ? "no hooks" : samples.library};
+        .library = samples.library.empty() ? Function::kUnknownLibrary : samples.library};
   }
   return shares;
 }

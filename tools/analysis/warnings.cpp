@@ -200,6 +200,8 @@ void add_warnings(Profile& profile) {
   warnings.about_threads();
   warnings.about_precision();
   add_collector_warnings(profile);
+  if (const std::string missing = profile.describe_missing_work(); !missing.empty() && profile.has_metric("work"))
+    profile.notes.push_back(missing);
 }
 
 }  // namespace callcap::analysis

@@ -36,6 +36,7 @@ struct Filters {
   Patterns processes;
   std::string between;
   bool library_rows = false;
+  bool lines = false;  // Set by the commands that show them.
   FrameFilterOptions frames;
   PruningOptions pruning;
 };
@@ -49,6 +50,8 @@ struct TextOptions {
 struct ReportOptions {
   std::string directory;
   std::string view = "tree";
+  Words source_maps;
+  bool call_sites = false;
   TextOptions text;
   Filters filters;
 };
@@ -77,6 +80,7 @@ struct DiffOptions {
   std::string new_directory;
   std::string format = "text";
   Words rules;
+  bool literal = false;
   TextOptions text;
   Filters filters;
 };

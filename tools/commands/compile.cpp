@@ -15,7 +15,7 @@ int compile(const char* clang, const Words& arguments) {
   const auto append = [&](const Words& words) {
     command.insert(command.end(), words.begin(), words.end());
   };
-  const Words compile_flags = toolchain::compile_flags(invocation);
+  const Words compile_flags = toolchain::compile_flags(invocation, true);
   if (invocation.has_inputs) append(compile_flags);
   append(invocation.clang_arguments);
   if (invocation.links) append(toolchain::allowed_to_go_unused(toolchain::link_flags(invocation)));

@@ -43,6 +43,7 @@ void print(const Verdict& verdict, views::Page& page) {
   }
   if (!verdict.obstacle.empty()) {
     page.say(fmt::format("NOT JUDGED '{}'", verdict.rule), views::Tone::kBad);
+    if (page.layout() == views::Layout::kMarkdown) page.say(verdict.obstacle);
   } else if (count == 0) {
     page.say(fmt::format("ok '{}'", verdict.rule), views::Tone::kGood);
   }
@@ -56,8 +57,10 @@ int diff(const DiffOptions& options) {
   std::vector<compare::Rule> rules;
   std::ranges::transform(options.rules, std::back_inserter(rules), compare::Rule::parse);
 
+  Patterns named;
+  for (const compare::Rule& rule : rules) named.push_back(rule.scope);
   auto [old_profile, new_profile] =
-      load_pair(options.old_directory, options.new_directory, options.filters);
+      load_pair(options.old_directory, options.new_directory, options.filters, options.literal, named);
   describe_pruning(options.filters.pruning, new_profile);
   const compare::Comparison comparison(old_profile, new_profile);
   std::vector<Verdict> verdicts;
@@ -70,9 +73,13 @@ int diff(const DiffOptions& options) {
   const auto write = [&](std::ostream& out) {
     views::Page page(out, options.text.table ? views::Layout::kTabSeparated : layout,
                      options.text.width);
-    views::print_diff(comparison, options.old_directory + " -> " + options.new_directory, shown,
-                      page);
-    for (const Verdict& verdict : verdicts) print(verdict, page);
+    const auto print_verdicts = [&] {
+      for (const Verdict& verdict : verdicts) print(verdict, page);
+    };
+    // A comment is read from the top, and a terminal from the bottom.
+    if (page.layout() == views::Layout::kMarkdown) print_verdicts();
+    views::print_diff(comparison, options.old_directory + " -> " + options.new_directory, shown, page);
+    if (page.layout() != views::Layout::kMarkdown) print_verdicts();
   };
   write_output("", write, status);
   for (const Verdict& verdict : verdicts) {

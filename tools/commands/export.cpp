@@ -13,12 +13,13 @@ struct Format {
   void (*write)(const Profile&, const Metric&, std::ostream&);
   Grouping grouping;
   bool has_trace = false;
+  bool has_lines = false;
 };
 
 constexpr Format kFormats[] = {
     {"folded", exports::write_folded, Grouping::kAllInOne},
-    {"pprof", exports::write_pprof, Grouping::kFirstThreadsApart},
-    {"callgrind", exports::write_callgrind, Grouping::kAllInOne},
+    {"pprof", exports::write_pprof, Grouping::kFirstThreadsApart, false, true},
+    {"callgrind", exports::write_callgrind, Grouping::kAllInOne, false, true},
     {"speedscope", exports::write_speedscope, Grouping::kFirstThreadsApart},
     {"json", exports::write_json, Grouping::kEachThread, true},
     {"chrome", exports::write_chrome, Grouping::kAllInOne, true}};
@@ -33,8 +34,10 @@ int export_profile(const ExportOptions& options) {
       isatty(STDOUT_FILENO) != 0) {
     throw Failure("pprof is a binary format; give -o FILE, or redirect the output");
   }
+  Filters filters = options.filters;
+  filters.lines = format.has_lines;
   Profile profile =
-      load_filtered(options.directory, options.filters, format.grouping, format.has_trace);
+      load_filtered(options.directory, filters, format.grouping, format.has_trace);
   if (format.write == exports::write_chrome && !profile.has_option(kCallTrace)) {
     constexpr const char* kAdvice =
         "this recording has no trace of calls; record with --prof calltrace";

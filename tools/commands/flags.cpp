@@ -24,7 +24,7 @@ int flags(const FlagsOptions& options) {
   const auto append = [&](const Words& more) {
     std::ranges::transform(more, std::back_inserter(words), shell_quoted);
   };
-  if (options.compile) append(toolchain::compile_flags(invocation));
+  if (options.compile) append(toolchain::compile_flags(invocation, false));
   if (options.link) append(toolchain::link_flags(invocation));
   write_output("", [&](std::ostream& out) { out << fmt::format("{}\n", fmt::join(words, " ")); });
   return 0;

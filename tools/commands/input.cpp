@@ -3,12 +3,14 @@
 #include "recording/store/find.h"
 #include "tools/commands/choices.h"
 #include "tools/compare/alignment.h"
+#include "tools/compare/refactorings.h"
+#include "tools/model/inlined.h"
 
 namespace callcap::commands {
 
 Selection select(const std::string& directory, const Filters& filters) {
   Selection selection(filters.threads, filters.processes);
-  selection.wants_library_rows = filters.library_rows;
+  selection.details = {.library_rows = filters.library_rows, .lines = filters.lines || filters.frames.inlined};
   if (filters.between.empty()) return selection;
   const std::filesystem::path path = recording::find_recording(directory);
   selection.ranges = find_ranges(
@@ -24,6 +26,7 @@ Profile load_unfiltered(const std::string& directory, const Filters& filters, Gr
       load_profile(recording::find_recording(directory), grouping, std::move(selection));
   if (!filters.between.empty())
     profile.filters.push_back("--between " + shell_quoted(filters.between));
+  if (filters.frames.inlined) show_inlined_calls(profile);
   return profile;
 }
 
@@ -35,11 +38,15 @@ Profile load_filtered(const std::string& directory, const Filters& filters, Grou
 }
 
 std::pair<Profile, Profile> load_pair(const std::string& old_directory,
-                                      const std::string& new_directory, const Filters& filters) {
+                                      const std::string& new_directory, Filters filters, bool literal, Patterns named) {
+  filters.lines = true;
   std::pair<Profile, Profile> pair{
       load_unfiltered(old_directory, filters, Grouping::kByThreadName),
       load_unfiltered(new_directory, filters, Grouping::kByThreadName)};
   compare::share_functions(pair.first, pair.second);
+  for (const Patterns* more : {&filters.frames.focus, &filters.frames.hide, &filters.frames.only, &filters.frames.collapse})
+    named.insert(named.end(), more->begin(), more->end());
+  if (!literal) compare::undo_refactorings(named, pair.first, pair.second);
   for (Profile* profile : {&pair.first, &pair.second})
     FrameFilter(filters.frames, *profile).apply(*profile);
   return pair;

@@ -35,8 +35,13 @@ void require_sampler(const Source& source, views::Options& /*shown*/) {
 }
 
 void take_focus(const Source& source, views::Options& shown) {
-  shown.focus = source.frames.take_focus();
+  shown.focus = source.frames.focused();
+  source.frames.forget_focus();
+  if (shown.call_sites && !source.profile.has_metric("work"))
+    throw Failure("--call-sites needs line counts; {}", how_to_record("work"));
 }
+
+void note_focus(const Source& source, views::Options& shown) { shown.focus = source.frames.focused(); }
 
 // In a second pass, because the filters need the names of the whole recording.
 void measure_spread(const Source& source, views::Options& shown) {
@@ -91,12 +96,14 @@ struct View {
   void (*prepare)(const Source&, views::Options&) = nullptr;
   const char* needed_option = nullptr;
   bool needs_trace = false;
+  bool needs_lines = false;
 };
 
 constexpr View kViews[] = {
     {"tree", views::print_tree, Grouping::kByFirstFunction},
     {"flat", views::print_flat},
     {.name = "callers", .print = views::print_callers, .prepare = take_focus},
+    {.name = "source", .print = views::print_source, .prepare = note_focus, .needs_lines = true},
     {"threads", views::print_threads, Grouping::kEachThread},
     {.name = "ranks", .print = views::print_ranks, .prepare = measure_spread},
     {.name = "marks", .print = views::print_marks, .prepare = summarize_phases},
@@ -118,7 +125,13 @@ int report(const ReportOptions& options) {
   const View& view = choose(kViews, "--view", options.view);
   views::Options shown = view_options(options.text, options.filters);
   const std::string directory = recording::find_recording(options.directory);
-  Profile profile = load_unfiltered(directory, options.filters, view.grouping, view.needs_trace);
+  shown.call_sites = options.call_sites;
+  shown.sources = SourceFiles(options.source_maps);
+  if (options.call_sites && view.print != views::print_callers)
+    throw Failure("--call-sites splits the callers of a function; add --view callers");
+  Filters filters = options.filters;
+  filters.lines = view.needs_lines || options.call_sites;
+  Profile profile = load_unfiltered(directory, filters, view.grouping, view.needs_trace);
   if (view.needed_option != nullptr) require_option(profile, view.needed_option);
   FrameFilter frames(options.filters.frames, profile);
   if (view.prepare != nullptr) view.prepare({directory, options.filters, frames, profile}, shown);

@@ -139,6 +139,11 @@ std::vector<std::string> Comparison::warnings() const {
         "the compilers differ ({} -> {}), so other calls may be inlined; build both alike",
         fmt::join(old_profile.compilers, ", "), fmt::join(new_profile.compilers, ", ")));
   }
+  if (old_profile.compiler_flags != new_profile.compiler_flags && !old_profile.compiler_flags.empty() &&
+      !new_profile.compiler_flags.empty()) {
+    all.push_back(fmt::format("the compiler's flags differ ({} -> {}), and so does the work; build both alike",
+        fmt::join(old_profile.compiler_flags, ", "), fmt::join(new_profile.compiler_flags, ", ")));
+  }
   for (const std::string& warning : old_profile.warnings) {
     all.push_back(std::ranges::count(new_profile.warnings, warning) != 0 ? warning
                                                                          : "old: " + warning);

@@ -1,13 +1,16 @@
 #include "tools/compare/verdict.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
 #include "support/failure.h"
 #include "support/strings.h"
+#include "tools/compare/blame.h"
 #include "tools/compare/measures.h"
 #include "tools/compare/whole_runs.h"
+#include "tools/model/call_sites.h"
 #include "tools/model/patterns.h"
 #include "tools/model/sort_key.h"
 
@@ -19,7 +22,22 @@ struct Tally {
   double after = 0;
   PathIndex most_changed = CallTree::kRoot;
   double largest_change = -1;
+  double own_change = 0;  // Without its callees.
+  std::array<bool, 2> is_on_side{};
 };
+
+constexpr size_t kMostBlamed = 10;
+
+// A gate that cannot see most of a run would pass its regressions.
+void require_work(const Profile& profile) {
+  const bool lacks_much = profile.has_times()
+      ? profile.sum_over_threads(&Thread::ns_without_work) > profile.sum_over_threads(&Thread::running_ns) / 2
+      : profile.sum_over_threads(&Thread::calls_without_work) != 0;
+  if (!lacks_much) return;
+  throw Failure("{}; build that code with --callcap-lines too{}", profile.describe_missing_work(),
+                profile.has_times() ? ", or judge its calls or its time"
+                                    : ", or record in mode adaptive to show that it takes little time");
+}
 
 SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try {
   const std::string word = lowercase(rule.metric);
@@ -27,7 +45,10 @@ SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try 
     return {profile.metric_named("time"),
             word == "self" ? SortKey::Scope::kSelf : SortKey::Scope::kTotal};
   }
-  return SortKey::named(rule.metric, profile, SortKey::Scope::kSelf);
+  SortKey key = SortKey::named(rule.metric, profile, SortKey::Scope::kSelf);
+  if (key.metric.name == "work") require_work(profile);
+  if (word == "work") key.scope = SortKey::Scope::kTotal;
+  return key;
 } catch (const Failure& failure) {
   throw Failure("{}: {}", which, failure.what());
 }
@@ -37,15 +58,14 @@ std::vector<bool> paths_in_scope(const Rule& rule, const Comparison& comparison,
                                  bool star_includes_caller) {
   const Profile& profile = comparison.after.profile;
   std::vector<FunctionSet> steps;
-  std::string last;
-  for (size_t start = 0; start <= rule.scope.size(); start += last.size() + 1) {
-    last = rule.scope.substr(start, rule.scope.find(';', start) - start);
-    steps.push_back(match_functions(last, profile));
+  const Patterns patterns = steps_of(rule.scope);
+  for (const std::string& pattern : patterns) {
+    steps.push_back(match_functions(pattern, profile));
     if (std::ranges::count(steps.back(), true) == 0)
-      throw Failure("'{}' {}", trimmed(last), explain_no_match(last, profile));
+      throw Failure("'{}' {}", pattern, explain_no_match(pattern, profile));
   }
   const CallTree& tree = comparison.after.tree;
-  const bool includes_caller = star_includes_caller && trimmed(last) == "*";
+  const bool includes_caller = star_includes_caller && patterns.back() == "*";
   std::vector<size_t> steps_passed(tree.size());
   std::vector<bool> in_scope(tree.size());
   for (PathIndex path = 1; path < tree.size(); ++path) {
@@ -87,6 +107,11 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         const bool adds_up = new_key.scope != SortKey::Scope::kLongest;
         tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
+        tally.own_change += static_cast<double>(new_key.metric.self(tree[path].values) -
+                                                old_key.metric.self(comparison.before.tree[path].values));
+        const bool starts_thread = tree[path].parent == CallTree::kRoot;
+        tally.is_on_side[0] |= comparison.before.has_path[path] || starts_thread;
+        tally.is_on_side[1] |= comparison.after.has_path[path] || starts_thread;
         const double change = std::abs(rule.limit.has_sign ? after - before : after);
         if (change <= tally.largest_change) return;
         tally.largest_change = change;
@@ -111,6 +136,24 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
           : ", under " + comparison.path_text(tree[parent].parent, parent, false);
   return rule.scope.empty() ? fmt::format("{}, most in {}{}", numbers, name, place)
                             : fmt::format("{}, {}{}", name, numbers, place);
+}
+
+// For a rule on work: the function and the line that have changed most, in the rule's direction.
+std::string describe_with_blame(const Tally& tally, const Rule& rule, const Comparison& comparison) {
+  const CallTree& tree = comparison.after.tree;
+  const std::vector<FunctionNames>& names = comparison.after.profile.names;
+  const std::optional<FunctionIndex> top =
+      rule.scope.empty() ? std::nullopt : std::optional(tree[tally.most_changed].function);
+  std::string text = fmt::format("{}{} -> {} work", top ? names[*top].brief + ", " : "",
+                                 format_amount(tally.before, Unit::kCount), format_amount(tally.after, Unit::kCount));
+  if (tally.before != 0) text += fmt::format(" ({:+.1f}%)", 100 * (tally.after - tally.before) / tally.before);
+  for (const FunctionChange& change : blame(comparison, 3, top)) {
+    if ((change.change() > 0) != rule.is_ceiling) continue;
+    text += ", most in " + names[change.function].brief;
+    if (!change.lines.empty()) text += " at " + place_text(change.lines[0].file, change.lines[0].line);
+    break;
+  }
+  return text;
 }
 
 std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comparison) {
@@ -153,16 +196,23 @@ std::vector<std::string> find_violations(const Rule& rule, const Comparison& com
   if (comparison.after.subtrees.front().calls == 0 && comparison.after.profile.groups.empty()) {
     throw Failure("the new recording has no calls; check the filters, and that it was started");
   }
+  const bool is_work = new_key.metric.name == "work";
   std::vector<Tally> broken;
   for (const auto& [function, tally] : tally_up(rule, comparison, old_key, new_key)) {
-    if (rule.fires(tally.before, tally.after, new_key.metric.unit)) broken.push_back(tally);
+    // The work of a function that is new or gone is judged as part of its callers'.
+    const bool has_no_counterpart = is_work && new_key.scope == SortKey::Scope::kTotal && rule.limit.has_sign &&
+                                    rule.scope.ends_with('*') && tally.is_on_side[0] != tally.is_on_side[1];
+    if (!has_no_counterpart && rule.fires(tally.before, tally.after, new_key.metric.unit)) broken.push_back(tally);
   }
-  std::ranges::stable_sort(broken, std::greater(),
-                           [](const Tally& one) { return std::abs(one.after - one.before); });
+  std::ranges::stable_sort(broken, std::greater(), [&](const Tally& one) {
+    return std::abs(is_work ? one.own_change : one.after - one.before);
+  });
   std::vector<std::string> sentences;
   sentences.reserve(broken.size());
-  for (const Tally& tally : broken)
-    sentences.push_back(describe(tally, rule, new_key.metric, comparison));
+  for (const Tally& tally : broken) {
+    sentences.push_back(is_work && sentences.size() < kMostBlamed ? describe_with_blame(tally, rule, comparison)
+                                                                   : describe(tally, rule, new_key.metric, comparison));
+  }
   return sentences;
 }
 

@@ -2,23 +2,34 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "support/strings.h"
 #include "tools/exports/exports.h"
+#include "tools/model/call_sites.h"
 #include "tools/model/function_totals.h"
 
 namespace callcap::exports {
 namespace {
 
 struct Call {
-  uint64_t count = 0;
+  double count = 0;
   Subtree cost;
 };
 
-// By caller, then callee. A recursive call costs nothing here, because readers add up the calls to
-// a function for its total.
-std::vector<std::map<FunctionIndex, Call>> collect_calls(const Profile& profile) {
-  std::vector<std::map<FunctionIndex, Call>> calls(profile.functions.size());
+// A file and a line.
+using Place = std::pair<std::string, uint32_t>;
+using Calls = std::map<std::pair<Place, FunctionIndex>, Call>;
+
+Place place_of(const Function& function) { return {function.file, function.line}; }
+Place place_of(const Code& code, uint32_t position) {
+  return {code.file_of(position).path, code.positions[position].line};
+}
+
+// By caller. A recursive call costs nothing here, because readers add up the calls to a function
+// for its total.
+std::vector<Calls> collect_calls(const Profile& profile) {
+  std::vector<Calls> calls(profile.functions.size());
   std::vector<uint32_t> times_on_path(calls.size());
   for (const ThreadGroup& group : profile.groups) {
     const CallTree& tree = group.tree;
@@ -28,13 +39,29 @@ std::vector<std::map<FunctionIndex, Call>> collect_calls(const Profile& profile)
           const Path& path = tree[index];
           const bool is_outermost = times_on_path[path.function]++ == 0;
           if (path.parent == CallTree::kRoot) return;
-          Call& call = calls[tree[path.parent].function][path.function];
-          call.count += path.values.calls;
-          if (is_outermost) call.cost += subtrees[index];
+          const FunctionIndex caller = tree[path.parent].function;
+          const auto add = [&](const Place& place, double share) {
+            Call& call = calls[caller][{place, path.function}];
+            call.count += static_cast<double>(path.values.calls) * share;
+            if (is_outermost) call.cost += share == 1 ? subtrees[index] : share_of(subtrees[index], share);
+          };
+          const std::vector<SiteShare> sites = sites_of(tree, index, profile.functions);
+          for (const SiteShare& site : sites) add(place_of(*site.code, site.position), site.share);
+          if (sites.empty()) add(place_of(profile.functions[caller]), 1);
         },
         [&](PathIndex index) { --times_on_path[tree[index].function]; });
   }
   return calls;
+}
+
+std::map<Place, int64_t> work_by_line(const Values& values) {
+  std::map<Place, int64_t> lines;
+  for (const CodeCounts& counts : values.lines.all()) {
+    for (const CodeCounts::Item& item : counts.items) {
+      if (item.work != 0) lines[place_of(*counts.code, item.index)] += item.work;
+    }
+  }
+  return lines;
 }
 
 class CallgrindWriter {
@@ -70,38 +97,62 @@ class CallgrindWriter {
   // The format has no negative costs.
   static uint64_t cost(int64_t value) { return static_cast<uint64_t>(std::max<int64_t>(value, 0)); }
 
-  void write_function(const FunctionTotal& total, const std::map<FunctionIndex, Call>& calls) {
-    const uint32_t line = profile_.functions[total.function].line;
+  // Only work is known by line. All else stands on the function's first.
+  void write_function(const FunctionTotal& total, const Calls& calls) {
+    const Function& function = profile_.functions[total.function];
     out_ << '\n';
     write_names("fl", "fn", total.function);
-    out_ << line;
-    for (const Metric& metric : metrics_) out_ << ' ' << cost(metric.self(total.values));
+    file_ = function.file;
+    const std::map<Place, int64_t> lines = work_by_line(total.values);
+    int64_t placed = 0;
+    for (const auto& [place, work] : lines) placed += work;
+    out_ << function.line;
+    for (const Metric& metric : metrics_)
+      out_ << ' ' << cost(metric.self(total.values) - (metric.name == "work" ? placed : 0));
     out_ << '\n';
-    for (const auto& [callee, call] : calls) {
+    for (const auto& [place, work] : lines) {
+      switch_to_file(place.first);
+      out_ << place.second;
+      for (const Metric& metric : metrics_) out_ << ' ' << (metric.name == "work" ? work : 0);
+      out_ << '\n';
+    }
+    for (const auto& [key, call] : calls) {
+      const auto& [place, callee] = key;
       // A call entered before a Start: readers would take its cost for the caller's own.
       if (call.count == 0) continue;
+      switch_to_file(place.first);
       write_names("cfi", "cfn", callee);
-      fmt::print(out_, "calls={} {}\n{}", call.count, profile_.functions[callee].line, line);
+      fmt::print(out_, "calls={:.0f} {}\n{}", std::max(call.count, 1.0), profile_.functions[callee].line, place.second);
       for (const Metric& metric : metrics_) out_ << ' ' << cost(metric.total(call.cost));
       out_ << '\n';
     }
+    switch_to_file(function.file);
+  }
+
+  void switch_to_file(const std::string& path) {
+    if (std::exchange(file_, path) != path) write_file("fi", path);
   }
 
   // Always with a number in front, since a name may itself start with a bracket.
+  void write_file(const char* key, const std::string& path) {
+    const auto [file, is_new] = files_.try_emplace(path, files_.size() + 1);
+    fmt::print(out_, "{}=({})", key, file->second);
+    if (is_new) out_ << ' ' << (path.empty() ? "???" : printable(path));
+    out_ << '\n';
+  }
+
   void write_names(const char* file_key, const char* function_key, FunctionIndex function) {
-    const std::string& path = profile_.functions[function].file;
-    const auto [file, is_new_file] = files_.try_emplace(path, files_.size() + 1);
-    fmt::print(out_, "{}=({})", file_key, file->second);
-    if (is_new_file) out_ << ' ' << (path.empty() ? "???" : printable(path));
-    const auto [name, is_new_name] = names_.try_emplace(function, names_.size() + 1);
-    fmt::print(out_, "\n{}=({})", function_key, name->second);
-    if (is_new_name) out_ << ' ' << profile_.names[function].brief;
+    write_file(file_key, profile_.functions[function].file);
+    const auto [name, is_new] = names_.try_emplace(function, names_.size() + 1);
+    fmt::print(out_, "{}=({})", function_key, name->second);
+    if (is_new) out_ << ' ' << profile_.names[function].brief;
     out_ << '\n';
   }
 
   const Profile& profile_;
   std::vector<Metric> metrics_;
   std::ostream& out_;
+  std::string file_;  // That the next line is in.
   std::map<std::string, size_t> files_;
   std::map<FunctionIndex, size_t> names_;
 };

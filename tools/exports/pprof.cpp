@@ -7,6 +7,7 @@
 
 #include "support/strings.h"
 #include "tools/exports/exports.h"
+#include "tools/model/call_sites.h"
 
 namespace callcap::exports {
 namespace {
@@ -28,7 +29,7 @@ enum ProfileField : protozero::pbf_tag_type {
 // Fields of one message may come in any order, so it is compressed a piece at a time.
 class PprofWriter {
  public:
-  PprofWriter(const Profile& profile, std::ostream& out) : profile_(profile), out_(out) {
+  PprofWriter(const Profile& profile, std::ostream& out) : profile_(profile), metrics_(profile.metrics()), out_(out) {
     constexpr int kGzipWithLargestWindow = 16 + MAX_WBITS;
     deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWithLargestWindow, 8, Z_DEFAULT_STRATEGY);
     index_of("");
@@ -38,7 +39,7 @@ class PprofWriter {
   ~PprofWriter() { deflateEnd(&stream_); }
 
   void write(const Metric& shown_first) {
-    for (const Metric& metric : profile_.metrics()) {
+    for (const Metric& metric : metrics_) {
       add_message(kSampleType, {index_of(metric.name), index_of(unit_name(metric.unit))});
     }
     // A mapping that has its functions, files and lines tells pprof not to look for the binary.
@@ -86,27 +87,87 @@ class PprofWriter {
     pbf_writer(pending_).add_message(kLocation, location);
   }
 
+  // A line of `function`, with the calls that were inlined there.
+  uint64_t location_of(FunctionIndex function, const Code& code, uint32_t scope, uint32_t position) {
+    const auto [entry, is_new] = locations_.try_emplace(
+        {function, code.id, scope, position}, profile_.functions.size() + locations_.size() + 1);
+    if (!is_new) return entry->second;
+    std::string location = message_of({entry->second, 1});
+    for (;; position = code.scopes[code.positions[position].scope].call) {
+      const Code::Position& place = code.positions[position];
+      const bool is_own = place.scope <= scope;
+      Function owner = is_own ? profile_.functions[function] : code.inlined_function(place.scope);
+      const bool is_known = is_own && owner.file == code.file_of(position).path;
+      owner.file = code.file_of(position).path;
+      const uint64_t id = is_known ? function + 1
+                                   : other_function(owner, is_own ? profile_.names[function].brief : "");
+      pbf_writer(location).add_message(4, message_of({id, place.line}));
+      if (is_own) break;
+    }
+    pbf_writer(pending_).add_message(kLocation, location);
+    return entry->second;
+  }
+
+  uint64_t other_function(const Function& function, const std::string& name) {
+    const auto [entry, is_new] = other_functions_.try_emplace(
+        {function.symbol, function.file}, profile_.functions.size() + other_functions_.size() + 1);
+    if (is_new) {
+      add_message(kFunction, {entry->second, index_of(name.empty() ? plainest_name(function) : name),
+                              index_of(function.symbol), index_of(function.file), function.line});
+    }
+    return entry->second;
+  }
+
+  // A path has one stack, so all of it goes under the line that called it most.
+  uint64_t location_of_call(const CallTree& tree, PathIndex path) {
+    const FunctionIndex caller = tree[tree[path].parent].function;
+    const std::vector<SiteShare> sites = sites_of(tree, path, profile_.functions);
+    if (sites.empty()) return caller + 1;
+    const SiteShare& site = *std::ranges::max_element(sites, {}, &SiteShare::share);
+    return location_of(caller, *site.code, site.scope, site.position);
+  }
+
+  void add_sample(const std::string& labels, const std::vector<uint64_t>& stack, const Values& values) {
+    if (values.is_zero()) return;
+    std::vector<int64_t> numbers;
+    numbers.reserve(metrics_.size());
+    for (const Metric& metric : metrics_) numbers.push_back(metric.self(values));
+    std::string sample = labels;
+    pbf_writer(sample).add_packed_uint64(1, stack.rbegin(), stack.rend());
+    pbf_writer(sample).add_packed_int64(2, numbers.begin(), numbers.end());
+    pbf_writer(pending_).add_message(kSample, sample);
+    if (pending_.size() > sizeof compressed_) compress(Z_NO_FLUSH);
+  }
+
+  // Only work is known by line. All else stands on the function's first.
+  void add_path(const std::string& labels, std::vector<uint64_t>& stack, const Path& path) {
+    Values rest = path.values;
+    for (const CodeCounts& counts : path.values.lines.all()) {
+      for (const CodeCounts::Item& item : counts.items) {
+        if (item.work == 0) continue;
+        Values line;
+        line.extras.add(std::ranges::find(metrics_, "work", &Metric::name)->extra, item.work);
+        rest.extras -= line.extras;
+        stack.back() = location_of(path.function, *counts.code, counts.scope, item.index);
+        add_sample(labels, stack, line);
+      }
+    }
+    stack.back() = path.function + 1;
+    add_sample(labels, stack, rest);
+  }
+
   void add_samples(const ThreadGroup& group) {
     const Process& process = profile_.processes[profile_.threads[group.threads.front()].process];
     std::string labels;
     pbf_writer(labels).add_message(3, message_of({index_of("thread"), index_of(group.label)}));
     pbf_writer(labels).add_message(3, message_of({index_of("process"), index_of(process.label())}));
-    const std::vector<Metric> metrics = profile_.metrics();
     std::vector<uint64_t> stack;
-    std::vector<int64_t> values(metrics.size());
     Children(group.tree)
         .walk(
             [&](PathIndex index) {
-              stack.push_back(group.tree[index].function + 1);
-              if (group.tree[index].values.is_zero()) return;
-              std::ranges::transform(metrics, values.begin(), [&](const Metric& metric) {
-                return metric.self(group.tree[index].values);
-              });
-              std::string sample = labels;
-              pbf_writer(sample).add_packed_uint64(1, stack.rbegin(), stack.rend());
-              pbf_writer(sample).add_packed_int64(2, values.begin(), values.end());
-              pbf_writer(pending_).add_message(kSample, sample);
-              if (pending_.size() > sizeof compressed_) compress(Z_NO_FLUSH);
+              if (!stack.empty()) stack.back() = location_of_call(group.tree, index);
+              stack.emplace_back();
+              add_path(labels, stack, group.tree[index]);
             },
             [&](PathIndex /*index*/) { stack.pop_back(); });
   }
@@ -124,7 +185,10 @@ class PprofWriter {
   }
 
   const Profile& profile_;
+  std::vector<Metric> metrics_;
   std::ostream& out_;
+  std::map<std::tuple<FunctionIndex, uint64_t, uint32_t, uint32_t>, uint64_t> locations_;
+  std::map<std::pair<std::string, std::string>, uint64_t> other_functions_;
   std::unordered_map<std::string, uint64_t> strings_;
   std::string pending_;
   z_stream stream_{};

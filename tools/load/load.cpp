@@ -78,7 +78,7 @@ class Loader {
   std::optional<ProcessProfile> read(const ProcessFile& file, uint32_t phase = 0) {
     const std::optional<reader::RawProcess> raw = reader_.read(file, phase);
     if (!raw) return std::nullopt;
-    return analysis::interpret(*raw, names_, selection_.wants_library_rows);
+    return analysis::interpret(*raw, names_, selection_.details);
   }
 
   [[nodiscard]] const Range* range_of(uint64_t part) const {

@@ -33,7 +33,7 @@ class Selection {
   uint32_t serial = 0;
   // Traces are not summed, so they take memory for each process.
   bool wants_trace = false;
-  bool wants_library_rows = false;
+  analysis::Details details;
   std::optional<Ranges> ranges;
   PreviousState* previous = nullptr;  // To get only what is new since then.
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include "base/hash.h"
 
@@ -27,6 +28,13 @@ Extras& Extras::operator-=(const Extras& other) {
   return *this;
 }
 
+Extras Extras::times(double factor) const {
+  Extras result;
+  for (size_t index = 0; values_ && index < values_->size(); ++index)
+    result.add(index, std::llround(static_cast<double>((*values_)[index]) * factor));
+  return result;
+}
+
 Subtree& Subtree::operator+=(const Subtree& other) {
   calls += other.calls;
   total_ns += other.total_ns;
@@ -43,6 +51,9 @@ Values& Values::operator+=(const Values& other) {
   self_sampled |= other.self_sampled;
   total_sampled |= other.total_sampled;
   is_library |= other.is_library;
+  is_inlined |= other.is_inlined;
+  has_work |= other.has_work;
+  lines += other.lines;
   extras += other.extras;
   return *this;
 }

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "tools/model/line_counts.h"
+
 namespace callcap {
 
 using FunctionIndex = uint32_t;
@@ -32,6 +34,7 @@ class Extras {
     return *this;
   }
   Extras& operator-=(const Extras& other);
+  [[nodiscard]] Extras times(double factor) const;
   [[nodiscard]] bool is_zero() const { return !values_; }
 
  private:
@@ -49,8 +52,11 @@ struct Values {
   bool recursive = false;  // Its calls include folded ones.
   bool self_sampled = false;
   bool total_sampled = false;
-  bool is_library = false;  // Time in uninstrumented code, whose calls nobody counts.
+  bool is_library = false;  // Code without hooks. Only a caller with line counts counts its calls.
+  bool is_inlined = false;  // Its calls are estimated.
+  bool has_work = false;
   Extras extras;
+  LineCounts lines;
 
   Values& operator+=(const Values& other);
   [[nodiscard]] bool is_zero() const { return calls == 0 && self_ns == 0 && extras.is_zero(); }

@@ -12,7 +12,12 @@
 namespace callcap {
 namespace {
 
-bool has(const FunctionSet& set, FunctionIndex function) { return !set.empty() && set[function]; }
+bool has(const FunctionSet& set, FunctionIndex function) { return function < set.size() && set[function]; }
+
+void add_to(FunctionSet& all, const FunctionSet& more) {
+  all.resize(more.size());
+  for (size_t function = 0; function < more.size(); ++function) all[function] = all[function] || more[function];
+}
 
 }  // namespace
 
@@ -26,7 +31,7 @@ FrameFilter::FrameFilter(const FrameFilterOptions& options, Profile& profile)
     : shown_as_(profile.functions.size()), merges_(options.merge_templates) {
   std::iota(shown_as_.begin(), shown_as_.end(), 0);
   if (merges_) merge_templates(profile);
-  focused_ = match("--focus", options.focus, profile);
+  match_focus(options.focus, profile);
   hidden_ = match("--hide", options.hide, profile);
   kept_ = match("--only", options.only, profile);
   collapsed_ = match("--collapse", options.collapse, profile);
@@ -59,29 +64,56 @@ void FrameFilter::merge_templates(Profile& profile) {
   }
 }
 
+// The filter that it is part of must be the profile's last.
+FunctionSet FrameFilter::match_one(const std::string& pattern, Profile& profile) const {
+  FunctionSet found = match_functions(pattern, profile);
+  if (std::ranges::count(found, true) == 0) {
+    profile.warnings.push_back(
+        fmt::format("{} {}", profile.filters.back(), explain_no_match(pattern, profile)));
+  }
+  for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
+    if (found[shown_as_[function]]) found[function] = true;
+  }
+  return found;
+}
+
 FunctionSet FrameFilter::match(const char* option, const Patterns& patterns,
                                Profile& profile) const {
-  FunctionSet all(patterns.empty() ? 0 : profile.names.size());
+  FunctionSet all;
   for (const std::string& pattern : patterns) {
     profile.filters.push_back(fmt::format("{} {}", option, shell_quoted(pattern)));
-    const FunctionSet found = match_functions(pattern, profile);
-    if (std::ranges::count(found, true) == 0) {
-      profile.warnings.push_back(
-          fmt::format("{} {}", profile.filters.back(), explain_no_match(pattern, profile)));
-    }
-    for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
-      if (found[function] || found[shown_as_[function]]) all[function] = true;
-    }
+    add_to(all, match_one(pattern, profile));
   }
   return all;
 }
 
-FunctionSet FrameFilter::take_focus() {
+void FrameFilter::match_focus(const Patterns& patterns, Profile& profile) {
+  for (const std::string& pattern : patterns) {
+    profile.filters.push_back("--focus " + shell_quoted(pattern));
+    // A function's own name may hold a semicolon.
+    const bool is_name = std::ranges::count(match_functions(pattern, profile), true) != 0;
+    std::vector<FunctionSet>& steps = chosen_paths_.emplace_back();
+    for (const std::string& step : is_name ? Patterns{pattern} : steps_of(pattern))
+      steps.push_back(match_one(step, profile));
+    add_to(focused_, steps.back());
+  }
+}
+
+bool FrameFilter::is_on_chosen_path(const CallTree& tree, PathIndex path) const {
+  return std::ranges::any_of(chosen_paths_, [&](const std::vector<FunctionSet>& steps) {
+    if (!has(steps.back(), tree[path].function)) return false;
+    size_t left = steps.size() - 1;
+    for (PathIndex above = tree[path].parent; left > 0 && above != CallTree::kRoot; above = tree[above].parent)
+      left -= has(steps[left - 1], tree[above].function) ? 1 : 0;
+    return left == 0;
+  });
+}
+
+FunctionSet FrameFilter::focused() const {
   FunctionSet shown(focused_.size());
   for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
     if (has(focused_, function)) shown[shown_as_[function]] = true;
   }
-  focused_.clear();
   return shown;
 }
 
@@ -100,7 +132,7 @@ CallTree FrameFilter::apply(const CallTree& tree) const {
     const FunctionIndex function =
         path.function < shown_as_.size() ? path.function : FunctionTable::kHidden;
     State& state = states[index] = states[path.parent];
-    const bool starts_focus = !state.in_focus && focused_[function];
+    const bool starts_focus = !state.in_focus && focused_[function] && is_on_chosen_path(tree, index);
     state.in_focus |= starts_focus;
     if (!state.in_focus) continue;
 

@@ -13,6 +13,7 @@ struct FrameFilterOptions {
   Patterns only;
   Patterns collapse;
   bool merge_templates = false;
+  bool inlined = false;
 };
 
 class FrameFilter {
@@ -24,13 +25,17 @@ class FrameFilter {
   [[nodiscard]] CallTree apply(const CallTree& tree) const;
   void apply(Profile& profile) const;
 
-  // For a view of callers: returns the focused functions, and no longer drops what is above them.
-  FunctionSet take_focus();
+  [[nodiscard]] FunctionSet focused() const;
+  // For a view of callers: no longer drops what is above the focused functions.
+  void forget_focus() { focused_.clear(); }
 
  private:
   void merge_templates(Profile& profile);
   void apply(std::vector<TracedCall>& trace) const;
   [[nodiscard]] bool hides(FunctionIndex function, bool starts_focus) const;
+  [[nodiscard]] bool is_on_chosen_path(const CallTree& tree, PathIndex path) const;
+  void match_focus(const Patterns& patterns, Profile& profile);
+  FunctionSet match_one(const std::string& pattern, Profile& profile) const;
   FunctionSet match(const char* option, const Patterns& patterns, Profile& profile) const;
 
   std::vector<FunctionIndex> shown_as_;
@@ -38,6 +43,7 @@ class FrameFilter {
   FunctionSet hidden_;
   FunctionSet kept_;
   FunctionSet collapsed_;
+  std::vector<std::vector<FunctionSet>> chosen_paths_;  // The steps of each --focus.
   bool merges_ = false;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -10,6 +11,8 @@
 namespace callcap {
 
 struct Function {
+  static constexpr const char* kUnknownLibrary = "no hooks";
+
   std::string symbol;  // Mangled.
   std::string file;
   uint32_t line = 0;
@@ -37,17 +40,29 @@ class FunctionTable {
   }
 
   FunctionIndex intern(Function function) {
-    std::string identity =
-        function.symbol + '\0' + (function.defined_once ? function.file : function.library);
-    const auto [entry, is_new] = indexes_.try_emplace(std::move(identity), size());
-    if (is_new) functions_.push_back(std::move(function));
+    const auto [entry, is_new] = indexes_.try_emplace(identity_of(function), size());
+    if (is_new) {
+      functions_.push_back(std::move(function));
+    } else if (functions_[entry->second].library == Function::kUnknownLibrary) {
+      functions_[entry->second].library = std::move(function.library);
+    }
     return entry->second;
+  }
+
+  [[nodiscard]] std::optional<FunctionIndex> find(const Function& function) const {
+    const auto found = indexes_.find(identity_of(function));
+    return found != indexes_.end() ? std::optional(found->second) : std::nullopt;
   }
 
   [[nodiscard]] FunctionIndex size() const { return static_cast<FunctionIndex>(functions_.size()); }
   const Function& operator[](FunctionIndex index) const { return functions_[index]; }
 
  private:
+  static std::string identity_of(const Function& function) {
+    return function.symbol + (function.library.empty() ? '\0' : '\1') +
+           (function.defined_once ? function.file : "");
+  }
+
   std::vector<Function> functions_;
   std::unordered_map<std::string, FunctionIndex> indexes_;
 };

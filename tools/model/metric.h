@@ -24,6 +24,7 @@ struct Metric {
   static Metric time() { return {.name = "time", .unit = Unit::kTime, .source = Source::kTime}; }
   static Metric calls() { return {.name = "calls", .source = Source::kCalls}; }
 
+  static Metric work() { return {.name = "work"}; }
   static Metric wait() { return {.name = "wait", .unit = Unit::kTime}; }
   static Metric live() { return {.name = "live", .unit = Unit::kBytes}; }
   static Metric live_blocks() { return {.name = "live_blocks", .is_column = false}; }
@@ -47,6 +48,7 @@ inline const char* how_to_record(std::string_view metric) {
   if (metric == "wait") return "record with `callcap record`, in mode adaptive";
   if (metric == "allocs" || metric == "bytes") return "record with --prof permethodalloc";
   if (metric == "live") return "record with --prof heapdump";
+  if (metric == "work") return "build with --callcap-lines, and record again";
   if (metric == "samples") return "record with --prof sample";
   return nullptr;
 }

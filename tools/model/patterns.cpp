@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <sstream>
 
 #include "base/glob.h"
 #include "support/strings.h"
@@ -46,12 +47,22 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
   for (const auto& way : ways) {
     for (FunctionIndex function = 0; function < names.size(); ++function)
       found[function] = way(function);
+    for (const Refactoring& one : profile.refactorings) {
+      if (one.kind == Refactoring::Kind::kRenamed && found[one.other]) found[one.function] = true;
+    }
     // The stand-ins are no reason to stop: "[ab]*" also reads as a glob on theirs.
     if (std::find(found.begin() + FunctionTable::kFirstReal, found.end(), true) != found.end())
       return found;
     if (&way == ways && std::ranges::count(found, true) != 0) return found;
   }
   return FunctionSet(names.size());
+}
+
+Patterns steps_of(const std::string& pattern) {
+  Patterns steps;
+  std::istringstream text(pattern + ';');
+  for (std::string step; std::getline(text, step, ';');) steps.emplace_back(trimmed(step));
+  return steps;
 }
 
 std::string explain_no_match(const std::string& pattern, std::vector<std::string> names) {

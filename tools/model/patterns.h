@@ -18,6 +18,9 @@ bool matches(const std::string& pattern, const std::string& name);
 // take it, and last as a glob on short names. The first of these that finds anything counts.
 FunctionSet match_functions(const std::string& pattern, const Profile& profile);
 
+// "main;parse" stands for parse wherever it runs below main.
+Patterns steps_of(const std::string& pattern);
+
 // "matches nothing; did you mean 'parse'?"
 std::string explain_no_match(const std::string& pattern, std::vector<std::string> names);
 std::string explain_no_match(const std::string& pattern, const Profile& profile);

@@ -59,6 +59,19 @@ uint64_t Profile::wait_in(const Extras& extras) const {
              : 0;
 }
 
+std::string Profile::describe_missing_work() const {
+  const uint64_t calls = sum_over_threads(&Thread::calls_without_work);
+  const auto missing = static_cast<double>(sum_over_threads(&Thread::ns_without_work));
+  const auto running = static_cast<double>(sum_over_threads(&Thread::running_ns));
+  if (has_times() && missing > running / 200) {
+    return fmt::format("{:.0f}% of the running time has no work, since it was in {}", 100 * missing / running,
+                       calls != 0 ? "code built without --callcap-lines" : "code without hooks");
+  }
+  if (calls == 0) return "";
+  return fmt::format("{} went to functions built without --callcap-lines, which have no work",
+                     counted(calls, "call"));
+}
+
 std::vector<Metric> Profile::metrics() const {
   std::vector<Metric> all{Metric::calls()};
   if (has_times()) all.insert(all.begin(), Metric::time());

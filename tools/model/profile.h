@@ -79,6 +79,9 @@ struct Thread {
   uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
   uint64_t samples = 0;     // Those that split it.
   uint64_t queued_ns = 0;
+  uint64_t running_ns = 0;          // The part of total_ns in which it did not wait.
+  uint64_t ns_without_work = 0;     // Part of running_ns.
+  uint64_t calls_without_work = 0;  // Of functions with hooks.
   bool is_finished = false;
   bool is_recording = false;
   std::vector<FunctionIndex> current_path;
@@ -132,6 +135,15 @@ struct RunFacts {
   std::optional<int> command_status{};  // As from wait(), of what `callcap record` ran.
 };
 
+// A change between two builds that moves work without adding any.
+struct Refactoring {
+  enum class Kind : uint8_t { kRenamed, kExtracted, kInlined };
+
+  Kind kind;
+  FunctionIndex function;
+  FunctionIndex other;  // Its old name, or its caller.
+};
+
 struct Profile {
   RunFacts run;
   // What was added to the times of each part of a merged recording, by its id.
@@ -149,6 +161,8 @@ struct Profile {
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
   std::set<std::string> compilers;
+  std::set<std::string> compiler_flags;  // Of code with line counts.
+  std::vector<Refactoring> refactorings;  // Only in a comparison.
   bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
   bool lacks_calls = false;        // Some were lost, or are in a damaged file.
 
@@ -159,6 +173,8 @@ struct Profile {
   [[nodiscard]] bool has_metric(std::string_view wanted) const;
   // 0 without a sampler.
   [[nodiscard]] uint64_t wait_in(const Extras& extras) const;
+  // Says how much of the run has no `work`. Empty if none of it.
+  [[nodiscard]] std::string describe_missing_work() const;
   [[nodiscard]] bool has_option(ProfFlags option) const;
   [[nodiscard]] std::vector<Metric> metrics() const;
   // Throws Failure, which says how to record it.

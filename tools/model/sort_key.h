@@ -14,7 +14,7 @@ struct SortKey {
   Metric metric;
   Scope scope = Scope::kTotal;
 
-  // "total" and "self" are times where there are any, and else calls. Another metric's name means
+  // "total" and "self" are times where there are any, and else work or calls. Another metric's name means
   // its value in `default_scope`. Throws Failure.
   static SortKey named(std::string_view name, const Profile& profile, Scope default_scope);
 

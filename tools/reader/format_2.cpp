@@ -1,6 +1,7 @@
 #include <bitset>
 #include <unordered_map>
 
+#include "tools/model/code.h"
 #include "tools/reader/decode.h"
 #include "tools/reader/header.h"
 #include "tools/reader/index.h"
@@ -74,6 +75,7 @@ class SecondFormatDecoder {
     }
     const std::vector<recording::ThreadPosition> positions = add_threads();
     add_rows();
+    add_block_counts();
     for (size_t index = 0; index < positions.size(); ++index) {
       RawThread& thread = process_.threads[index];
       thread.current = index_.node_at(positions[index].node);
@@ -167,11 +169,33 @@ class SecondFormatDecoder {
       node.function = function->index;
       node.unwanted = (function->flags & abi::kUnwanted) != 0;
       node.kept = (function->flags & abi::kKept) != 0;
+      if (function->code) process_.block_counts.push_back({own, function->code});
     }
     process_.nodes.push_back(node);
     index_.node_offsets.push_back(row.offset());
     index_.function_records.push_back(record);
     return own;
+  }
+
+  // Of each row, the latest that is older than the end.
+  void add_block_counts() {
+    if (process_.block_counts.empty()) return;
+    std::vector<const recording::BlockRow*> latest(nodes_.size());
+    for (const recording::BlockRow& one : contents_.block_rows) {
+      if (one.phase < end_phase_ && (latest[one.row] == nullptr || latest[one.row]->phase < one.phase))
+        latest[one.row] = &one;
+    }
+    for (RawBlockCounts& sum : process_.block_counts) sum.counts.resize(sum.code->counters + 1);
+    for (const recording::BlockRow* one : latest) {
+      if (one == nullptr) continue;
+      const auto sum = std::ranges::lower_bound(process_.block_counts, nodes_[one->row], {}, &RawBlockCounts::node);
+      if (sum == process_.block_counts.end() || sum->node != nodes_[one->row] ||
+          sum->code->counters != one->counts.size()) {
+        ++process_.bad_records;
+        continue;
+      }
+      for (size_t index = 0; index < one->counts.size(); ++index) sum->counts[index + 1] += one->counts[index];
+    }
   }
 
   // A timed call ends an interval of its caller, and then one of its own.

@@ -4,6 +4,7 @@
 
 #include "recording/format/tree.h"
 #include "support/bytes.h"
+#include "tools/model/code.h"
 
 namespace callcap::reader {
 namespace {
@@ -22,6 +23,11 @@ void KnownFunctions::decode(Known& known, Bytes record) {
   known.flags = function.flags;
   known.is_valid = !symbol.empty();
   if (!known.is_valid || (function.flags & abi::kHookedCallSite) != 0) return;
+  // In format 1 the record ends earlier.
+  if (const std::string line_table = string_in(record, 4); !line_table.empty()) {
+    known.code = Code::decode(function.id, line_table);
+    known.is_valid = known.code != nullptr;
+  }
   known.has_signature = !string_in(record, 2).empty();
   symbols_.insert(symbol);
   known.index = table_.intern({.symbol = std::move(symbol),

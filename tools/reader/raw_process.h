@@ -52,6 +52,13 @@ struct RawFastCalls {
   uint64_t in_thunk = 0;  // Those among them that the inline hooks did not count on their own.
 };
 
+// Of a node whose function has a line table.
+struct RawBlockCounts {
+  NodeIndex node = 0;
+  std::shared_ptr<const Code> code;
+  std::vector<uint64_t> counts{};  // By counter, from 1.
+};
+
 struct RawTraceEvent {
   enum class Type : uint8_t { kEnter, kExit, kArgument, kResult };
 
@@ -163,6 +170,7 @@ struct RawProcess {
   std::vector<RawNode> nodes;  // Each after its parent.
   std::vector<RawFold> folds;
   std::vector<RawFastCalls> fast_calls;
+  std::vector<RawBlockCounts> block_counts;  // In the order of the nodes.
   std::vector<Mark> marks;
   std::set<std::string> compilers;
   std::map<FunctionIndex, std::string> signatures;

@@ -31,8 +31,8 @@ plugin::Options read_options(const Arguments& arguments) {
   for (const std::string& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     const std::string value(trimmed(argument.substr(std::min(name.size() + 1, argument.size()))));
-    if (argument == "--callcap-params") {
-      options.parameters = true;
+    if (argument == "--callcap-params" || argument == "--callcap-lines") {
+      (argument == "--callcap-lines" ? options.lines : options.parameters) = true;
       continue;
     }
     const std::string word = lowercase(value);
@@ -47,7 +47,7 @@ plugin::Options read_options(const Arguments& arguments) {
     } else if (name != "--callcap-exclude-from") {
       throw Failure(
           "unknown option {}; the compile options are --callcap-keep, --callcap-exclude, "
-          "--callcap-exclude-file, --callcap-exclude-from and --callcap-params",
+          "--callcap-exclude-file, --callcap-exclude-from, --callcap-lines and --callcap-params",
           argument);
     } else if (!value.empty()) {
       plugin::add_exclusions(read_exclusion_file(value), options);
@@ -65,19 +65,24 @@ Arguments allowed_to_go_unused(Arguments flags) {
   return flags;
 }
 
-Arguments compile_flags(const Invocation& invocation) {
-  const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
+Arguments compile_flags(const Invocation& invocation, bool come_first) {
+  const plugin::Options chosen = read_options(invocation.callcap_arguments);
+  const std::string options = plugin::encode(chosen);
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
   if (options.size() > kLongestArgument)
     throw Failure("the exclusions take over 128 KiB; replace some names by globs");
-  return allowed_to_go_unused(
-      {"-fpass-plugin=" + plugin_path().string(),
+  Arguments flags{"-fpass-plugin=" + plugin_path().string(),
        // See plugin/choose/select.cpp.
        "-Xclang", "-finstrument-function-entry-bare", "-Xclang", "-default-function-attr",
        "-Xclang",
        fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin()),
        // Last, because the prefix may hold other packages' headers too.
-       "-idirafter", include_directory().string()});
+       "-idirafter", include_directory().string()};
+  // The last -g option wins, so ours must not follow the user's. A request for remarks makes Clang
+  // keep the lines too, also after -g0.
+  if (chosen.lines) flags.emplace_back("-Rpass-analysis=callcap-lines");
+  if (chosen.lines && come_first) flags.emplace_back("-gline-tables-only");
+  return allowed_to_go_unused(flags);
 }
 
 Arguments link_flags(const Invocation& invocation) {

@@ -5,8 +5,8 @@
 
 namespace callcap::toolchain {
 
-// Throws Failure if one of callcap's options is wrong.
-Arguments compile_flags(const Invocation& invocation);
+// Throws Failure if one of callcap's options is wrong. `come_first`: before all of the user's.
+Arguments compile_flags(const Invocation& invocation, bool come_first);
 
 // Builds pass one set of flags to every step, often with -Werror.
 Arguments allowed_to_go_unused(Arguments flags);

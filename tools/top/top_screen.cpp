@@ -34,7 +34,7 @@ std::string headline(const Profile& profile, bool has_ended) {
 void TopScreen::refresh() {
   has_ended_ = !recording_.is_live();
   Selection selection = chosen_;
-  selection.wants_library_rows = true;
+  selection.details.library_rows = true;
   selection.previous = has_ended_ ? nullptr : &previous_;
   profile_ = load_profile(recording_.directory(), Grouping::kByFirstFunction, std::move(selection));
 }

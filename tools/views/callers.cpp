@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "tools/model/call_sites.h"
 #include "tools/model/function_totals.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
@@ -24,29 +25,53 @@ FunctionSet choose_functions(const Context& context, const SortKey& key) {
   return chosen;
 }
 
+// A caller's frame in the inverted tree, and its share of the calls.
+using Callers = std::vector<std::pair<FunctionIndex, double>>;
+
+// Adds a function for each line from which the path was called.
+Callers split_by_site(const CallTree& tree, PathIndex path, Profile& names) {
+  const FunctionIndex caller = tree[tree[path].parent].function;
+  Callers callers;
+  for (const SiteShare& site : sites_of(tree, path, names.functions)) {
+    const Code::Position& position = site.in_caller();
+    const std::string place = " at " + place_text(site.code->files[position.file].path, position.line);
+    const FunctionNames plain = names.names[caller];
+    callers.emplace_back(names.functions.intern({.symbol = plain.full + place, .file = ""}), site.share);
+    if (names.functions.size() > names.names.size())
+      names.names.push_back({plain.brief + place, plain.qualified + place, plain.full + place});
+  }
+  return callers;
+}
+
 // Each path of a chosen function, backwards. Its numbers go to the far end, so that the sum of a
-// subtree is what the function cost when it was called that way.
-CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only) {
+// subtree is what the function cost when it was called that way. `names` is null unless direct
+// callers are split by line.
+CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only, Profile* names) {
   const std::vector<Subtree> subtrees = sum_subtrees(tree);
   std::vector<uint32_t> times_on_path(chosen.size());
   CallTree inverted;
+  const auto add = [&](PathIndex index, FunctionIndex caller, const Values& values) {
+    PathIndex end = CallTree::kRoot;
+    for (PathIndex frame = index; frame != CallTree::kRoot; frame = tree[frame].parent) {
+      end = inverted.child(end, frame == tree[index].parent ? caller : tree[frame].function);
+      inverted.values(end).total_sampled |= self_only ? tree[index].values.self_sampled : values.total_sampled;
+    }
+    inverted.values(end) += values;
+  };
   Children(tree).walk(
       [&](PathIndex index) {
         const bool is_outermost = times_on_path[tree[index].function]++ == 0;
         if (!chosen[tree[index].function]) return;
-        PathIndex end = CallTree::kRoot;
-        for (PathIndex frame = index; frame != CallTree::kRoot; frame = tree[frame].parent) {
-          end = inverted.child(end, tree[frame].function);
-          inverted.values(end).total_sampled |=
-              self_only ? tree[index].values.self_sampled : tree[index].values.total_sampled;
-        }
         Values values = tree[index].values;
+        values.lines = {};
         values.recursive = values.self_sampled = false;
         if (!self_only) {
           values.self_ns = is_outermost ? subtrees[index].total_ns : 0;
           values.extras = is_outermost ? subtrees[index].extras : Extras();
         }
-        inverted.values(end) += values;
+        const Callers callers = names != nullptr ? split_by_site(tree, index, *names) : Callers();
+        for (const auto& [caller, share] : callers) add(index, caller, share_of(values, share));
+        if (callers.empty()) add(index, tree[tree[index].parent].function, values);
       },
       [&](PathIndex index) { --times_on_path[tree[index].function]; });
   return inverted;
@@ -74,8 +99,11 @@ void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, cons
 
 }  // namespace
 
-void print_callers(const Context& context) {
-  const Profile& profile = context.profile;
+void print_callers(const Context& given) {
+  const Profile& profile = given.profile;
+  std::optional<Profile> with_sites;
+  if (given.options.call_sites) with_sites = profile;
+  const Context context{with_sites ? *with_sites : profile, given.options, given.page};
   const PruningOptions& pruning = context.options.pruning;
   const bool has_focus = !context.options.focus.empty();
   const SortKey key = SortKey::named(pruning.sort, profile,
@@ -83,7 +111,7 @@ void print_callers(const Context& context) {
   const bool self_only =
       key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
   const CallTree inverted =
-      invert(profile.summed_tree(), choose_functions(context, key), self_only);
+      invert(profile.summed_tree(), choose_functions(context, key), self_only, with_sites ? &*with_sites : nullptr);
   const RankedTree ranked(inverted, {key.metric, SortKey::Scope::kTotal});
   const OutlineRules rules = rules_for(ranked, context, context.options.screen_lines, true);
 
@@ -104,6 +132,7 @@ void print_callers(const Context& context) {
     table.add([&](Row& row) { fill(row, line, describe_line(line, ranked, rules, context)); });
   });
   table.print();
+  if (with_sites) context.page.say("(a line's calls are exact; its costs are split by them)", Tone::kFaint);
   if (!has_focus && context.prunes_by_default()) {
     context.page.say("(the largest functions; choose others with --focus)", Tone::kFaint);
   }

@@ -26,7 +26,16 @@ inline void add_calls(Row& row, const Values& values) {
     row.unknown({"calls", "calls"});
     return;
   }
-  row.amount({"calls", "calls"}, values.calls, Unit::kCount, values.recursive ? "r " : "");
+  row.amount({"calls", "calls"}, values.calls, Unit::kCount, values.recursive ? "r " : sampled_mark(values.is_inlined));
+}
+
+// Code without line counts has no known work, though its callees may.
+inline void add_extra(Row& row, Row::Column column, const Metric& metric, const Values& values, int64_t value) {
+  if (metric.name == "work" && value == 0 && !values.has_work) {
+    row.unknown(column);
+  } else {
+    row.amount(column, value, metric.unit, !metric.has_shares && value > 0 ? "+" : "");
+  }
 }
 
 inline void add_longest(Row& row, const Profile& profile, const Values& values) {
@@ -54,10 +63,6 @@ inline void add_share(Row& row, const Metric& metric, int64_t part, double whole
   if (metric.has_shares) row.percent(static_cast<double>(part), whole);
 }
 
-inline std::string_view sign_mark(const Metric& metric, int64_t value) {
-  return !metric.has_shares && value > 0 ? "+" : "";
-}
-
 // A program that hardly waits needs the room for its names.
 inline bool shows_wait(const Context& context, const SortKey& key) {
   Values all;
@@ -77,6 +82,7 @@ inline void add_flags(Row& row, const Profile& profile, const Values& values) {
 inline std::string legend_for(const Values& all_shown, bool has_hot_path = false) {
   std::string legend;
   if (all_shown.self_sampled || all_shown.total_sampled) legend += ", ~ sampled";
+  if (all_shown.is_inlined) legend = ", ~ estimated";
   if (has_hot_path) legend += ", * hot path";
   if (all_shown.recursive) legend += ", r recursive";
   return legend.empty() ? legend : legend.substr(2);

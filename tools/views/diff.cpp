@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "tools/compare/changes.h"
 #include "tools/compare/measures.h"
+#include "tools/views/blame.h"
 #include "tools/views/columns.h"
 
 namespace callcap::views {
@@ -117,12 +118,15 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
                 Page& page) {
   PruningOptions pruning = options.pruning;
   pruning.all |= page.is_for_scripts();
-  const compare::Changes changes =
-      compare::find_changes(comparison, pruning, pruning.all ? 0 : kScreenRows);
   page.say(title + ": " + summary_of(comparison), Tone::kStrong);
   for (const std::string& warning : comparison.warnings()) page.warn(warning);
   print_filters(comparison.after.profile, page);
+  const bool has_blame = !page.is_for_scripts() && print_blame(comparison, options, page);
+  print_refactorings(comparison.after.profile, options, page);
+  if (has_blame && page.layout() == Layout::kMarkdown && !pruning.all) return;
 
+  const compare::Changes changes =
+      compare::find_changes(comparison, pruning, pruning.all ? 0 : kScreenRows / (has_blame ? 2 : 1));
   Table table(page);
   const auto metrics = columns_for(comparison, options, page);
   const auto fill = [&](Row& row, PathIndex cause, PathIndex path, const char* branch) {

@@ -27,12 +27,10 @@ void add_numbers(Row& row, const Profile& profile, const SortKey& key, const Fun
   add_longest(row, profile, values);
   for (const Metric& metric : profile.extra_metrics) {
     if (!metric.is_column || (metric.name == "wait" && !waits)) continue;
-    row.amount({metric.name, "self_" + metric.name}, metric.self(values), metric.unit,
-               sign_mark(metric, metric.self(values)));
+    add_extra(row, {metric.name, "self_" + metric.name}, metric, values, metric.self(values));
     add_percent_after(Metric::Source::kExtra, metric.extra);
     const bool in_detail = metric.name == key.metric.name || metric.name == "samples";
-    row.amount({in_detail ? "with callees" : "", metric.name}, metric.total(total.subtree),
-               metric.unit);
+    add_extra(row, {in_detail ? "with callees" : "", metric.name}, metric, values, metric.total(total.subtree));
     if (metric.is_counter && (in_detail || profile.extra_metrics.size() <= 2))
       row.average({"per call", ""}, static_cast<double>(metric.self(values)), values.calls,
                   metric.unit);

@@ -134,9 +134,9 @@ class TreeView {
       if (!metric.is_column || (metric.name == "wait" && !waits_ && !row.is_for_scripts()))
         continue;
       const int64_t total = metric.total(line.subtree);
-      row.amount({metric.name, metric.name}, total, metric.unit, sign_mark(metric, total));
+      add_extra(row, {metric.name, metric.name}, metric, line.values, total);
       add_percent_after(Metric::Source::kExtra, metric.extra);
-      row.amount({"", "self_" + metric.name}, metric.self(line.values), metric.unit);
+      add_extra(row, {"", "self_" + metric.name}, metric, line.values, metric.self(line.values));
     }
     if (key_.metric.source == Metric::Source::kCalls) {
       row.amount({"with callees", ""}, line.subtree.calls, Unit::kCount);

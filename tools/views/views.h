@@ -7,6 +7,7 @@
 #include "tools/model/patterns.h"
 #include "tools/model/profile.h"
 #include "tools/model/pruning.h"
+#include "tools/model/source_files.h"
 #include "tools/model/spread.h"
 #include "tools/views/page.h"
 
@@ -22,7 +23,9 @@ struct Options {
   PruningOptions pruning;
   bool full_names = false;
   size_t screen_lines = 44;
-  FunctionSet focus;                      // For the view of callers.
+  FunctionSet focus;                      // For the views of callers and of source.
+  bool call_sites = false;
+  SourceFiles sources;
   std::optional<Spread> spread;           // For the view of ranks.
   std::map<size_t, PhaseSummary> phases;  // For the view of marks, by mark.
 };
@@ -52,6 +55,7 @@ void print_tree(const Context& context);
 void print_flat(const Context& context);
 void print_marks(const Context& context);
 void print_callers(const Context& context);
+void print_source(const Context& context);
 void print_threads(const Context& context);
 void print_ranks(const Context& context);
 void print_measures(const Context& context);

@@ -1,0 +1,135 @@
+#include "plugin/lines/work.h"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "abi/line_table.h"
+#include "plugin/base/instructions.h"
+#include "plugin/base/llvm_compat.h"
+
+namespace callcap::plugin {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Instruction;
+
+// Subtract, compare, branch, find the table, load, add and jump.
+constexpr unsigned kJumpThroughTable = 7;
+constexpr unsigned kFewestCasesForTable = 4;
+
+unsigned work_of_bytes(uint64_t bytes) {
+  return std::min<uint64_t>(bytes / abi::kBytesPerInstruction, UINT32_MAX >> 8U);
+}
+
+// x86 takes one operand of arithmetic from memory.
+bool is_folded_into_user(const llvm::LoadInst& load) {
+  if (!load.hasOneUse() || !load.isSimple()) return false;
+  const auto* user = llvm::cast<Instruction>(load.user_back());
+  if (user->getParent() != load.getParent() || user->isShift() ||
+      !llvm::isa<llvm::BinaryOperator, llvm::CmpInst>(user))
+    return false;
+  const llvm::Value* other = user->getOperand(user->getOperand(0) == &load ? 1 : 0);
+  if (llvm::isa<llvm::Constant>(other)) return llvm::isa<llvm::ICmpInst>(user);
+  return !llvm::isa<llvm::LoadInst>(other) || user->getOperand(1) == &load;
+}
+
+// Whether a call may come between the value and one of its uses.
+bool outlives_call(const llvm::Value& value, const Instruction* first) {
+  const BasicBlock* home = first->getParent();
+  size_t uses_left = 0;
+  for (const llvm::User* user : value.users()) {
+    if (llvm::cast<Instruction>(user)->getParent() != home) return true;
+    ++uses_left;
+  }
+  constexpr unsigned kLongestSearch = 64;
+  for (unsigned step = 0; first != nullptr && step < kLongestSearch; ++step) {
+    uses_left -= llvm::count(first->operand_values(), &value);
+    if (uses_left == 0) return false;
+    if (may_run_other_code(*first)) return true;
+    first = first->getNextNonDebugInstruction();
+  }
+  return false;
+}
+
+}  // namespace
+
+WorkModel::WorkModel(const llvm::Function& function, const llvm::TargetTransformInfo& costs,
+                     const llvm::BlockFrequencyInfo& frequencies)
+    : function_(function), costs_(costs), frequencies_(frequencies) {}
+
+unsigned WorkModel::of(const Instruction& instruction) const {
+  if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return of_call(*call);
+  if (instruction.isTerminator()) return of_terminator(instruction);
+  if (llvm::isa<llvm::AllocaInst, llvm::PHINode, llvm::ExtractValueInst>(instruction)) return 0;
+  const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+  if (load != nullptr && !function_.hasOptNone() && is_folded_into_user(*load)) return 0;
+  return compat::size_of(instruction, costs_);
+}
+
+unsigned WorkModel::of_call(const llvm::CallBase& call) const {
+  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
+    const auto* length = llvm::dyn_cast<llvm::ConstantInt>(transfer->getLength());
+    return length != nullptr ? 1 + work_of_bytes(length->getZExtValue()) : 4;
+  }
+  if (llvm::isa<llvm::IntrinsicInst>(call)) return compat::size_of(call, costs_);
+  if (call.isInlineAsm()) return may_run_other_code(call) ? 1 : 0;
+  unsigned work = 1 + call.arg_size();
+  for (unsigned index = 0; index < call.arg_size(); ++index) {
+    if (llvm::Type* copied = call.getParamByValType(index))
+      work += work_of_bytes(function_.getParent()->getDataLayout().getTypeAllocSize(copied));
+  }
+  return work;
+}
+
+// Only the likeliest way into a block needs no jump.
+bool WorkModel::falls_through(const BasicBlock& from, const BasicBlock& to) const {
+  constexpr unsigned kMostCompared = 16;
+  return !to.hasNPredecessorsOrMore(kMostCompared) &&
+         llvm::none_of(llvm::predecessors(&to), [&](const BasicBlock* other) {
+           return other != &to && frequencies_.getBlockFreq(other) > frequencies_.getBlockFreq(&from);
+         });
+}
+
+unsigned WorkModel::of_terminator(const Instruction& terminator) const {
+  const BasicBlock& block = *terminator.getParent();
+  if (const auto* choice = llvm::dyn_cast<llvm::SwitchInst>(&terminator)) {
+    const unsigned cases = choice->getNumCases();
+    return cases >= kFewestCasesForTable ? kJumpThroughTable : cases + 1;
+  }
+  if (llvm::isa<llvm::UnreachableInst>(terminator)) return 0;
+  if (terminator.getNumSuccessors() != 1) return 1;
+  // A value that is not computed here has to be moved to where the next block expects it.
+  const BasicBlock& next = *terminator.getSuccessor(0);
+  const unsigned moves = llvm::count_if(next.phis(), [&](const llvm::PHINode& phi) {
+    return llvm::isa<llvm::Constant>(phi.getIncomingValueForBlock(&block)) &&
+           !llvm::isa<llvm::UndefValue>(phi.getIncomingValueForBlock(&block));
+  });
+  return moves + (falls_through(block, next) && !function_.hasOptNone() ? 0 : 1);
+}
+
+unsigned WorkModel::of_frame() const {
+  constexpr unsigned kFramePointer = 4;  // Push, move, subtract and leave.
+  if (function_.hasOptNone()) return kFramePointer;
+  const bool is_64_bits = function_.getParent()->getDataLayout().getPointerSize() == 8;
+  const unsigned arguments_on_stack = is_64_bits ? 0 : function_.arg_size();
+  if (llvm::none_of(llvm::instructions(function_), may_run_other_code)) return arguments_on_stack;
+
+  // Each takes a register that must be pushed and popped, and an argument must be moved there.
+  const unsigned registers = is_64_bits ? 6 : 4;
+  const unsigned arguments = llvm::count_if(function_.args(), [&](const llvm::Argument& one) {
+    return !one.use_empty() && outlives_call(one, &function_.front().front());
+  });
+  unsigned values = arguments;
+  for (const Instruction& one : llvm::instructions(function_)) {
+    if (values >= registers) break;
+    if (!one.use_empty() && !one.isTerminator() &&
+        !llvm::isa<llvm::AllocaInst, llvm::GetElementPtrInst, llvm::CmpInst>(one) &&
+        outlives_call(one, one.getNextNode()))
+      ++values;
+  }
+  constexpr unsigned kStackAdjustments = 2;
+  return kStackAdjustments + 2 * std::min(values, registers) +
+         std::max(std::min(arguments, registers), arguments_on_stack);
+}
+
+}  // namespace callcap::plugin

@@ -1,0 +1,139 @@
+#include "tools/analysis/flow.h"
+
+#include <algorithm>
+#include <map>
+
+namespace callcap::analysis {
+
+FlowSolver::FlowSolver(const Code& code) : vertices_(code.vertex_count()), arcs_(code.arcs()) {
+  std::vector<std::vector<uint32_t>> unknown(vertices_);
+  for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
+    if (arcs_[arc].counter != 0) continue;
+    unknown[arcs_[arc].from].push_back(arc);
+    unknown[arcs_[arc].to].push_back(arc);
+  }
+  std::vector<bool> reached(vertices_);
+  const auto grow_from = [&](uint32_t vertex) {
+    reached[vertex] = true;
+    for (size_t next = steps_.size();; vertex = steps_[next++].vertex) {
+      for (const uint32_t arc : unknown[vertex]) {
+        const uint32_t other = arcs_[arc].from + arcs_[arc].to - vertex;
+        if (!reached[other]) steps_.push_back({other, arc});
+        reached[other] = true;
+      }
+      if (next == steps_.size()) return;
+    }
+  };
+  grow_from(Code::kOutside);
+  // A loop with no way out is not joined to the outside.
+  for (auto vertex = static_cast<uint32_t>(vertices_); vertex-- > 0;) {
+    if (!reached[vertex]) grow_from(vertex);
+  }
+  std::ranges::reverse(steps_);
+}
+
+Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
+  Flow flow(arcs_.size());
+  std::vector<uint64_t> surplus(vertices_);
+  surplus[Code::kEntry] = calls;
+  const auto set = [&](uint32_t arc, uint64_t count) {
+    surplus[arcs_[arc].from] -= count;
+    surplus[arcs_[arc].to] += count;
+    // A call that was open at a switch, a kill or a live read may have made half a round.
+    flow[arc] = std::max<int64_t>(static_cast<int64_t>(count), 0);
+  };
+  for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
+    if (arcs_[arc].counter != 0) set(arc, counts[arcs_[arc].counter]);
+  }
+  for (const auto [vertex, arc] : steps_)
+    set(arc, arcs_[arc].from == vertex ? surplus[vertex] : -surplus[vertex]);
+  return flow;
+}
+
+LineCounter::LineCounter(const Code& code) : lines_(code.positions.size()), entries_(code.scopes.size()) {
+  std::vector<uint32_t> blocks(code.segments.size());
+  for (uint32_t index = 0; index < blocks.size(); ++index) {
+    const Code::Segment& segment = code.segments[index];
+    blocks[index] = index != 0 && (segment.flags & Code::Segment::kContinuesBlock) != 0 ? blocks[index - 1] : index;
+    std::map<uint32_t, size_t> pieces_by_scope;
+    for (const Code::Piece& piece : segment.pieces) {
+      for (uint32_t position = piece.position;; position = code.scopes[code.positions[position].scope].call) {
+        std::vector<uint32_t>& segments = lines_[position].segments;
+        if (segments.empty() || blocks[segments.back()] != blocks[index]) segments.push_back(index);
+        if (code.positions[position].scope == 0) break;
+        ++pieces_by_scope[code.positions[position].scope];
+      }
+    }
+    for (const auto [scope, pieces] : pieces_by_scope) {
+      if (entries_[scope].empty() || pieces < segment.pieces.size()) entries_[scope].push_back(index);
+    }
+  }
+  add_links(code, blocks);
+}
+
+void LineCounter::add_links(const Code& code, const std::vector<uint32_t>& blocks) {
+  std::vector<std::vector<uint32_t>> edges_from(blocks.size());
+  for (uint32_t edge = 0; edge < code.edges.size(); ++edge)
+    edges_from[blocks[code.edges[edge].from]].push_back(edge);
+  const auto block_of = [&](uint32_t segment) { return blocks[segment]; };
+  for (Line& line : lines_) {
+    for (uint32_t from = 0; from < line.segments.size(); ++from) {
+      for (const uint32_t edge : edges_from[blocks[line.segments[from]]]) {
+        const auto to = std::ranges::lower_bound(line.segments, code.edges[edge].to, {}, block_of);
+        if (to == line.segments.end() || block_of(*to) != code.edges[edge].to) continue;
+        line.links.push_back({from, static_cast<uint32_t>(to - line.segments.begin()),
+                              static_cast<uint32_t>(blocks.size() + edge)});
+      }
+    }
+  }
+}
+
+// Takes one cycle after another out of the flow that is `left` on the line's links.
+int64_t LineCounter::count_rounds(const Line& line, std::vector<int64_t>& left) {
+  int64_t rounds = 0;
+  std::vector<uint32_t> next_link(line.segments.size(), line.links.size());
+  for (auto link = static_cast<uint32_t>(line.links.size()); link-- > 0;) next_link[line.links[link].from] = link;
+  std::vector<bool> is_dead_end(line.segments.size());
+  std::vector<uint32_t> way;
+  for (uint32_t start = 0; start < line.segments.size();) {
+    const uint32_t here = way.empty() ? start : line.links[way.back()].to;
+    uint32_t& link = next_link[here];
+    if (link == line.links.size() || line.links[link].from != here) {
+      is_dead_end[here] = true;
+      way.empty() ? void(++start) : way.pop_back();
+    } else if (left[link] == 0 || is_dead_end[line.links[link].to]) {
+      ++link;
+    } else {
+      way.push_back(link);
+      const auto cycle = std::ranges::find(way, line.links[link].to, [&](uint32_t one) { return line.links[one].from; });
+      if (cycle == way.end()) continue;
+      const int64_t least = left[*std::ranges::min_element(cycle, way.end(), {}, [&](uint32_t one) { return left[one]; })];
+      for (auto one = cycle; one != way.end(); ++one) left[*one] -= least;
+      rounds += least;
+      way.erase(cycle, way.end());
+    }
+  }
+  return rounds;
+}
+
+int64_t LineCounter::count_position(uint32_t position, const Flow& flow) const {
+  const Line& line = lines_[position];
+  int64_t count = 0;
+  for (const uint32_t segment : line.segments) count += flow[segment];
+  if (count == 0 || line.links.empty()) return count;
+  std::vector<int64_t> within;
+  within.reserve(line.links.size());
+  for (const Link& link : line.links) {
+    within.push_back(std::min({flow[link.arc], flow[line.segments[link.from]], flow[line.segments[link.to]]}));
+    count -= within.back();
+  }
+  return std::max<int64_t>(count + count_rounds(line, within), 1);
+}
+
+int64_t LineCounter::count_scope(uint32_t scope, const Flow& flow) const {
+  int64_t count = 0;
+  for (const uint32_t segment : entries_[scope]) count = std::max(count, flow[segment]);
+  return count;
+}
+
+}  // namespace callcap::analysis

@@ -1,0 +1,59 @@
+// Works out how often each part of a function ran, from the few counters that it has.
+#pragma once
+
+#include <span>
+
+#include "tools/model/code.h"
+
+namespace callcap::analysis {
+
+// By segment, and then by edge.
+using Flow = std::vector<int64_t>;
+
+class FlowSolver {
+ public:
+  explicit FlowSolver(const Code& code);
+
+  // `counts` is by counter, from 1.
+  [[nodiscard]] Flow solve(uint64_t calls, std::span<const uint64_t> counts) const;
+
+ private:
+  struct Step {
+    uint32_t vertex;
+    uint32_t arc;  // The last of the vertex's that is unknown.
+  };
+
+  size_t vertices_;
+  std::vector<Code::Arc> arcs_;
+  std::vector<Step> steps_;
+};
+
+// Counts lines as gcov does: how often each was entered from other lines, plus the rounds of loops
+// that stay within it.
+class LineCounter {
+ public:
+  explicit LineCounter(const Code& code);
+
+  [[nodiscard]] int64_t count_position(uint32_t position, const Flow& flow) const;
+  // How often the inlined call was made, as far as its code still tells.
+  [[nodiscard]] int64_t count_scope(uint32_t scope, const Flow& flow) const;
+
+ private:
+  struct Link {
+    uint32_t from;  // These two are indexes among the line's segments.
+    uint32_t to;
+    uint32_t arc;
+  };
+  struct Line {
+    std::vector<uint32_t> segments;  // The first in each block that has it.
+    std::vector<Link> links;
+  };
+
+  void add_links(const Code& code, const std::vector<uint32_t>& blocks);
+  static int64_t count_rounds(const Line& line, std::vector<int64_t>& left);
+
+  std::vector<Line> lines_;                    // By position.
+  std::vector<std::vector<uint32_t>> entries_;  // By scope: its first segment, and those it shares.
+};
+
+}  // namespace callcap::analysis

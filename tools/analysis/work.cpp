@@ -1,0 +1,109 @@
+#include "tools/analysis/work.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "tools/analysis/extra_values.h"
+#include "tools/analysis/flow.h"
+
+namespace callcap::analysis {
+namespace {
+
+using Item = CodeCounts::Item;
+
+std::vector<int64_t> work_by_position(const Code& code, const Flow& flow, std::span<const uint64_t> counts) {
+  std::vector<uint64_t> work(code.positions.size());
+  for (size_t index = 0; index < code.segments.size(); ++index) {
+    const auto count = static_cast<uint64_t>(flow[index]);
+    if (count == 0) continue;
+    work[0] += count * code.segments[index].work_without_line;
+    for (const Code::Piece& piece : code.segments[index].pieces) work[piece.position] += count * piece.work;
+  }
+  for (const Code::CallSite& call : code.calls)
+    work[call.position] += counts[call.bytes_counter] / abi::kBytesPerInstruction;
+  return {work.begin(), work.end()};
+}
+
+CodeCounts count_lines(const reader::RawBlockCounts& raw, const LineCounter& counter, const Flow& flow,
+                       const std::vector<int64_t>& work) {
+  const Code& code = *raw.code;
+  CodeCounts counts{raw.code};
+  const auto add = [&](Item item) {
+    if (item.count != 0 || item.work != 0) counts.items.push_back(item);
+  };
+  for (uint32_t index = 0; index < code.positions.size(); ++index)
+    add({Item::Kind::kPosition, index, counter.count_position(index, flow), work[index]});
+  for (uint32_t index = 0; index < code.calls.size(); ++index)
+    add({Item::Kind::kCall, index, flow[code.calls[index].segment]});
+  for (uint32_t index = 1; index < code.scopes.size(); ++index)
+    add({Item::Kind::kScope, index, counter.count_scope(index, flow)});
+  return counts;
+}
+
+// A function that has hooks and was called has a node.
+std::unordered_set<size_t> hooked_symbols(const RawProcess& process, const FunctionTable& functions) {
+  std::unordered_set<size_t> keys{key_of_symbol("")};
+  std::vector<bool> seen(functions.size());
+  for (const RawNode& node : process.nodes) {
+    if (node.function == RawNode::kNoFunction || seen[node.function]) continue;
+    seen[node.function] = true;
+    keys.insert(key_of_symbol(functions[node.function].symbol));
+  }
+  return keys;
+}
+
+// Its bytes count as its caller's work.
+bool handles_bytes(const Code& code, const std::string& symbol) {
+  return std::ranges::any_of(code.calls, [&](const Code::CallSite& call) {
+    return call.bytes_counter != 0 && call.symbol == symbol;
+  });
+}
+
+}  // namespace
+
+std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bool with_lines,
+                                   std::vector<Values>& values) {
+  std::vector<LibraryCalls> library_calls;
+  if (process.block_counts.empty()) return library_calls;
+  const size_t metric = index_in(names.extra_metrics, Metric::work());
+  const std::unordered_set<size_t> hooked = hooked_symbols(process, names.functions);
+  std::unordered_map<const Code*, FlowSolver> solvers;
+  std::unordered_map<const Code*, LineCounter> counters;
+  for (const reader::RawBlockCounts& raw : process.block_counts) {
+    const Code& code = *raw.code;
+    Values& own = values[raw.node];
+    own.has_work = true;
+    const Flow flow = solvers.try_emplace(&code, code).first->second.solve(own.calls, raw.counts);
+    const std::vector<int64_t> work = work_by_position(code, flow, raw.counts);
+    for (const int64_t part : work) own.extras.add(metric, part);
+    if (with_lines) own.lines.add(count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work));
+    for (const Code::CallSite& call : code.calls) {
+      if (flow[call.segment] != 0 && !hooked.contains(call.key))
+        library_calls.push_back({raw.node, call.symbol, static_cast<uint64_t>(flow[call.segment])});
+    }
+  }
+  return library_calls;
+}
+
+void measure_missing_work(const RawProcess& process, const std::vector<Values>& values,
+                          const std::vector<TimeShare>& shares, std::vector<Thread>& threads) {
+  std::vector<uint64_t> running(values.size());
+  for (size_t node = 0; node < values.size(); ++node) running[node] = values[node].self_ns;
+  for (const TimeShare& share : shares) {
+    running[share.node] -= std::min(running[share.node], share.blocked_ns);
+    if (!share.library_function || !values[share.node].has_work) continue;
+    const auto raw = std::ranges::lower_bound(process.block_counts, share.node, {}, &reader::RawBlockCounts::node);
+    if (!handles_bytes(*raw->code, share.library_function->symbol))
+      threads[process.nodes[share.node].thread].ns_without_work += share.ns - std::min(share.ns, share.blocked_ns);
+  }
+  for (size_t node = 0; node < values.size(); ++node) {
+    if (process.nodes[node].function == RawNode::kNoFunction) continue;
+    Thread& thread = threads[process.nodes[node].thread];
+    thread.running_ns += running[node];
+    if (values[node].has_work) continue;
+    thread.ns_without_work += running[node];
+    thread.calls_without_work += values[node].calls;
+  }
+}
+
+}  // namespace callcap::analysis

@@ -1,0 +1,22 @@
+// Turns the block counters of a process's nodes into work, line counts and calls without hooks.
+#pragma once
+
+#include "tools/analysis/waits.h"
+
+namespace callcap::analysis {
+
+struct LibraryCalls {
+  NodeIndex node;
+  std::string symbol;
+  uint64_t calls;
+};
+
+// `values` is by node. Returns the calls into code without hooks.
+std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bool with_lines,
+                                   std::vector<Values>& values);
+
+// Says in `threads` how much of their time and calls has no work.
+void measure_missing_work(const RawProcess& process, const std::vector<Values>& values,
+                          const std::vector<TimeShare>& shares, std::vector<Thread>& threads);
+
+}  // namespace callcap::analysis

@@ -1,0 +1,34 @@
+// Functions' counts, work and calls by source line, summed over their paths.
+#pragma once
+
+#include <map>
+
+#include "tools/model/patterns.h"
+
+namespace callcap {
+
+struct AnnotatedCall {
+  double calls = 0;
+  double work = 0;  // With callees.
+  bool has_work = false;
+  bool is_exact = true;
+  bool is_split = false;  // Other lines call it too, and its work is split by their calls.
+};
+
+struct AnnotatedLine {
+  int64_t count = 0;
+  int64_t work = 0;                            // With what was inlined there.
+  std::map<std::string, AnnotatedCall> calls;  // By the callee's name.
+};
+
+struct AnnotatedFile {
+  std::string md5;
+  std::map<uint32_t, AnnotatedLine> lines;  // Those that have code, by number.
+};
+
+// By path. Empty for a function without line counts.
+using Annotation = std::map<std::string, AnnotatedFile>;
+
+std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const FunctionSet& chosen, bool full_names);
+
+}  // namespace callcap

@@ -1,0 +1,135 @@
+#include "tools/model/inlined.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "support/failure.h"
+#include "tools/model/call_sites.h"
+
+namespace callcap {
+namespace {
+
+using Item = CodeCounts::Item;
+
+class Expander {
+ public:
+  Expander(Profile& profile, const CallTree& tree)
+      : profile_(profile), work_(profile.metric_named("work").extra), tree_(tree), children_(tree),
+        parents_(tree.size(), CallTree::kRoot) {}
+
+  CallTree expand() && {
+    for (PathIndex path = 1; path < tree_.size(); ++path) expand(path);
+    return std::move(result_);
+  }
+
+ private:
+  void expand(PathIndex path) {
+    Values own = tree_[path].values;
+    own.lines = {};
+    const PathIndex frame = result_.child(parents_[path], tree_[path].function);
+    for (const PathIndex callee : children_.of(path)) parents_[callee] = frame;
+    for (const CodeCounts& counts : tree_[path].values.lines.all()) {
+      frames_.assign(counts.code->scopes.size(), CallTree::kRoot);
+      frames_[0] = frame;
+      split(path, counts, own);
+    }
+    result_.values(frame) += own;
+  }
+
+  PathIndex frame_of(const Code& code, uint32_t scope) {
+    std::vector<uint32_t> missing;
+    for (uint32_t one = scope; frames_[one] == CallTree::kRoot; one = code.caller_of(one)) missing.push_back(one);
+    for (; !missing.empty(); missing.pop_back()) {
+      frames_[missing.back()] = result_.child(frames_[code.caller_of(missing.back())],
+                                              function_of(code, missing.back()));
+    }
+    return frames_[scope];
+  }
+
+  // A function that is also called somewhere is the same function.
+  FunctionIndex function_of(const Code& code, uint32_t scope) {
+    Function function = code.inlined_function(scope);
+    function.defined_once = true;
+    if (const auto known = profile_.functions.find(function)) return *known;
+    function.defined_once = code.scopes[scope].is_local != 0;
+    return profile_.functions.intern(std::move(function));
+  }
+
+  // A path is not split, so one that is called from several scopes goes to the innermost of all.
+  std::unordered_map<const Item*, uint32_t> place_callees(PathIndex path, const Code& code) {
+    std::unordered_map<const Item*, uint32_t> scopes_of_calls;
+    for (const PathIndex callee : children_.of(path)) {
+      const std::vector<SiteShare> sites = sites_of(tree_, callee, profile_.functions);
+      if (sites.empty() || std::ranges::count(sites, &code, &SiteShare::code) != std::ssize(sites)) continue;
+      uint32_t common = code.positions[sites.front().position].scope;
+      for (const SiteShare& site : sites) {
+        for (uint32_t other = code.positions[site.position].scope; other != common;) {
+          uint32_t& deeper = other > common ? other : common;
+          deeper = code.caller_of(deeper);
+        }
+      }
+      parents_[callee] = frame_of(code, common);
+      for (const SiteShare& site : sites) scopes_of_calls[site.item] = common;
+    }
+    return scopes_of_calls;
+  }
+
+  // Time is split as the work is.
+  void split(PathIndex path, const CodeCounts& counts, Values& own) {
+    const Code& code = *counts.code;
+    const auto scopes_of_calls = place_callees(path, code);
+    std::map<uint32_t, CodeCounts> parts;
+    for (const Item& item : counts.items) {
+      uint32_t scope = item.index;
+      if (item.kind == Item::Kind::kPosition) scope = code.positions[item.index].scope;
+      if (item.kind == Item::Kind::kCall) {
+        scope = scopes_of_calls.contains(&item) ? scopes_of_calls.at(&item)
+                                                : code.positions[code.calls[item.index].position].scope;
+      }
+      parts.try_emplace(scope, CodeCounts{counts.code, scope}).first->second.items.push_back(item);
+    }
+    const Values& whole = tree_[path].values;
+    for (const auto& [scope, part] : parts) {
+      Values values;
+      values.lines.add(part);
+      if (scope == 0) {
+        own += values;
+        continue;
+      }
+      int64_t work = 0;
+      for (const Item& item : part.items) work += item.work;
+      values.has_work = values.is_inlined = true;
+      values.self_sampled = values.total_sampled = profile_.has_times();
+      values.calls = part.items.back().kind == Item::Kind::kScope ? part.items.back().count : 0;
+      values.extras.add(work_, work);
+      const uint64_t running_ns = whole.self_ns - std::min(whole.self_ns, profile_.wait_in(whole.extras));
+      values.self_ns = std::min(own.self_ns, static_cast<uint64_t>(
+          static_cast<double>(running_ns) * static_cast<double>(work) /
+          static_cast<double>(std::max({whole.extras[work_], work, int64_t{1}}))));
+      own.extras.add(work_, -std::min(work, own.extras[work_]));
+      own.self_ns -= values.self_ns;
+      own.self_sampled |= values.self_ns != 0;
+      result_.values(frame_of(code, scope)) += values;
+    }
+  }
+
+  Profile& profile_;
+  size_t work_;
+  const CallTree& tree_;
+  Children children_;
+  CallTree result_;
+  std::vector<PathIndex> parents_;  // In the result, by path.
+  std::vector<PathIndex> frames_;   // In the result, by scope.
+};
+
+}  // namespace
+
+void show_inlined_calls(Profile& profile) {
+  if (!profile.has_metric("work"))
+    throw Failure("--inlined needs line counts; {}", how_to_record("work"));
+  for (ThreadGroup& group : profile.groups) group.tree = Expander(profile, group.tree).expand();
+  profile.names = name_functions(profile.functions);
+  profile.filters.emplace_back("--inlined");
+}
+
+}  // namespace callcap

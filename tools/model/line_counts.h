@@ -1,0 +1,56 @@
+// What --callcap-lines has counted on one path.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace callcap {
+
+struct Code;
+
+// The counts of one compiled function, or of one inlined call in it. Only what ran is listed.
+struct CodeCounts {
+  struct Item {
+    enum class Kind : uint8_t { kPosition, kCall, kScope };
+    Kind kind;
+    uint32_t index;     // In the code's list of that kind.
+    int64_t count = 0;  // A position also counts as entered through what was inlined there.
+    int64_t work = 0;   // A position's own.
+  };
+
+  std::shared_ptr<const Code> code;
+  uint32_t scope = 0;
+  std::vector<Item> items{};  // By kind, then index.
+};
+
+// Few commands need these, so the others pay for one pointer on each path.
+class LineCounts {
+ public:
+  LineCounts() = default;
+  LineCounts(const LineCounts& other) { *this += other; }
+  LineCounts(LineCounts&&) = default;
+  LineCounts& operator=(const LineCounts& other) { return *this = LineCounts(other); }
+  LineCounts& operator=(LineCounts&&) = default;
+  ~LineCounts() = default;
+
+  void add(const CodeCounts& counts, int sign = 1);
+  LineCounts& operator+=(const LineCounts& other) {
+    for (const CodeCounts& counts : other.all()) add(counts);
+    return *this;
+  }
+  LineCounts& operator-=(const LineCounts& other) {
+    for (const CodeCounts& counts : other.all()) add(counts, -1);
+    return *this;
+  }
+
+  [[nodiscard]] std::span<const CodeCounts> all() const {
+    return all_ ? std::span<const CodeCounts>(*all_) : std::span<const CodeCounts>();
+  }
+
+ private:
+  std::unique_ptr<std::vector<CodeCounts>> all_;
+};
+
+}  // namespace callcap

@@ -1,0 +1,209 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <utility>
+
+#include "support/strings.h"
+#include "tools/model/annotation.h"
+#include "tools/model/call_sites.h"
+#include "tools/model/function_totals.h"
+#include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+
+namespace callcap::views {
+namespace {
+
+constexpr size_t kFunctionsWithoutFocus = 3;
+constexpr size_t kMostFunctions = 10;
+constexpr size_t kMostLinesOfWholeFunction = 60;
+constexpr size_t kHottestLines = 15;
+
+std::string describe(const std::string& name, const AnnotatedCall& call) {
+  std::string work = ", work unknown";
+  if (call.has_work) work = fmt::format(", work {}{}", sampled_mark(call.is_split), format_count(std::llround(call.work)));
+  if (call.work == 0 && (call.has_work || name.find('[') == std::string::npos)) work.clear();
+  return fmt::format("calls {} {}{}{}", name, sampled_mark(!call.is_exact),
+                     counted(std::llround(call.calls), "time"), work);
+}
+
+double weight_of(const AnnotatedLine& line) {
+  auto weight = static_cast<double>(line.work);
+  for (const auto& [name, call] : line.calls) weight += call.work;
+  return weight;
+}
+
+class SourceView {
+ public:
+  explicit SourceView(const Context& context)
+      : context_(context), profile_(context.profile), page_(context.page), script_table_(page_) {}
+
+  void print() {
+    std::vector<FunctionTotal> totals = total_by_function(profile_);
+    const std::optional<Metric> work =
+        profile_.has_metric("work") ? std::optional(profile_.metric_named("work")) : std::nullopt;
+    const size_t dropped = choose(totals);
+    FunctionSet chosen(profile_.functions.size());
+    for (const FunctionTotal& total : totals) chosen[total.function] = true;
+    auto annotations = annotate(profile_, chosen, context_.options.full_names || page_.is_for_scripts());
+    if (page_.is_for_scripts()) script_table_.declare([&](Row& row) { fill_for_scripts(row, 0, "", 0, nullptr, ""); });
+    for (const FunctionTotal& total : totals)
+      print_function(total, work ? work->self(total.values) : 0, annotations[total.function]);
+    say_dropped(context_, dropped, "function");
+    if (context_.options.focus.empty() && context_.prunes_by_default())
+      page_.say("(choose a function with --focus)", Tone::kFaint);
+    if (totals.empty() && work && std::ranges::count(profile_.filters, "--inlined") == 0)
+      page_.say("(if it was inlined, add --inlined)", Tone::kFaint);
+    if (has_estimates_) page_.say("~ estimated from the number of calls that each line made", Tone::kFaint);
+    if (lacks_lines_) {
+      page_.alert(lacks_places_ ? "for each function's file and line, build with -g; for the count and the work of each line, with --callcap-lines"
+                                : "for the count and the work of each line, build with --callcap-lines",
+                  Tone::kWarning);
+    }
+  }
+
+ private:
+  size_t choose(std::vector<FunctionTotal>& totals) const {
+    const FunctionSet& focus = context_.options.focus;
+    std::erase_if(totals, [&](const FunctionTotal& total) {
+      return !total.present || total.values.is_library || total.function < FunctionTable::kFirstReal ||
+             (!focus.empty() && !focus[total.function]);
+    });
+    const std::string& sort = context_.options.pruning.sort;
+    const SortKey key = SortKey::named(sort.empty() && profile_.has_metric("work") ? "work" : sort, profile_, SortKey::Scope::kSelf);
+    std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal& total) {
+      return key.magnitude(total.values, total.subtree);
+    });
+    size_t limit = focus.empty() ? kFunctionsWithoutFocus : kMostFunctions;
+    if (!context_.prunes_by_default()) limit = totals.size();
+    if (context_.options.pruning.limit != 0) limit = context_.options.pruning.limit;
+    const size_t dropped = totals.size() - std::min(totals.size(), limit);
+    totals.resize(totals.size() - dropped);
+    return dropped;
+  }
+
+  const SourceFile& read(const std::string& path, const std::string& md5) {
+    const auto [entry, is_new] = files_.try_emplace({path, md5});
+    if (is_new && !path.empty()) entry->second = context_.options.sources.read(path, md5);
+    if (is_new && !entry->second.fault.empty()) page_.warn(entry->second.fault);
+    return entry->second;
+  }
+
+  void print_function(const FunctionTotal& total, int64_t work, const Annotation& annotation) {
+    const Function& function = profile_.functions[total.function];
+    lacks_lines_ |= !total.values.has_work;
+    lacks_places_ |= function.line == 0;
+    if (!page_.is_for_scripts() && std::exchange(has_printed_, true)) page_.put("");
+    page_.say(fmt::format("{}, {}{}{}{}", context_.name_of(total.function),
+                          function.line != 0 ? place_text(function.file, function.line) + ", " : "",
+                          sampled_mark(total.values.is_inlined), counted(total.values.calls, "call"),
+                          total.values.has_work ? fmt::format(", work {} in its own lines", format_count(work)) : ""),
+              Tone::kStrong);
+    if (annotation.empty() && page_.is_for_scripts()) {
+      script_table_.add([&](Row& row) {
+        fill_for_scripts(row, total.function, function.file, function.line, nullptr, "");
+      });
+    }
+    for (const auto& [path, file] : annotation) {
+      const SourceFile& source = read(path, file.md5);
+      if (!page_.is_for_scripts()) {
+        if (annotation.size() > 1) page_.say(path);
+        print_lines(file, source, work);
+        continue;
+      }
+      for (const auto& entry : file.lines) {
+        script_table_.add([&, &path = path](Row& row) {
+          fill_for_scripts(row, total.function, path, entry.first, &entry.second, source.line(entry.first));
+        });
+      }
+    }
+  }
+
+  void fill_for_scripts(Row& row, FunctionIndex function, const std::string& path, uint32_t number,
+                        const AnnotatedLine* line, std::string_view text) const {
+    row.text({"", "file"}, path).amount({"", "line"}, int64_t{number}, Unit::kCount);
+    std::vector<std::string> calls;
+    if (line != nullptr) {
+      row.amount({"", "count"}, line->count, Unit::kCount).amount({"", "work"}, line->work, Unit::kCount);
+      for (const auto& [name, call] : line->calls) calls.push_back(fmt::format("{} {:.0f}", name, call.calls));
+    } else {
+      row.unknown({"", "count"}).unknown({"", "work"});
+    }
+    row.text({"", "function"}, context_.name_of(function));
+    row.text({"", "callees"}, fmt::to_string(fmt::join(calls, ";"))).text({"", "source"}, text);
+  }
+
+  // All of a short function, and the hottest lines of a long one, each after the line before it.
+  [[nodiscard]] std::set<uint32_t> choose_lines(const AnnotatedFile& file, const SourceFile& source) const {
+    constexpr uint32_t kLongestGap = 10;
+    std::vector<uint32_t> numbers;
+    numbers.reserve(file.lines.size());
+    for (const auto& [number, line] : file.lines) numbers.push_back(number);
+    const bool is_cut = context_.prunes_by_default() && numbers.size() > kMostLinesOfWholeFunction;
+    if (is_cut) {
+      std::ranges::stable_sort(numbers, std::greater(), [&](uint32_t one) { return weight_of(file.lines.at(one)); });
+      numbers.resize(kHottestLines);
+      std::ranges::sort(numbers);
+    }
+    std::set<uint32_t> chosen(numbers.begin(), numbers.end());
+    for (size_t index = 1; index < numbers.size() && !source.lines.empty(); ++index) {
+      const uint32_t gap = numbers[index] - numbers[index - 1] - 1;
+      const uint32_t shown = gap <= (is_cut ? 2 : kLongestGap) ? gap : 1;
+      for (uint32_t number = numbers[index] - shown; number < numbers[index]; ++number) chosen.insert(number);
+    }
+    return chosen;
+  }
+
+  void print_lines(const AnnotatedFile& file, const SourceFile& source, int64_t whole) {
+    Table table(page_);
+    const auto add_remark = [&](std::string_view text, size_t indent) {
+      table.add([&](Row& row) {
+        row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""}).blank({"line", ""});
+        row.text({"source", ""}, text, std::string(indent, ' '), std::string(indent + 2, ' '));
+        row.tone = Tone::kFaint;
+      });
+    };
+    const std::set<uint32_t> chosen = choose_lines(file, source);
+    for (const uint32_t number : chosen) {
+      if (number != *chosen.begin() && !chosen.contains(number - 1) && !source.lines.empty()) add_remark("...", 0);
+      const auto line = file.lines.find(number);
+      const std::string_view text = source.line(number);
+      const size_t indent = std::min({text.find_first_not_of(' '), text.size(), page_.width() / 4});
+      table.add([&](Row& row) {
+        if (line != file.lines.end()) {
+          row.amount({"count", ""}, line->second.count, Unit::kCount);
+          row.amount({"work", ""}, line->second.work, Unit::kCount);
+          row.percent(static_cast<double>(line->second.work), static_cast<double>(whole));
+          if (line->second.work * 10 > whole) row.tone = Tone::kStrong;
+        } else {
+          row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""});
+        }
+        row.number({"line", ""}, number != 0 ? std::to_string(number) : "-", "");
+        row.text({"source", ""}, trimmed(text), std::string(indent, ' '), std::string(indent + 4, ' '));
+      });
+      if (line == file.lines.end()) continue;
+      for (const auto& [name, call] : line->second.calls) {
+        add_remark(describe(name, call), indent + 2);
+        has_estimates_ |= !call.is_exact || (call.is_split && call.work != 0);
+      }
+    }
+    table.print();
+    if (std::ranges::any_of(file.lines, [&](const auto& one) { return !chosen.contains(one.first); }))
+      page_.say("(the lines with the most work; see --all)", Tone::kFaint);
+  }
+
+  const Context& context_;
+  const Profile& profile_;
+  Page& page_;
+  Table script_table_;
+  std::map<std::pair<std::string, std::string>, SourceFile> files_;
+  bool has_printed_ = false;
+  bool has_estimates_ = false;
+  bool lacks_lines_ = false;
+  bool lacks_places_ = false;
+};
+
+}  // namespace
+
+void print_source(const Context& context) { SourceView(context).print(); }
+
+}  // namespace callcap::views
