@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
 project(callcap VERSION 0.1.0 DESCRIPTION "A call profiler for C and C++" LANGUAGES C CXX ASM)
 
-option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL) # Otherwise the option is the including project's.
+  option(BUILD_TESTING "Build the tests" ON)
+endif()
 option(CALLCAP_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE OR NOT PROJECT_IS_TOP_LEVEL)

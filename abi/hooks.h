@@ -47,12 +47,13 @@ enum FunctionFlags : uint16_t {
   kUnwanted = 32,  // Left out by --methods and --classes.
   kStartsHere = 64,
   kStopsHere = 128,
-  kKept = 32768,  // Without callcap it would have been inlined.
+  kTimed = 16384,  // On every call, with a histogram: a scope, or named by --time.
+  kKept = 32768,   // Without callcap it would have been inlined.
 };
 
 // These flags are the major version of the Clang that compiled the function.
 inline constexpr unsigned kCompilerShift = 8;
-inline constexpr uint16_t kCompilerMask = 0x7f00;
+inline constexpr uint16_t kCompilerMask = 0x3f00;
 
 // What a descriptor refers to. Most are strings, which the linker merges.
 enum class Part : uint8_t {

@@ -1,6 +1,6 @@
-// What --callcap-lines knows of one function: its code as a graph, which counters lie on it, and the
-// lines and the work behind each piece. The plugin writes it, the runtime copies it as a string, and
-// the tools read it.
+// What --callcap-lines knows of one function: its code as a graph, which counters lie on it, and
+// the lines and the work behind each piece. The plugin writes it, the runtime copies it as a
+// string, and the tools read it.
 #pragma once
 
 #include <cstdint>
@@ -74,9 +74,9 @@ struct LineTable {
     auto fields() { return std::tie(from, to, counter); }
   };
 
-  // Segments and edges are the arcs of a graph in which what enters a vertex leaves it. All open ends
-  // meet in one vertex, from which the calls also come. Arcs without a counter form a spanning tree,
-  // so their counts follow from the rest.
+  // Segments and edges are the arcs of a graph in which what enters a vertex leaves it. All open
+  // ends meet in one vertex, from which the calls also come. Arcs without a counter form a spanning
+  // tree, so their counts follow from the rest.
   struct Arc {
     uint32_t from;
     uint32_t to;

@@ -29,6 +29,7 @@ enum class PatternUse : uint32_t {
   kExclude,
   kExcludeFile,
   kKeep,
+  kTime,
 };
 
 // A compile option's pattern follows, ending in NUL. One source file cannot know whether the

@@ -3,6 +3,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 from accuracy import WITHOUT_DEAD_CODE, Stacks, functions_in, stacks_in
 from debian_programs import bzip2, real_programs, sqlite
@@ -43,6 +44,10 @@ def by_function(stacks: Stacks, names: dict[str, str]) -> Counter[str]:
     return own
 
 
+def work_of(path: Any) -> int:
+    return int(path["self"]["work"])
+
+
 def compare_work(program: Program) -> list[str]:
     plain = program.command(False, *WITHOUT_DEAD_CODE, scale=1)
     names = functions_in(Path(plain[0]))
@@ -51,8 +56,18 @@ def compare_work(program: Program) -> list[str]:
                         "--compress-strings=no", "--compress-pos=no", *plain]), Path(scratch))
         counted = instructions_in(Path(scratch) / "out", Path(plain[0]))
     truth = by_function([([symbol], count) for symbol, count in counted.items()], names)
-    model = model_of(recorded(program.command(True, LINES, scale=1), "--mode", "counts"))
-    ours = by_function(stacks_in(model, lambda path: path["self"]["work"]), names)
+    hooked = program.command(True, LINES, scale=1)
+    # A function that only the hooked build has inlined everywhere gets its frame back.
+    called = functions_in(Path(hooked[0]))
+    stacks = stacks_in(model_of(recorded(hooked, "--mode", "counts")), work_of)
+    inlined = stacks_in(model_of(recorded(hooked, "--mode", "counts"), "--inlined"), work_of)
+    ours = by_function(stacks, names)
+    for symbols, work in inlined:
+        frames = [one for one in symbols if one in names]
+        if frames and frames[-1] not in called:
+            ours[names[frames[-1]]] += work
+            ours[next((names[one] for one in reversed(frames) if one in called), "")] -= work
+    ours = +ours
     overlap = sum(min(count / truth.total(), ours[name] / ours.total())
                   for name, count in truth.items())
     return [program.name, f"{100 * overlap:.1f}%", f"{ours.total() / truth.total():.2f}"]

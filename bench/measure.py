@@ -118,18 +118,18 @@ def recorded(program: Words, *options: str) -> Command:
     return Command([CALLCAP, "record", "-o", "recording", *options, "--", *program])
 
 
-def model_of(recorder: Command) -> Any:
+def model_of(recorder: Command, *filters: str) -> Any:
     """Runs a command from `recorded`, and gives the JSON export of its recording."""
     with scratch_directory() as scratch:
         run_in(recorder, Path(scratch))
-        return json.loads(output_of([CALLCAP, "export", "recording", "--format", "json"],
+        return json.loads(output_of([CALLCAP, "export", "recording", "--format", "json", *filters],
                                     Path(scratch)))
 
 
 def reported_slowdown(recording: Path) -> str:
     """What the report's share of time for the hooks amounts to."""
     report = output_of([CALLCAP, "report", recording, "--width", "200"])
-    shares = re.findall(r"hooks about .* \(([\d. to]+)%\)", report)[0].split(" to ")
+    shares = re.findall(r"hooks about ([\d. to]+)%", report)[0].split(" to ")
     return "-".join(f"{100 / max(100 - float(share), 1):.2f}" for share in shares)
 
 

@@ -10,7 +10,7 @@ from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
                      print_table, ratio, reported_slowdown, run_once, size_text)
 from overhead import under_perf
-from programs import PLUGIN
+from programs import LINES, PLUGIN
 
 # PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
 PLACE = Path(tempfile.gettempdir()) / f"callcap-bench-{os.getuid()}"
@@ -28,9 +28,10 @@ def prepare() -> None:
     if not (PLACE / "source").exists():
         shutil.copytree(source_of("postgresql-15"), PLACE / "source")
     for name, compiler in (("plain", "clang-19"), ("hooked", f"{CALLCAP}-cc"),
-                           ("gprof", "clang-19 -pg")):
+                           ("lines", f"{CALLCAP}-cc {LINES}"), ("gprof", "clang-19 -pg")):
         done = PLACE / name / "built"
-        if not done.exists() or name == "hooked" and done.stat().st_mtime < PLUGIN.stat().st_mtime:
+        has_hooks = name in ("hooked", "lines")
+        if not done.exists() or has_hooks and done.stat().st_mtime < PLUGIN.stat().st_mtime:
             shutil.rmtree(PLACE / name, ignore_errors=True)
             subprocess.run([*AS_USER, "env", f"CC={compiler}", SCRIPT, "build", PLACE / "source",
                             PLACE / name], cwd=PLACE, check=True)
@@ -51,7 +52,11 @@ def variants(step: str, modes: list[str]) -> dict[str, Command]:
         return Command([*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words])
 
     peers = {"plain": work(step, "plain"), "gprof": work(step, "gprof"),
-             "perf": under_perf(work(step, "plain")).words}
+             "perf": under_perf(work(step, "plain")).words,
+             "callgrind": ["valgrind", "--tool=callgrind", "--trace-children=yes",
+                           *work(step, "plain")],
+             "counts, with lines": [CALLCAP, "record", "-o", "recording", "--mode", "counts", "--",
+                                    *work(step, "lines")]}
     return {mode: command(mode, *peers.get(mode, [CALLCAP, "record", "-o", "recording", "--mode",
                                                   mode, "--", *work(step, "hooked")]))
             for mode in ["plain", *modes]}
@@ -73,7 +78,8 @@ def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
 def run(rounds: int) -> None:
     prepare()
     rows = []
-    for step, modes, most in (("oltp", ["counts", "adaptive", "perf", "gprof"], 9),
+    for step, modes, most in (("oltp", ["counts", "adaptive", "counts, with lines", "perf", "gprof"],
+                               9),
                               ("initdb", ["never", "adaptive"], 9), ("check", ["adaptive"], 3)):
         runs = interleave(variants(step, modes), min(rounds, most))
         rows += [row(step, mode, runs) for mode in modes]

@@ -1,7 +1,7 @@
 # What lets other builds find callcap, and the packages.
 
 # Compiler caches see flags but not the plugin, so the flags carry a hash of its sources.
-file(GLOB_RECURSE plugin_sources plugin/*.cpp plugin/*.h abi/*.h base/glob.cpp)
+file(GLOB_RECURSE plugin_sources plugin/*.cpp plugin/*.h abi/*.h symbols/*.cpp base/glob.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin_sources})
 set(CALLCAP_PLUGIN_STAMP ${LLVM_PACKAGE_VERSION})
 foreach(source IN LISTS plugin_sources)
@@ -9,6 +9,12 @@ foreach(source IN LISTS plugin_sources)
   string(MD5 CALLCAP_PLUGIN_STAMP ${CALLCAP_PLUGIN_STAMP}${hash})
 endforeach()
 set(CALLCAP_LLVM_MAJOR ${LLVM_VERSION_MAJOR})
+
+# CMake drops repeated words from what pkg-config gives, so each flag is one word where Clang allows.
+set(CALLCAP_XCLANG "-Xclang=")
+if(LLVM_VERSION_MAJOR LESS 16)
+  set(CALLCAP_XCLANG "-Wp,")
+endif()
 
 include(CMakePackageConfigHelpers)
 configure_file(cmake/callcapConfig.cmake.in lib/cmake/callcap/callcapConfig.cmake @ONLY)

@@ -1,7 +1,9 @@
-// A small threaded server and its load, on loopback, with two bad requests among 100,000: one
-// sleeps for 20 ms and one computes for 20 ms, both while holding the cache's lock.
+// A small threaded server and its load, on loopback. Most requests take some microseconds, but 2%
+// ask for a report, which is slow. Two more are bad: one sleeps for 20 ms and one computes for
+// 20 ms, both while holding the cache's lock. The server times each request with its own stopwatch.
 //
-//   callcap cc -O2 server.c -o server && callcap record -- ./server && callcap report
+//   callcap cc -O2 -g server.c -o server && callcap record --time handle -- ./server
+//   callcap report && callcap report --view latency --focus handle
 #include <arpa/inet.h>
 #include <callcap/scope.h>
 #include <cecap.h>
@@ -16,6 +18,7 @@ enum { kWorkers = 3, kRequests = 100000, kSleepingRequest = 30000, kComputingReq
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static volatile unsigned cache[1024];
 static int listener;
+static long long durations[kRequests];
 
 static void require(int condition, const char* what) {
   if (condition) return;
@@ -23,15 +26,28 @@ static void require(int condition, const char* what) {
   exit(1);
 }
 
+static long long now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
 static void flush_log(void) { usleep(20000); }
 
 static void rebuild_index(void) {
-  struct timespec start, now;
-  clock_gettime(CLOCK_MONOTONIC, &start);
-  do {
+  for (const long long end = now_ns() + 20000000; now_ns() < end;) {
     for (unsigned slot = 0; slot < 1024; slot++) cache[slot] = cache[slot] * 31 + slot;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-  } while ((now.tv_sec - start.tv_sec) * 1000000000LL + now.tv_nsec - start.tv_nsec < 20000000);
+  }
+}
+
+static void check_signature(int request) {
+  volatile unsigned digest = request;
+  for (unsigned round = 0; round < 4000; round++) digest = digest * 31 + round;
+}
+
+static void render_report(void) {
+  volatile unsigned total = 0;
+  for (unsigned row = 0; row < 200000; row++) total = total * 7 + cache[row % 1024];
 }
 
 static void cache_put(int request) {
@@ -43,8 +59,10 @@ static void cache_put(int request) {
 }
 
 static void handle(int request) {
-  CALLCAP_SCOPE(request % 10 == 0 ? "PUT /orders" : "PUT /carts");
-  cache_put(request);
+  const int wants_report = request % 50 == 7;
+  CALLCAP_SCOPE(wants_report ? "GET /report" : request % 10 == 0 ? "PUT /orders" : "PUT /carts");
+  check_signature(request);
+  wants_report ? render_report() : cache_put(request);
 }
 
 static void* worker(void* name) {
@@ -52,7 +70,9 @@ static void* worker(void* name) {
   const int connection = accept(listener, NULL, NULL);
   for (int request = 0;
        recv(connection, &request, sizeof request, MSG_WAITALL) == sizeof request;) {
+    const long long start = now_ns();
     handle(request);
+    durations[request - 1] = now_ns() - start;
     require(send(connection, &request, sizeof request, 0) == sizeof request, "send");
   }
   return NULL;
@@ -71,6 +91,11 @@ __attribute__((no_instrument_function)) static void* client(void* address) {
   return NULL;
 }
 
+__attribute__((no_instrument_function)) static int compare(const void* left, const void* right) {
+  const long long difference = *(const long long*)left - *(const long long*)right;
+  return (difference > 0) - (difference < 0);
+}
+
 int main(void) {
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
@@ -86,6 +111,8 @@ int main(void) {
     pthread_create(&threads[kWorkers + index], NULL, client, &address);
   }
   for (int index = 0; index < 2 * kWorkers; index++) pthread_join(threads[index], NULL);
-  printf("served %d requests\n", kRequests);
+  qsort(durations, kRequests, sizeof *durations, compare);
+  printf("served %d requests: p50 %lld ns, p99 %lld ns\n", kRequests, durations[kRequests / 2],
+         durations[kRequests - kRequests / 100]);
   return 0;
 }

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../symbols/*.cpp)
 add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/base/glob.cpp)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)

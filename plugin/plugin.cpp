@@ -13,7 +13,8 @@ using callcap::plugin::SelectPass;
 
 std::string flag_for(llvm::OptimizationLevel level) {
   if (level == llvm::OptimizationLevel::Os) return "-Os";
-  return level == llvm::OptimizationLevel::Oz ? "-Oz" : "-O" + std::to_string(level.getSpeedupLevel());
+  return level == llvm::OptimizationLevel::Oz ? "-Oz"
+                                              : "-O" + std::to_string(level.getSpeedupLevel());
 }
 
 void register_passes(llvm::PassBuilder& builder) {

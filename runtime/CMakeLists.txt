@@ -7,7 +7,7 @@ find_path(SDT_INCLUDE_DIR sys/sdt.h REQUIRED)
 # These come after the user's flags, and hold in every build type.
 set(guest_options
   -O2 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fasynchronous-unwind-tables
-  -U_FORTIFY_SOURCE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
+  -U_FORTIFY_SOURCE -fcf-protection=full $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
 # Code behind a thunk must leave vector and x87 registers alone, so it may not even call memcpy.
 set(thunk_options -mgeneral-regs-only -fno-builtin -fno-strict-aliasing
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-loop-distribute-patterns>)
@@ -22,7 +22,7 @@ function(add_runtime architecture flag)
   set(probes ${CMAKE_CURRENT_BINARY_DIR}/calibration_probes_${architecture}.o)
   set(probes_source ${CMAKE_CURRENT_SOURCE_DIR}/core/calibration_probes.c)
   add_custom_command(OUTPUT ${probes}
-    COMMAND ${CALLCAP_CLANG} ${flag} -O2 -fPIC -fvisibility=hidden
+    COMMAND ${CALLCAP_CLANG} ${flag} -O2 -fPIC -fvisibility=hidden -fcf-protection=full
             -fpass-plugin=$<TARGET_FILE:callcap_plugin> -finstrument-function-entry-bare
             -c ${probes_source} -o ${probes}
     DEPENDS callcap_plugin callcap_pass ${probes_source})
@@ -60,7 +60,13 @@ function(add_runtime architecture flag)
   # run the loader behind a thunk; never unloaded, because threads keep pointers into it.
   set_target_properties(callcap_static_${architecture} callcap_shared_${architecture} PROPERTIES
     OUTPUT_NAME callcap LINKER_LANGUAGE C)
-  set_target_properties(callcap_shared_${architecture} PROPERTIES SOVERSION 1)
+  # Without a name of its own, a program that is linked to it by its path keeps that path. The script
+  # does so for links that can be given no -rpath.
+  set_target_properties(callcap_shared_${architecture} PROPERTIES NO_SONAME ON SUFFIX .so.1)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so CONTENT "INPUT(./libcallcap.so.1)\n")
+  file(CREATE_LINK libcallcap.so.1 ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so
+    DESTINATION ${directory})
   foreach(library callcap_shared_${architecture} callcap_heap_${architecture})
     target_link_options(${library} PRIVATE
       ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
@@ -80,6 +86,8 @@ endfunction()
 
 add_runtime(x86_64 -m64)
 add_runtime(i386 -m32)
+configure_file(dataflow_abi.txt ${PROJECT_BINARY_DIR}/${CALLCAP_LIBDIR}/dataflow_abi.txt COPYONLY)
+install(FILES dataflow_abi.txt DESTINATION ${CALLCAP_LIBDIR})
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} include/*)
 foreach(header IN LISTS headers)

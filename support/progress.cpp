@@ -21,10 +21,11 @@ Progress::~Progress() {
 
 void Progress::step() {
   if (++done_ == steps_ || Clock::now() < next_word_) return;
+  next_word_ = Clock::now() + 100ms;
   holds_line_ = isatty(STDERR_FILENO) != 0;
-  next_word_ = Clock::now() + (holds_line_ ? 100ms : 2s);
-  const std::string line = fmt::format("callcap: {}: {} of {}{}", activity_, format_count(done_),
-                                       format_count(steps_), holds_line_ ? '\r' : '\n');
+  if (!holds_line_) return;
+  const std::string line =
+      fmt::format("callcap: {}: {} of {}\r", activity_, format_count(done_), format_count(steps_));
   std::fputs(line.c_str(), stderr);
 }
 

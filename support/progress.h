@@ -6,7 +6,7 @@
 
 namespace callcap {
 
-// Counts steps on stderr, once the work has taken over a second.
+// Counts steps on stderr if that is a terminal, once the work has taken over a second.
 class Progress {
  public:
   Progress(std::string activity, size_t steps);

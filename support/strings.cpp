@@ -27,19 +27,16 @@ Character first_character(std::string_view text) {
   return {.bytes = bytes, .columns = wcwidth(code)};
 }
 
-size_t length_of_first_line(std::string_view text, size_t width, bool splits_words) {
+size_t length_of_first_line(std::string_view text, size_t width) {
   size_t length = 0;
   size_t last_break = 0;
   for (size_t used = 0; length < text.size();) {
     const Character next = first_character(text.substr(length));
     used += static_cast<size_t>(std::max(next.columns, 0));
-    if (used > width && length > 0) {
-      if (text[length] != ' ' && last_break > (splits_words ? length / 3 : 0)) return last_break;
-      if (text[length] == ' ' || splits_words) return length;
-    }
+    if (text[length] == ' ' && length > 0 && (used <= width + 1 || last_break == 0))
+      last_break = length;
+    if (used > width && last_break != 0) return last_break;
     length += next.bytes;
-    const std::string_view line = text.substr(0, length);
-    if (line.ends_with(' ') || line.ends_with("::")) last_break = length;
   }
   return length;
 }
@@ -75,14 +72,25 @@ size_t display_width(std::string_view text) {
   return width;
 }
 
-std::vector<std::string> wrap(std::string_view text, size_t width, bool splits_words) {
+std::vector<std::string> wrap(std::string_view text, size_t width) {
   std::vector<std::string> lines;
   while (!text.empty() || lines.empty()) {
-    const std::string_view line = text.substr(0, length_of_first_line(text, width, splits_words));
+    const std::string_view line = text.substr(0, length_of_first_line(text, width));
     lines.emplace_back(line.substr(0, line.find_last_not_of(' ') + 1));
     text.remove_prefix(std::min(text.find_first_not_of(' ', line.size()), text.size()));
   }
   return lines;
+}
+
+std::string_view first_columns(std::string_view text, size_t width) {
+  size_t length = 0;
+  for (size_t used = 0; length < text.size();) {
+    const Character next = first_character(text.substr(length));
+    used += static_cast<size_t>(std::max(next.columns, 0));
+    if (used > width) break;
+    length += next.bytes;
+  }
+  return text.substr(0, length);
 }
 
 std::string_view trimmed(std::string_view text) {

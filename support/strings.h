@@ -14,9 +14,11 @@ std::string printable(std::string_view text);
 // In terminal columns.
 size_t display_width(std::string_view text);
 
-// Breaks printable text into lines, after a space or a scope where it can. Nothing is cut off.
-// Unless it `splits_words`, a line with no such place grows past the width.
-std::vector<std::string> wrap(std::string_view text, size_t width, bool splits_words = true);
+// Breaks printable text into lines at spaces. A word that is too long grows past the width.
+std::vector<std::string> wrap(std::string_view text, size_t width);
+
+// As much of printable text as fits.
+std::string_view first_columns(std::string_view text, size_t width);
 
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);

@@ -1,14 +1,17 @@
 // The estimates of time, waits and hook cost, on hand-built input.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <numeric>
 
 #include "recording/format/stopwatch.h"
 #include "tools/analysis/hook_cost.h"
+#include "tools/analysis/shares.h"
 #include "tools/analysis/waits.h"
 
 namespace callcap::analysis {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 
 // A root, a timed caller of 1,000 ticks, and two callees of it. A tick is a nanosecond.
@@ -103,13 +106,42 @@ TEST(WaitEstimate, SamplesDivideASelfTimeAndOnlyCodeWithoutHooksGetsARow) {
       {.node = 1, .weight_ns = 4}};
   std::vector<Values> values(4);
   values[1].self_ns = 1000;
-  const std::vector<TimeShare> shares = estimate_waits(process, values);
+  const std::vector<TimeShare> shares = estimate_waits(process, 1, values, {0}).shares;
   ASSERT_EQ(shares.size(), 2);
   EXPECT_EQ(shares[0].ns, 600);
   EXPECT_EQ(shares[0].blocked_ns, 300);
-  EXPECT_EQ(shares[0].library_function.value_or(Function{}).library, "libc");
+  EXPECT_EQ(shares[0].library_call, process.samples.data());
   EXPECT_EQ(shares[1].ns, 400);
-  EXPECT_FALSE(shares[1].library_function);
+  EXPECT_EQ(shares[1].library_call, nullptr);
+}
+
+TEST(WaitEstimate, TheKernelsAccountOfAThreadDecidesHowMuchItRan) {
+  RawProcess process = caller_and_two_callees();
+  process.nodes[1].sample_weight = 10;
+  process.samples = {{.node = 1, .weight_ns = 10}};
+  process.threads[0].final_account = {.ticks = 1000, .user_ns = 200, .system_ns = 50};
+  std::vector<Values> values(4);
+  values[1].self_ns = 1000;
+  const Waits waits = estimate_waits(process, 1, values, {0});
+  EXPECT_EQ(waits.shares.at(0).cpu_ns, 250);
+  EXPECT_EQ(waits.shares.at(0).blocked_ns, 0) << "it never slept, so the rest is queueing";
+  EXPECT_EQ(waits.threads.at(0).system_ns, 50);
+}
+
+TEST(Shares, PathsWithoutSamplesGetTheirPartOfTheirFunctions) {
+  std::vector<Member> members(100, {.function = 1, .expected_ns = 5, .coverage = 1});
+  for (size_t index = 0; index < 10; ++index) members[index].seen_ns = 1000;
+  const std::vector<double> weights = weigh_members(members, 1000);
+  EXPECT_NEAR(std::accumulate(weights.begin(), weights.end(), 0.0), 10'000, 1);
+  EXPECT_THAT(weights, ::testing::Each(AllOf(::testing::Gt(80), ::testing::Lt(200))));
+}
+
+TEST(Shares, ManySamplesOutweighWhatWasExpected) {
+  const Member members[] = {
+      {.function = 1, .seen_ns = 90'000, .expected_ns = 10, .is_known = true, .coverage = 1},
+      {.function = 2, .expected_ns = 90'000, .is_known = true, .coverage = 1}};
+  const std::vector<double> weights = weigh_members(members, 1000);
+  EXPECT_GT(weights[0], 100 * weights[1]);
 }
 
 TEST(Stopwatch, TicksKeepTheirTopBitsOnAMachineThatHasRunForLong) {

@@ -22,8 +22,9 @@ class LineCounts : public WithLines<OnBothTargets> {
 INSTANTIATE_TEST_SUITE_P(, LineCounts, kBothTargets, name_target);
 
 // Each use is an instruction of its own line, which the optimiser can neither merge nor copy.
-const std::string kStep = "#define STEP() __asm__ volatile(\"nop # %c0\" :: \"i\"(__LINE__))\n"
-                          "volatile int zero;\n";
+const std::string kStep =
+    "#define STEP() __asm__ volatile(\"nop # %c0\" :: \"i\"(__LINE__))\n"
+    "volatile int zero;\n";
 
 TEST_P(LineCounts, OfBranchesLoopsAndSwitchesOnEachPath) {
   build_c(kStep + R"(
@@ -40,7 +41,8 @@ TEST_P(LineCounts, OfBranchesLoopsAndSwitchesOnEachPath) {
     }
     KEEP void few(void) { sort_out(5); }
     KEEP void many(void) { REPEAT(2000) sort_out(10); }
-    int main(void) { few(); many(); })", flags("-O1"));
+    int main(void) { few(); many(); })",
+          flags("-O1"));
   record();
   Counts all = tagged();
   EXPECT_EQ(all["0"], 4001);
@@ -85,7 +87,8 @@ TEST_P(LineCounts, PastExceptionsJumpsAndExit) {
           STEP(); //@caught
         }
       }
-    })", flags());
+    })",
+            flags());
   expect_in_every_mode({{"before", 2006}, {"after", 1603}, {"jumped", 201}, {"caught", 201}});
 }
 
@@ -108,7 +111,8 @@ TEST_P(LineCounts, OnlyBetweenStartAndStopAlsoInOpenCalls) {
         STEP(); //@started
         StopCAP();
       }
-    })", flags());
+    })",
+          flags());
   expect_in_every_mode({{"hot", 1500}, {"stopped", 0}, {"started", 50}, {"unwinding", 350}});
 }
 
@@ -134,7 +138,8 @@ TEST_P(LineCounts, BetweenMarksInEveryThread) {
       for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, worker, NULL);
       for (int mark = 1; mark <= 3; mark++) { pthread_barrier_wait(&turn); MarkProfile(mark); pthread_barrier_wait(&turn); }
       for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
-    })", flags());
+    })",
+          flags());
   expect_in_every_mode({{"hot", 400}, {"open", 400}}, "--between 1,2");
   EXPECT_EQ(tagged(), (Counts{{"hot", 1200}, {"open", 1200}}));
 }
@@ -155,7 +160,8 @@ TEST_P(LineCounts, AForkedChildCountsItsOwnLinesInCallsThatItInherits) {
         STEP(); //@caller
       if (child == 0) { NameProfile("child", PROFILE_PROCESSLEVEL, PROFILE_CURRENTID); _exit(0); }
       expect_clean_exit(child);
-    })", flags("-O1"));
+    })",
+          flags("-O1"));
   expect_in_every_mode({{"before", 0}, {"forker", 10}, {"caller", 1000}}, "--process child");
   EXPECT_EQ(tagged(), (Counts{{"before", 3}, {"forker", 11}, {"caller", 1100}}));
 }
@@ -169,7 +175,8 @@ TEST_P(LineCounts, LiveAfterASwitchFromOutsideAndAfterSigkill) {
         char told[] = {'t', '0' + round, 0}, answer[] = {'a', '0' + round, 0};
         tell_and_await(told, answer);
       }
-    })", flags("-O1"));
+    })",
+          flags("-O1"));
   ok(R"(CALLCAP_OUTPUT=rec ./app & await_file t1
         callcap ctl rec stop; touch a1; await_file t2; callcap ctl rec start; touch a2; await_file t3
         callcap report rec --view source --table > read-live; kill -9 $!; wait || true)");
@@ -194,15 +201,18 @@ TEST_P(LineCounts, InAFiberThatWasSuspendedAtTheStart) {
       REPEAT(5) resume();
       StartCAP(); REPEAT(7) resume(); StopCAP();
       REPEAT(3) resume();
-    })", flags());
+    })",
+          flags());
   expect_in_every_mode({{"fiber", 7}});
 }
 
 TEST_P(LineCounts, StayExactPerFunctionWhenMemoryRunsLow) {
   std::string source = kStep + "KEEP void f0(void) {\n REPEAT(3 + zero)\n STEP(); //@leaf\n}\n";
   for (int level = 1; level <= 14; ++level) {
-    source += fmt::format("KEEP void a{0}(void) {{ f{1}(); OPAQUE(); }} KEEP void b{0}(void) {{ f{1}(); OPAQUE(); }}"
-                          "KEEP void f{0}(void) {{ a{0}(); b{0}(); OPAQUE(); }}\n", level, level - 1);
+    source += fmt::format(
+        "KEEP void a{0}(void) {{ f{1}(); OPAQUE(); }} KEEP void b{0}(void) {{ f{1}(); OPAQUE(); }}"
+        "KEEP void f{0}(void) {{ a{0}(); b{0}(); OPAQUE(); }}\n",
+        level, level - 1);
   }
   build_c(source + "int main(void) { f14(); }", flags("-O1"));
   for (const char* limit : {"--budget 1M", "--max-size 1M", ""}) {
@@ -219,14 +229,32 @@ std::string random_statements(std::mt19937& random, int depth, int& lines) {
     const int own = lines++;
     text += fmt::format("ran[{0}]++; //@{0}\n", own);
     switch (depth == 0 ? 5 + random() % 3 : random() % 5) {
-      case 0: text += "if (coin()) {\n" + inner() + "}\n"; break;
-      case 1: text += "if (coin() && coin()) {\n" + inner(); text += "} else {\n" + inner() + "}\n"; break;
-      case 2: text += "while (coin()) {\n" + inner() + "if (coin()) break;\n}\n"; break;
-      case 3: text += "switch (rand() % 6) { case 0: case 4:\n" + inner(); text += "case 1:\n" + inner() + "break; case 2: goto out; }\n"; break;
-      case 4: text += fmt::format("goto *(coin() ? &&x{0} : &&y{0}); x{0}:\n", own) + inner() + fmt::format("y{}:;\n", own); break;
-      case 5: text += "if (rand() % 9 == 0) return;\n"; break;
-      case 6: text += "may_jump();\n"; break;
-      default: break;
+      case 0:
+        text += "if (coin()) {\n" + inner() + "}\n";
+        break;
+      case 1:
+        text += "if (coin() && coin()) {\n" + inner();
+        text += "} else {\n" + inner() + "}\n";
+        break;
+      case 2:
+        text += "while (coin()) {\n" + inner() + "if (coin()) break;\n}\n";
+        break;
+      case 3:
+        text += "switch (rand() % 6) { case 0: case 4:\n" + inner();
+        text += "case 1:\n" + inner() + "break; case 2: goto out; }\n";
+        break;
+      case 4:
+        text += fmt::format("goto *(coin() ? &&x{0} : &&y{0}); x{0}:\n", own) + inner() +
+                fmt::format("y{}:;\n", own);
+        break;
+      case 5:
+        text += "if (rand() % 9 == 0) return;\n";
+        break;
+      case 6:
+        text += "may_jump();\n";
+        break;
+      default:
+        break;
     }
   }
   return text;
@@ -235,15 +263,18 @@ std::string random_statements(std::mt19937& random, int depth, int& lines) {
 TEST_P(LineCounts, EqualTheProgramsOwnInRandomCode) {
   std::mt19937 random(15);
   int lines = 0;
-  std::string source = "#include <setjmp.h>\njmp_buf back; long ran[9999];\n#define coin() (rand() % 2)\n"
-                       "KEEP void may_jump(void) { if (rand() % 9 == 0) longjmp(back, 1); }\n";
+  std::string source =
+      "#include <setjmp.h>\njmp_buf back; long ran[9999];\n#define coin() (rand() % 2)\n"
+      "KEEP void may_jump(void) { if (rand() % 9 == 0) longjmp(back, 1); }\n";
   std::string calls;
   for (int function = 0; function < 20; ++function) {
-    source += fmt::format("KEEP void f{}(void) {{\n{}out:;}}\n", function, random_statements(random, 3, lines));
+    source += fmt::format("KEEP void f{}(void) {{\n{}out:;}}\n", function,
+                          random_statements(random, 3, lines));
     calls += fmt::format("if (!setjmp(back)) f{}();", function);
   }
   build_c(fmt::format(R"({} int main(void) {{ for (volatile int i = 0; i < 200; i++) {{ {} }}
-                            for (int i = 0; i < {}; i++) printf("%d %ld\n", i, ran[i]); }})", source, calls, lines),
+                            for (int i = 0; i < {}; i++) printf("%d %ld\n", i, ran[i]); }})",
+                      source, calls, lines),
           flags("-O0"));
   const Counts expected = parse_folded(record("--mode counts"));
   EXPECT_GT(expected.size(), 300);
@@ -261,13 +292,15 @@ TEST_P(LineCounts, WorkIncludesTheBytesOfMemAndStrFunctions) {
       OPAQUE(); strcpy(b, a); //@strcpy
       b[800] = 'y'; OPAQUE();
       sink = memcmp(a, b, size); //@early
-    })", flags());
+    })",
+          flags());
   record();
   Counts work = tagged("", "work");
   EXPECT_THAT(work["early"], AllOf(testing::Ge(100), testing::Lt(130)));
   work.erase("early");
   EXPECT_EQ(work.size(), 6);
-  for (const auto& [name, amount] : work) EXPECT_THAT(amount, AllOf(testing::Ge(10000), testing::Lt(10030))) << name;
+  for (const auto& [name, amount] : work)
+    EXPECT_THAT(amount, AllOf(testing::Ge(10000), testing::Lt(10030))) << name;
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 //   HOST: plain, if the main file has no hooks         ENV: variables to run it with
 //
 // A corpus program must also print what it prints without callcap.
+#include <fmt/ranges.h>
+
 #include <regex>
 
 #include "tests/support/sandbox.h"

@@ -26,7 +26,8 @@ class SourceView : public WithLines<Sandbox> {
   SourceView() { write("src/app.cpp", kProgram); }
 
   void build_and_record(const std::string& flags = "--callcap-lines") const {
-    ok(R"(callcap c++ -O1 -include "$SOURCE/tests/programs/prelude.h" src/app.cpp -o app )" + flags);
+    ok(R"(callcap c++ -O1 -include "$SOURCE/tests/programs/prelude.h" src/app.cpp -o app )" +
+       flags);
     record("--mode counts");
   }
 };
@@ -37,8 +38,10 @@ TEST_F(SourceView, ShowsEachLineWithItsCalls) {
   EXPECT_GT(work, 40 * 1000 * 3);
   EXPECT_THAT(report("--view source --focus main"),
               AllOf(HasSubstr("main, app.cpp:10, 1 call"), ContainsRegex(" 11 +REPEAT.30. price"),
-                    HasSubstr(fmt::format("calls price 30 times, work ~{}", fmt::group_digits(work * 3 / 4))),
-                    HasSubstr("calls getppid [no hooks] 7 times, work unknown"), HasSubstr("calls other 1 time")));
+                    HasSubstr(fmt::format("calls price 30 times, work ~{}",
+                                          fmt::group_digits(work * 3 / 4))),
+                    HasSubstr("calls getppid [no hooks] 7 times, work unknown"),
+                    HasSubstr("calls other 1 time")));
   int64_t sum = 0;
   for (const Record& row : table("--view source --focus price")) sum += std::stoll(row.at("work"));
   EXPECT_EQ(sum, work);
@@ -48,7 +51,8 @@ TEST_F(SourceView, ShowsEachLineWithItsCalls) {
 TEST_F(SourceView, CallersSplitByLine) {
   build_and_record();
   EXPECT_THAT(report("--view callers --focus price --call-sites"),
-              AllOf(ContainsRegex(" 30 [^\n]*main at app.cpp:11"), ContainsRegex(" 10 [^\n]*main at app.cpp:12")));
+              AllOf(ContainsRegex(" 30 [^\n]*main at app.cpp:11"),
+                    ContainsRegex(" 10 [^\n]*main at app.cpp:12")));
   EXPECT_THAT(refusal("callcap report rec --call-sites"), HasSubstr("add --view callers"));
 }
 
@@ -67,7 +71,8 @@ TEST_F(SourceView, SaysIfASourceIsMissingOrHasChangedAndFindsAMovedOne) {
   build_and_record();
   ok("mv src moved");
   EXPECT_THAT(report("--view source --focus main"),
-              AllOf(HasSubstr("app.cpp is missing"), HasSubstr("--source-map"), HasSubstr("calls price 30")));
+              AllOf(HasSubstr("app.cpp is missing"), HasSubstr("--source-map"),
+                    HasSubstr("calls price 30")));
   const std::string found = "--view source --focus main --source-map \"$PWD/src/ = moved\"";
   EXPECT_THAT(report(found), AllOf(HasSubstr("@thirty"), Not(HasSubstr("warning"))));
   ok("echo >> moved/app.cpp");
@@ -78,11 +83,14 @@ TEST_F(SourceView, SaysIfASourceIsMissingOrHasChangedAndFindsAMovedOne) {
 TEST_F(SourceView, SaysHowToGetWhatTheBuildLacks) {
   build_and_record("-g");
   EXPECT_THAT(report("--view source --focus price"),
-              AllOf(HasSubstr("price, app.cpp:5, 40 calls"), HasSubstr("--callcap-lines"), Not(HasSubstr("with -g"))));
+              AllOf(HasSubstr("price, app.cpp:5, 40 calls"), HasSubstr("--callcap-lines"),
+                    Not(HasSubstr("with -g"))));
   build_and_record("");
-  EXPECT_THAT(report("--view source"), AllOf(HasSubstr("build with -g"), HasSubstr("--callcap-lines")));
+  EXPECT_THAT(report("--view source"),
+              AllOf(HasSubstr("build with -g"), HasSubstr("--callcap-lines")));
   for (const char* options : {"--inlined", "--sort work", "--view callers --call-sites"})
-    EXPECT_THAT(refusal(fmt::format("callcap report rec {}", options)), HasSubstr("--callcap-lines"));
+    EXPECT_THAT(refusal(fmt::format("callcap report rec {}", options)),
+                HasSubstr("--callcap-lines"));
 }
 
 TEST_F(SourceView, LinesComeWithAnyWayOfBuildingAndOverrideNoDebugOption) {
@@ -114,20 +122,29 @@ TEST_F(SourceView, ObjectsWithAndWithoutLinesMixAndTheReportSaysSo) {
 
 TEST_F(SourceView, CallgrindAnnotatesLinesAndCallSites) {
   build_and_record();
-  const std::string text = ok("callcap export rec --format callgrind --metric work -o out && callgrind_annotate --auto=yes out 2>&1");
+  const std::string text =
+      ok("callcap export rec --format callgrind --metric work -o out && callgrind_annotate "
+         "--auto=yes out 2>&1");
   EXPECT_THAT(text, Not(HasSubstr("WARNING")));
-  EXPECT_THAT(text, ContainsRegex(fmt::format("{} [^\n]*@template", fmt::group_digits(tagged("--inlined", "work")["template"]))));
-  EXPECT_THAT(text, AllOf(ContainsRegex("@thirty\n[^\n]*price .30x"), ContainsRegex("@ten\n[^\n]*price .10x")));
-  EXPECT_THAT(ok("callcap export rec --format callgrind --inlined -o out && callgrind_annotate --auto=yes out"),
+  EXPECT_THAT(
+      text, ContainsRegex(fmt::format("{} [^\n]*@template",
+                                      fmt::group_digits(tagged("--inlined", "work")["template"]))));
+  EXPECT_THAT(text, AllOf(ContainsRegex("@thirty\n[^\n]*price .30x"),
+                          ContainsRegex("@ten\n[^\n]*price .10x")));
+  EXPECT_THAT(ok("callcap export rec --format callgrind --inlined -o out && callgrind_annotate "
+                 "--auto=yes out"),
               ContainsRegex("@inlined\n[^\n]*churn .40x"));
 }
 
 TEST_F(SourceView, PprofListsLinesAndInlinedFrames) {
   build_and_record();
   ok("callcap export rec --format pprof --metric work -o app.pb.gz");
-  const auto pprof = [&](const char* options) { return ok(fmt::format("HOME=$PWD go tool pprof {} app.pb.gz 2>&1", options)); };
+  const auto pprof = [&](const char* options) {
+    return ok(fmt::format("HOME=$PWD go tool pprof {} app.pb.gz 2>&1", options));
+  };
   const int64_t work = tagged("--inlined", "work")["template"];
-  EXPECT_THAT(pprof("-list churn"), ContainsRegex(fmt::format("{0} +{0} +3:[^\n]*@template", work)));
+  EXPECT_THAT(pprof("-list churn"),
+              ContainsRegex(fmt::format("{0} +{0} +3:[^\n]*@template", work)));
   EXPECT_THAT(pprof("-list main"), ContainsRegex("[0-9]{6} +11:"));
   EXPECT_THAT(pprof("-top"), HasSubstr("churn (inline)"));
 }

@@ -8,7 +8,7 @@ set(CURSES_NEED_NCURSES TRUE)
 set(CURSES_NEED_WIDE TRUE)
 find_package(Curses REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../support/*.cpp ../recording/store/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../support/*.cpp ../symbols/*.cpp ../recording/store/*.cpp)
 add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
@@ -22,7 +22,8 @@ target_compile_definitions(callcap_tools PUBLIC
   CALLCAP_CLANG="${CALLCAP_CLANG}" CALLCAP_CLANGXX="${CALLCAP_CLANGXX}")
 
 # The page of `callcap html` is one file, with its style and scripts inside.
-set(page_files format.js model.js state.js dom.js flame.js tables.js details.js app.js)
+set(page_files format.js data.js model.js state.js dom.js flame.js tables.js lists.js source.js timeline.js
+  details.js app.js)
 list(TRANSFORM page_files PREPEND page/web/)
 set(PAGE_SCRIPT "")
 foreach(file IN LISTS page_files)
@@ -45,7 +46,8 @@ set_target_properties(callcap PROPERTIES LINK_DEPENDS $<TARGET_FILE:callcap_pass
 add_dependencies(callcap callcap_pass)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-foreach(alias callcap-cc callcap-c++)
+# CMake looks for LLVM's tools under the compiler's prefix.
+foreach(alias callcap-cc callcap-c++ callcap-clang-scan-deps callcap-llvm-ar callcap-llvm-ranlib)
   file(CREATE_LINK callcap ${PROJECT_BINARY_DIR}/bin/${alias} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/bin/${alias} DESTINATION bin)
 endforeach()

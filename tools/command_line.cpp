@@ -1,6 +1,8 @@
 // All options are declared in this one file, because CLI11 is slow to compile.
 #include "tools/command_line.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <memory>
 
@@ -31,6 +33,7 @@ class CommandLine {
     add_flags();
     add_record();
     add_report();
+    add_browse();
     add_export();
     add_html();
     add_diff();
@@ -108,7 +111,8 @@ class CommandLine {
 
   static void add_pruning(CLI::App& app, PruningOptions& pruning) {
     constexpr const char* kGroup = "Pruning";
-    app.add_option("--sort", pruning.sort, "total, self, calls, longest or a metric; pruning follows it")
+    app.add_option("--sort", pruning.sort,
+                   "total, self, calls, longest, p99 or a metric; pruning follows it")
         ->type_name("KEY")
         ->group(kGroup);
     app.add_option("--min", pruning.min, "Leave out what is smaller, such as 1% or 2ms")
@@ -124,13 +128,19 @@ class CommandLine {
     return app.add_option(name, values, help)->allow_extra_args(false);
   }
 
+  static void add_source_maps(CLI::App& app, Words& maps) {
+    add_repeated(app, "--source-map", maps, "Look for sources in NEW that were built in OLD")
+        ->type_name("OLD=NEW");
+  }
+
   static void add_filters(CLI::App& app, commands::Filters& filters) {
     constexpr const char* kGroup =
         "Filters (P is a name as reports print it, or a glob; each may repeat)";
     const auto add_pattern = [&](const char* name, Words& patterns, const char* help) {
       add_repeated(app, name, patterns, help)->type_name("P")->group(kGroup);
     };
-    add_pattern("--focus", filters.frames.focus, "Only what runs under P; 'A;P' only where A has led to it");
+    add_pattern("--focus", filters.frames.focus,
+                "Only what runs under P; 'A;P' only where A has led to it");
     add_pattern("--hide", filters.frames.hide,
                 "Remove these frames; their time goes to the caller");
     add_pattern("--only", filters.frames.only, "Remove all other frames");
@@ -138,18 +148,18 @@ class CommandLine {
     app.add_flag("--merge-templates", filters.frames.merge_templates,
                  "Sum the instances of each template")
         ->group(kGroup);
-    app.add_flag("--inlined", filters.frames.inlined, "Give inlined functions frames; needs --callcap-lines")
+    app.add_flag("--inlined", filters.frames.inlined,
+                 "Give inlined functions frames; needs --callcap-lines")
         ->group(kGroup);
     add_pattern("--thread", filters.threads, "Only these threads, by name or id");
     add_pattern("--process", filters.processes, "Only these processes, by name, id or rank");
     app.add_option("--between", filters.between,
-                   "Only from one mark or snapshot to another; also start, end")
+                   "Only from one mark, snapshot or time (1.5s) to another; also start, end")
         ->type_name("A,B")
         ->group(kGroup);
     app.add_flag("--library-rows,!--no-library-rows", filters.library_rows,
-                 "Rows for time in libraries; default: in report and html")
+                 "Rows for time in libraries; default: in report, browse and html")
         ->group(kGroup);
-    add_pruning(app, filters.pruning);
   }
 
   void add_flags() {
@@ -199,15 +209,27 @@ Compile options, which callcap cc and callcap c++ take too:
   callcap report --view flat --sort calls --limit 10
   callcap report --view callers --focus pool_alloc
   callcap report --view source --focus parse
+  callcap report --view latency --focus handle
   callcap report --thread 'worker-*' --collapse 'std::*' --min 2ms)",
                               commands::report);
     add_directory(app, options.directory);
     app.add_option("--view", options.view, fmt::to_string(fmt::join(commands::view_names(), ", ")))
         ->type_name("VIEW");
-    app.add_flag("--call-sites", options.call_sites, "For the view of callers: a row for each line that calls");
-    add_repeated(app, "--source-map", options.source_maps, "Look for sources in NEW that were built in OLD")
-        ->type_name("OLD=NEW");
+    app.add_flag("--call-sites", options.call_sites,
+                 "For the view of callers: a row for each line that calls");
+    add_source_maps(app, options.source_maps);
     add_text_options(app, options.text);
+    add_filters(app, options.filters);
+    add_pruning(app, options.filters.pruning);
+    options.filters.library_rows = true;
+  }
+
+  void add_browse() {
+    auto [app, options] =
+        add("browse", "Explore a recording in the terminal; ? lists the keys",
+            "  callcap browse\n  callcap browse before --process postgres", commands::browse);
+    add_directory(app, options.directory);
+    add_source_maps(app, options.source_maps);
     add_filters(app, options.filters);
     options.filters.library_rows = true;
   }
@@ -228,6 +250,7 @@ Compile options, which callcap cc and callcap c++ take too:
         ->type_name("METRIC");
     app.add_option("-o,--output", options.output, "Default: standard output")->type_name("FILE");
     add_filters(app, options.filters);
+    add_pruning(app, options.filters.pruning);
   }
 
   void add_html() {
@@ -239,7 +262,10 @@ Compile options, which callcap cc and callcap c++ take too:
         ->expected(0, 2);
     app.add_option("-o,--output", options.output, "Default: callcap.html; - is standard output")
         ->type_name("FILE");
+    app.add_flag("--source", options.with_source, "Put the text of the source files into the page");
+    add_source_maps(app, options.source_maps);
     add_filters(app, options.filters);
+    add_pruning(app, options.filters.pruning);
     options.filters.library_rows = true;
   }
 
@@ -248,20 +274,23 @@ Compile options, which callcap cc and callcap c++ take too:
                               R"(  callcap diff before after
   callcap diff before after --fail-on 'work > +10%'
   callcap diff before after --fail-on 'calls > +5% min 10000 in *'
-  callcap diff before after --fail-on 'total > +20% min 50ms in handle' --format markdown)",
+  callcap diff --old a1 a2 a3 --new b1 b2 b3 --view flat --fail-on 'cpu > +10%')",
                               commands::diff);
-    app.add_option("OLD", options.old_directory, "The recording to compare with")
-        ->type_name("")
-        ->required();
-    app.add_option("NEW", options.new_directory, "The recording to judge")
-        ->type_name("")
-        ->required();
+    app.add_option("OLD", options.old_directory, "The recording to compare with")->type_name("");
+    app.add_option("NEW", options.new_directory, "The recording to judge")->type_name("");
+    app.add_option("--old", options.old_runs,
+                   "Several runs in place of OLD, which tells noise from change")
+        ->type_name("DIR");
+    app.add_option("--new", options.new_runs, "Several runs in place of NEW")->type_name("DIR");
+    app.add_option("--view", options.view, "tree (default), flat")->type_name("VIEW");
     add_repeated(app, "--fail-on", options.rules, "Exit 1 if: METRIC >|< LIMIT [min AMOUNT] [in P]")
         ->type_name("RULE");
-    app.add_flag("--literal", options.literal, "Take renamed, extracted and inlined functions for new ones");
+    app.add_flag("--literal", options.literal,
+                 "Take renamed, extracted and inlined functions for new ones");
     app.add_option("--format", options.format, "text (default) or markdown")->type_name("FORMAT");
     add_text_options(app, options.text);
     add_filters(app, options.filters);
+    add_pruning(app, options.filters.pruning);
   }
 
   void add_merge() {

@@ -15,6 +15,10 @@ int run(int argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (program.ends_with("callcap-cc")) return compile(CALLCAP_CLANG, {argv + 1, argv + argc});
   if (program.ends_with("callcap-c++")) return compile(CALLCAP_CLANGXX, {argv + 1, argv + argc});
+  for (const std::string tool : {"clang-scan-deps", "llvm-ar", "llvm-ranlib"}) {
+    if (program.ends_with("callcap-" + tool))
+      return callcap::commands::run_llvm_tool(tool, {argv + 1, argv + argc});
+  }
   if (command == "cc") return compile(CALLCAP_CLANG, {argv + 2, argv + argc});
   if (command == "c++") return compile(CALLCAP_CLANGXX, {argv + 2, argv + argc});
   return callcap::run_command_line(argc, argv);

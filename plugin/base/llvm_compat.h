@@ -23,6 +23,8 @@
 #include <string>
 #include <vector>
 
+#include "plugin/base/command_line.h"
+
 namespace callcap::plugin::compat {
 
 inline void forget_memory_effects(llvm::Function& function) {
@@ -56,7 +58,8 @@ inline void keep_from_sanitizers([[maybe_unused]] llvm::GlobalVariable& global) 
 }
 
 // 1 if the target cannot say.
-inline unsigned size_of(const llvm::Instruction& instruction, const llvm::TargetTransformInfo& costs) {
+inline unsigned size_of(const llvm::Instruction& instruction,
+                        const llvm::TargetTransformInfo& costs) {
   const llvm::InstructionCost cost =
       costs.getInstructionCost(&instruction, llvm::TargetTransformInfo::TCK_CodeSize);
   if (!cost.isValid()) return 1;
@@ -112,7 +115,8 @@ inline llvm::CallBrInst* create_asm_goto(llvm::IRBuilder<>& builder, llvm::Type*
   types.reserve(inputs.size());
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(result, types, false);
-  auto* code = llvm::InlineAsm::get(type, text, constraints + label_constraint + clobbers, true);
+  auto* code = llvm::InlineAsm::get(type, in_any_syntax(text),
+                                    constraints + label_constraint + clobbers, true);
   return builder.CreateCallBr(type, code, next, {label}, inputs);
 }
 

@@ -1,7 +1,7 @@
 #include "plugin/base/names.h"
 
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
@@ -9,6 +9,9 @@
 
 #include <cstdlib>
 #include <memory>
+
+#include "plugin/base/command_line.h"
+#include "symbols/demangle.h"
 
 namespace callcap::plugin {
 namespace {
@@ -18,7 +21,7 @@ std::string absolute_path(llvm::StringRef path) {
   llvm::SmallString<256> absolute(path);
   if (llvm::sys::fs::make_absolute(absolute)) return path.str();
   llvm::sys::path::remove_dots(absolute, true);
-  return absolute.str().str();
+  return with_prefix_mapped(absolute.str().str());
 }
 
 }  // namespace
@@ -33,10 +36,29 @@ std::string path_of(const llvm::DIFile& file) {
 
 std::string source_file(const llvm::Function& function) {
   const llvm::DISubprogram* debug_info = function.getSubprogram();
-  if (debug_info != nullptr && debug_info->getFile() != nullptr) return path_of(*debug_info->getFile());
+  if (debug_info != nullptr && debug_info->getFile() != nullptr)
+    return path_of(*debug_info->getFile());
   // An inline function may come from any header.
   return function.hasLinkOnceLinkage() ? ""
                                        : absolute_path(function.getParent()->getSourceFileName());
+}
+
+const llvm::DISubprogram* definition_of(const llvm::Function& function) {
+  static const llvm::Regex kWrapper("^_ZN?St.*(9_M_invokeE|6_M_runEv|6__funcI|14__thread_proxy)");
+  const llvm::DISubprogram* own = function.getSubprogram();
+  if (own == nullptr || !kWrapper.match(function.getName())) return own;
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const llvm::DISubprogram* outermost = nullptr;
+    for (const llvm::DILocation* place = instruction.getDebugLoc(); place != nullptr;
+         place = place->getInlinedAt()) {
+      const llvm::DISubprogram* inlined = place->getScope()->getSubprogram();
+      if (inlined->getFile() != nullptr &&
+          path_of(*inlined->getFile()).find("/include/c++/") == std::string::npos)
+        outermost = inlined;
+    }
+    if (outermost != nullptr) return outermost;
+  }
+  return own;
 }
 
 std::string source_symbol(const llvm::Function& function) {
@@ -50,12 +72,9 @@ std::string source_symbol(const llvm::Function& function) {
 }
 
 std::string qualified_name(const llvm::Function& function) {
-  std::string symbol = source_symbol(function);
-  llvm::ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction()) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      demangler.getFunctionName(nullptr, nullptr), std::free);
-  return name.get();
+  const std::string symbol = source_symbol(function);
+  const Demangled name = demangle(symbol);
+  return name.is_cxx_function ? name.name : symbol;
 }
 
 bool is_callcap_api(llvm::StringRef name) {

@@ -22,4 +22,8 @@ bool is_callcap_api(llvm::StringRef name);
 
 bool is_template(const llvm::Function& function);
 
+// Its own debug information, unless it is the wrapper by which std::function or std::thread calls
+// the program's code and that was inlined into it. Null without any.
+const llvm::DISubprogram* definition_of(const llvm::Function& function);
+
 }  // namespace callcap::plugin

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
+#include "plugin/base/command_line.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
@@ -28,6 +29,9 @@ constexpr const char* kOurRequest = "__cyg_profile_func_enter_bare";
 
 // On a function that the rule keeps for its calls alone, which may yet be inlined into it.
 constexpr const char* kKeptOnTrial = "callcap-kept-on-trial";
+// A profile for the optimiser describes the code after a first round of inlining, which must
+// therefore go as it would without callcap. Such a function is kept from the second round on.
+constexpr const char* kKeptLater = "callcap-kept-later";
 constexpr unsigned kMostTinyInstructions = 100;
 
 void skip(Function& function, const char* reason) {
@@ -95,7 +99,8 @@ void note_symbol_in_debug_info(const Function& function) {
   if (debug_info == nullptr || !debug_info->isDistinct() || !debug_info->getLinkageName().empty() ||
       debug_info->getName() == function.getName())
     return;
-  debug_info->replaceLinkageName(llvm::MDString::get(function.getContext(), source_symbol(function)));
+  debug_info->replaceLinkageName(
+      llvm::MDString::get(function.getContext(), source_symbol(function)));
 }
 
 bool makes_call(const Function& function) {
@@ -180,7 +185,8 @@ class Selector {
 
   static void keep(Function& function, const char* reason) {
     remark(function, "kept", reason);
-    function.addFnAttr(Attribute::NoInline);
+    has_optimization_profile() ? function.addFnAttr(kKeptLater)
+                               : function.addFnAttr(Attribute::NoInline);
     if (function.hasLocalLinkage() && function.hasOneUse() && !function.hasAddressTaken())
       function.addFnAttr(kKeptAttribute);
   }
@@ -229,6 +235,10 @@ llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
 
 llvm::PreservedAnalyses ReleasePass::run(Function& function,
                                          llvm::FunctionAnalysisManager& /*analyses*/) {
+  if (function.hasFnAttribute(kKeptLater)) {
+    function.removeFnAttr(kKeptLater);
+    function.addFnAttr(Attribute::NoInline);
+  }
   const auto returns = [](const llvm::BasicBlock& block) {
     return llvm::isa<llvm::ReturnInst>(block.getTerminator());
   };

@@ -120,16 +120,16 @@ class DescriptorBuilder {
 
 Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
                            const std::vector<std::string>& external_calls,
- const std::string& line_table,
-                           llvm::Constant* cursor_offset) {
+                           const std::string& line_table, llvm::Constant* cursor_offset) {
   const std::string symbol = source_symbol(function);
-  const std::string file = source_file(function);
+  const llvm::DISubprogram* debug_info = definition_of(function);
+  const std::string file = debug_info != function.getSubprogram() ? path_of(*debug_info->getFile())
+                                                                  : source_file(function);
   const std::string qualified = qualified_name(function);
 
   // Copies of an inline function or template are one function. Any other name may be defined anew
   // in another file, as in two plugins with the same entry point.
   const bool is_shared = function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage();
-  const llvm::DISubprogram* debug_info = function.getSubprogram();
   // Copies that were compiled differently cannot share their counters.
   const abi::Descriptor header{
       .id = llvm::MD5Hash((is_shared ? symbol : symbol + '\0' + file) + line_table) | 1U,

@@ -36,7 +36,10 @@ using llvm::Instruction;
 bool may_return_on_other_path(const CallBase& call) {
   return call.hasFnAttr(llvm::Attribute::ReturnsTwice) ||
          calls_any(call, {"llvm.eh.sjlj.setjmp", "swapcontext", "jump_fcontext", "ontop_fcontext",
-                          "_Fork", "syscall"});
+                          "_Fork", "syscall",
+                          // From Boost 1.87 on, these two are C++ functions.
+                          "_ZN5boost7context6detail13jump_fcontextEPvS2_",
+                          "_ZN5boost7context6detail14ontop_fcontextEPvS2_PFNS1_10transfer_tES3_E"});
 }
 
 // A forked child makes its file late. That must be before a vfork child shares its record, and
@@ -77,17 +80,20 @@ bool is_likely_to_outlive_fork(const llvm::Function& function) {
 class FunctionHooks {
  public:
   FunctionHooks(llvm::Function& function, const Target& target, bool with_parameters,
- BlockCounters* counters)
+                BlockCounters* counters)
       : function_(function),
         target_(target),
         counters_(counters),
         cursor_(*function.getParent(), target),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
         external_calls_(function),
-        descriptor_(emit_descriptor(function, parameters_ ? parameters_->signature() : "",
-                                    external_calls_.names(), counters != nullptr ? counters->encoded_table() : "", cursor_.offset_variable())),
-        hooked_{.id = descriptor_.id, .descriptor = descriptor_.global,
- .is_frameless = !with_parameters && needs_no_frame(function, target), .counts_blocks = counters != nullptr},
+        descriptor_(emit_descriptor(
+            function, parameters_ ? parameters_->signature() : "", external_calls_.names(),
+            counters != nullptr ? counters->encoded_table() : "", cursor_.offset_variable())),
+        hooked_{.id = descriptor_.id,
+                .descriptor = descriptor_.global,
+                .is_frameless = !with_parameters && needs_no_frame(function, target),
+                .counts_blocks = counters != nullptr},
         outlives_fork_(is_likely_to_outlive_fork(function)) {}
 
   void insert() {
@@ -195,7 +201,8 @@ class FunctionHooks {
   // After a fork, the child goes on with counters of its own.
   void insert_counters() {
     if (llvm::any_of(llvm::instructions(function_), may_fork)) {
-      llvm::IRBuilder<> builder(&*llvm::cast<Instruction>(entry_.cell)->getParent()->getFirstInsertionPt());
+      llvm::IRBuilder<> builder(
+          &*llvm::cast<Instruction>(entry_.cell)->getParent()->getFirstInsertionPt());
       place_of_cell_ = reserve_in_frame(builder, 1);
       hide_from_sanitizers(builder.CreateStore(entry_.cell, place_of_cell_, true));
     }
@@ -236,7 +243,8 @@ class FunctionHooks {
   void insert_resume(Instruction* before) {
     llvm::IRBuilder<> builder(before);
     llvm::Value* cell = target_.call_resume(builder, hooked_, own_cell(builder));
-    if (place_of_cell_ != nullptr) hide_from_sanitizers(builder.CreateStore(cell, place_of_cell_, true));
+    if (place_of_cell_ != nullptr)
+      hide_from_sanitizers(builder.CreateStore(cell, place_of_cell_, true));
   }
 
   void note_if_external(CallBase& call) {
@@ -300,7 +308,8 @@ class FunctionHooks {
 
   void insert_around(CallBase& call) {
     if (needs_record_first(call)) insert_resume(&call);
-    if (may_return_on_other_path(call) || (place_of_cell_ != nullptr && may_fork(call))) insert_resume(point_of_return_from_elsewhere(call));
+    if (may_return_on_other_path(call) || (place_of_cell_ != nullptr && may_fork(call)))
+      insert_resume(point_of_return_from_elsewhere(call));
     announce_to_runtime(call, target_);
   }
 
@@ -339,7 +348,8 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
     return llvm::PreservedAnalyses::all();
   }
   const Options options = find_options(module);
-  auto& by_function = analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+  auto& by_function =
+      analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
   Checksums checksums;
   for (llvm::Function& function : module) {
     if (!wants_hooks(function)) continue;

@@ -77,12 +77,14 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
   Segment* segment = &table_.segments.emplace_back();
   segment->flags = starts_open ? uint32_t{Segment::kStartsOpen} : 0;
   spans_.push_back({&*block.getFirstInsertionPt()});
-  if (block.isEntryBlock()) segment->pieces.push_back({0, work.of_frame()});
+  if (block.isEntryBlock()) segment->pieces.push_back({0, 0});
+  if (&block == work.frame_block()) segment->work_without_line += work.of_frame();
   size_t piece = 0;
   for (Instruction& instruction : block) {
     if (instruction.isDebugOrPseudoInst()) continue;
     std::vector<LineTable::Piece>& pieces = segment->pieces;
-    if (const auto position = marks_its_line(instruction) ? positions.of(instruction) : std::nullopt) {
+    if (const auto position =
+            marks_its_line(instruction) ? positions.of(instruction) : std::nullopt) {
       const auto found = llvm::find_if(llvm::reverse(pieces), [&](const LineTable::Piece& one) {
         return one.position == *position;
       });
@@ -116,7 +118,8 @@ void BlockCounters::add_call(llvm::CallBase& call, uint32_t position) {
   const auto* callee =
       llvm::dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCastsAndAliases());
   std::string symbol = callee != nullptr ? source_symbol(*callee) : "";
-  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) symbol = symbol_of(*transfer);
+  if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call))
+    symbol = symbol_of(*transfer);
   if (!is_callcap_api(symbol)) calls.push_back({.position = position, .symbol = symbol});
 }
 
@@ -124,7 +127,8 @@ void BlockCounters::add_edges(const llvm::DenseMap<const BasicBlock*, uint32_t>&
   for (uint32_t index = 0; index < spans_.size(); ++index) {
     Instruction* last = spans_[index].last;
     if (!last->isTerminator() || has_fixed_edges(last->getParent())) continue;
-    const llvm::SmallSetVector<BasicBlock*, 4> successors(llvm::succ_begin(last), llvm::succ_end(last));
+    const llvm::SmallSetVector<BasicBlock*, 4> successors(llvm::succ_begin(last),
+                                                          llvm::succ_end(last));
     for (const BasicBlock* next : successors) {
       if (!next->isEHPad()) table_.edges.push_back({index, first_segments.lookup(next)});
     }
@@ -144,7 +148,8 @@ void BlockCounters::choose_counters(llvm::Function& function,
   std::vector<double> weights;
   weights.reserve(spans_.size() + table_.edges.size());
   for (const Span& span : spans_)
-    weights.push_back(static_cast<double>(frequencies.getBlockFreq(span.last->getParent()).getFrequency()));
+    weights.push_back(
+        static_cast<double>(frequencies.getBlockFreq(span.last->getParent()).getFrequency()));
   for (const LineTable::Edge& edge : table_.edges) {
     const llvm::BranchProbability chance = branches.getEdgeProbability(
         spans_[edge.from].last->getParent(), spans_[edge.to].first->getParent());

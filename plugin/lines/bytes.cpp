@@ -80,7 +80,8 @@ std::optional<Rule> rule_for(const llvm::CallBase& call) {
   // A program may declare a function of its own by such a name.
   const Rule& rule = found->second;
   const auto type_of = [&](unsigned index) {
-    return index < call.arg_size() ? call.getArgOperand(index)->getType() : callee->getFunctionType();
+    return index < call.arg_size() ? call.getArgOperand(index)->getType()
+                                   : callee->getFunctionType();
   };
   const bool fits = type_of(0)->isPointerTy() &&
                     (rule.limit < 0 || type_of(rule.limit)->isIntegerTy()) &&
@@ -123,8 +124,9 @@ llvm::Value* bytes_handled(llvm::CallBase& call, llvm::IRBuilder<>& builder) {
   if (rule.extent == Extent::kScanned) return scan(limit);
   llvm::Value* is_found = builder.CreateIsNotNull(&call);
   llvm::Value* whole =
-      rule.limit >= 0 ? limit
-                      : scan(builder.CreateSelect(is_found, llvm::ConstantInt::get(word, 0), limit));
+      rule.limit >= 0
+          ? limit
+          : scan(builder.CreateSelect(is_found, llvm::ConstantInt::get(word, 0), limit));
   return builder.CreateSelect(is_found,
                               builder.CreateSub(builder.CreatePtrToInt(&call, word), first), whole);
 }

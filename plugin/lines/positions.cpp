@@ -51,7 +51,8 @@ uint32_t Positions::scope_of(const llvm::DILocation& location) {
   const llvm::DILocation* call = location.getInlinedAt();
   if (call == nullptr) return 0;
   const llvm::DISubprogram* function = location.getScope()->getSubprogram();
-  if (const auto known = scopes_.find({function, call}); known != scopes_.end()) return known->second;
+  if (const auto known = scopes_.find({function, call}); known != scopes_.end())
+    return known->second;
   const llvm::StringRef symbol = function->getLinkageName();
   const uint32_t caller = position_of(*call);
   table_.scopes.push_back({.symbol = (symbol.empty() ? function->getName() : symbol).str(),

@@ -1,5 +1,6 @@
 #include "plugin/lines/work.h"
 
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -51,11 +52,50 @@ bool outlives_call(const llvm::Value& value, const Instruction* first) {
   return false;
 }
 
+// A call in the tail becomes a jump.
+bool needs_frame(const Instruction& instruction) {
+  if (!may_run_other_code(instruction)) return false;
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr || !call->isTailCall()) return true;
+  const Instruction* next = call->getNextNonDebugInstruction();
+  if (const auto* jump = llvm::dyn_cast<llvm::BranchInst>(next);
+      jump != nullptr && jump->isUnconditional())
+    next = &*jump->getSuccessor(0)->getFirstNonPHIOrDbg();
+  const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(next);
+  return exit == nullptr || (exit->getReturnValue() != nullptr && call->use_empty());
+}
+
+const BasicBlock* find_frame_block(const llvm::Function& function,
+                                   const llvm::BlockFrequencyInfo& frequencies) {
+  const BasicBlock* entry = &function.getEntryBlock();
+  if (function.hasOptNone() || llvm::isa<llvm::AllocaInst>(entry->front())) return entry;
+  const llvm::DominatorTree dominators(const_cast<llvm::Function&>(function));
+  const BasicBlock* block = nullptr;
+  for (const BasicBlock& one : function) {
+    if (dominators.isReachableFromEntry(&one) && llvm::any_of(one, needs_frame))
+      block = block != nullptr ? dominators.findNearestCommonDominator(block, &one) : &one;
+  }
+  // Not into a loop.
+  const BasicBlock* chosen = block != nullptr ? block : entry;
+  for (; block != nullptr && block != entry;
+       block = dominators.getNode(block)->getIDom()->getBlock()) {
+    const bool repeats = llvm::any_of(llvm::predecessors(block), [&](const BasicBlock* from) {
+      return dominators.dominates(block, from);
+    });
+    if (repeats || frequencies.getBlockFreq(block) > frequencies.getBlockFreq(entry))
+      chosen = dominators.getNode(block)->getIDom()->getBlock();
+  }
+  return chosen;
+}
+
 }  // namespace
 
 WorkModel::WorkModel(const llvm::Function& function, const llvm::TargetTransformInfo& costs,
                      const llvm::BlockFrequencyInfo& frequencies)
-    : function_(function), costs_(costs), frequencies_(frequencies) {}
+    : function_(function),
+      costs_(costs),
+      frequencies_(frequencies),
+      frame_block_(find_frame_block(function, frequencies)) {}
 
 unsigned WorkModel::of(const Instruction& instruction) const {
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return of_call(*call);
@@ -86,7 +126,8 @@ bool WorkModel::falls_through(const BasicBlock& from, const BasicBlock& to) cons
   constexpr unsigned kMostCompared = 16;
   return !to.hasNPredecessorsOrMore(kMostCompared) &&
          llvm::none_of(llvm::predecessors(&to), [&](const BasicBlock* other) {
-           return other != &to && frequencies_.getBlockFreq(other) > frequencies_.getBlockFreq(&from);
+           return other != &to &&
+                  frequencies_.getBlockFreq(other) > frequencies_.getBlockFreq(&from);
          });
 }
 
@@ -112,7 +153,7 @@ unsigned WorkModel::of_frame() const {
   if (function_.hasOptNone()) return kFramePointer;
   const bool is_64_bits = function_.getParent()->getDataLayout().getPointerSize() == 8;
   const unsigned arguments_on_stack = is_64_bits ? 0 : function_.arg_size();
-  if (llvm::none_of(llvm::instructions(function_), may_run_other_code)) return arguments_on_stack;
+  if (llvm::none_of(llvm::instructions(function_), needs_frame)) return arguments_on_stack;
 
   // Each takes a register that must be pushed and popped, and an argument must be moved there.
   const unsigned registers = is_64_bits ? 6 : 4;

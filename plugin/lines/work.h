@@ -14,6 +14,8 @@ class WorkModel {
   [[nodiscard]] unsigned of(const llvm::Instruction& instruction) const;
   // Setting up the frame and taking it down.
   [[nodiscard]] unsigned of_frame() const;
+  // Where that is done: as late as the calls allow, so that an early return does without.
+  [[nodiscard]] const llvm::BasicBlock* frame_block() const { return frame_block_; }
 
  private:
   [[nodiscard]] unsigned of_call(const llvm::CallBase& call) const;
@@ -23,6 +25,7 @@ class WorkModel {
   const llvm::Function& function_;
   const llvm::TargetTransformInfo& costs_;
   const llvm::BlockFrequencyInfo& frequencies_;
+  const llvm::BasicBlock* frame_block_;
 };
 
 }  // namespace callcap::plugin

@@ -54,7 +54,7 @@ inline void add_exclusions(std::string text, Options& options) {
 // "keep:auto,keep-glob:parse@2a". With such escapes the flag passes through any shell unquoted.
 inline std::string encode(const Options& options) {
   std::string text = "keep:" + options.keep + (options.parameters ? ",parameters:1" : "") +
- (options.lines ? ",lines:1" : "");
+                     (options.lines ? ",lines:1" : "");
   Options::for_each_list(options, [&](const char* key, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       text += std::string(",") + key + ":";

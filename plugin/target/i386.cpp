@@ -60,7 +60,8 @@ class I386 : public Target {
         "{6}movl ($2), $0\n"
         "movl $1, ($2)",
         abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
-        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey, function.counts_blocks ? to_node : "");
+        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey,
+        function.counts_blocks ? to_node : "");
     llvm::Value* outputs = compat::create_asm_goto(builder, words(builder, 2), text, "=&r,=&r,r,",
                                                    kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
@@ -86,13 +87,14 @@ class I386 : public Target {
   }
 
   llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
-                   llvm::Value* cell) const override {
+                           llvm::Value* cell) const override {
     return call_thunk(builder, abi::kResumeSymbol, cell);
   }
 
   llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
                                     llvm::Value* amount) const override {
-    const std::string text = llvm::formatv("addl $1, {0}($0)\nadcl $$0, {1}($0)", offset, offset + 4);
+    const std::string text =
+        llvm::formatv("addl $1, {0}($0)\nadcl $$0, {1}($0)", offset, offset + 4);
     return create_assembly(builder, {text, std::string("r,ri,") + kClobbersFlags},
                            {base, amount != nullptr ? amount : builder.getInt32(1)});
   }

@@ -41,19 +41,20 @@ class Target {
   // The fast path is inline assembly, not IR: so it is the same few instructions at every -O level,
   // sanitizers do not check it, and no signal can split the count's update. This ends the builder's
   // block, and the result is valid in `hit`.
-  virtual Entry try_fast_enter(llvm::IRBuilder<>& builder, const Hooked& function, llvm::Value* cursor,
-                               llvm::BasicBlock* hit, llvm::BasicBlock* miss) const = 0;
+  virtual Entry try_fast_enter(llvm::IRBuilder<>& builder, const Hooked& function,
+                               llvm::Value* cursor, llvm::BasicBlock* hit,
+                               llvm::BasicBlock* miss) const = 0;
 
   virtual Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const = 0;
   virtual void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                          const Entry& entry) const = 0;
   // Returns the function's cell, which is another after a fork.
   virtual llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                           llvm::Value* cell) const = 0;
+                                   llvm::Value* cell) const = 0;
 
   // The counter has 64 bits. `amount` is a word, or null for 1.
-  virtual llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
-                                            llvm::Value* amount) const = 0;
+  virtual llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base,
+                                            int offset, llvm::Value* amount) const = 0;
 };
 
 std::unique_ptr<Target> make_x86_64();

@@ -49,7 +49,8 @@ class X86_64 : public Target {
         "incq ($1)\n"
         "{6}movq $1, ($3)",
         abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
-        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey, function.counts_blocks ? to_node : "");
+        abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey,
+        function.counts_blocks ? to_node : "");
     llvm::Value* outputs = compat::create_asm_goto(
         builder, words(builder, 3), text, "=&r,=&r,=&r,r,", kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
@@ -84,15 +85,17 @@ class X86_64 : public Target {
   }
 
   llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                   llvm::Value* cell) const override {
-    return create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"), {cell});
+                           llvm::Value* cell) const override {
+    return create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"),
+                           {cell});
   }
 
   llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
                                     llvm::Value* amount) const override {
     const std::string counter = std::to_string(offset) + "($0)";
     if (amount == nullptr)
-      return create_assembly(builder, {"incq " + counter, std::string("r,") + kClobbersFlags}, {base});
+      return create_assembly(builder, {"incq " + counter, std::string("r,") + kClobbersFlags},
+                             {base});
     return create_assembly(builder, {"addq $1, " + counter, std::string("r,r,") + kClobbersFlags},
                            {base, amount});
   }

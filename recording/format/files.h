@@ -73,6 +73,11 @@ enum class Kind : uint32_t {
   kSavedValues,
   kBlockCounts,
   kSavedBlockCounts,
+  kHistogram,
+  kOctave,
+  kQueuedSamples,
+  kSlowSamples,
+  kSlice,
 };
 
 inline constexpr size_t kRecordAlignment = 16;

@@ -33,7 +33,7 @@ struct alignas(8) NodeSamples {
   char library[16];     // The one that defines it, if any does.
 };
 
-// One long call.
+// One long call, without the time in which it waited for a processor.
 struct alignas(8) Stall {
   static constexpr Kind kKind = Kind::kStall;
   Record record;
@@ -47,17 +47,58 @@ struct alignas(8) Stall {
   uint64_t unused;
 };
 
+// The same, for the part of those samples in which the thread was waiting for a processor.
+struct alignas(8) QueuedSamples : NodeSamples {
+  static constexpr Kind kKind = Kind::kQueuedSamples;
+};
+
+// Where the calls of `node` were seen that then ended in one octave of its histogram.
+struct alignas(8) SlowSamples {
+  static constexpr Kind kKind = Kind::kSlowSamples;
+
+  Record record;
+  uint64_t node;
+  uint64_t place;
+  uint64_t weight_ns;
+  uint32_t octave;
+  uint32_t phase;
+  uint64_t unused[3];
+};
+
+// A stretch of a thread's timeline. If the thread did several things in it, one was drawn by lot.
+struct alignas(8) Slice {
+  static constexpr Kind kKind = Kind::kSlice;
+
+  Record record;
+  uint64_t node;
+  int64_t start_ns;
+  int64_t end_ns;
+  uint64_t weight_ns;  // Less than its length, if the thread did not record all the while.
+  uint64_t queued_ns;
+  uint32_t tid;
+  uint32_t thread_number;
+  uint32_t draws;  // How many independent looks it rests on.
+  uint8_t call;
+  uint8_t blocked;
+};
+
+// What the kernel has counted for a thread in one phase, while it recorded and was watched.
 struct alignas(8) ThreadSamples {
   static constexpr Kind kKind = Kind::kThreadSamples;
   Record record;
   uint64_t thread;
-  uint64_t queued_ns;  // Ready to run, but waiting for a processor.
-  uint64_t unused[5];
+  uint64_t queued_ns;   // Ready to run, but waiting for a processor.
+  uint64_t watched_ns;  // The first release left this and all that follows at 0.
+  uint64_t cpu_ns;
+  uint64_t system_ns;              // Part of cpu_ns, in coarse steps.
+  uint64_t blocked_in_runtime_ns;  // By samples.
+  uint32_t phase;
 };
 
 // One size, so that a sampler can rewrite any of them in place.
 inline constexpr size_t kSampleRecordSize = 64;
 static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == kSampleRecordSize &&
-              sizeof(Stall) == kSampleRecordSize && sizeof(ThreadSamples) == kSampleRecordSize);
+              sizeof(Stall) == kSampleRecordSize && sizeof(ThreadSamples) == kSampleRecordSize &&
+              sizeof(SlowSamples) == kSampleRecordSize && sizeof(Slice) == kSampleRecordSize);
 
 }  // namespace callcap::format

@@ -23,7 +23,7 @@ struct alignas(8) Function {
   Near<Function> next_in_bucket;
   uint8_t short_calls;  // In a row, on any paths.
   uint8_t recurs;
-  uint16_t block_counters;  // Plus 1, if it has a line table.
+  uint16_t block_counters;     // Plus 1, if it has a line table.
   Ref<const char> code_begin;  // Call sites only.
   Ref<const char> code_end;
 
@@ -103,7 +103,7 @@ struct alignas(8) Node {
     kUntimed = 4,          // Some calls read no clock, so its time is measured with its callers'.
     kUntimedInThunk = 8,   // Among them are those that `calls` counts.
     kLink = 16,
-    kAlwaysTimed = 32,  // It is in "[other paths]", or a switch is flipped during its calls.
+    kAlwaysTimed = 32,  // It is in "[other paths]", is to be timed, or flips a switch.
     kRecurs = 64,       // Its function appears again below it.
   };
 
@@ -119,10 +119,10 @@ struct alignas(8) Node {
   Near<Node> older_sibling;
   uint64_t calls;
   uint64_t self_ticks;
-  uint32_t longest;  // See shorten_ticks.
+  uint32_t longest;  // In this phase. See shorten_ticks.
   uint32_t hash;     // Of its function.
   Near<Cell> cell;
-  Near<NodeValues> values;
+  Near<NodeValues> values;  // Or its Histogram, which leads to them.
 
   [[nodiscard]] uint32_t thread_number() const { return static_cast<uint32_t>(record.kind) >> 8U; }
   [[nodiscard]] bool is(Flags flag) const { return (flags & flag) != 0; }
@@ -151,9 +151,9 @@ struct alignas(8) SavedNode {
   uint8_t next_phase;
 };
 
-// The block counters of the node that follows it. Compiled code always adds to the live words, which
-// come last, in reverse. Before them, each has a word that makes it stand still while the thread is
-// stopped. That is one store, so a kill cannot split it.
+// The block counters of the node that follows it. Compiled code always adds to the live words,
+// which come last, in reverse. Before them, each has a word that makes it stand still while the
+// thread is stopped. That is one store, so a kill cannot split it.
 struct alignas(8) BlockCounts {
   static constexpr Kind kKind = Kind::kBlockCounts;
   static constexpr uint64_t kStopped = uint64_t{1} << 63U;
@@ -199,6 +199,14 @@ struct alignas(8) Cursor {
   uint32_t thread_number;  // Differs from that of every thread whose frames may reach this one.
 };
 
+// What the kernel has counted for a thread, over so many ticks of the machine's clock.
+struct alignas(8) Account {
+  uint64_t ticks;
+  uint64_t user_ns;
+  uint64_t system_ns;
+  uint64_t sleeps;
+};
+
 struct alignas(8) Thread {
   static constexpr Kind kKind = Kind::kThread;
   Record record;
@@ -226,6 +234,7 @@ struct alignas(8) Thread {
   uint32_t seen_stamp;  // When the stamp changes, it looks at these two anew.
   uint8_t phase;
   uint8_t is_sampled;
+  uint8_t is_in_runtime;  // It is making room for records, which may block.
   uint32_t paths;
   uint32_t untimed_paths;
   Ref<Ring> rings[kRingUses];
@@ -237,6 +246,8 @@ struct alignas(8) Thread {
   Ref<Node> recursion_index;
   uint32_t first_counters;  // A bit for each counter that is older than the thread.
   Near<BlockCounts> newest_folded;
+  Account account;  // Up to when a thread last finished here, or ended the process.
+  Account last_reading;
 };
 
 // What changes in a thread, as it stood at the mark that began `phase`.
@@ -270,7 +281,7 @@ struct alignas(8) Mark {
 
 static_assert(sizeof(Function) == 48 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
 static_assert(sizeof(BlockCounts) == BlockCounts::size_for(0) && sizeof(SavedBlockCounts) == 16);
-static_assert(sizeof(Thread) == 320 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
+static_assert(sizeof(Thread) == 384 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
 static_assert(sizeof(Cell) == abi::kCellSize && sizeof(CellUse) == 16 && sizeof(CellChunk) == 16);
 static_assert(offsetof(Cursor, stamp) == abi::kCursorStamp && offsetof(Cell, key) == abi::kCellKey);
 static_assert(offsetof(Cell, flags) == abi::kCellFlags && offsetof(Node, flags) == abi::kCellFlags);

@@ -131,6 +131,11 @@ uint64_t KernelEvent::read_hardware() const {
   }
 }
 
+bool KernelEvent::has_taken_turns() const {
+  return page_ != nullptr && counter_->type != PERF_TYPE_SOFTWARE &&
+         page_->time_running < page_->time_enabled;
+}
+
 bool KernelEvent::read(uint64_t& value) const {
   if (counter_ == nullptr) return false;
   if (page_ == nullptr) return read_thread_account(counter_->config, value);
@@ -162,6 +167,9 @@ const char* why_counter_failed(int error) {
   if (error == EMFILE || error == ENFILE) return "no file descriptor is left; raise `ulimit -n`";
   if (error == ENOMEM) return "no locked memory is left; raise `ulimit -l`";
   if (error == EIO) return "programs may not read it; write 1 to /sys/devices/cpu/rdpmc";
+  if (error == EBUSY)
+    return "it had to take turns with other hardware counters, so its numbers are too low; ask for "
+           "fewer";
   if (error == ENOSYS) return "this kernel has no perf_event_open";
   return "this machine lacks it, as virtual machines often do; page-faults and context-switches "
          "need no hardware";

@@ -35,6 +35,8 @@ class KernelEvent {
   // For the calling thread. Returns 0 or an error number.
   int open(const KernelCounter& counter);
   bool read(uint64_t& value) const;
+  // The kernel counts an event only part of the time when more are wanted than the processor has.
+  [[nodiscard]] bool has_taken_turns() const;
   void close();
 
  private:

@@ -19,6 +19,7 @@ inline constexpr const char* kMethodsVariable = "CALLCAP_METHODS";
 inline constexpr const char* kClassesVariable = "CALLCAP_CLASSES";
 inline constexpr const char* kStartAtVariable = "CALLCAP_START_AT";
 inline constexpr const char* kStopAtVariable = "CALLCAP_STOP_AT";
+inline constexpr const char* kTimeVariable = "CALLCAP_TIME";
 inline constexpr const char* kFrequencyVariable = "CALLCAP_FREQUENCY";
 inline constexpr const char* kTraceEventsVariable = "CALLCAP_TRACE_EVENTS";
 // Set by callcap for a recording's descendants, not by users.

@@ -42,6 +42,7 @@ class ContentsReader {
         break;
       case Kind::kUnpublished:
       case Kind::kScratch:
+      case Kind::kHistogram:
       case Kind::kFunction:
         break;
       case Kind::kThread:
@@ -141,7 +142,8 @@ class ContentsReader {
     const auto saved = copy_of<format::SavedBlockCounts>(record.bytes);
     const bool is_saved = record.kind == Kind::kSavedBlockCounts;
     // The node of a running process may not have been there yet.
-    const auto row = row_at(is_saved ? saved.node.from(record.offset) : record.offset + record.bytes.size());
+    const auto row =
+        row_at(is_saved ? saved.node.from(record.offset) : record.offset + record.bytes.size());
     if (!row) return;
     BlockRow block_row{*row, is_saved ? saved.phase : copy_of<BlockCounts>(record.bytes).phase};
     block_row.counts.resize(is_saved ? std::min<size_t>(saved.count, words - 2) : words / 2 - 1);

@@ -20,7 +20,7 @@ struct alignas(8) Allocations {
 };
 
 struct alignas(8) Heap {
-  enum class Sight : uint32_t { kNone, kOwnAllocator, kAll };
+  enum class Sight : uint32_t { kNone, kOwnAllocator, kAll, kAllButOwnInterface };
 
   Sight sight;
   uint32_t lost_dumps;

@@ -8,6 +8,7 @@
 #include "runtime/api/mode.h"
 #include "runtime/api/symbols.h"
 #include "runtime/core/current.h"
+#include "runtime/core/histograms.h"
 #include "runtime/core/hooks.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/timing.h"
@@ -58,7 +59,7 @@ Node* find_scope(Thread& thread, Node& caller, const char* given) {
   const size_t length = utf8_prefix_length(given, kMaxCommentBytes);
   text::copy(name, given, length);
   name[length] = '\0';
-  Callee scope{.id = hash_text(name, 1), .name = name, .file = ""};
+  Callee scope{.id = hash_text(name, 1), .name = name, .file = "", .flags = abi::kTimed};
   if (find_function(scope.id) == nullptr &&
       (load(per_process<ScopeNames>().count) >= kMostScopeNames ||
        fetch_add(per_process<ScopeNames>().count, 1) >= kMostScopeNames)) {
@@ -111,8 +112,11 @@ void close_pair(Thread& thread, OpenPairs& open, const void* caller_address) {
     Node* caller = own_node(thread, pair.caller);
     if (pair.caller_address == caller_address) {
       const uint64_t now = charge(thread, target_of(*current));
-      if (pair.counts && pair.node == expected)
+      if (pair.counts && pair.node == expected && config.mode > Mode::kCounts) {
         note_duration(thread, target_of(*pair.node), pair.start, now);
+        if (const int64_t ticks = format::stopwatch::ticks_between(pair.start, now); ticks >= 0)
+          count_duration(thread, target_of(*pair.node), static_cast<uint64_t>(ticks));
+      }
       set_current(thread, *caller);
       store(open.count, index);
       return;

@@ -37,8 +37,9 @@ extern "C" [[gnu::visibility("default")]] size_t __callcap_scanned_v2(const char
       continue;
     }
     for (const size_t end = most - done > kWord ? done + kWord : most; done < end; ++done) {
-      const bool is_equal = a[done] == b[done] || (scan == abi::Scan::kEqualTextInAnyCase &&
-                                                   in_lower_case(a[done]) == in_lower_case(b[done]));
+      const bool is_equal =
+          a[done] == b[done] || (scan == abi::Scan::kEqualTextInAnyCase &&
+                                 in_lower_case(a[done]) == in_lower_case(b[done]));
       if (!is_equal || (is_text && a[done] == '\0')) return done;
     }
   }

@@ -1,11 +1,15 @@
 // Assembler macros that keep the unwind notes in step with the code.
 
+// It marks the object as safe for indirect branch tracking and shadow stacks.
+#include <cet.h>
+
 .macro FUNCTION name
   .p2align 4
   .globl \name
   .type \name, @function
 \name:
   .cfi_startproc
+  _CET_ENDBR
 .endm
 
 .macro END name

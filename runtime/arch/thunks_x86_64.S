@@ -218,6 +218,7 @@ FUNCTION __callcap_enter_v1
   .type __callcap_resume_v1, @function
 __callcap_exit_v1:
 __callcap_resume_v1:
+  _CET_ENDBR
   ret
 END __callcap_enter_v1
 

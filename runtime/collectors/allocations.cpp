@@ -12,6 +12,13 @@
 
 #pragma weak __callcap_listen_to_heap_v1
 
+// Of jemalloc, mimalloc and tcmalloc, which a program may call past malloc and free.
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] void sdallocx(void*, size_t, int);
+[[gnu::weak, gnu::visibility("default")]] void mi_free(void*);
+[[gnu::weak, gnu::visibility("default")]] void tc_free(void*);
+}
+
 namespace callcap::runtime {
 namespace {
 
@@ -157,6 +164,8 @@ void start_counting_allocations() {
   using Sight = Heap::Sight;
   if (__callcap_listen_to_heap_v1 != nullptr) {
     sight = __callcap_listen_to_heap_v1(&listener) ? Sight::kAll : Sight::kOwnAllocator;
+    if (sight == Sight::kAll && (sdallocx != nullptr || mi_free != nullptr || tc_free != nullptr))
+      sight = Sight::kAllButOwnInterface;
   } else {
     Warning warning;
     warn(warning << "allocations cannot be seen; run the program under `callcap record`, and link "

@@ -76,6 +76,8 @@ uint32_t read_kernel_counters(CounterReadings& readings, uint64_t* values) {
   for (size_t index = 0; index < kernel_counters.count; ++index) {
     if (readings.events[index].read(values[kMaxUserCounters + index]))
       read |= 1U << (kMaxUserCounters + index);
+    if (readings.events[index].has_taken_turns())
+      process.header->counters[kMaxUserCounters + index].error = EBUSY;
   }
   return read;
 }
@@ -157,7 +159,7 @@ void release_counters() {
 
 // A call that begins now is not one of those that were open when a counter began.
 uint64_t note_entry(Thread& /*thread*/, const Node& /*caller*/, Node& node, uint64_t now) {
-  if (format::NodeValues* values = node.values.get()) values->uncounted = 0;
+  if (format::NodeValues* values = place_for_values(node).get()) values->uncounted = 0;
   return now;
 }
 

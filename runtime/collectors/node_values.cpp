@@ -37,7 +37,7 @@ void save_values(format::NodeValues& values) {
 format::NodeValues* add_values(Thread& thread, Node& node) {
   if (thread.out_of_memory != 0) return nullptr;
   const BlockedSignals blocked;
-  if (format::NodeValues* added_by_handler = node.values.get()) return added_by_handler;
+  if (format::NodeValues* added_by_handler = place_for_values(node).get()) return added_by_handler;
   auto* values = allocate<format::NodeValues>(thread, Need::kEssential);
   if (values == nullptr) {
     thread.out_of_memory = 1;
@@ -48,7 +48,7 @@ format::NodeValues* add_values(Thread& thread, Node& node) {
   publish(*values);
   push_front(per_process<AllValues>().newest, values,
              [&](format::NodeValues* first) { values->older.set(first); });
-  node.values.set(values);
+  place_for_values(node).set(values);
   return values;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recording/format/collected.h"
+#include "runtime/core/histograms.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
@@ -19,7 +20,7 @@ inline void prepare_change(format::NodeValues& values) {
 
 // Ready to be changed. Null if there is no memory for them.
 inline format::NodeValues* values_of(Thread& thread, Node& node) {
-  format::NodeValues* values = node.values.get();
+  format::NodeValues* values = place_for_values(node).get();
   if (values == nullptr) return add_values(thread, node);
   prepare_change(*values);
   return values;

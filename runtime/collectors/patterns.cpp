@@ -1,6 +1,6 @@
-// --methods, --classes, --start-at and --stop-at, which are judged once for each function. These
-// patterns and those of the compile options go into the recording, so that a report can tell which
-// matched nothing.
+// --methods, --classes, --start-at, --stop-at and --time, which are judged once for each function.
+// These patterns and those of the compile options go into the recording, so that a report can tell
+// which matched nothing.
 #include "abi/short_names.h"
 #include "base/glob.h"
 #include "recording/format/collected.h"
@@ -25,7 +25,7 @@ struct Published {
   bool is_done;
 };
 
-constinit Glob globs[4 * kMostPatterns] = {};
+constinit Glob globs[5 * kMostPatterns] = {};
 constinit size_t glob_count = 0;
 
 // A module has one for each pattern that matched in some source file, and one for each that did
@@ -47,18 +47,25 @@ void find_pattern_notes() {
 }
 
 void read_patterns() {
-  static constexpr const char* kVariables[] = {kMethodsVariable, kClassesVariable, kStartAtVariable,
-                                               kStopAtVariable};
-  for (uint32_t use = 0; use < 4; ++use) {
-    const char* list = find_variable(find_environment(), kVariables[use]);
+  static constexpr struct {
+    const char* variable;
+    Use use;
+  } kLists[] = {{kMethodsVariable, Use::kMethods},
+                {kClassesVariable, Use::kClasses},
+                {kStartAtVariable, Use::kStartAt},
+                {kStopAtVariable, Use::kStopAt},
+                {kTimeVariable, Use::kTime}};
+  for (const auto& option : kLists) {
+    const char* list = find_variable(find_environment(), option.variable);
     if (list == nullptr) continue;
     if (!is_pattern_list(list)) {
-      warn_of_bad_option(kVariables[use], kPatternChoices);
+      warn_of_bad_option(option.variable, kPatternChoices);
       continue;
     }
     for_each_item(list, [&](const char* item) {
       Glob& glob = globs[glob_count++];
-      glob.use = static_cast<Use>(use);
+      glob.use = option.use;
+      timing.has_timed_functions |= option.use == Use::kTime;
       text::copy(glob.text, item, text::length(item));
       return true;
     });
@@ -103,7 +110,8 @@ uint16_t judge_name(const char* qualified_name) {
   const uint32_t choosing = bit(Use::kMethods) | bit(Use::kClasses);
   return ((given & choosing) != 0 && (matched & choosing) == 0 ? abi::kUnwanted : 0) |
          ((matched & bit(Use::kStartAt)) != 0 ? abi::kStartsHere : 0) |
-         ((matched & bit(Use::kStopAt)) != 0 ? abi::kStopsHere : 0);
+         ((matched & bit(Use::kStopAt)) != 0 ? abi::kStopsHere : 0) |
+         ((matched & bit(Use::kTime)) != 0 && config.mode > Mode::kCounts ? abi::kTimed : 0);
 }
 
 uint16_t judge_function(const char* shortened_name) {

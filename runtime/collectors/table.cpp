@@ -2,9 +2,10 @@
 
 namespace callcap::runtime {
 
-extern const Collector kPatternCollector, kCounterCollector, kTraceCollector, kAllocationCollector;
+extern const Collector kPatternCollector, kCounterCollector, kTraceCollector, kAllocationCollector,
+    kAccountCollector;
 
-const Collector* const kCollectors[] = {&kPatternCollector, &kCounterCollector, &kTraceCollector,
-                                        &kAllocationCollector, nullptr};
+const Collector* const kCollectors[] = {&kPatternCollector,    &kCounterCollector, &kTraceCollector,
+                                        &kAllocationCollector, &kAccountCollector, nullptr};
 
 }  // namespace callcap::runtime

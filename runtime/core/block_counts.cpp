@@ -87,18 +87,20 @@ void prepare_open_block_counts(Thread& own, Thread& thread) {
 }
 
 void inherit_block_counts(format::Process& parent, const Thread& thread, const Cell& current) {
-  for_each_open_block_counts(
-      {&parent, static_cast<size_t>(parent.capacity)}, thread, &current, [](BlockCounts& counts) {
-        if (exchange(counts.is_inherited, 1) == 0)
-          older_inherited(counts) = exchange(newest_inherited, &counts);
-      });
-  for (BlockCounts* counts = newest_inherited; counts != nullptr; counts = older_inherited(*counts)) {
+  for_each_open_block_counts({&parent, static_cast<size_t>(parent.capacity)}, thread, &current,
+                             [](BlockCounts& counts) {
+                               if (exchange(counts.is_inherited, 1) == 0)
+                                 older_inherited(counts) = exchange(newest_inherited, &counts);
+                             });
+  for (BlockCounts* counts = newest_inherited; counts != nullptr;
+       counts = older_inherited(*counts)) {
     for (size_t index = 0; index < counts->count(); ++index) store(counts->live(index), 0);
   }
 }
 
 void collect_inherited_counts() {
-  for (BlockCounts* counts = newest_inherited; counts != nullptr; counts = older_inherited(*counts)) {
+  for (BlockCounts* counts = newest_inherited; counts != nullptr;
+       counts = older_inherited(*counts)) {
     BlockCounts* own = nullptr;
     for (size_t index = 0; index < counts->count(); ++index) {
       if (load(counts->live(index)) == 0) continue;

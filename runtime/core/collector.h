@@ -15,6 +15,8 @@ struct Collector {
   void (*start_process)(format::Process& header) = nullptr;
   void (*start_thread)(Thread& thread) = nullptr;
   void (*finish_thread)() = nullptr;
+  // On the thread that ends it.
+  void (*end_process)() = nullptr;
   // Returns abi::FunctionFlags for a function that is called for the first time. Its name
   // is as in abi/short_names.h.
   uint16_t (*judge_function)(const char* qualified_name) = nullptr;

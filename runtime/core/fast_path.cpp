@@ -197,7 +197,8 @@ Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_
   if (row == nullptr) return nullptr;
   point_at_row(from, row);
   Cell& cell = row[column_of(callee)];
-  point_at_row(cell, has_line_table(callee) ? &as_cell(callee) : row_of(as_cell(target_of(callee))));
+  point_at_row(cell,
+               has_line_table(callee) ? &as_cell(callee) : row_of(as_cell(target_of(callee))));
   return arm(cell, recording, abi::key_of(callee.function.get()->id) * stamp) ? &cell : nullptr;
 }
 

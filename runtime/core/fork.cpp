@@ -43,7 +43,8 @@ void in_forked_child() {
   }
   ThreadState& state = local();
   if (ancestor != nullptr && let_go_of_ancestor(*ancestor))
-    inherit_block_counts(*const_cast<format::Process*>(ancestor), *state.thread, *state.current_at_fork);
+    inherit_block_counts(*const_cast<format::Process*>(ancestor), *state.thread,
+                         *state.current_at_fork);
   newborn_cursor.current.set(state.current_at_fork);
   newborn_cursor.stamp = new_stamp();
   state.thread = &dormant_thread;

@@ -16,7 +16,7 @@ struct Callee {
   const char* name = nullptr;
   const char* file = nullptr;
   const char* signature = "";
-  const char* external_calls = "";       // Joined by commas.
+  const char* external_calls = "";  // Joined by commas.
   const char* line_table = "";
   const char* qualified_name = nullptr;  // Null if its flags are judged already.
   uint32_t line = 0;

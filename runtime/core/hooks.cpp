@@ -8,6 +8,7 @@
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/fork.h"
+#include "runtime/core/histograms.h"
 #include "runtime/core/idle.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
@@ -63,9 +64,10 @@ bool has_proved_short(Thread& thread, Node& node) {
   const uint64_t enough =
       thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
   if (node.calls < enough) return false;
-  const Node& target = target_of(node);
+  Node& target = target_of(node);
   const uint64_t calls = node.calls + (&target != &node ? target.calls : 0);
-  if (!target.is(Node::kUntimed) && target.self_ticks >= calls * timing.short_call_ticks)
+  if (!target.is(Node::kUntimed) &&
+      (target.self_ticks >= calls * timing.short_call_ticks || has_long_calls(target)))
     return false;
   node.flags |= Node::kUntimed;
   ++thread.untimed_paths;
@@ -192,10 +194,12 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
 [[gnu::always_inline]] inline void note_timed_call(Thread& thread, Node& node, uint64_t start,
                                                    uint64_t now) {
   note_duration(thread, node, start, now);
+  const int64_t ticks = format::stopwatch::ticks_between(start, now);
+  const bool is_short = static_cast<uint64_t>(ticks) < timing.short_call_ticks;
+  if (ticks >= 0 && (!is_short || node.is(Node::kAlwaysTimed) || node.values.distance != 0))
+    count_duration(thread, node, static_cast<uint64_t>(ticks));
   Function* function = thread.is_sampled != 0 ? node.function.get() : nullptr;
   if (function == nullptr) return;
-  const bool is_short =
-      static_cast<uint64_t>(format::stopwatch::ticks_between(start, now)) < timing.short_call_ticks;
   // Threads share the function, so it is written only when it changes.
   if (is_short ? function->short_calls < kCallsToProveShort : function->short_calls != 0)
     function->short_calls = is_short ? function->short_calls + 1 : 0;
@@ -231,8 +235,8 @@ void count_lost_call(Thread* thread) {
 
 namespace {
 
-[[gnu::always_inline]] inline Cursor* enter_path(const abi::Descriptor* callee, const char* hook_address,
-                                           Entry* entry) {
+[[gnu::always_inline]] inline Cursor* enter_path(const abi::Descriptor* callee,
+                                                 const char* hook_address, Entry* entry) {
   ThreadState& state = local();
   if (!follows_tree(state) && enter_without_tree(state, *callee, *entry)) [[unlikely]] {
     return state.cursor;

@@ -64,6 +64,7 @@ void save_node(Thread& thread, Node& node) {
   *saved = numbers;
   saved->node.set(&node);
   publish(*saved);
+  store(node.longest, 0);
 }
 
 uint32_t begin_phase(Thread& thread) {

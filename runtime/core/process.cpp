@@ -70,6 +70,7 @@ void end_process(abi::Ending ending, int status) {
   const uint32_t pid = sys::pid();
   if (header == nullptr || (pid != 0 && pid != header->pid)) return;
   const BlockedSignals blocked;
+  tell_collectors(&Collector::end_process);
   write_clock_pair(*header);
   header->exit_status = static_cast<uint32_t>(status) & 0xffU;
   store(header->end_ticks, read_ticks(header->clock));

@@ -251,8 +251,8 @@ size_t room_for_extras() {
   return smaller(budget() / 2 - load(own_file().used_by_extras), left / 3 * 2);
 }
 
-// A private mapping shows the parent's later writes, so a row that the child follows may lie in what
-// the parent has added since. That part must stay readable, unless the copy is made at once.
+// A private mapping shows the parent's later writes, so a row that the child follows may lie in
+// what the parent has added since. That part must stay readable, unless the copy is made at once.
 bool let_go_of_ancestor(const format::Process& ancestor) {
   static constinit const format::Process* released = nullptr;
   static constinit bool is_private = false;
@@ -264,8 +264,9 @@ bool let_go_of_ancestor(const format::Process& ancestor) {
   const size_t kept = whole_pages(load(ancestor.used));
   const auto capacity = static_cast<size_t>(ancestor.capacity);
   const sys::File file(file_path.c_str(), O_RDONLY | O_NOFOLLOW);
-  is_private = file.error() == 0 &&
-               file.map_at(start, kept, MAP_PRIVATE | MAP_NORESERVE | (is_short_of_addresses ? MAP_POPULATE : 0));
+  is_private = file.error() == 0 && file.map_at(start, kept,
+                                                MAP_PRIVATE | MAP_NORESERVE |
+                                                    (is_short_of_addresses ? MAP_POPULATE : 0));
   if (!is_private) return false;
   struct {
     char before[offsetof(format::Process, used)];

@@ -10,6 +10,7 @@ constexpr size_t kBlockWhenLow = size_t{2} << 10U;
 bool start_block(Thread& thread, size_t room, Need need) {
   const BlockedSignals blocked;
   if (ProcessLock::is_held_by_caller()) return false;
+  const InRuntime in_runtime(thread);
   size_t size = load(process.low_on_memory) ? kBlockWhenLow : thread.next_block_size;
   if (size < kBlockHeaderSize + room) {
     size = (kBlockHeaderSize + room + kCacheLine - 1) & ~(kCacheLine - 1);

@@ -19,6 +19,19 @@ constexpr size_t record_size(size_t size) {
 // A block's own header takes one unit, so that its records stay aligned.
 inline constexpr size_t kBlockHeaderSize = format::kRecordAlignment;
 
+// While one lives, the sampler takes a wait of the thread for the runtime's and not the program's.
+class InRuntime {
+ public:
+  explicit InRuntime(Thread& thread) : flag_(thread.is_in_runtime), before_(exchange(flag_, 1)) {}
+  InRuntime(const InRuntime&) = delete;
+  InRuntime& operator=(const InRuntime&) = delete;
+  ~InRuntime() { store(flag_, before_); }
+
+ private:
+  uint8_t& flag_;
+  uint8_t before_;
+};
+
 // Zeroed memory with its size set, which readers skip until it is published. Null if none is left.
 format::Record* allocate_record(Thread& thread, size_t size, Need need);
 

@@ -1,6 +1,8 @@
 #include "runtime/core/rings.h"
 
+#include "runtime/core/current.h"
 #include "runtime/core/records.h"
+#include "runtime/core/timing.h"
 
 namespace callcap::runtime {
 namespace {
@@ -36,6 +38,8 @@ format::Ring* grow_ring(Thread& thread, format::RingUse use, uint32_t full_capac
   }
   const BlockedSignals blocked;
   if (thread.rings[use].get() != old) return thread.rings[use].get();
+  charge_time(thread, current_node(thread));
+  const InRuntime in_runtime(thread);
   const uint64_t wanted = old != nullptr ? uint64_t{old->capacity} * kGrowth : kFirstCapacity;
   const uint32_t capacity = wanted < full_capacity ? static_cast<uint32_t>(wanted) : full_capacity;
   format::Ring* ring = allocate_ring(thread, use, old != nullptr ? old->capacity : 0, capacity);
@@ -53,6 +57,7 @@ format::Ring* grow_ring(Thread& thread, format::RingUse use, uint32_t full_capac
   }
   publish(*ring);
   thread.rings[use].set(ring);
+  skip_own_time(thread);
   return ring;
 }
 

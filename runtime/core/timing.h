@@ -69,8 +69,8 @@ uint64_t charge_watchers(Thread& thread, Node& node, uint64_t now);
 [[gnu::always_inline]] inline void note_duration(Thread& thread, Node& node, uint64_t start,
                                                  uint64_t end) {
   const int64_t ticks = format::stopwatch::ticks_between(start, end);
-  if (ticks <= node.longest) return;
   prepare_change(thread, node);
+  if (ticks <= node.longest) return;
   const uint32_t shortened = format::shorten_ticks(static_cast<uint64_t>(ticks));
   if (shortened > node.longest) node.longest = shortened;
 }

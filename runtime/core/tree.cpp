@@ -17,9 +17,11 @@ bool is_root(const Node& node) { return node.parent.get() == nullptr; }
 // With a `target` it is a link.
 Node* add_node(Thread& thread, Node& caller, Function& function, uint8_t flags, Node* target,
                Need need) {
-  Node* node = make_room_for_callee(thread, caller, need) ? allocate_node(thread, function, need) : nullptr;
+  Node* node =
+      make_room_for_callee(thread, caller, need) ? allocate_node(thread, function, need) : nullptr;
   if (node == nullptr) return nullptr;
-  if ((function.flags & (abi::kStartsHere | abi::kStopsHere)) != 0) flags |= Node::kAlwaysTimed;
+  if ((function.flags & (abi::kStartsHere | abi::kStopsHere | abi::kTimed)) != 0)
+    flags |= Node::kAlwaysTimed;
   node->callees.set(target);
   publish_node(thread, *node, &caller, &function, flags | (target != nullptr ? Node::kLink : 0));
   if (target != nullptr || &caller == thread.other_paths.get()) note_folded_path(thread, *node);

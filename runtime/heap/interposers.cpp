@@ -136,13 +136,18 @@ int posix_memalign(void** address, size_t alignment, size_t size) noexcept {
   return error;
 }
 
-// reallocarray calls this.
 void* realloc(void* old, size_t size) noexcept {
   const HeapListener::Block block = forget(old);
   void* address = timed([&] { return NEXT(realloc)(old, size); });
   if (block.owner != nullptr)
     address == nullptr&& size != 0 ? listener->restore(old, block) : listener->released(block);
   return note_allocation(address, size);
+}
+
+// Other allocators' own would not call realloc.
+void* reallocarray(void* old, size_t count, size_t size) noexcept {
+  size_t bytes = 0;
+  return realloc(old, __builtin_mul_overflow(count, size, &bytes) ? PTRDIFF_MAX : bytes);
 }
 
 void free(void* address) noexcept {

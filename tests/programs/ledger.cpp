@@ -31,7 +31,8 @@ __attribute__((noinline)) long interest(Rates rates, long cents) {
 __attribute__((noinline)) long interest(const Rates& rates, long cents) {
 #endif
   long sum = 0;
-  for (long day = cents % 900; day < cents % 900 + 20; ++day) sum += cents * rates.by_day[day] / 977;
+  for (long day = cents % 900; day < cents % 900 + 20; ++day)
+    sum += cents * rates.by_day[day] / 977;
   return sum;
 }
 #if EDIT == 2
@@ -66,7 +67,9 @@ is_frozen(const std::vector<int>& frozen, int account) {
 }
 
 #if EDIT == 13
-__attribute__((noinline)) long audit(const Entry& entry) { return checksum({entry.account, checksum(entry)}); }
+__attribute__((noinline)) long audit(const Entry& entry) {
+  return checksum({entry.account, checksum(entry)});
+}
 #endif
 
 }  // namespace
@@ -91,7 +94,8 @@ int main(int count, char** /*words*/) {
   static Rates rates;
   for (int& rate : rates.by_day) rate = count;
   std::vector<int> frozen(2000);
-  for (size_t index = 0; index < frozen.size(); ++index) frozen[index] = 7 * static_cast<int>(index);
+  for (size_t index = 0; index < frozen.size(); ++index)
+    frozen[index] = 7 * static_cast<int>(index);
   std::vector<Entry> entries(5000);
   for (size_t index = 0; index < entries.size(); ++index)
     entries[index] = {static_cast<int>(index * 13 % 50), static_cast<long>(index)};

@@ -32,8 +32,7 @@ Collected interpret_collected(const RawProcess& process, const Lifetime& lifetim
   }
   for (const reader::RawHeapDump& dump : process.heap_dumps)
     collected.heap_dumps.push_back(interpret_dump(dump, process, metrics));
-  for (const reader::RawNodeValues& values : process.node_values)
-    add_allocations(values.allocations, collected.heap.all);
+
   return collected;
 }
 

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -20,6 +20,11 @@ void warn_of_heap(const Process& process, std::set<std::string>& warnings) {
     warnings.insert(
         fmt::format("{} has its own malloc or a sanitizer's, whose allocations cannot be seen; "
                     "link the allocator as a shared library",
+                    process.program));
+  } else if (process.heap.sight == Sight::kAllButOwnInterface) {
+    warnings.insert(
+        fmt::format("{}'s allocator has functions of its own, such as mi_free or sdallocx; what "
+                    "the program allocates or frees through those is not seen",
                     process.program));
   }
   if (process.heap.lost_blocks != 0) {

@@ -7,9 +7,10 @@ namespace {
 
 Metric metric_for(const reader::RawCounter& counter) {
   std::string name = counter.name;
-  constexpr std::string_view kOurs[] = {"time",    "calls",       "total",  "self",
-                                        "longest", "wait",        "allocs", "bytes",
-                                        "live",    "live_blocks", "samples", "work", "self_work"};
+  constexpr std::string_view kOurs[] = {"time",    "calls",  "total",     "self", "longest",
+                                        "wait",    "allocs", "bytes",     "live", "live_blocks",
+                                        "samples", "work",   "self_work", "cpu",  "self_cpu",
+                                        "p50",     "p90",    "p99"};
   if (std::ranges::count(kOurs, name) != 0) name += " (counter)";
   return {.name = name,
           .unit = name == "task-clock" ? Unit::kTime : Unit::kCount,
@@ -37,7 +38,7 @@ void add_extra_values(const RawProcess& process, std::vector<Metric>& metrics,
   const Process& about = process.about;
   const bool saw_any = std::ranges::any_of(
       process.node_values, [](const auto& one) { return one.allocations.blocks != 0; });
-  if (about.heap.sight == Heap::Sight::kAll || saw_any) {
+  if (about.heap.sight >= Heap::Sight::kAll || saw_any) {
     add({.name = "allocs"}, [](Record one) { return one.allocations.blocks; });
     add({.name = "bytes", .unit = Unit::kBytes}, [](Record one) { return one.allocations.bytes; });
     if ((about.prof & kProfGc) != 0) {

@@ -50,14 +50,18 @@ Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
   return flow;
 }
 
-LineCounter::LineCounter(const Code& code) : lines_(code.positions.size()), entries_(code.scopes.size()) {
+LineCounter::LineCounter(const Code& code)
+    : lines_(code.positions.size()), entries_(code.scopes.size()) {
   std::vector<uint32_t> blocks(code.segments.size());
   for (uint32_t index = 0; index < blocks.size(); ++index) {
     const Code::Segment& segment = code.segments[index];
-    blocks[index] = index != 0 && (segment.flags & Code::Segment::kContinuesBlock) != 0 ? blocks[index - 1] : index;
+    blocks[index] = index != 0 && (segment.flags & Code::Segment::kContinuesBlock) != 0
+                        ? blocks[index - 1]
+                        : index;
     std::map<uint32_t, size_t> pieces_by_scope;
     for (const Code::Piece& piece : segment.pieces) {
-      for (uint32_t position = piece.position;; position = code.scopes[code.positions[position].scope].call) {
+      for (uint32_t position = piece.position;;
+           position = code.scopes[code.positions[position].scope].call) {
         std::vector<uint32_t>& segments = lines_[position].segments;
         if (segments.empty() || blocks[segments.back()] != blocks[index]) segments.push_back(index);
         if (code.positions[position].scope == 0) break;
@@ -65,7 +69,8 @@ LineCounter::LineCounter(const Code& code) : lines_(code.positions.size()), entr
       }
     }
     for (const auto [scope, pieces] : pieces_by_scope) {
-      if (entries_[scope].empty() || pieces < segment.pieces.size()) entries_[scope].push_back(index);
+      if (entries_[scope].empty() || pieces < segment.pieces.size())
+        entries_[scope].push_back(index);
     }
   }
   add_links(code, blocks);
@@ -92,7 +97,8 @@ void LineCounter::add_links(const Code& code, const std::vector<uint32_t>& block
 int64_t LineCounter::count_rounds(const Line& line, std::vector<int64_t>& left) {
   int64_t rounds = 0;
   std::vector<uint32_t> next_link(line.segments.size(), line.links.size());
-  for (auto link = static_cast<uint32_t>(line.links.size()); link-- > 0;) next_link[line.links[link].from] = link;
+  for (auto link = static_cast<uint32_t>(line.links.size()); link-- > 0;)
+    next_link[line.links[link].from] = link;
   std::vector<bool> is_dead_end(line.segments.size());
   std::vector<uint32_t> way;
   for (uint32_t start = 0; start < line.segments.size();) {
@@ -105,9 +111,11 @@ int64_t LineCounter::count_rounds(const Line& line, std::vector<int64_t>& left) 
       ++link;
     } else {
       way.push_back(link);
-      const auto cycle = std::ranges::find(way, line.links[link].to, [&](uint32_t one) { return line.links[one].from; });
+      const auto cycle = std::ranges::find(way, line.links[link].to,
+                                           [&](uint32_t one) { return line.links[one].from; });
       if (cycle == way.end()) continue;
-      const int64_t least = left[*std::ranges::min_element(cycle, way.end(), {}, [&](uint32_t one) { return left[one]; })];
+      const int64_t least = left[*std::ranges::min_element(
+          cycle, way.end(), {}, [&](uint32_t one) { return left[one]; })];
       for (auto one = cycle; one != way.end(); ++one) left[*one] -= least;
       rounds += least;
       way.erase(cycle, way.end());
@@ -124,7 +132,8 @@ int64_t LineCounter::count_position(uint32_t position, const Flow& flow) const {
   std::vector<int64_t> within;
   within.reserve(line.links.size());
   for (const Link& link : line.links) {
-    within.push_back(std::min({flow[link.arc], flow[line.segments[link.from]], flow[line.segments[link.to]]}));
+    within.push_back(
+        std::min({flow[link.arc], flow[line.segments[link.from]], flow[line.segments[link.to]]}));
     count -= within.back();
   }
   return std::max<int64_t>(count + count_rounds(line, within), 1);

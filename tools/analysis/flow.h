@@ -52,7 +52,7 @@ class LineCounter {
   void add_links(const Code& code, const std::vector<uint32_t>& blocks);
   static int64_t count_rounds(const Line& line, std::vector<int64_t>& left);
 
-  std::vector<Line> lines_;                    // By position.
+  std::vector<Line> lines_;                     // By position.
   std::vector<std::vector<uint32_t>> entries_;  // By scope: its first segment, and those it shares.
 };
 

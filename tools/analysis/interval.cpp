@@ -1,60 +1,203 @@
 #include "tools/analysis/interval.h"
 
 #include <algorithm>
+#include <map>
+
+#include "tools/analysis/self_times.h"
 
 namespace callcap::analysis {
 namespace {
 
-uint64_t less(uint64_t later, uint64_t earlier) { return later - std::min(later, earlier); }
+using reader::RawAccount;
+using reader::RawSamples;
 
-CallTree difference(const CallTree& earlier, const CallTree& later_paths) {
-  CallTree later;
-  later.add(later_paths);
-  std::vector<PathIndex> same(earlier.size(), CallTree::kRoot);
-  for (PathIndex index = 1; index < earlier.size(); ++index) {
-    same[index] = later.child(same[earlier[index].parent], earlier[index].function);
-    Values& values = later.values(same[index]);
-    const Values& before = earlier[index].values;
-    values.calls = less(values.calls, before.calls);
-    values.self_ns = less(values.self_ns, before.self_ns);
-    if (values.longest_ns <= before.longest_ns) values.longest_ns = 0;
-    values.extras -= before.extras;
-    values.lines -= before.lines;
-  }
-  std::vector<bool> active(later.size());
-  for (PathIndex index = later.size() - 1; index > 0; --index) {
-    if (active[index] || !later[index].values.is_zero())
-      active[index] = active[later[index].parent] = true;
-  }
-  CallTree result;
-  std::vector<PathIndex> kept(later.size(), CallTree::kRoot);
-  for (PathIndex index = 1; index < later.size(); ++index) {
-    if (!active[index]) continue;
-    kept[index] = result.child(kept[later[index].parent], later[index].function);
-    result.values(kept[index]) = later[index].values;
-  }
-  return result;
+void take_away(uint64_t earlier, uint64_t& later) { later -= std::min(later, earlier); }
+
+template <class T>
+void take_away(const T& earlier, T& later, std::initializer_list<uint64_t T::*> fields) {
+  for (const auto field : fields) take_away(earlier.*field, later.*field);
 }
+
+template <class Map>
+void take_away_at(const typename Map::key_type& key, uint64_t earlier, Map& later) {
+  const auto found = later.find(key);
+  if (found == later.end()) return;
+  take_away(earlier, found->second);
+  if (found->second == 0) later.erase(found);
+}
+
+class Subtraction {
+ public:
+  Subtraction(const RawProcess& earlier, RawProcess& later) : earlier_(earlier), later_(later) {
+    same_.reserve(earlier.nodes.size());
+    NodeIndex next = 0;
+    for (const RawNode& node : earlier.nodes) {
+      while (next < later.nodes.size() && later.nodes[next].place < node.place) ++next;
+      const bool is_same = next < later.nodes.size() && later.nodes[next].place == node.place &&
+                           later.nodes[next].function == node.function;
+      same_.push_back(is_same ? next : kNone);
+    }
+  }
+
+  void run() {
+    take_nodes();
+    take_threads();
+    take_all(
+        &RawProcess::fast_calls, [](const auto& one) { return std::pair(one.callee, uint64_t{0}); },
+        [](auto& earlier, auto& later) {
+          // A path that is called from several places has several entries.
+          for (const auto field : {&reader::RawFastCalls::calls, &reader::RawFastCalls::in_thunk}) {
+            const uint64_t taken = std::min(earlier.*field, later.*field);
+            earlier.*field -= taken;
+            later.*field -= taken;
+          }
+        });
+    take_all(
+        &RawProcess::samples,
+        [](const RawSamples& one) { return std::pair(one.node, uint64_t{one.call}); },
+        [](const RawSamples& earlier, RawSamples& later) {
+          take_away(earlier, later,
+                    {&RawSamples::weight_ns, &RawSamples::blocked_ns, &RawSamples::queued_ns});
+        });
+    const auto by_node = [](const auto& one) { return std::pair(one.node, uint64_t{0}); };
+    take_all(&RawProcess::block_counts, by_node, [](const auto& earlier, auto& later) {
+      for (size_t index = 0; index < std::min(earlier.counts.size(), later.counts.size()); ++index)
+        take_away(earlier.counts[index], later.counts[index]);
+    });
+    take_all(&RawProcess::node_values, by_node, [](const auto& earlier, auto& later) {
+      take_away(earlier.allocations, later.allocations,
+                {&Allocations::blocks, &Allocations::bytes, &Allocations::freed_blocks,
+                 &Allocations::freed_bytes});
+      // Counters wrap.
+      for (size_t index = 0; index < later.counters.size(); ++index)
+        later.counters[index] -= earlier.counters[index];
+    });
+    for (const auto& [key, calls] : earlier_.durations)
+      take_away_at({same_[key.first], key.second}, calls, later_.durations);
+    for (const auto& [key, ns] : earlier_.slow_samples)
+      take_away_at({same_[std::get<0>(key)], std::get<1>(key), same_[std::get<2>(key)]}, ns,
+                   later_.slow_samples);
+  }
+
+ private:
+  static constexpr NodeIndex kNone = UINT32_MAX;
+
+  void take_nodes() {
+    const bool knows_longest = earlier_.phase != 0 && !later_.longest_calls.empty();
+    for (NodeIndex index = 0; index < same_.size(); ++index) {
+      if (same_[index] == kNone) continue;
+      RawNode& node = later_.nodes[same_[index]];
+      take_away(earlier_.nodes[index], node,
+                {&RawNode::calls, &RawNode::self_ticks, &RawNode::sampled_ticks,
+                 &RawNode::intervals, &RawNode::samples, &RawNode::sample_weight});
+      if (knows_longest || node.longest_ticks <= earlier_.nodes[index].longest_ticks)
+        node.longest_ticks = 0;
+    }
+    for (const reader::RawLongest& call : later_.longest_calls) {
+      uint64_t& longest = later_.nodes[call.node].longest_ticks;
+      if (knows_longest && call.phase >= earlier_.phase) longest = std::max(longest, call.ticks);
+    }
+  }
+
+  void take_threads() {
+    const Lifetime lifetime = find_lifetime(earlier_);
+    for (size_t index = 0; index < std::min(earlier_.threads.size(), later_.threads.size());
+         ++index) {
+      const RawThread& before = earlier_.threads[index];
+      RawThread& thread = later_.threads[index];
+      take_away(before, thread, {&RawThread::growth_ticks, &RawThread::allocator_ticks});
+      take_away(before.account, thread.account,
+                {&RawAccount::watched_ns, &RawAccount::cpu_ns, &RawAccount::system_ns,
+                 &RawAccount::queued_ns, &RawAccount::blocked_in_runtime_ns});
+      if (!before.current || same_[*before.current] == kNone) continue;
+      thread.current_before = same_[*before.current];
+      thread.ticks_before = static_cast<uint64_t>(ticks_since_last_event(before, lifetime));
+    }
+  }
+
+  // `key_of` gives an item's node, and what tells it from that node's others.
+  template <class Item, class Key, class Take>
+  void take_all(std::vector<Item> RawProcess::* list, Key key_of, Take take) {
+    std::multimap<std::pair<NodeIndex, uint64_t>, Item*> later;
+    for (Item& item : later_.*list) later.emplace(key_of(item), &item);
+    for (Item item : earlier_.*list) {
+      const auto [node, rest] = key_of(item);
+      for (auto [match, end] = later.equal_range({same_[node], rest}); match != end; ++match)
+        take(item, *match->second);
+    }
+  }
+
+  const RawProcess& earlier_;
+  RawProcess& later_;
+  std::vector<NodeIndex> same_;  // The later node, by the earlier one.
+};
 
 }  // namespace
 
-void subtract(const ProcessProfile& earlier, ProcessProfile& later) {
-  for (size_t index = 0; index < std::min(earlier.threads.size(), later.threads.size()); ++index) {
-    later.trees[index] = difference(earlier.trees[index], later.trees[index]);
-    for (const auto field :
-         {&Thread::calls, &Thread::total_ns, &Thread::hook_ns, &Thread::removed_ns,
-          &Thread::sampled_ns, &Thread::samples, &Thread::queued_ns, &Thread::running_ns, &Thread::ns_without_work, &Thread::calls_without_work}) {
-      later.threads[index].*field =
-          less(later.threads[index].*field, earlier.threads[index].*field);
-    }
+void subtract(const RawProcess& earlier, RawProcess& later) { Subtraction(earlier, later).run(); }
+
+void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
+  const double ns_per_tick = find_lifetime(process).ns_per_tick;
+  for (RawNode& node : process.nodes) {
+    node = {.place = node.place,
+            .thread = node.thread,
+            .parent = node.parent,
+            .function = node.function,
+            .untimed = true,
+            .unwanted = node.unwanted};
   }
-  later.process.start_ns = std::min(earlier.process.end_ns, later.process.end_ns);
+  for (RawThread& thread : process.threads) {
+    thread.current.reset();
+    thread.growth_ticks = 0;
+    thread.account = {};
+    thread.final_account = {};
+  }
+  for (RawSamples& samples : process.samples)
+    samples.weight_ns = samples.blocked_ns = samples.queued_ns = 0;
+  process.tells_timed_calls = false;
+  process.fast_calls.clear();
+  process.block_counts.clear();
+  process.node_values.clear();
+  process.durations.clear();
+  process.slow_samples.clear();
+  for (const reader::RawSlice& slice : process.timeline) {
+    if (to_ns <= slice.start_ns || from_ns >= slice.end_ns) continue;
+    const int64_t overlap_ns = std::min(slice.end_ns, to_ns) - std::max(slice.start_ns, from_ns);
+    const auto part_of = [&](auto whole) {
+      return to_whole_ns(static_cast<double>(whole) * static_cast<double>(overlap_ns) /
+                         static_cast<double>(slice.end_ns - slice.start_ns));
+    };
+    RawSamples& samples = process.samples[slice.samples];
+    RawNode& node = process.nodes[samples.node];
+    const uint64_t ns = part_of(slice.weight_ns);
+    samples.weight_ns += ns;
+    samples.blocked_ns += slice.blocked ? ns : 0;
+    samples.queued_ns += part_of(slice.queued_ns);
+    node.sample_weight += ns;
+    node.samples += std::max<uint64_t>(part_of(slice.draws), 1);
+    node.self_ticks = node.sampled_ticks += to_whole_ns(static_cast<double>(ns) / ns_per_tick);
+  }
+}
+
+void keep_long_calls_within(int64_t from_ns, int64_t to_ns, RawProcess& process) {
+  std::erase_if(process.stalls, [&](const reader::RawStall& stall) {
+    return stall.start_ns < from_ns || stall.start_ns > to_ns;
+  });
 }
 
 void keep_events_within(int64_t from_ns, int64_t to_ns, ProcessProfile& process) {
   const auto is_outside = [&](int64_t time_ns) { return time_ns < from_ns || time_ns > to_ns; };
   std::erase_if(process.marks, [&](const Mark& mark) { return is_outside(mark.time_ns); });
-  std::erase_if(process.stalls, [&](const Stall& stall) { return is_outside(stall.start_ns); });
+  std::erase_if(process.stalls, [&](const Stall& stall) {
+    return stall.start_ns + static_cast<int64_t>(stall.duration_ns) < from_ns ||
+           stall.start_ns > to_ns;
+  });
+  for (Span& span : process.timeline.spans) {
+    span.start_ns = std::clamp(span.start_ns, from_ns, to_ns);
+    span.end_ns = std::clamp(span.end_ns, from_ns, to_ns);
+  }
+  std::erase_if(process.timeline.spans,
+                [](const Span& span) { return span.start_ns == span.end_ns; });
   std::erase_if(process.collected.log,
                 [&](const LoggedValue& entry) { return is_outside(entry.time_ns); });
   std::erase_if(process.collected.trace, [&](const TracedCall& call) {

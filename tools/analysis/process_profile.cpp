@@ -8,6 +8,7 @@
 #include "tools/analysis/extra_values.h"
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/stalls.h"
+#include "tools/analysis/timeline.h"
 #include "tools/analysis/waits.h"
 #include "tools/analysis/work.h"
 #include "tools/model/code.h"
@@ -20,7 +21,7 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   Process process = raw.about;
   process.fate = lifetime.fate;
   process.status = lifetime.status;
-  process.start_ns = lifetime.ns_at(raw.start.ticks);
+  process.run_start_ns = process.start_ns = lifetime.ns_at(raw.start.ticks);
   process.end_ns = lifetime.ns_at(lifetime.end_ticks);
   process.end_is_known = lifetime.end_is_known;
   if (raw.sampler && process.end_ns > process.start_ns)
@@ -42,16 +43,23 @@ std::string thread_name(const RawThread& thread, const Process& process) {
   return process.program.starts_with(thread.kernel_name) ? "" : thread.kernel_name;
 }
 
-// Returns each node's values, and adds the hooks' cost and the samples used to `threads`.
-std::vector<Values> compute_values(const RawProcess& process, const Lifetime& lifetime,
-                                   std::vector<Thread>& threads) {
+std::vector<Values> counted_values(const RawProcess& process) {
   std::vector<Values> values(process.nodes.size());
   for (size_t index = 0; index < values.size(); ++index)
     values[index].calls = process.nodes[index].calls;
   for (const reader::RawFold& fold : process.folds) values[fold.to].recursive = true;
-  if (process.about.mode == Mode::kCounts) return values;
+  return values;
+}
 
-  const SelfTimes times = estimate_self_times(process, lifetime);
+// Also adds the hooks' cost and the samples used to `threads`.
+void add_times(const RawProcess& process, const Lifetime& lifetime, const Profile& names,
+               std::vector<Values>& values, std::vector<Thread>& threads) {
+  std::vector<double> work;
+  if (!process.block_counts.empty()) {
+    const size_t metric = std::ranges::find(names.extra_metrics, "work", &Metric::name)->extra;
+    for (const Values& own : values) work.push_back(static_cast<double>(own.extras[metric]));
+  }
+  const SelfTimes times = estimate_self_times(process, lifetime, work);
   const HookCost cost = estimate_hook_cost(process, lifetime.ns_per_tick, times);
   for (size_t thread = 0; thread < threads.size(); ++thread) {
     threads[thread].hook_ns = cost.by_thread[thread];
@@ -62,40 +70,61 @@ std::vector<Values> compute_values(const RawProcess& process, const Lifetime& li
     Values& value = values[index];
     value.self_sampled = times.is_sampled[index];
     value.total_sampled = node.untimed;
-    value.self_ns = to_whole_ns(times.ns[index]);
-    value.hook_ns = cost.by_node[index];
+    value.cpu_ns = value.self_ns = to_whole_ns(times.ns[index]);
+    value.doubt.time = times.variance[index];
+    value.hook_ns = static_cast<float>(cost.by_node[index]);
     value.longest_ns = to_whole_ns(static_cast<double>(node.longest_ticks) * lifetime.ns_per_tick);
     if (value.self_sampled) {
       threads[node.thread].sampled_ns += value.self_ns;
       threads[node.thread].samples += node.samples;
+      threads[node.thread].sample_weight_ns += node.sample_weight;
     }
   }
-  return values;
+  add_durations(process, lifetime.ns_per_tick, values);
 }
 
-void add_waits(const std::vector<TimeShare>& shares, const RawProcess& raw,
-               const std::vector<PathIndex>& paths, bool with_library_rows, Profile& names,
-               std::vector<CallTree>& trees) {
+// Until then, all of a path's time counts as cpu.
+void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<PathIndex>& paths,
+               bool with_library_rows, Profile& names, ProcessProfile& result) {
   const size_t wait = index_in(names.extra_metrics, Metric::wait());
-  for (const TimeShare& share : shares) {
-    CallTree& tree = trees[raw.nodes[share.node].thread];
+  for (const TimeShare& share : waits.shares) {
+    CallTree& tree = result.trees[raw.nodes[share.node].thread];
+    Thread& thread = result.threads[raw.nodes[share.node].thread];
     PathIndex path = paths[share.node];
     if (path == CallTree::kRoot) continue;
-    const uint64_t ns = std::min(share.ns, tree[path].values.self_ns);
-    if (with_library_rows && share.library_function && ns != 0) {
-      tree.values(path).self_ns -= ns;
-      tree.values(path).self_sampled = true;
-      path = tree.append(path, names.functions.intern(*share.library_function), {});
+    Values& own = tree.values(path);
+    const uint64_t ns = std::min(share.ns, own.cpu_ns);
+    const uint64_t cpu_ns = std::min(share.cpu_ns, ns);
+    const uint64_t blocked_ns = std::min(share.blocked_ns, ns - cpu_ns);
+    thread.cpu_ns -= ns - cpu_ns;
+    thread.queued_ns += ns - cpu_ns - blocked_ns;
+    if (with_library_rows && share.library_call != nullptr && ns != 0) {
+      const float moved_doubt =
+          own.doubt.time * static_cast<float>(ns) / static_cast<float>(own.self_ns);
+      own.self_ns -= ns;
+      own.cpu_ns -= ns;
+      own.doubt.time += share.doubt.time - moved_doubt;
+      own.self_sampled = true;
+      path = tree.append(path, names.functions.intern(library_function(*share.library_call)), {});
       Values& row = tree.values(path);
-      row.self_ns += ns;
+      row.self_ns = row.cpu_ns = ns;
+      row.doubt.time = share.doubt.time + moved_doubt;
       row.self_sampled = row.total_sampled = row.is_library = true;
     }
-    tree.values(path).extras.add(wait, static_cast<int64_t>(share.blocked_ns));
+    Values& values = tree.values(path);
+    values.cpu_ns -= ns - cpu_ns;
+    values.doubt.state += share.doubt.state;
+    values.extras.add(wait, static_cast<int64_t>(blocked_ns));
+  }
+  for (size_t thread = 0; thread < waits.threads.size(); ++thread) {
+    result.threads[thread].user_ns = waits.threads[thread].user_ns;
+    result.threads[thread].system_ns = waits.threads[thread].system_ns;
   }
 }
 
 void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess& raw,
-                       const std::vector<PathIndex>& paths, Profile& names, std::vector<CallTree>& trees) {
+                       const std::vector<PathIndex>& paths, Profile& names,
+                       std::vector<CallTree>& trees) {
   for (const LibraryCalls& one : calls) {
     if (paths[one.node] == CallTree::kRoot) continue;
     Values row;
@@ -103,7 +132,9 @@ void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess&
     row.is_library = true;
     trees[raw.nodes[one.node].thread].append(
         paths[one.node],
-        names.functions.intern({.symbol = one.symbol, .file = "", .library = Function::kUnknownLibrary}), row);
+        names.functions.intern(
+            {.symbol = one.symbol, .file = "", .library = Function::kUnknownLibrary}),
+        row);
   }
 }
 
@@ -135,7 +166,7 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
       tree.values(tree.append(CallTree::kRoot, FunctionTable::kOutside, {})).extras +=
           values[index].extras;
     }
-    if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].self_ns;
+    if (paths[index] != CallTree::kRoot) thread.cpu_ns = thread.total_ns += values[index].self_ns;
   }
   return paths;
 }
@@ -144,7 +175,7 @@ void describe_thread(const RawProcess& raw, const RawThread& about, Thread& thre
   thread.tid = about.tid;
   thread.threads = about.threads;
   thread.has_mixed_names = about.has_mixed_names;
-  thread.queued_ns = about.queued_ns;
+
   thread.is_finished = about.is_finished;
   thread.is_recording = about.is_recording;
   if (!about.current || thread.is_finished) return;
@@ -153,13 +184,19 @@ void describe_thread(const RawProcess& raw, const RawThread& about, Thread& thre
   thread.current_call = about.current_call;
 }
 
-// The longest call was measured with the hooks' cost, which the totals are without.
+// The longest call was measured with the hooks' cost, which the totals are without. And a call that
+// is still open has time, but no length yet.
 void cap_longest_calls(CallTree& tree) {
   std::vector<uint64_t> totals(tree.size());
   for (PathIndex index = tree.size() - 1; index > 0; --index) {
     Values& values = tree.values(index);
     totals[tree[index].parent] += totals[index] += values.self_ns;
-    if (!values.recursive) values.longest_ns = std::min(values.longest_ns, totals[index]);
+    if (values.recursive) continue;
+    values.longest_ns = std::min(values.longest_ns, totals[index]);
+    if (values.calls == 0 || values.longest_ns == 0 ||
+        values.longest_ns >= totals[index] / values.calls)
+      continue;
+    values.longest_ns = values.total_sampled ? 0 : totals[index] / values.calls;
   }
 }
 
@@ -188,20 +225,26 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
   result.marks = raw.marks;
   result.threads.resize(raw.threads.size());
   result.trees.resize(raw.threads.size());
-  std::vector<Values> values = compute_values(raw, lifetime, result.threads);
+  std::vector<Values> values = counted_values(raw);
   add_extra_values(raw, metrics, values);
   const std::vector<LibraryCalls> library_calls = add_work(raw, names, details.lines, values);
-  for (const reader::RawBlockCounts& counts : raw.block_counts) result.compiler_flags.insert(counts.code->flags);
+  if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, names, values, result.threads);
+  for (const reader::RawBlockCounts& counts : raw.block_counts)
+    result.compiler_flags.insert(counts.code->flags);
   const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
   const std::vector<PathIndex> paths = build_trees(
       raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
-  std::vector<TimeShare> shares;
+  Waits waits;
   if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
     result.stalls = find_stalls(raw, paths, result.trees);
-    shares = estimate_waits(raw, values);
-    add_waits(shares, raw, paths, details.library_rows, names, result.trees);
+    std::vector<uint64_t> hook_ns;
+    std::ranges::transform(result.threads, std::back_inserter(hook_ns), &Thread::removed_ns);
+    waits = estimate_waits(raw, lifetime.ns_per_tick, values, hook_ns);
+    add_waits(waits, raw, paths, details.library_rows, names, result);
+    if (details.timeline)
+      result.timeline = interpret_timeline(raw, details.library_rows ? &names.functions : nullptr);
   }
-  measure_missing_work(raw, values, shares, result.threads);
+  measure_missing_work(raw, values, waits.shares, result.threads);
   if (details.library_rows) add_library_calls(library_calls, raw, paths, names, result.trees);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {

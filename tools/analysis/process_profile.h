@@ -17,12 +17,14 @@ struct ProcessProfile {
   std::set<std::string> compiler_flags;
   Collected collected;
   std::vector<Stall> stalls;
+  Timeline timeline;
 };
 
 // What takes time and memory, and only some commands need.
 struct Details {
   bool library_rows = false;
   bool lines = false;
+  bool timeline = false;
 };
 
 // Adds new metrics and library rows to `names`.

@@ -1,6 +1,6 @@
 #include "tools/analysis/profile_builder.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -72,6 +72,13 @@ void ProfileBuilder::add(ProcessProfile process) {
     stall.thread = *indexes[stall.thread];
     profile_.stalls.push_back(std::move(stall));
   }
+  const std::vector<PathIndex> places = profile_.timeline.paths.add(process.timeline.paths);
+  for (Span span : process.timeline.spans) {
+    if (!indexes[span.thread]) continue;
+    span.thread = *indexes[span.thread];
+    span.path = places[span.path];
+    profile_.timeline.spans.push_back(span);
+  }
   profile_.collected.add(std::move(process.collected), indexes);
   profile_.compilers.merge(process.compilers);
   profile_.compiler_flags.merge(process.compiler_flags);
@@ -82,8 +89,8 @@ void ProfileBuilder::add(ProcessProfile process) {
 void ProfileBuilder::start_merged_recordings_together() {
   std::map<uint64_t, int64_t> starts;
   for (const Process& process : profile_.processes)
-    starts.try_emplace(process.recording_id, process.start_ns);
-  const int64_t first_start = profile_.processes.front().start_ns;
+    starts.try_emplace(process.recording_id, process.run_start_ns);
+  const int64_t first_start = profile_.processes.front().run_start_ns;
   for (const auto& [id, start] : starts) profile_.clock_shifts[id] = first_start - start;
   const auto shift = [&](int64_t& time, const auto& owner) {
     __builtin_add_overflow(time, profile_.clock_shifts[owner.recording_id], &time);
@@ -97,7 +104,12 @@ void ProfileBuilder::start_merged_recordings_together() {
     for (int64_t* time : {&call.start_ns, &call.end_ns})
       shift(*time, profile_.processes[profile_.threads[call.thread].process]);
   }
+  for (Span& span : profile_.timeline.spans) {
+    for (int64_t* time : {&span.start_ns, &span.end_ns})
+      shift(*time, profile_.processes[profile_.threads[span.thread].process]);
+  }
   for (Process& process : profile_.processes) {
+    shift(process.run_start_ns, process);
     shift(process.start_ns, process);
     shift(process.end_ns, process);
   }
@@ -107,6 +119,12 @@ Profile ProfileBuilder::finish() && {
   profile_.names = name_functions(profile_.functions);
   for (ThreadGroup& group : profile_.groups) group.label = label_of(group, profile_);
   profile_.sort_groups();
+  // A call is seen for up to two intervals less than it lasts, and for one less on average.
+  constexpr uint64_t kUsualIntervalNs = 1'000'000;
+  const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
+  profile_.shortest_sure_ns =
+      5 * (samples != 0 ? profile_.sum_over_threads(&Thread::sample_weight_ns) / samples
+                        : kUsualIntervalNs);
   start_merged_recordings_together();
   std::ranges::stable_sort(profile_.marks, {}, &Mark::time_ns);
   std::ranges::stable_sort(profile_.collected.log, {}, &LoggedValue::time_ns);

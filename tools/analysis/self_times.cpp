@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
+
+#include "tools/analysis/shares.h"
 
 namespace callcap::analysis {
 namespace {
@@ -55,39 +58,161 @@ std::vector<Measured> measure(const RawProcess& process, const Lifetime& lifetim
   for (const RawNode& node : process.nodes)
     ticks.push_back(
         {static_cast<double>(node.self_ticks), static_cast<double>(node.sampled_ticks)});
+  const auto add = [&](std::optional<NodeIndex> node, double amount) {
+    if (!node) return;
+    ticks[*node].all += amount;
+    if (process.expects_sampler) ticks[*node].while_sampled += amount;
+  };
   for (const RawThread& thread : process.threads) {
-    if (thread.is_finished || !thread.current) continue;
-    const auto last =
-        static_cast<double>(thread.last_event_ticks ? lifetime.end_ticks - *thread.last_event_ticks
-                                                    : thread.uncharged_ticks);
-    ticks[*thread.current].all += last;
-    if (process.expects_sampler) ticks[*thread.current].while_sampled += last;
+    add(thread.current, ticks_since_last_event(thread, lifetime));
+    // Another node of its group may have been charged with it, so this one can go below 0.
+    add(thread.current_before, -static_cast<double>(thread.ticks_before));
   }
   return ticks;
 }
 
-// Divides what each group took while a sampler was there among its members, by their samples.
-void split_by_samples(const RawProcess& process, const std::vector<Measured>& ticks, Groups& groups,
-                      std::vector<double>& times) {
-  const auto weight = [&](NodeIndex node) {
-    return static_cast<double>(process.nodes[node].sample_weight);
-  };
-  const auto sampled_ns = [&](NodeIndex node) {
-    return ticks[node].all > 0 ? times[node] * (ticks[node].while_sampled / ticks[node].all) : 0;
-  };
-  std::vector<double> group_ns(times.size());
-  std::vector<double> group_weight(times.size());
-  for (NodeIndex node = 0; node < times.size(); ++node) {
-    group_ns[groups.leader_of(node)] += sampled_ns(node);
-    group_weight[groups.leader_of(node)] += weight(node);
+// Divides what each group took while a sampler was there among its members.
+class GroupSplitter {
+ public:
+  GroupSplitter(const RawProcess& process, const std::vector<Measured>& ticks, Groups& groups,
+                SelfTimes& times)
+      : process_(process), times_(times), sums_(times.ns.size()), untimed_calls_(times.ns.size()) {
+    for (const RawFastCalls& fast : process.fast_calls)
+      untimed_calls_[fast.callee] += static_cast<double>(fast.calls);
+    for (NodeIndex node = 0; node < times.ns.size(); ++node) {
+      if (!groups.has_company(node)) continue;
+      const double sampled_ns =
+          ticks[node].all != 0 ? times.ns[node] * (ticks[node].while_sampled / ticks[node].all) : 0;
+      const Place& place =
+          places_.emplace_back(Place{node, &sums_[groups.leader_of(node)], sampled_ns});
+      members_.push_back({.function = process.nodes[node].function,
+                          .seen_ns = static_cast<double>(process.nodes[node].sample_weight)});
+      place.group->ns += sampled_ns;
+      place.group->seen_ns += members_.back().seen_ns;
+    }
   }
-  for (NodeIndex node = 0; node < times.size(); ++node) {
-    const NodeIndex group = groups.leader_of(node);
-    if (group_weight[group] > 0)
-      times[node] =
-          (times[node] - sampled_ns(node)) + group_ns[group] * weight(node) / group_weight[group];
+
+  void split(std::span<const double> work) {
+    const double measured_interval_ns = process_.sample_interval_ns();
+    const double interval_ns = measured_interval_ns > 0 ? measured_interval_ns : kUsualIntervalNs;
+    if (process_.tells_timed_calls) {
+      expect_of_untimed_members(work);
+      expect_of_timed_members();
+    }
+    const std::vector<double> weights = weigh_members(members_, interval_ns);
+    for (size_t index = 0; index < places_.size(); ++index)
+      places_[index].group->weight += weights[index];
+    for (size_t index = 0; index < places_.size(); ++index) {
+      const auto& [node, group, sampled_ns] = places_[index];
+      const double group_ns = std::max(group->ns, 0.0);
+      const double share_ns = group->weight > 0 ? group_ns * weights[index] / group->weight
+                                                : std::clamp(sampled_ns, 0.0, group_ns);
+      times_.ns[node] = (times_.ns[node] - sampled_ns) + share_ns;
+      // A group that the sampler has missed much of has had longer intervals.
+      const double step_ns =
+          std::max(interval_ns, group_ns * interval_ns / (group->seen_ns + interval_ns));
+      times_.variance[node] =
+          static_cast<float>(share_ns * step_ns * (1 - share_ns / (group_ns + step_ns)));
+    }
   }
-}
+
+ private:
+  static constexpr double kUsualIntervalNs = 1e6;
+  // An untimed path has proved its calls to be shorter. Any more is the time of others.
+  static constexpr double kLongestShortCallNs = 2000;
+
+  struct GroupSums {
+    double ns = 0;
+    double seen_ns = 0;
+    double untimed_ns = 0;  // As expected.
+    double timed_ns = 0;    // As measured, with untimed calls.
+    double weight = 0;
+  };
+  struct Place {
+    NodeIndex node;
+    GroupSums* group;
+    double sampled_ns;
+  };
+  struct Rate {
+    double ns = 0;
+    double units = 0;
+  };
+
+  [[nodiscard]] Rate timed_calls_of(NodeIndex node) const {
+    const double calls =
+        std::max(static_cast<double>(process_.nodes[node].calls) - untimed_calls_[node], 0.0);
+    return {std::clamp(times_.ns[node], 0.0, calls * kLongestShortCallNs), calls};
+  }
+
+  [[nodiscard]] double ns_per_work(std::span<const double> work) const {
+    Rate rate;
+    for (size_t node = 0; node < work.size(); ++node) {
+      rate.ns += work[node] > 0 ? times_.ns[node] : 0;
+      rate.units += work[node];
+    }
+    for (const reader::RawSamples& samples : process_.samples) {
+      if (!work.empty() && work[samples.node] > 0)
+        rate.ns -= static_cast<double>(samples.external_call.empty() ? samples.blocked_ns
+                                                                     : samples.weight_ns);
+    }
+    return rate.ns > 0 ? rate.ns / rate.units : 0;
+  }
+
+  void expect_of_untimed_members(std::span<const double> work) {
+    std::unordered_map<FunctionIndex, Rate> rates;
+    for (const Place& place : places_) {
+      if (!process_.nodes[place.node].untimed) continue;
+      const Rate own = timed_calls_of(place.node);
+      Rate& rate = rates[process_.nodes[place.node].function];
+      rate = {rate.ns + own.ns, rate.units + own.units};
+    }
+    const double work_ns = ns_per_work(work);
+    for (size_t index = 0; index < places_.size(); ++index) {
+      const NodeIndex node = places_[index].node;
+      if (!process_.nodes[node].untimed) continue;
+      Member& member = members_[index];
+      const Rate& rate = rates[member.function];
+      const bool has_work = work_ns > 0 && work[node] > 0;
+      const double call_ns = std::max(rate.ns / std::max(rate.units, 1.0), 1.0);
+      member.is_known = has_work || rate.units > 0;
+      member.expected_ns =
+          has_work ? work[node] * work_ns
+                   : untimed_calls_[node] * call_ns +
+                         std::clamp(places_[index].sampled_ns, 0.0, timed_calls_of(node).ns);
+      places_[index].group->untimed_ns += member.expected_ns;
+    }
+  }
+
+  // They get what the untimed ones leave.
+  void expect_of_timed_members() {
+    constexpr double kLeastShare = 0.01;
+    for (const Place& place : places_) {
+      if (!process_.nodes[place.node].untimed)
+        place.group->timed_ns += std::max(place.sampled_ns, 0.0);
+    }
+    for (size_t index = 0; index < places_.size(); ++index) {
+      const auto& [node, group, sampled_ns] = places_[index];
+      Member& member = members_[index];
+      member.coverage = group->ns > 0 ? std::min(group->seen_ns / group->ns, 1.0) : 0;
+      if (process_.nodes[node].untimed) {
+        if (group->untimed_ns > group->ns)
+          member.expected_ns *= std::max(group->ns, 0.0) / std::max(group->untimed_ns, 1.0);
+        continue;
+      }
+      member.is_known = true;
+      if (sampled_ns > 0)
+        member.expected_ns =
+            sampled_ns * std::max((group->ns - group->untimed_ns) / group->timed_ns, kLeastShare);
+    }
+  }
+
+  const RawProcess& process_;
+  SelfTimes& times_;
+  std::vector<GroupSums> sums_;  // These two by node.
+  std::vector<double> untimed_calls_;
+  std::vector<Place> places_;  // These two by member.
+  std::vector<Member> members_;
+};
 
 // A sample sees the callee only between the hooks' two stores, so its call and return look like the
 // caller's time. They are moved over, as far as the caller's time goes.
@@ -107,9 +232,17 @@ void give_calls_to_callees(const RawProcess& process, double call_ns, std::vecto
 
 }  // namespace
 
-SelfTimes estimate_self_times(const RawProcess& process, const Lifetime& lifetime) {
+double ticks_since_last_event(const RawThread& thread, const Lifetime& lifetime) {
+  if (thread.is_finished) return 0;
+  return static_cast<double>(thread.last_event_ticks ? lifetime.end_ticks - *thread.last_event_ticks
+                                                     : thread.uncharged_ticks);
+}
+
+SelfTimes estimate_self_times(const RawProcess& process, const Lifetime& lifetime,
+                              std::span<const double> work) {
   const std::vector<Measured> ticks = measure(process, lifetime);
   SelfTimes times{.ns = std::vector<double>(ticks.size()),
+                  .variance = std::vector<float>(ticks.size()),
                   .is_sampled = std::vector<bool>(ticks.size()),
                   .removed_ns = std::vector<uint64_t>(process.threads.size())};
   Groups groups(process);
@@ -117,12 +250,14 @@ SelfTimes estimate_self_times(const RawProcess& process, const Lifetime& lifetim
   for (NodeIndex index = 0; index < ticks.size(); ++index) {
     const RawNode& node = process.nodes[index];
     const double measured = ticks[index].all * lifetime.ns_per_tick;
-    const double removed = std::min(measured, static_cast<double>(node.intervals) * timed_event_ns);
+    const double removed =
+        std::min(std::max(measured, 0.0), static_cast<double>(node.intervals) * timed_event_ns);
     times.ns[index] = measured - removed;
     times.is_sampled[index] = groups.has_company(index);
     times.removed_ns[node.thread] += to_whole_ns(removed);
   }
-  split_by_samples(process, ticks, groups, times.ns);
+  GroupSplitter(process, ticks, groups, times).split(work);
+  for (double& ns : times.ns) ns = std::max(ns, 0.0);
   give_calls_to_callees(process, process.costs.bare_call * lifetime.ns_per_tick, times.ns);
   return times;
 }

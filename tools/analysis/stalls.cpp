@@ -1,6 +1,10 @@
 #include "tools/analysis/stalls.h"
 
+#include <llvm/Support/Regex.h>
+
+#include <llvm/ADT/StringRef.h>
 #include <algorithm>
+#include <unordered_map>
 
 namespace callcap::analysis {
 namespace {
@@ -8,9 +12,25 @@ namespace {
 constexpr uint64_t kTimesTheMean = 100;
 constexpr uint64_t kFewestCallsForMean = 10;
 
-bool is_lock(std::string_view symbol) {
-  return symbol.find("lock") != std::string_view::npos &&
-         symbol.find("clock") == std::string_view::npos;
+// By the last word of its name.
+bool is_lock(const std::string& symbol) {
+  static const llvm::Regex kLock(
+      "(^|[_:])(timed|clock)?(rd|wr)?lock(_shared)?$|[a-z]Lock(Exclusive|Shared)?$|^(flock|lockf|"
+      "flockfile)(64)?$");
+  return kLock.match(name_of_symbol(symbol));
+}
+
+// Without this call, and without longer ones if they are few: a slow start must not hide it.
+uint64_t mean_of_others(const std::vector<uint64_t>& long_calls, uint64_t duration_ns,
+                        uint64_t calls, uint64_t total_ns) {
+  uint64_t count = 0;
+  uint64_t sum = 0;
+  for (const uint64_t other : long_calls) {
+    count += other >= duration_ns ? 1 : 0;
+    sum += other >= duration_ns ? other : 0;
+  }
+  if (count * kFewestCallsForMean > calls) return (total_ns - duration_ns) / (calls - 1);
+  return (total_ns - std::min(sum, total_ns)) / (calls - count);
 }
 
 // Nested slow calls are one stall: the innermost.
@@ -37,6 +57,9 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
   for (NodeIndex node = 0; node < raw.nodes.size(); ++node) {
     if (raw.nodes[node].untimed) trees[raw.nodes[node].thread].values(paths[node]).longest_ns = 0;
   }
+  std::unordered_map<NodeIndex, std::vector<uint64_t>> long_calls;
+  for (const reader::RawStall& record : raw.stalls)
+    long_calls[record.node].push_back(record.duration_ns);
   std::vector<Stall> stalls;
   std::vector<std::vector<Subtree>> subtrees(trees.size());
   for (const reader::RawStall& record : raw.stalls) {
@@ -51,7 +74,8 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
     if (raw.nodes[record.node].untimed)
       values.longest_ns = std::max(values.longest_ns, duration_ns);
     if (values.calls < kFewestCallsForMean) continue;
-    const uint64_t mean_ns = (total_ns - duration_ns) / (values.calls - 1);
+    const uint64_t mean_ns =
+        mean_of_others(long_calls[record.node], duration_ns, values.calls, total_ns);
     if (duration_ns <= kTimesTheMean * mean_ns || duration_ns == 0) continue;
 
     Stall stall{.thread = thread,

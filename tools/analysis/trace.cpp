@@ -1,6 +1,6 @@
 #include "tools/analysis/trace.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

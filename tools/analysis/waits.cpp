@@ -1,26 +1,184 @@
 #include "tools/analysis/waits.h"
 
 #include <algorithm>
+#include <cmath>
+#include <unordered_map>
 
 namespace callcap::analysis {
+namespace {
 
-std::vector<TimeShare> estimate_waits(const RawProcess& raw, const std::vector<Values>& values) {
-  std::vector<TimeShare> shares;
-  for (const reader::RawSamples& samples : raw.samples) {
-    const uint64_t whole = raw.nodes[samples.node].sample_weight;
-    if (whole == 0) continue;
-    const auto share_of = [&](uint64_t weight) {
-      return to_whole_ns(static_cast<double>(values[samples.node].self_ns) *
-                         static_cast<double>(std::min(weight, whole)) / static_cast<double>(whole));
-    };
-    shares.push_back({samples.node, share_of(samples.weight_ns), share_of(samples.blocked_ns)});
-    if (samples.external_call.empty()) continue;
-    shares.back().library_function = {
-        .symbol = samples.external_call,
-        .file = "",
-        .library = samples.library.empty() ? Function::kUnknownLibrary : samples.library};
+// While a thread runs, the kernel's account is a timer tick behind.
+constexpr double kShortestWatchNs = 50e6;
+
+struct Part {
+  uint32_t thread = 0;
+  double ns = 0;
+  double blocked_ns = 0;
+  double queued_ns = 0;
+  double leeway_ns = 0;  // How much more it may have waited without the samples showing it.
+};
+
+struct Seen {
+  double ns = 0;
+  double blocked_ns = 0;
+};
+
+// A thread's parts in sum, and how each must change for that sum to be the kernel's.
+struct Balance {
+  Part sum;
+  double cpu_ns = 0;
+  double of_waits = 1;   // What stays.
+  double of_leeway = 0;  // What becomes waiting.
+  double of_queue = 1;   // What stays.
+  double of_running = 1;
+  double system_share = 0;
+};
+
+double as_ns(uint64_t ns) { return static_cast<double>(ns); }
+double ratio(double part, double whole) {
+  return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 0;
+}
+
+void take_account(const RawThread& thread, double ns_per_tick, Balance& balance) {
+  const Part& sum = balance.sum;
+  const reader::RawAccount& watched = thread.account;
+  const reader::RawFinalAccount& whole = thread.final_account;
+  const double scale =
+      watched.watched_ns != 0 ? std::min(sum.ns / as_ns(watched.watched_ns), 1.0) : 1;
+  const double queued_ns = as_ns(watched.queued_ns) * scale;
+  double wait_ns = sum.blocked_ns;
+  balance.system_share = ratio(as_ns(watched.system_ns), as_ns(watched.cpu_ns));
+  // A thread that did not record all its life has used more than its paths have.
+  if (whole.ticks != 0 &&
+      std::abs(as_ns(whole.ticks) * ns_per_tick - sum.ns) < sum.ns / 50 + 100'000) {
+    balance.cpu_ns = std::min(as_ns(whole.user_ns + whole.system_ns), sum.ns);
+    balance.system_share = ratio(as_ns(whole.system_ns), as_ns(whole.user_ns + whole.system_ns));
+    wait_ns = whole.has_slept ? sum.ns - balance.cpu_ns - queued_ns : 0;
+  } else if (as_ns(watched.watched_ns) >= kShortestWatchNs) {
+    const double unwatched = 1 - ratio(as_ns(watched.watched_ns), sum.ns);
+    balance.cpu_ns = std::min(
+        as_ns(watched.cpu_ns) * scale + unwatched * (sum.ns - sum.blocked_ns - sum.queued_ns),
+        sum.ns);
+    wait_ns = sum.ns - balance.cpu_ns - queued_ns - unwatched * sum.queued_ns;
+  } else {
+    balance.cpu_ns = std::max(sum.ns - sum.blocked_ns - std::max(sum.queued_ns, queued_ns), 0.0);
   }
-  return shares;
+  // What neither account explains is time that a virtual machine's host took, and counts as queued.
+  balance.of_waits = ratio(wait_ns, sum.blocked_ns);
+  balance.of_leeway = ratio(wait_ns - sum.blocked_ns, sum.leeway_ns);
+}
+
+class WaitEstimator {
+ public:
+  WaitEstimator(const RawProcess& raw, const std::vector<Values>& values)
+      : raw_(raw), values_(values), interval_ns_(std::max(raw.sample_interval_ns(), 1.0)) {
+    for (const reader::RawSamples& samples : raw.samples) {
+      Seen& seen = by_function_[raw.nodes[samples.node].function];
+      seen.ns += as_ns(samples.weight_ns);
+      seen.blocked_ns += as_ns(std::min(samples.blocked_ns, samples.weight_ns));
+    }
+  }
+
+  Waits estimate(double ns_per_tick, const std::vector<uint64_t>& hook_ns) && {
+    for (const reader::RawSamples& samples : raw_.samples) add_sampled_share(samples);
+    for (NodeIndex node = 0; node < values_.size(); ++node) {
+      if (raw_.nodes[node].sample_weight == 0 && values_[node].self_ns != 0)
+        add_unsampled_node(node);
+    }
+    for (uint32_t thread = 0; thread < hook_ns.size(); ++thread)
+      parts_.push_back(
+          {thread, as_ns(hook_ns[thread]),
+           as_ns(std::min(raw_.threads[thread].account.blocked_in_runtime_ns, hook_ns[thread]))});
+    const std::vector<Balance> balances = balance(ns_per_tick);
+    for (size_t index = 0; index < waits_.shares.size(); ++index) {
+      const Part& part = parts_[index];
+      const Balance& thread = balances[part.thread];
+      TimeShare& share = waits_.shares[index];
+      share.blocked_ns = std::min(to_whole_ns(part.blocked_ns), share.ns);
+      share.cpu_ns =
+          std::min(to_whole_ns((part.ns - part.blocked_ns - part.queued_ns * thread.of_queue) *
+                               thread.of_running),
+                   share.ns - share.blocked_ns);
+    }
+    for (const Balance& thread : balances)
+      waits_.threads.push_back({to_whole_ns(thread.cpu_ns * (1 - thread.system_share)),
+                                to_whole_ns(thread.cpu_ns * thread.system_share)});
+    return std::move(waits_);
+  }
+
+ private:
+  // `blocked` and `queued` are shares of its time, from so many samples.
+  TimeShare& add(NodeIndex node, double ns, double blocked, double queued, double samples) {
+    const auto found = by_function_.find(raw_.nodes[node].function);
+    const Seen function = found != by_function_.end() ? found->second : Seen();
+    const double usual = ratio(function.blocked_ns, function.ns);
+    if (samples == 0) blocked = usual;
+    const double deviation = std::sqrt(blocked * (1 - blocked) / (samples + 1));
+    const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation;
+    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked),
+                      ns * std::min(leeway, 1 - blocked)});
+    return waits_.shares.emplace_back(
+        TimeShare{.node = node,
+                  .ns = to_whole_ns(ns),
+                  .doubt = {.state = static_cast<float>(std::pow(ns * deviation, 2))}});
+  }
+
+  void add_sampled_share(const reader::RawSamples& samples) {
+    const double weight = as_ns(samples.weight_ns);
+    const double whole = as_ns(raw_.nodes[samples.node].sample_weight);
+    if (weight == 0 || whole == 0) return;
+    const double self_ns = as_ns(values_[samples.node].self_ns);
+    const double part = ratio(weight, whole);
+    TimeShare& share = add(samples.node, self_ns * part, ratio(as_ns(samples.blocked_ns), weight),
+                           ratio(as_ns(samples.queued_ns), weight), weight / interval_ns_);
+    share.doubt.time =
+        static_cast<float>(self_ns * self_ns * part * (1 - part) * interval_ns_ / whole);
+    if (!samples.external_call.empty()) share.library_call = &samples;
+  }
+
+  void add_unsampled_node(NodeIndex node) { add(node, as_ns(values_[node].self_ns), 0, 0, 0); }
+
+  std::vector<Balance> balance(double ns_per_tick) {
+    std::vector<Balance> balances(raw_.threads.size());
+    const auto sum_up = [&] {
+      for (Balance& thread : balances) thread.sum = {};
+      for (const Part& part : parts_) {
+        Part& sum = balances[part.thread].sum;
+        sum = {0, sum.ns + part.ns, sum.blocked_ns + part.blocked_ns,
+               sum.queued_ns + part.queued_ns, sum.leeway_ns + part.leeway_ns};
+      }
+    };
+    sum_up();
+    for (size_t thread = 0; thread < balances.size(); ++thread)
+      take_account(raw_.threads[thread], ns_per_tick, balances[thread]);
+    for (Part& part : parts_) {
+      part.blocked_ns = part.blocked_ns * balances[part.thread].of_waits +
+                        part.leeway_ns * balances[part.thread].of_leeway;
+      part.queued_ns = std::min(part.queued_ns, part.ns - part.blocked_ns);
+    }
+    sum_up();
+    for (Balance& thread : balances) {
+      const double runnable_ns = thread.sum.ns - thread.sum.blocked_ns;
+      thread.of_queue = ratio(runnable_ns - thread.cpu_ns, thread.sum.queued_ns);
+      thread.of_running =
+          ratio(thread.cpu_ns, runnable_ns - thread.sum.queued_ns * thread.of_queue);
+    }
+    return balances;
+  }
+
+  const RawProcess& raw_;
+  const std::vector<Values>& values_;
+  double interval_ns_;
+  std::unordered_map<FunctionIndex, Seen> by_function_;
+  std::vector<Part> parts_;  // One for each share, and then one for each thread's hooks.
+  Waits waits_;
+};
+
+}  // namespace
+
+Waits estimate_waits(const RawProcess& raw, double ns_per_tick, const std::vector<Values>& values,
+                     const std::vector<uint64_t>& hook_ns) {
+  return WaitEstimator(raw, values).estimate(ns_per_tick, hook_ns);
 }
 
 }  // namespace callcap::analysis

@@ -1,4 +1,5 @@
-// Divides nodes' self times by what samples saw: blocked or running, and in a library or not.
+// Divides nodes' self times into running, waiting and being queued for a processor, and into their
+// own code and libraries. Samples say where, and the kernel's account of each thread how much.
 #pragma once
 
 #include "tools/analysis/lifetime.h"
@@ -10,10 +11,23 @@ struct TimeShare {
   NodeIndex node = 0;
   uint64_t ns = 0;
   uint64_t blocked_ns = 0;
-  std::optional<Function> library_function{};  // If it was spent in code without hooks.
+  uint64_t cpu_ns = 0;
+  Doubt doubt{};                                     // Its time, as a part of the node's.
+  const reader::RawSamples* library_call = nullptr;  // If it was spent in code without hooks.
 };
 
-// `values` is by node.
-std::vector<TimeShare> estimate_waits(const RawProcess& raw, const std::vector<Values>& values);
+struct KernelTimes {
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+};
+
+struct Waits {
+  std::vector<TimeShare> shares;
+  std::vector<KernelTimes> threads;
+};
+
+// `values` is by node. `hook_ns` is by thread: its time that is in no node's.
+Waits estimate_waits(const RawProcess& raw, double ns_per_tick, const std::vector<Values>& values,
+                     const std::vector<uint64_t>& hook_ns);
 
 }  // namespace callcap::analysis

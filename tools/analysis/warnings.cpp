@@ -60,7 +60,7 @@ class Warnings {
   }
 
   void about_emptiness() {
-    if (!profile_.groups.empty() || !profile_.collected.measures.empty() ||
+    if (!profile_.groups.empty() || !profile_.has_counts || !profile_.collected.measures.empty() ||
         !profile_.marks.empty() || profile_.collected.has_run_time_patterns() ||
         !profile_.filters.empty() ||
         std::ranges::any_of(profile_.processes, &Process::began_waiting) ||
@@ -129,7 +129,8 @@ class Warnings {
 
   void about_precision() {
     const uint64_t total = profile_.sum_over_threads(&Thread::total_ns);
-    const uint64_t spent = total + profile_.sum_over_threads(&Thread::removed_ns);
+    const uint64_t spent =
+        profile_.sum_over_threads(&Thread::cpu_ns) + profile_.sum_over_threads(&Thread::removed_ns);
     const uint64_t hooks = profile_.sum_over_threads(&Thread::hook_ns);
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
       warn("hooks took about {:.0f}% of the time, so small times are rough; {}",
@@ -140,12 +141,13 @@ class Warnings {
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
     if (samples < kEnoughSamples && sampled > kTimeWorthAWarningNs && sampled > total / 10) {
-      warn("times marked ~ rest on only {}; run longer, or record with --mode exact",
-           counted(samples, "sample"));
+      warn("times marked ~ rest on only {}; {}", counted(samples, "sample"),
+           profile_.has_counts ? "run longer, or record with --mode exact"
+                               : "choose a longer range, or record with --frequency");
     }
     if (const auto who = subject([](const Process& one) { return one.lost_its_sampler; })) {
       warn(
-          "{}: the sampler was killed, so times marked ~ follow the earlier part of the run; "
+          "{}: the sampler was killed, so sampled times follow the earlier part of the run; "
           "counts are exact",
           *who);
     }
@@ -200,7 +202,8 @@ void add_warnings(Profile& profile) {
   warnings.about_threads();
   warnings.about_precision();
   add_collector_warnings(profile);
-  if (const std::string missing = profile.describe_missing_work(); !missing.empty() && profile.has_metric("work"))
+  if (const std::string missing = profile.describe_missing_work();
+      !missing.empty() && profile.has_metric("work"))
     profile.notes.push_back(missing);
 }
 

@@ -11,21 +11,23 @@ namespace {
 
 using Item = CodeCounts::Item;
 
-std::vector<int64_t> work_by_position(const Code& code, const Flow& flow, std::span<const uint64_t> counts) {
+std::vector<int64_t> work_by_position(const Code& code, const Flow& flow,
+                                      std::span<const uint64_t> counts) {
   std::vector<uint64_t> work(code.positions.size());
   for (size_t index = 0; index < code.segments.size(); ++index) {
     const auto count = static_cast<uint64_t>(flow[index]);
     if (count == 0) continue;
     work[0] += count * code.segments[index].work_without_line;
-    for (const Code::Piece& piece : code.segments[index].pieces) work[piece.position] += count * piece.work;
+    for (const Code::Piece& piece : code.segments[index].pieces)
+      work[piece.position] += count * piece.work;
   }
   for (const Code::CallSite& call : code.calls)
     work[call.position] += counts[call.bytes_counter] / abi::kBytesPerInstruction;
   return {work.begin(), work.end()};
 }
 
-CodeCounts count_lines(const reader::RawBlockCounts& raw, const LineCounter& counter, const Flow& flow,
-                       const std::vector<int64_t>& work) {
+CodeCounts count_lines(const reader::RawBlockCounts& raw, const LineCounter& counter,
+                       const Flow& flow, const std::vector<int64_t>& work) {
   const Code& code = *raw.code;
   CodeCounts counts{raw.code};
   const auto add = [&](Item item) {
@@ -41,7 +43,8 @@ CodeCounts count_lines(const reader::RawBlockCounts& raw, const LineCounter& cou
 }
 
 // A function that has hooks and was called has a node.
-std::unordered_set<size_t> hooked_symbols(const RawProcess& process, const FunctionTable& functions) {
+std::unordered_set<size_t> hooked_symbols(const RawProcess& process,
+                                          const FunctionTable& functions) {
   std::unordered_set<size_t> keys{key_of_symbol("")};
   std::vector<bool> seen(functions.size());
   for (const RawNode& node : process.nodes) {
@@ -76,7 +79,8 @@ std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bo
     const Flow flow = solvers.try_emplace(&code, code).first->second.solve(own.calls, raw.counts);
     const std::vector<int64_t> work = work_by_position(code, flow, raw.counts);
     for (const int64_t part : work) own.extras.add(metric, part);
-    if (with_lines) own.lines.add(count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work));
+    if (with_lines)
+      own.lines.add(count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work));
     for (const Code::CallSite& call : code.calls) {
       if (flow[call.segment] != 0 && !hooked.contains(call.key))
         library_calls.push_back({raw.node, call.symbol, static_cast<uint64_t>(flow[call.segment])});
@@ -91,10 +95,12 @@ void measure_missing_work(const RawProcess& process, const std::vector<Values>& 
   for (size_t node = 0; node < values.size(); ++node) running[node] = values[node].self_ns;
   for (const TimeShare& share : shares) {
     running[share.node] -= std::min(running[share.node], share.blocked_ns);
-    if (!share.library_function || !values[share.node].has_work) continue;
-    const auto raw = std::ranges::lower_bound(process.block_counts, share.node, {}, &reader::RawBlockCounts::node);
-    if (!handles_bytes(*raw->code, share.library_function->symbol))
-      threads[process.nodes[share.node].thread].ns_without_work += share.ns - std::min(share.ns, share.blocked_ns);
+    if (share.library_call == nullptr || !values[share.node].has_work) continue;
+    const auto raw = std::ranges::lower_bound(process.block_counts, share.node, {},
+                                              &reader::RawBlockCounts::node);
+    if (!handles_bytes(*raw->code, share.library_call->external_call))
+      threads[process.nodes[share.node].thread].ns_without_work +=
+          share.ns - std::min(share.ns, share.blocked_ns);
   }
   for (size_t node = 0; node < values.size(); ++node) {
     if (process.nodes[node].function == RawNode::kNoFunction) continue;

@@ -1,6 +1,8 @@
 // For tables of things that users pick by name.
 #pragma once
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>

@@ -15,6 +15,9 @@ namespace callcap::commands {
 using Words = std::vector<std::string>;
 
 int compile(const char* clang, const Words& arguments);
+// Stands in for the tool of LLVM that a build looks for beside the compiler, under callcap's
+// prefix.
+int run_llvm_tool(const std::string& name, Words arguments);
 
 struct FlagsOptions {
   bool compile = false;
@@ -36,7 +39,9 @@ struct Filters {
   Patterns processes;
   std::string between;
   bool library_rows = false;
-  bool lines = false;  // Set by the commands that show them.
+  bool lines = false;  // These three are set by the commands that show them.
+  bool timeline = false;
+  bool joins_openmp = false;
   FrameFilterOptions frames;
   PruningOptions pruning;
 };
@@ -49,7 +54,7 @@ struct TextOptions {
 
 struct ReportOptions {
   std::string directory;
-  std::string view = "tree";
+  std::string view;
   Words source_maps;
   bool call_sites = false;
   TextOptions text;
@@ -71,6 +76,8 @@ Words format_names();
 struct HtmlOptions {
   Words directories;
   std::string output = "callcap.html";
+  bool with_source = false;
+  Words source_maps;
   Filters filters;
 };
 int html(const HtmlOptions& options);
@@ -78,6 +85,9 @@ int html(const HtmlOptions& options);
 struct DiffOptions {
   std::string old_directory;
   std::string new_directory;
+  Words old_runs;
+  Words new_runs;
+  std::string view = "tree";
   std::string format = "text";
   Words rules;
   bool literal = false;
@@ -102,6 +112,13 @@ struct CtlOptions {
   uint32_t thread = 0;
 };
 int ctl(const CtlOptions& options);
+
+struct BrowseOptions {
+  std::string directory;
+  Words source_maps;
+  Filters filters;
+};
+int browse(const BrowseOptions& options);
 
 struct TopOptions {
   std::string target;

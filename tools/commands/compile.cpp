@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/failure.h"
@@ -9,19 +10,49 @@
 
 namespace callcap::commands {
 
-int compile(const char* clang, const Words& arguments) {
+namespace {
+
+Words command_for(const char* clang, const Words& arguments) {
   const toolchain::Invocation invocation = toolchain::read_invocation(arguments);
   Words command{clang};
   const auto append = [&](const Words& words) {
     command.insert(command.end(), words.begin(), words.end());
   };
-  const Words compile_flags = toolchain::compile_flags(invocation, true);
-  if (invocation.has_inputs) append(compile_flags);
+  append(toolchain::compile_flags(invocation, true));
   append(invocation.clang_arguments);
-  if (invocation.links) append(toolchain::allowed_to_go_unused(toolchain::link_flags(invocation)));
-  execv(clang, as_argv(command).data());
-  throw Failure("cannot run {}: {}; install Clang {}, for which this callcap was built", clang,
-                std::strerror(errno), CALLCAP_LLVM_VERSION);
+  // What follows "--" is all files.
+  const Words files(std::ranges::find(command, "--"), command.end());
+  command.resize(command.size() - files.size());
+  append(toolchain::dependency_flags(invocation));
+  const std::optional<toolchain::Link> link = toolchain::find_link(clang, invocation);
+  if (link) append(toolchain::allowed_to_go_unused(toolchain::link_flags(*link)));
+  append(files);
+  return command;
+}
+
+[[noreturn]] void execute(Words command) {
+  execv(command.front().c_str(), as_argv(command).data());
+  throw Failure("cannot run {}: {}; install it for Clang {}, for which this callcap was built",
+                command.front(), std::strerror(errno), CALLCAP_LLVM_VERSION);
+}
+
+}  // namespace
+
+int compile(const char* clang, const Words& arguments) { execute(command_for(clang, arguments)); }
+
+int run_llvm_tool(const std::string& name, Words arguments) {
+  // The scanner does not run the compiler that it is given, but does what that would.
+  const auto compiler = std::ranges::find_if(arguments, [](const std::string& word) {
+    return word.ends_with("callcap-cc") || word.ends_with("callcap-c++");
+  });
+  if (name == "clang-scan-deps" && compiler != arguments.end()) {
+    const Words command = command_for(compiler->ends_with("cc") ? CALLCAP_CLANG : CALLCAP_CLANGXX,
+                                      {compiler + 1, arguments.end()});
+    arguments.erase(compiler, arguments.end());
+    arguments.insert(arguments.end(), command.begin(), command.end());
+  }
+  arguments.insert(arguments.begin(), std::filesystem::path(CALLCAP_CLANG).replace_filename(name));
+  execute(std::move(arguments));
 }
 
 }  // namespace callcap::commands

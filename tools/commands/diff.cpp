@@ -19,6 +19,16 @@ struct DiffFormat {
 constexpr DiffFormat kDiffFormats[] = {{"text", views::Layout::kText},
                                        {"markdown", views::Layout::kMarkdown}};
 
+struct DiffView {
+  const char* name;
+  bool by_function;
+};
+constexpr DiffView kDiffViews[] = {{"tree", false}, {"flat", true}};
+
+std::string title_of(const Words& runs) {
+  return runs.size() == 1 ? runs.front() : counted(runs.size(), "run");
+}
+
 struct Verdict {
   std::string rule;
   std::vector<std::string> violations;
@@ -53,14 +63,31 @@ void print(const Verdict& verdict, views::Page& page) {
 
 int diff(const DiffOptions& options) {
   const views::Layout layout = choose(kDiffFormats, "--format", options.format).layout;
-  const views::Options shown = view_options(options.text, options.filters);
+  views::Options shown = view_options(options.text, options.filters);
+  shown.by_function = choose(kDiffViews, "--view", options.view).by_function;
+  // A side that has no option of its own takes the next plain argument.
+  Words plain;
+  for (const std::string& one : {options.new_directory, options.old_directory}) {
+    if (!one.empty()) plain.push_back(one);
+  }
+  const auto runs_of = [&](Words given) {
+    if (given.empty() && !plain.empty()) {
+      given = {plain.back()};
+      plain.pop_back();
+    }
+    return given;
+  };
+  const Words old_runs = runs_of(options.old_runs);
+  const Words new_runs = runs_of(options.new_runs);
+  if (old_runs.empty() || new_runs.empty() || !plain.empty())
+    throw Failure("diff needs an old and a new side; write OLD NEW, or --old A B C --new D E F");
   std::vector<compare::Rule> rules;
   std::ranges::transform(options.rules, std::back_inserter(rules), compare::Rule::parse);
 
   Patterns named;
   for (const compare::Rule& rule : rules) named.push_back(rule.scope);
   auto [old_profile, new_profile] =
-      load_pair(options.old_directory, options.new_directory, options.filters, options.literal, named);
+      load_pair(old_runs, new_runs, options.filters, options.literal, named);
   describe_pruning(options.filters.pruning, new_profile);
   const compare::Comparison comparison(old_profile, new_profile);
   std::vector<Verdict> verdicts;
@@ -78,7 +105,7 @@ int diff(const DiffOptions& options) {
     };
     // A comment is read from the top, and a terminal from the bottom.
     if (page.layout() == views::Layout::kMarkdown) print_verdicts();
-    views::print_diff(comparison, options.old_directory + " -> " + options.new_directory, shown, page);
+    views::print_diff(comparison, title_of(old_runs) + " -> " + title_of(new_runs), shown, page);
     if (page.layout() != views::Layout::kMarkdown) print_verdicts();
   };
   write_output("", write, status);

@@ -36,11 +36,14 @@ int export_profile(const ExportOptions& options) {
   }
   Filters filters = options.filters;
   filters.lines = format.has_lines;
-  Profile profile =
-      load_filtered(options.directory, filters, format.grouping, format.has_trace);
-  if (format.write == exports::write_chrome && !profile.has_option(kCallTrace)) {
+  filters.timeline =
+      format.write == exports::write_chrome || format.write == exports::write_speedscope;
+  Profile profile = load_filtered(options.directory, filters, format.grouping, format.has_trace);
+  if (format.write == exports::write_chrome && !profile.has_option(kCallTrace) &&
+      !profile.has_cpu()) {
     constexpr const char* kAdvice =
-        "this recording has no trace of calls; record with --prof calltrace";
+        "this recording has no timeline; record with `callcap record` in mode adaptive, or with "
+        "--prof calltrace";
     if (profile.marks.empty() && profile.collected.log.empty()) throw Failure("{}", kAdvice);
     profile.warnings.emplace_back(kAdvice);
   }

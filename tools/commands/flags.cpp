@@ -1,5 +1,7 @@
 #include "tools/toolchain/flags.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "support/failure.h"
@@ -17,15 +19,21 @@ int flags(const FlagsOptions& options) {
   }
   if (!options.compile && !options.link) throw Failure("flags needs --compile, --link or both");
 
-  toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
-  invocation.links_program = options.program;
+  const toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
+  toolchain::Link link{.is_program = options.program};
+  for (const std::string& word : options.arguments) {
+    if (word == "-m32" || word == "-m64")
+      link.architecture =
+          word == "-m32" ? toolchain::Architecture::kI386 : toolchain::Architecture::kX86_64;
+    link.is_static |= word == "-static";
+  }
   Words words = invocation.clang_arguments;
   if (!options.link) std::erase(words, "-static");
   const auto append = [&](const Words& more) {
     std::ranges::transform(more, std::back_inserter(words), shell_quoted);
   };
   if (options.compile) append(toolchain::compile_flags(invocation, false));
-  if (options.link) append(toolchain::link_flags(invocation));
+  if (options.link) append(toolchain::link_flags(link));
   write_output("", [&](std::ostream& out) { out << fmt::format("{}\n", fmt::join(words, " ")); });
   return 0;
 }

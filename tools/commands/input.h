@@ -17,10 +17,10 @@ Profile load_unfiltered(const std::string& directory, const Filters& filters, Gr
 Profile load_filtered(const std::string& directory, const Filters& filters, Grouping grouping,
                       bool with_trace = false);
 
-// The old and the new one, with the same functions. Unless it is `literal`, refactorings are undone,
-// but functions that the filters or `named` name stay frames.
-std::pair<Profile, Profile> load_pair(const std::string& old_directory,
-                                      const std::string& new_directory, Filters filters, bool literal = false, Patterns named = {});
+// The old and the new side, with the same functions. Unless it is `literal`, refactorings are
+// undone, but functions that the filters or `named` name stay frames.
+std::pair<Profile, Profile> load_pair(const Words& old_runs, const Words& new_runs, Filters filters,
+                                      bool literal = false, Patterns named = {});
 
 views::Options view_options(const TextOptions& text, const Filters& filters);
 

@@ -66,6 +66,9 @@ void preload_interposers() {
                            toolchain::runtime_directory(Architecture::kX86_64).string(),
                            toolchain::runtime_directory(Architecture::kI386).string()));
   set_variable("LD_PRELOAD", "libcallcap_heap.so " + get("LD_PRELOAD"));
+  // A shared AddressSanitizer refuses to come second, though the interposers only pass calls on to
+  // it.
+  set_variable("ASAN_OPTIONS", "verify_asan_link_order=0:" + get("ASAN_OPTIONS"));
 }
 
 int run_unrecorded(const Words& program) {

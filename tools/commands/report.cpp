@@ -2,8 +2,10 @@
 #include "recording/shared/settings.h"
 #include "recording/store/find.h"
 #include "support/output.h"
+#include "support/strings.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
+#include "tools/commands/phases.h"
 #include "tools/model/function_totals.h"
 
 namespace callcap::commands {
@@ -41,7 +43,9 @@ void take_focus(const Source& source, views::Options& shown) {
     throw Failure("--call-sites needs line counts; {}", how_to_record("work"));
 }
 
-void note_focus(const Source& source, views::Options& shown) { shown.focus = source.frames.focused(); }
+void note_focus(const Source& source, views::Options& shown) {
+  shown.focus = source.frames.focused();
+}
 
 // In a second pass, because the filters need the names of the whole recording.
 void measure_spread(const Source& source, views::Options& shown) {
@@ -59,34 +63,8 @@ void measure_spread(const Source& source, views::Options& shown) {
   shown.spread = std::move(spread);
 }
 
-void summarize_phases(const Source& source, views::Options& shown) {
-  const auto& [directory, filters, frames, profile] = source;
-  std::map<size_t, views::PhaseSummary>& phases = shown.phases;
-  const Selection whole = select(directory, filters);
-  for (size_t index = 0; index < profile.marks.size() && phases.size() < kMaxPhases; ++index) {
-    const uint64_t part = profile.marks[index].recording_id;
-    const auto from = moment_of(profile.marks[index], profile, directory);
-    if (!from) continue;
-    const auto next = std::ranges::find(profile.marks.begin() + index + 1, profile.marks.end(),
-                                        part, &Mark::recording_id);
-    const auto to = next != profile.marks.end() ? moment_of(*next, profile, directory)
-                    : whole.ranges              ? whole.ranges->at(part).to
-                                                : Moment::end();
-    if (!to) continue;
-    Selection selection = whole;
-    selection.ranges = {{part, {*from, *to}}};
-    Profile phase = load_profile(directory, Grouping::kAllInOne, selection);
-    FrameFilter(filters.frames, phase).apply(phase);
-    const Metric metric = phase.metrics().front();
-    const Subtree all = sum_subtrees(phase.summed_tree()).front();
-    const FunctionTotal top =
-        std::ranges::max(total_by_function(phase), {},
-                         [&](const FunctionTotal& one) { return metric.self(one.values); });
-    phases[index].calls = all.calls;
-    if (metric.self(top.values) <= 0) continue;
-    phases[index].busiest = fmt::format("{} {:.0f}%", phase.names[top.function].brief,
-                                        100.0 * metric.self(top.values) / metric.total(all));
-  }
+void note_phases(const Source& source, views::Options& shown) {
+  shown.phases = summarize_phases(source.directory, source.filters, source.profile);
 }
 
 struct View {
@@ -100,13 +78,15 @@ struct View {
 };
 
 constexpr View kViews[] = {
+    {"overview", views::print_overview},
     {"tree", views::print_tree, Grouping::kByFirstFunction},
     {"flat", views::print_flat},
     {.name = "callers", .print = views::print_callers, .prepare = take_focus},
     {.name = "source", .print = views::print_source, .prepare = note_focus, .needs_lines = true},
+    {.name = "latency", .print = views::print_latency, .prepare = note_focus},
     {"threads", views::print_threads, Grouping::kEachThread},
     {.name = "ranks", .print = views::print_ranks, .prepare = measure_spread},
-    {.name = "marks", .print = views::print_marks, .prepare = summarize_phases},
+    {.name = "marks", .print = views::print_marks, .prepare = note_phases},
     {.name = "stalls", .print = views::print_stalls, .prepare = require_sampler},
     {"measures", views::print_measures},
     {.name = "trace",
@@ -122,21 +102,37 @@ constexpr View kViews[] = {
 Words view_names() { return names_in(kViews); }
 
 int report(const ReportOptions& options) {
-  const View& view = choose(kViews, "--view", options.view);
+  // Whoever says how much to show wants the tree, and so do scripts.
+  const PruningOptions& pruning = options.filters.pruning;
+  const bool wants_tree = options.text.table || pruning.all || pruning.asks_for_less() ||
+                          lowercase(trimmed(pruning.sort)) == "longest";
+  const View* chosen = &choose(kViews, "--view", options.view.empty() ? "overview" : options.view);
+  const View& tree = choose(kViews, "--view", "tree");
+  const View& view = chosen->print == views::print_overview && wants_tree ? tree : *chosen;
   views::Options shown = view_options(options.text, options.filters);
   const std::string directory = recording::find_recording(options.directory);
+  shown.recording = options.directory;
   shown.call_sites = options.call_sites;
   shown.sources = SourceFiles(options.source_maps);
   if (options.call_sites && view.print != views::print_callers)
     throw Failure("--call-sites splits the callers of a function; add --view callers");
   Filters filters = options.filters;
   filters.lines = view.needs_lines || options.call_sites;
+  filters.joins_openmp = view.print == views::print_overview;
   Profile profile = load_unfiltered(directory, filters, view.grouping, view.needs_trace);
+  if (view.print == views::print_overview && profile.has_option(kTable)) {
+    ReportOptions as_table = options;
+    as_table.text.table = true;
+    return report(as_table);
+  }
   if (view.needed_option != nullptr) require_option(profile, view.needed_option);
   FrameFilter frames(options.filters.frames, profile);
   if (view.prepare != nullptr) view.prepare({directory, options.filters, frames, profile}, shown);
   frames.apply(profile);
-  describe_pruning(options.filters.pruning, profile);
+  if (view.print == views::print_latency) views::require_percentiles(profile, shown.focus);
+  SortKey::named(pruning.sort, profile,
+                 SortKey::Scope::kSelf);  // A refusal comes before any output.
+  describe_pruning(pruning, profile);
 
   write_output("", [&](std::ostream& out) {
     views::Page page(out,
@@ -145,6 +141,7 @@ int report(const ReportOptions& options) {
                      shown.full_names && options.text.width == 0 && isatty(STDOUT_FILENO) == 0
                          ? kWidthForFullNames
                          : options.text.width);
+    if (view.print == views::print_overview) page.keep_to_width();
     views::print_header(profile, page);
     view.print({profile, shown, page});
   });

@@ -27,7 +27,7 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
     Candidate& one =
         by_name.try_emplace(names.qualified, Candidate{names.qualified, names.brief}).first->second;
     one.calls += static_cast<double>(total.values.calls);
-    one.self_ns += static_cast<double>(total.values.self_ns);
+    one.self_ns += static_cast<double>(total.values.cpu_ns);
     one.hook_ns += static_cast<double>(total.values.hook_ns);
   }
   std::vector<Candidate> candidates;
@@ -35,7 +35,7 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   for (auto& [name, candidate] : by_name) candidates.push_back(std::move(candidate));
   // First what saves the most for the least that is lost from view. The constant keeps a function
   // with few calls from coming first just because no sample hit it.
-  const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::total_ns)) / 100;
+  const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::cpu_ns)) / 100;
   std::ranges::sort(candidates, std::greater(),
                     [&](const Candidate& one) { return one.hook_ns / (one.self_ns + slack_ns); });
   return candidates;
@@ -73,7 +73,7 @@ int suggest(const SuggestOptions& options) {
     return static_cast<double>(profile.sum_over_threads(field));
   };
   const double hooks = sum(&Thread::hook_ns);
-  const double program = std::max(sum(&Thread::total_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
+  const double program = std::max(sum(&Thread::cpu_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
 
   std::vector<Candidate> chosen;
   double left = hooks;
@@ -88,7 +88,7 @@ int suggest(const SuggestOptions& options) {
       "excluding {} takes the hooks from about {}% to {}% of the time; {}% of it then shows as "
       "their callers' own",
       counted(chosen.size(), "function"), format_percent(hooks, program + hooks),
-      format_percent(left, program + left), format_percent(hidden_ns, sum(&Thread::total_ns)));
+      format_percent(left, program + left), format_percent(hidden_ns, sum(&Thread::cpu_ns)));
   write_output(options.output, [&](std::ostream& out) {
     out << "# For --callcap-exclude-from=FILE.\n# In short: " << summary << ".\n";
     for (const Candidate& one : chosen) {

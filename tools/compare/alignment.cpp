@@ -1,12 +1,14 @@
 #include "tools/compare/alignment.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "tools/model/demangle.h"
+#include "symbols/demangle.h"
+#include "tools/compare/lambdas.h"
+#include "tools/model/call_sites.h"
 
 namespace callcap::compare {
 namespace {
@@ -47,6 +49,7 @@ void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
   for (ThreadGroup& group : profile.groups) renumber_tree(group.tree);
   for (HeapDump& dump : profile.collected.heap_dumps) renumber_tree(dump.tree);
   profile.stalls.clear();
+  profile.timeline = {};
   for (Thread& thread : profile.threads) {
     if (thread.first_function) thread.first_function = numbers[*thread.first_function];
   }
@@ -61,6 +64,17 @@ std::vector<PathIndex> add_shape(const CallTree& tree, CallTree& target) {
   return indexes;
 }
 
+void split_into_runs(Side& side) {
+  side.runs.resize(side.profile.runs.size());
+  if (side.runs.empty()) return;
+  for (Run& run : side.runs) add_shape(side.tree, run.tree);
+  for (const ThreadGroup& group : side.profile.groups) side.runs[group.run].tree.add(group.tree);
+  for (Run& run : side.runs) run.subtrees = sum_subtrees(run.tree);
+  for (PathIndex path = 1; path < side.tree.size(); ++path)
+    side.tree.values(path) =
+        share_of(side.tree[path].values, 1.0 / static_cast<double>(side.runs.size()));
+}
+
 std::string modes_of(const Profile& profile) {
   std::set<std::string> modes;
   for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
@@ -73,14 +87,21 @@ void share_functions(Profile& old_profile, Profile& new_profile) {
   const std::array<Profile*, 2> profiles{&new_profile, &old_profile};
   std::array<std::vector<FunctionIndex>, 2> numbers;
   std::map<std::string, std::vector<Namesake>> by_name;
+  std::array<std::vector<std::string>, 2> texts;
   for (size_t side = 0; side < 2; ++side) {
     const FunctionTable& functions = profiles[side]->functions;
     numbers[side].resize(functions.size());
     for (FunctionIndex index = 0; index < functions.size(); ++index) {
       const Demangled name = demangle(functions[index].symbol);
-      by_name[name.name + name.suffix + name.parameters + name.qualifiers + name.variant].push_back(
-          {side, index, &functions[index]});
+      texts[side].push_back(name.name + name.suffix + name.parameters + name.qualifiers +
+                            name.variant);
     }
+  }
+  const std::vector<bool> is_gone =
+      renumber_old_lambdas(old_profile, new_profile, texts[1], texts[0]);
+  for (size_t side = 0; side < 2; ++side) {
+    for (FunctionIndex index = 0; index < texts[side].size(); ++index)
+      by_name[texts[side][index]].push_back({side, index, &profiles[side]->functions[index]});
   }
   FunctionTable shared;
   for (const auto& [name, namesakes] : by_name) {
@@ -88,7 +109,10 @@ void share_functions(Profile& old_profile, Profile& new_profile) {
     std::map<std::string, FunctionIndex> by_origin;
     for (const Namesake& one : namesakes) {
       const auto [entry, is_new] = by_origin.try_emplace(origin_of(*one.function, parts));
-      if (is_new) entry->second = shared.intern(*one.function);
+      Function function = *one.function;
+      // Another lambda may have its symbol now.
+      if (one.side == 1 && is_gone[one.index]) function.symbol += ".old";
+      if (is_new) entry->second = shared.intern(std::move(function));
       numbers[one.side][one.index] = entry->second;
     }
   }
@@ -101,7 +125,7 @@ void share_functions(Profile& old_profile, Profile& new_profile) {
 }
 
 Comparison::Comparison(const Profile& old_profile, const Profile& new_profile)
-    : before{old_profile, old_profile.summed_tree(), {}, {}}, after{new_profile, {}, {}, {}} {
+    : before{{old_profile.summed_tree(), {}}, old_profile, {}, {}}, after{{}, new_profile, {}, {}} {
   const CallTree new_tree = new_profile.summed_tree();
   before.has_path.resize(before.tree.size(), true);
   const std::vector<PathIndex> new_indexes = add_shape(new_tree, before.tree);
@@ -109,6 +133,7 @@ Comparison::Comparison(const Profile& old_profile, const Profile& new_profile)
   after.tree.add(new_tree);
   for (Side* side : {&before, &after}) {
     side->has_path.resize(side->tree.size());
+    split_into_runs(*side);
     side->subtrees = sum_subtrees(side->tree);
   }
   for (const PathIndex index : new_indexes) after.has_path[index] = true;
@@ -139,9 +164,10 @@ std::vector<std::string> Comparison::warnings() const {
         "the compilers differ ({} -> {}), so other calls may be inlined; build both alike",
         fmt::join(old_profile.compilers, ", "), fmt::join(new_profile.compilers, ", ")));
   }
-  if (old_profile.compiler_flags != new_profile.compiler_flags && !old_profile.compiler_flags.empty() &&
-      !new_profile.compiler_flags.empty()) {
-    all.push_back(fmt::format("the compiler's flags differ ({} -> {}), and so does the work; build both alike",
+  if (old_profile.compiler_flags != new_profile.compiler_flags &&
+      !old_profile.compiler_flags.empty() && !new_profile.compiler_flags.empty()) {
+    all.push_back(fmt::format(
+        "the compiler's flags differ ({} -> {}), and so does the work; build both alike",
         fmt::join(old_profile.compiler_flags, ", "), fmt::join(new_profile.compiler_flags, ", ")));
   }
   for (const std::string& warning : old_profile.warnings) {

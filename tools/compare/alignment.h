@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "tools/compare/runs.h"
 #include "tools/model/profile.h"
 
 namespace callcap::compare {
@@ -12,14 +13,32 @@ namespace callcap::compare {
 void share_functions(Profile& old_profile, Profile& new_profile);
 
 // All threads summed.
-struct Side {
-  const Profile& profile;
+struct Run {
   CallTree tree;
   std::vector<Subtree> subtrees;
-  std::vector<bool> has_path;
 };
 
-// The two trees have the same paths at the same indexes.
+// Of several runs, it is their mean.
+struct Side : Run {
+  const Profile& profile;
+  std::vector<bool> has_path;
+  std::vector<Run> runs;  // Empty if there is only one.
+
+  [[nodiscard]] size_t run_count() const { return std::max<size_t>(runs.size(), 1); }
+  [[nodiscard]] const Run& run(size_t index) const {
+    return runs.empty() ? *this : runs[index % runs.size()];
+  }
+  // `value_of` gets each Run.
+  template <class ValueOf>
+  [[nodiscard]] Series series(ValueOf value_of) const {
+    Series series;
+    for (size_t index = 0; index < run_count(); ++index)
+      series.values.push_back(static_cast<double>(value_of(run(index))));
+    return series;
+  }
+};
+
+// All trees have the same paths at the same indexes.
 struct Comparison {
   Side before;
   Side after;
@@ -32,6 +51,7 @@ struct Comparison {
     Metric after;
   };
   [[nodiscard]] std::vector<SharedMetric> metrics() const;
+  [[nodiscard]] bool has_several_runs() const { return before.run_count() + after.run_count() > 2; }
 
   // Those of both sides, and what makes the two hard to compare.
   [[nodiscard]] std::vector<std::string> warnings() const;

@@ -49,7 +49,8 @@ std::vector<LineChange> match_lines(Lines old_lines, const Lines& new_lines, int
   constexpr int64_t kFarthest = 3;
   std::map<Lines::key_type, int64_t> unmatched;  // With the shift of the last match above it.
   std::multimap<std::tuple<std::string, double, double>, uint32_t> by_numbers;
-  for (const auto& [key, line] : old_lines) by_numbers.emplace(std::tuple(key.first, line.count, line.work), key.second);
+  for (const auto& [key, line] : old_lines)
+    by_numbers.emplace(std::tuple(key.first, line.count, line.work), key.second);
   int64_t shift = first_shift;
   for (const auto& [key, line] : new_lines) {
     const auto [first, last] = by_numbers.equal_range({key.first, line.count, line.work});
@@ -64,31 +65,40 @@ std::vector<LineChange> match_lines(Lines old_lines, const Lines& new_lines, int
   std::vector<LineChange> changes;
   const auto add = [&](const Lines::key_type& key, const LineWork& before) {
     const LineWork& after = new_lines.at(key);
-    changes.push_back({after.path, key.second, false, before.count, after.count, before.work, after.work});
+    changes.push_back(
+        {after.path, key.second, false, before.count, after.count, before.work, after.work});
   };
   for (int64_t step = 0; step <= 2 * kFarthest; ++step) {
     std::erase_if(unmatched, [&](const auto& entry) {
       const auto& [key, own_shift] = entry;
       const int64_t distance = step % 2 == 0 ? step / 2 : -(step + 1) / 2;
-      const auto before = old_lines.extract({key.first, static_cast<uint32_t>(key.second - own_shift + distance)});
+      const auto before =
+          old_lines.extract({key.first, static_cast<uint32_t>(key.second - own_shift + distance)});
       if (before) add(key, before.mapped());
       return !before.empty();
     });
   }
   for (const auto& entry : unmatched) add(entry.first, {});
-  for (const auto& [key, line] : old_lines) changes.push_back({line.path, key.second, true, line.count, 0, line.work, 0});
+  for (const auto& [key, line] : old_lines)
+    changes.push_back({line.path, key.second, true, line.count, 0, line.work, 0});
   return changes;
 }
 
 class Blamer {
  public:
   Blamer(const Comparison& comparison, std::optional<FunctionIndex> top)
-      : comparison_(comparison), tree_(comparison.after.tree), counts_(tree_.size(), !top),
-        is_system_(find_system_paths(top)), old_work_(work_of(comparison.before)), new_work_(work_of(comparison.after)) {}
+      : comparison_(comparison),
+        tree_(comparison.after.tree),
+        counts_(tree_.size(), !top),
+        is_system_(find_system_paths(top)),
+        old_work_(work_of(comparison.before)),
+        new_work_(work_of(comparison.after)) {}
 
   [[nodiscard]] std::vector<FunctionChange> by_function() const {
     std::map<FunctionIndex, FunctionChange> changes;
-    const auto size_at = [&](PathIndex path) { return path != CallTree::kRoot ? std::abs(new_work_[path] - old_work_[path]) : -1; };
+    const auto size_at = [&](PathIndex path) {
+      return path != CallTree::kRoot ? std::abs(new_work_[path] - old_work_[path]) : -1;
+    };
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       if (!counts_[path] || is_system_[path]) continue;
       FunctionChange& change = changes[tree_[path].function];
@@ -103,7 +113,8 @@ class Blamer {
     for (const auto& [function, change] : changes) {
       if (change.change() != 0) sorted.push_back(change);
     }
-    std::ranges::stable_sort(sorted, std::greater(), [](const FunctionChange& one) { return std::abs(one.change()); });
+    std::ranges::stable_sort(sorted, std::greater(),
+                             [](const FunctionChange& one) { return std::abs(one.change()); });
     return sorted;
   }
 
@@ -111,8 +122,11 @@ class Blamer {
     const auto [old_lines, old_start] = lines_of(change.function, comparison_.before, old_work_);
     const auto [new_lines, new_start] = lines_of(change.function, comparison_.after, new_work_);
     change.lines = match_lines(old_lines, new_lines, new_start - old_start);
-    std::erase_if(change.lines, [&](const LineChange& line) { return line.line == 0 || line.change() * change.change() <= 0; });
-    std::ranges::stable_sort(change.lines, std::greater(), [](const LineChange& one) { return std::abs(one.change()); });
+    std::erase_if(change.lines, [&](const LineChange& line) {
+      return line.line == 0 || line.change() * change.change() <= 0;
+    });
+    std::ranges::stable_sort(change.lines, std::greater(),
+                             [](const LineChange& one) { return std::abs(one.change()); });
   }
 
  private:
@@ -122,7 +136,8 @@ class Blamer {
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       const PathIndex parent = tree_[path].parent;
       counts_[path] = counts_[parent] || tree_[path].function == top;
-      is_system[path] = parent != CallTree::kRoot && counts_[parent] && is_system_file(functions[tree_[path].function].file);
+      is_system[path] = parent != CallTree::kRoot && counts_[parent] &&
+                        is_system_file(functions[tree_[path].function].file);
     }
     return is_system;
   }
@@ -144,7 +159,8 @@ class Blamer {
     Lines lines;
     int64_t start = 0;
     const auto is_own = [&](PathIndex path) {
-      return path != CallTree::kRoot && counts_[path] && !is_system_[path] && tree_[path].function == function;
+      return path != CallTree::kRoot && counts_[path] && !is_system_[path] &&
+             tree_[path].function == function;
     };
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       if (is_own(path)) {
@@ -171,7 +187,8 @@ class Blamer {
 
 std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_functions,
                                   std::optional<FunctionIndex> top) {
-  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work")) return {};
+  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work"))
+    return {};
   const Blamer blamer(comparison, top);
   std::vector<FunctionChange> changes = blamer.by_function();
   changes.resize(std::min(changes.size(), most_functions));

@@ -30,8 +30,8 @@ struct FunctionChange {
   [[nodiscard]] double change() const { return new_work - old_work; }
 };
 
-// Largest change first. Empty unless both sides have work. Only what runs in and below `top` counts,
-// if that is given.
+// Largest change first. Empty unless both sides have work. Only what runs in and below `top`
+// counts, if that is given.
 std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_functions,
                                   std::optional<FunctionIndex> top = std::nullopt);
 

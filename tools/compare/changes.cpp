@@ -51,7 +51,7 @@ std::vector<Yardstick> choose_yardsticks(const Comparison& comparison,
 
 // Its largest change as a share of the whole, or 0 if none is worth showing.
 double score_of(PathIndex path, const Comparison& comparison,
-                const std::vector<Yardstick>& yardsticks) {
+                const std::vector<Yardstick>& yardsticks, bool shows_noise) {
   double score = 0;
   for (const Yardstick& one : yardsticks) {
     const double change =
@@ -60,7 +60,15 @@ double score_of(PathIndex path, const Comparison& comparison,
                  static_cast<double>(one.before.of(comparison.before.tree[path].values,
                                                    comparison.before.subtrees[path])));
     const double weight = one.after.metric.unit == Unit::kTime ? kWeightOfTime : 1;
-    if (change >= one.minimum) score = std::max(score, weight * change / one.whole);
+    if (change < one.minimum || change == 0) continue;
+    const auto series_of = [&](const Side& side, const SortKey& key) {
+      return side.series(
+          [&](const Run& run) { return key.of(run.tree[path].values, run.subtrees[path]); });
+    };
+    const bool is_shown =
+        shows_noise || !comparison.has_several_runs() ||
+        !is_noise(series_of(comparison.before, one.before), series_of(comparison.after, one.after));
+    if (is_shown) score = std::max(score, weight * change / one.whole);
   }
   return score;
 }
@@ -81,7 +89,7 @@ Changes find_changes(const Comparison& comparison, const PruningOptions& pruning
     depths[path] = depths[tree[path].parent] + 1;
     changes.appeared += comparison.before.has_path[path] ? 0 : 1;
     changes.went += comparison.after.has_path[path] ? 0 : 1;
-    const double score = score_of(path, comparison, yardsticks);
+    const double score = score_of(path, comparison, yardsticks, pruning.all);
     if (score > 0 && (pruning.depth == 0 || depths[path] <= pruning.depth))
       scored.emplace_back(-score, path);
   }

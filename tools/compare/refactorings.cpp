@@ -35,6 +35,7 @@ Graph graph_of(const Profile& profile, bool by_work) {
   Graph graph(profile.functions.size());
   std::set<std::pair<FunctionIndex, uint64_t>> seen;
   for (const ThreadGroup& group : profile.groups) {
+    if (group.run != 0) continue;
     const CallTree& tree = group.tree;
     const std::vector<Subtree> subtrees = sum_subtrees(tree);
     for (PathIndex index = 1; index < tree.size(); ++index) {
@@ -45,18 +46,22 @@ Graph graph_of(const Profile& profile, bool by_work) {
       vertex.calls += static_cast<double>(path.values.calls);
       vertex.own += by_work ? static_cast<double>(metric.self(path.values)) : 0;
       vertex.total += total;
-      vertex.callers.insert(path.parent != CallTree::kRoot ? tree[path.parent].function : kNoCaller);
-      if (path.parent != CallTree::kRoot) graph[tree[path.parent].function].callees[path.function] += total;
+      vertex.callers.insert(path.parent != CallTree::kRoot ? tree[path.parent].function
+                                                           : kNoCaller);
+      if (path.parent != CallTree::kRoot)
+        graph[tree[path.parent].function].callees[path.function] += total;
       for (const CodeCounts& counts : path.values.lines.all()) {
         if (counts.scope != 0 || !seen.emplace(path.function, counts.code->id).second) continue;
-        for (const Code::Scope& scope : counts.code->scopes) vertex.inlined.insert(key_of_symbol(scope.symbol));
+        for (const Code::Scope& scope : counts.code->scopes)
+          vertex.inlined.insert(key_of_symbol(scope.symbol));
       }
     }
   }
   return graph;
 }
 
-void rebuild(Profile& profile, const std::vector<FunctionIndex>& numbers, const std::set<Call>& dissolved) {
+void rebuild(Profile& profile, const std::vector<FunctionIndex>& numbers,
+             const std::set<Call>& dissolved) {
   for (ThreadGroup& group : profile.groups) {
     CallTree result;
     std::vector<PathIndex> places(group.tree.size(), CallTree::kRoot);
@@ -86,15 +91,21 @@ class Finder {
     std::iota(numbers_.begin(), numbers_.end(), 0);
   }
 
-  // A function that has moved, or has other parameters, keeps its plain name. A renamed one keeps its
-  // callers, its calls and about its weight.
+  // A function that has moved, or has other parameters, keeps its plain name. A renamed one keeps
+  // its callers, its calls and about its weight.
   std::vector<Refactoring> find_renamed() {
-    const auto name = [&](FunctionIndex one, const Vertex&) { return plainest_name(functions_[one]); };
-    pair_up([&](FunctionIndex one, const Vertex& vertex) { return std::pair(name(one, vertex), vertex.calls); }, false);
+    const auto name = [&](FunctionIndex one, const Vertex&) {
+      return plainest_name(functions_[one]);
+    };
+    pair_up([&](FunctionIndex one,
+                const Vertex& vertex) { return std::pair(name(one, vertex), vertex.calls); },
+            false);
     pair_up(name, false);
     for (size_t known = SIZE_MAX; known != renamed_.size();) {
       known = renamed_.size();
-      pair_up([&](FunctionIndex, const Vertex& vertex) { return std::pair(common_callers(vertex), vertex.calls); }, true);
+      pair_up([&](FunctionIndex,
+                  const Vertex& vertex) { return std::pair(common_callers(vertex), vertex.calls); },
+              true);
     }
     return renamed_;
   }
@@ -107,7 +118,9 @@ class Finder {
     std::set<Call> found;
     for (FunctionIndex caller = FunctionTable::kFirstReal; caller < here.size(); ++caller) {
       for (const auto& [callee, weight] : here[caller].callees) {
-        if (!there[caller].present || there[caller].callees.contains(callee) || named[callee] || callee == caller) continue;
+        if (!there[caller].present || there[caller].callees.contains(callee) || named[callee] ||
+            callee == caller)
+          continue;
         if (there[caller].inlined.contains(key_of_symbol(functions_[callee].symbol)) ||
             explains_loss(here[callee], weight, here[caller], there[caller]))
           found.emplace(caller, callee);
@@ -132,7 +145,8 @@ class Finder {
   // Among functions that only one side has and whose keys are equal, by their weights.
   template <class Key>
   void pair_up(Key key_of, bool needs_like_weight) {
-    std::map<decltype(key_of(0, old_[0])), std::array<std::multimap<double, FunctionIndex>, 2>> buckets;
+    std::map<decltype(key_of(0, old_[0])), std::array<std::multimap<double, FunctionIndex>, 2>>
+        buckets;
     for (FunctionIndex one = FunctionTable::kFirstReal; one < old_.size(); ++one) {
       if (old_[one].present == new_[one].present || numbers_[one] != one) continue;
       const Vertex& vertex = old_[one].present ? old_[one] : new_[one];
@@ -145,10 +159,12 @@ class Finder {
       for (const auto [weight, old_one] : olds) {
         if (news.empty()) break;
         auto nearest = news.lower_bound(weight);
-        if (nearest == news.end() || (nearest != news.begin() && weight - std::prev(nearest)->first < nearest->first - weight))
+        if (nearest == news.end() || (nearest != news.begin() &&
+                                      weight - std::prev(nearest)->first < nearest->first - weight))
           --nearest;
         const double most = std::max(weight, nearest->first);
-        if (needs_like_weight && std::abs(weight - nearest->first) > (by_work_ ? most / 2 : 0)) continue;
+        if (needs_like_weight && std::abs(weight - nearest->first) > (by_work_ ? most / 2 : 0))
+          continue;
         numbers_[old_one] = nearest->second;
         old_[nearest->second].present = true;
         renamed_.push_back({Kind::kRenamed, nearest->second, old_one});
@@ -193,7 +209,8 @@ FunctionSet named_outright(const Patterns& patterns, const Profile& profile) {
     for (const std::string& step : steps_of(pattern)) {
       if (step.empty() || step.ends_with('*')) continue;
       const FunctionSet found = match_functions(step, profile);
-      for (size_t function = 0; function < found.size(); ++function) named[function] = named[function] || found[function];
+      for (size_t function = 0; function < found.size(); ++function)
+        named[function] = named[function] || found[function];
     }
   }
   return named;
@@ -216,7 +233,8 @@ void undo_refactorings(const Patterns& named, Profile& old_profile, Profile& new
     for (const Kind kind : {Kind::kExtracted, Kind::kInlined}) {
       const std::set<Call> calls = finder.find_split_off(kind, kept);
       for (const auto& [caller, callee] : calls) all.push_back({kind, callee, caller});
-      if (!calls.empty()) rebuild(kind == Kind::kExtracted ? new_profile : old_profile, finder.new_numbers(), calls);
+      if (!calls.empty())
+        rebuild(kind == Kind::kExtracted ? new_profile : old_profile, finder.new_numbers(), calls);
     }
     if (all.size() == known) break;
   }

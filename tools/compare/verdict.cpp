@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "support/failure.h"
 #include "support/strings.h"
@@ -24,19 +25,27 @@ struct Tally {
   double largest_change = -1;
   double own_change = 0;  // Without its callees.
   std::array<bool, 2> is_on_side{};
+  double unseen = 0;  // A new call this long may have escaped both the clock and the sampler.
+  std::array<Values, 2> sums{};  // For percentiles.
 };
 
 constexpr size_t kMostBlamed = 10;
 
 // A gate that cannot see most of a run would pass its regressions.
 void require_work(const Profile& profile) {
-  const bool lacks_much = profile.has_times()
-      ? profile.sum_over_threads(&Thread::ns_without_work) > profile.sum_over_threads(&Thread::running_ns) / 2
-      : profile.sum_over_threads(&Thread::calls_without_work) != 0;
+  // So much time in libraries is the loader's and the first page faults', however little else runs.
+  constexpr uint64_t kStartUpNs = 10'000'000;
+  const bool lacks_lines = profile.sum_over_threads(&Thread::calls_without_work) != 0;
+  const bool lacks_much =
+      profile.has_times()
+          ? profile.sum_over_threads(&Thread::ns_without_work) >
+                profile.sum_over_threads(&Thread::running_ns) / 2 + (lacks_lines ? 0 : kStartUpNs)
+          : lacks_lines;
   if (!lacks_much) return;
   throw Failure("{}; build that code with --callcap-lines too{}", profile.describe_missing_work(),
-                profile.has_times() ? ", or judge its calls or its time"
-                                    : ", or record in mode adaptive to show that it takes little time");
+                profile.has_times()
+                    ? ", or judge its calls or its time"
+                    : ", or record in mode adaptive to show that it takes little time");
 }
 
 SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try {
@@ -47,7 +56,7 @@ SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try 
   }
   SortKey key = SortKey::named(rule.metric, profile, SortKey::Scope::kSelf);
   if (key.metric.name == "work") require_work(profile);
-  if (word == "work") key.scope = SortKey::Scope::kTotal;
+  if (word == "work" || word == "cpu") key.scope = SortKey::Scope::kTotal;
   return key;
 } catch (const Failure& failure) {
   throw Failure("{}: {}", which, failure.what());
@@ -81,8 +90,9 @@ std::vector<bool> paths_in_scope(const Rule& rule, const Comparison& comparison,
 
 // Without a scope, the one tally is under the root's function.
 std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comparison,
-                                        SortKey old_key, SortKey new_key) {
-  const CallTree& tree = comparison.after.tree;
+                                        const Run& old_run, const Run& new_run, SortKey old_key,
+                                        SortKey new_key) {
+  const CallTree& tree = new_run.tree;
   const bool is_whole = rule.scope.empty();
   // What a function allocates or counts itself happens below it too, in code without hooks.
   const std::vector<bool> in_scope =
@@ -99,16 +109,25 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         if (!in_scope[path]) return;
         if (times_on_path[tree[path].function]++ != 0 && new_key.scope == SortKey::Scope::kTotal)
           return;
-        const auto before = static_cast<double>(
-            old_key.of(comparison.before.tree[path].values, comparison.before.subtrees[path]));
+        const auto before =
+            static_cast<double>(old_key.of(old_run.tree[path].values, old_run.subtrees[path]));
         const auto after =
-            static_cast<double>(new_key.of(tree[path].values, comparison.after.subtrees[path]));
+            static_cast<double>(new_key.of(tree[path].values, new_run.subtrees[path]));
         Tally& tally = tallies[is_whole ? 0 : tree[path].function];
         const bool adds_up = new_key.scope != SortKey::Scope::kLongest;
         tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
         tally.own_change += static_cast<double>(new_key.metric.self(tree[path].values) -
-                                                old_key.metric.self(comparison.before.tree[path].values));
+                                                old_key.metric.self(old_run.tree[path].values));
+        if (!adds_up && tree[path].values.total_sampled)
+          tally.unseen =
+              std::max(tally.unseen,
+                       static_cast<double>(std::min(new_run.subtrees[path].total_ns,
+                                                    comparison.after.profile.shortest_sure_ns)));
+        if (new_key.scope == SortKey::Scope::kPercentile) {
+          tally.sums[0] += old_run.tree[path].values;
+          tally.sums[1] += tree[path].values;
+        }
         const bool starts_thread = tree[path].parent == CallTree::kRoot;
         tally.is_on_side[0] |= comparison.before.has_path[path] || starts_thread;
         tally.is_on_side[1] |= comparison.after.has_path[path] || starts_thread;
@@ -118,7 +137,53 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         tally.most_changed = path;
       },
       [&](PathIndex path) { times_on_path[tree[path].function] -= in_scope[path] ? 1 : 0; });
+  if (new_key.scope != SortKey::Scope::kPercentile) return tallies;
+  for (auto& [function, tally] : tallies) {
+    tally.before = static_cast<double>(old_key.of(tally.sums[0], {}));
+    tally.after = static_cast<double>(new_key.of(tally.sums[1], {}));
+  }
   return tallies;
+}
+
+// A pattern that ends in a star takes those that have them.
+void keep_those_with_percentiles(const Rule& rule, const Profile& profile,
+                                 std::map<FunctionIndex, Tally>& tallies) {
+  if (rule.scope.empty()) throw Failure("a percentile belongs to a function; add `in F`");
+  const FunctionIndex first = tallies.begin()->first;
+  std::optional<FunctionIndex> lacking;
+  std::erase_if(tallies, [&](const auto& entry) {
+    const auto& [before, after] = entry.second.sums;
+    const bool has_them =
+        after.has_percentiles() && (before.has_percentiles() || !rule.limit.has_sign);
+    if (!has_them && !rule.scope.ends_with('*')) lacking = entry.first;
+    return !has_them;
+  });
+  if (!lacking && !tallies.empty()) return;
+  const FunctionIndex function = lacking.value_or(first);
+  throw Failure(
+      "{} has no percentiles, since not all its calls were timed; record both sides with --time {}",
+      profile.names[function].brief,
+      shell_quoted(name_without_template_arguments(profile.functions[function])));
+}
+
+// Those whose change is no more than the runs of one side differ among themselves.
+std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& comparison,
+                                   const SortKey& old_key, const SortKey& new_key) {
+  std::set<FunctionIndex> noise;
+  if (!comparison.has_several_runs() || !rule.limit.has_sign) return noise;
+  const auto& [before, after] = comparison;
+  std::map<FunctionIndex, std::array<Series, 2>> series;
+  for (size_t run = 0; run < std::max(before.run_count(), after.run_count()); ++run) {
+    for (const auto& [function, tally] :
+         tally_up(rule, comparison, before.run(run), after.run(run), old_key, new_key)) {
+      if (run < before.run_count()) series[function][0].values.push_back(tally.before);
+      if (run < after.run_count()) series[function][1].values.push_back(tally.after);
+    }
+  }
+  for (const auto& [function, sides] : series) {
+    if (is_noise(sides[0], sides[1])) noise.insert(function);
+  }
+  return noise;
 }
 
 std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
@@ -139,18 +204,22 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
 }
 
 // For a rule on work: the function and the line that have changed most, in the rule's direction.
-std::string describe_with_blame(const Tally& tally, const Rule& rule, const Comparison& comparison) {
+std::string describe_with_blame(const Tally& tally, const Rule& rule,
+                                const Comparison& comparison) {
   const CallTree& tree = comparison.after.tree;
   const std::vector<FunctionNames>& names = comparison.after.profile.names;
   const std::optional<FunctionIndex> top =
       rule.scope.empty() ? std::nullopt : std::optional(tree[tally.most_changed].function);
   std::string text = fmt::format("{}{} -> {} work", top ? names[*top].brief + ", " : "",
-                                 format_amount(tally.before, Unit::kCount), format_amount(tally.after, Unit::kCount));
-  if (tally.before != 0) text += fmt::format(" ({:+.1f}%)", 100 * (tally.after - tally.before) / tally.before);
+                                 format_amount(tally.before, Unit::kCount),
+                                 format_amount(tally.after, Unit::kCount));
+  if (tally.before != 0)
+    text += fmt::format(" ({:+.1f}%)", 100 * (tally.after - tally.before) / tally.before);
   for (const FunctionChange& change : blame(comparison, 3, top)) {
     if ((change.change() > 0) != rule.is_ceiling) continue;
     text += ", most in " + names[change.function].brief;
-    if (!change.lines.empty()) text += " at " + place_text(change.lines[0].file, change.lines[0].line);
+    if (!change.lines.empty())
+      text += " at " + place_text(change.lines[0].file, change.lines[0].line);
     break;
   }
   return text;
@@ -193,16 +262,38 @@ std::vector<std::string> find_violations(const Rule& rule, const Comparison& com
   const SortKey new_key = key_in(rule, comparison.after.profile, "new");
   const SortKey old_key = key_in(rule, comparison.before.profile, "old");
   rule.check_units(new_key.metric.unit);
-  if (comparison.after.subtrees.front().calls == 0 && comparison.after.profile.groups.empty()) {
+  if (comparison.after.profile.groups.empty()) {
     throw Failure("the new recording has no calls; check the filters, and that it was started");
   }
   const bool is_work = new_key.metric.name == "work";
   std::vector<Tally> broken;
-  for (const auto& [function, tally] : tally_up(rule, comparison, old_key, new_key)) {
+  std::map<FunctionIndex, Tally> tallies =
+      tally_up(rule, comparison, comparison.before, comparison.after, old_key, new_key);
+  if (new_key.scope == SortKey::Scope::kPercentile)
+    keep_those_with_percentiles(rule, comparison.after.profile, tallies);
+  const std::set<FunctionIndex> noise = find_noise(rule, comparison, old_key, new_key);
+  std::optional<FunctionIndex> undecided;
+  for (const auto& [function, tally] : tallies) {
+    if (noise.contains(function)) continue;
+    if (tally.unseen > tally.after && rule.fires(tally.before, tally.unseen, Unit::kTime) !=
+                                          rule.fires(tally.before, tally.after, Unit::kTime))
+      undecided = function;
     // The work of a function that is new or gone is judged as part of its callers'.
-    const bool has_no_counterpart = is_work && new_key.scope == SortKey::Scope::kTotal && rule.limit.has_sign &&
-                                    rule.scope.ends_with('*') && tally.is_on_side[0] != tally.is_on_side[1];
-    if (!has_no_counterpart && rule.fires(tally.before, tally.after, new_key.metric.unit)) broken.push_back(tally);
+    const bool has_no_counterpart = is_work && new_key.scope == SortKey::Scope::kTotal &&
+                                    rule.limit.has_sign && rule.scope.ends_with('*') &&
+                                    tally.is_on_side[0] != tally.is_on_side[1];
+    if (!has_no_counterpart && rule.fires(tally.before, tally.after, new_key.metric.unit))
+      broken.push_back(tally);
+  }
+  if (undecided && (broken.empty() || !rule.is_ceiling)) {
+    const Profile& profile = comparison.after.profile;
+    throw Failure(
+        "the calls of {} were not timed, and samples miss those under {}; record with --time {}",
+        rule.scope.empty() ? "hot functions" : profile.names[*undecided].brief,
+        format_time(static_cast<double>(profile.shortest_sure_ns)),
+        rule.scope.empty()
+            ? "GLOBS, and name them in the rule"
+            : shell_quoted(name_without_template_arguments(profile.functions[*undecided])));
   }
   std::ranges::stable_sort(broken, std::greater(), [&](const Tally& one) {
     return std::abs(is_work ? one.own_change : one.after - one.before);
@@ -210,8 +301,9 @@ std::vector<std::string> find_violations(const Rule& rule, const Comparison& com
   std::vector<std::string> sentences;
   sentences.reserve(broken.size());
   for (const Tally& tally : broken) {
-    sentences.push_back(is_work && sentences.size() < kMostBlamed ? describe_with_blame(tally, rule, comparison)
-                                                                   : describe(tally, rule, new_key.metric, comparison));
+    sentences.push_back(is_work && sentences.size() < kMostBlamed
+                            ? describe_with_blame(tally, rule, comparison)
+                            : describe(tally, rule, new_key.metric, comparison));
   }
   return sentences;
 }

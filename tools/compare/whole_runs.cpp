@@ -66,8 +66,14 @@ void require_whole_run(const Profile& profile, const Profile& other, const char*
 }  // namespace
 
 void require_whole_runs(const Profile& before, const Profile& after) {
-  require_whole_run(before, after, "old");
-  require_whole_run(after, before, "new");
+  const auto run_of = [](const Profile& side, size_t index) -> const Profile& {
+    return side.runs.empty() ? side : side.runs[index % side.runs.size()];
+  };
+  for (size_t index = 0; index < std::max({before.runs.size(), after.runs.size(), size_t{1}});
+       ++index) {
+    require_whole_run(run_of(before, index), run_of(after, index), "old");
+    require_whole_run(run_of(after, index), run_of(before, index), "new");
+  }
 }
 
 }  // namespace callcap::compare

@@ -1,6 +1,9 @@
+#include <fmt/ranges.h>
+
 #include <fmt/ostream.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <utility>
 
@@ -26,6 +29,14 @@ Place place_of(const Code& code, uint32_t position) {
   return {code.file_of(position).path, code.positions[position].line};
 }
 
+// callgrind_annotate takes its own directory off a caller's file but not off a callee's, and then
+// lists the function twice.
+std::string as_seen_from_here(const std::string& path) {
+  std::error_code ignored;
+  static const std::string kHere = std::filesystem::current_path(ignored).string() + '/';
+  return kHere.size() > 2 && path.starts_with(kHere) ? path.substr(kHere.size()) : path;
+}
+
 // By caller. A recursive call costs nothing here, because readers add up the calls to a function
 // for its total.
 std::vector<Calls> collect_calls(const Profile& profile) {
@@ -43,7 +54,8 @@ std::vector<Calls> collect_calls(const Profile& profile) {
           const auto add = [&](const Place& place, double share) {
             Call& call = calls[caller][{place, path.function}];
             call.count += static_cast<double>(path.values.calls) * share;
-            if (is_outermost) call.cost += share == 1 ? subtrees[index] : share_of(subtrees[index], share);
+            if (is_outermost)
+              call.cost += share == 1 ? subtrees[index] : share_of(subtrees[index], share);
           };
           const std::vector<SiteShare> sites = sites_of(tree, index, profile.functions);
           for (const SiteShare& site : sites) add(place_of(*site.code, site.position), site.share);
@@ -122,7 +134,8 @@ class CallgrindWriter {
       if (call.count == 0) continue;
       switch_to_file(place.first);
       write_names("cfi", "cfn", callee);
-      fmt::print(out_, "calls={:.0f} {}\n{}", std::max(call.count, 1.0), profile_.functions[callee].line, place.second);
+      fmt::print(out_, "calls={:.0f} {}\n{}", std::max(call.count, 1.0),
+                 profile_.functions[callee].line, place.second);
       for (const Metric& metric : metrics_) out_ << ' ' << cost(metric.total(call.cost));
       out_ << '\n';
     }
@@ -137,7 +150,7 @@ class CallgrindWriter {
   void write_file(const char* key, const std::string& path) {
     const auto [file, is_new] = files_.try_emplace(path, files_.size() + 1);
     fmt::print(out_, "{}=({})", key, file->second);
-    if (is_new) out_ << ' ' << (path.empty() ? "???" : printable(path));
+    if (is_new) out_ << ' ' << (path.empty() ? "???" : printable(as_seen_from_here(path)));
     out_ << '\n';
   }
 

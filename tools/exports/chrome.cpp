@@ -6,6 +6,7 @@
 #include "support/failure.h"
 #include "tools/exports/exports.h"
 #include "tools/exports/json_writer.h"
+#include "tools/exports/span_frames.h"
 
 namespace callcap::exports {
 namespace {
@@ -13,7 +14,13 @@ namespace {
 class TimelineWriter {
  public:
   TimelineWriter(const Profile& profile, JsonWriter& json)
-      : profile_(profile), json_(json), start_ns_(profile.start_ns()) {}
+      : profile_(profile), json_(json), start_ns_(profile.run_start_ns()) {
+    // Viewers know a process by its pid alone, which an exec keeps and a container may repeat.
+    constexpr uint64_t kPidLimit = uint64_t{1} << 22U;
+    std::map<uint32_t, uint64_t> users;
+    for (const Process& process : profile.processes)
+      pids_.push_back(process.pid + kPidLimit * users[process.pid]++);
+  }
 
   void write_events() {
     for (const TracedCall& call : profile_.collected.trace) {
@@ -23,6 +30,12 @@ class TimelineWriter {
              if (!call.result.empty()) json_.text("result", call.result);
              if (call.end != TracedCall::End::kReturned) json_.attribute("returned", false);
            });
+    }
+    if (profile_.collected.trace.empty()) write_samples();
+    for (const Stall& stall : profile_.stalls) {
+      write_interval("stall in " + profile_.names[stall.path.back()].brief,
+                     {stall.thread, stall.tid}, static_cast<double>(stall.start_ns),
+                     static_cast<double>(stall.start_ns) + static_cast<double>(stall.duration_ns));
     }
     for (const Mark& mark : profile_.marks) {
       event(
@@ -49,7 +62,33 @@ class TimelineWriter {
  private:
   using Lane = std::pair<uint32_t, uint32_t>;  // A thread's index, and its tid at the time.
 
-  // An interval need not nest with calls, so it is a pair of asynchronous events.
+  // A frame's end is known only once its callees are written, and viewers want callers first.
+  void write_samples() {
+    struct Frame {
+      uint32_t frame;
+      Lane lane;
+      int64_t start_ns;
+      int64_t end_ns;
+    };
+    const SpanFrames frames(profile_);
+    for (const std::span<const Span> spans : profile_.timeline.by_thread()) {
+      std::vector<Frame> all;
+      std::vector<size_t> open;
+      walk_frames(spans, frames,
+                  [&](uint32_t frame, bool opens, int64_t time_ns, const Span& span) {
+                    if (opens) {
+                      open.push_back(all.size());
+                      all.push_back({frame, {span.thread, span.tid}, time_ns, time_ns});
+                    } else {
+                      all[open.back()].end_ns = time_ns;
+                      open.pop_back();
+                    }
+                  });
+      for (const Frame& one : all)
+        span("sample", frames.name_of(one.frame), one.lane, one.start_ns, one.end_ns, [] {});
+    }
+  }
+
   void write_measure(const LoggedValue& entry, const Measure& measure) {
     const Lane lane{entry.thread, entry.tid};
     if (entry.type != LogType::kStop) {
@@ -58,13 +97,17 @@ class TimelineWriter {
           [&] { json_.attribute("value", *entry.value); }, [] {});
       return;
     }
+    write_interval(measure.name, lane, static_cast<double>(entry.time_ns) - *entry.value,
+                   static_cast<double>(entry.time_ns));
+  }
+
+  // An interval need not nest with calls, so it is a pair of asynchronous events.
+  void write_interval(const std::string& name, Lane lane, double start_ns, double end_ns) {
     const auto identify = [&, id = fmt::format("{:#x}", ++intervals_)] {
       json_.attribute("id", id);
     };
-    event(
-        "b", "blink.user_timing", measure.name, lane,
-        static_cast<double>(entry.time_ns) - *entry.value, [] {}, identify);
-    event("e", "blink.user_timing", measure.name, lane, entry.time_ns, [] {}, identify);
+    event("b", "blink.user_timing", name, lane, start_ns, [] {}, identify);
+    event("e", "blink.user_timing", name, lane, end_ns, [] {}, identify);
   }
 
   template <class Arguments>
@@ -82,7 +125,7 @@ class TimelineWriter {
       json_.attribute("ph", phase);
       json_.attribute("cat", category);
       json_.text("name", name);
-      json_.number("pid", profile_.processes[profile_.threads[lane.first].process].pid);
+      json_.number("pid", pids_[profile_.threads[lane.first].process]);
       json_.number("tid", lane.second);
       microseconds("ts", time_ns - static_cast<double>(start_ns_));
       fields();
@@ -99,6 +142,7 @@ class TimelineWriter {
   const Profile& profile_;
   JsonWriter& json_;
   int64_t start_ns_;
+  std::vector<uint64_t> pids_;  // By process.
   std::set<Lane> lanes_;
   uint64_t intervals_ = 0;
 };

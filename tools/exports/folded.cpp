@@ -1,16 +1,20 @@
 #include <algorithm>
 
+#include "support/strings.h"
 #include "tools/exports/exports.h"
 
 namespace callcap::exports {
 
 void write_folded(const Profile& profile, const Metric& metric, std::ostream& out) {
-  // Overloads share a frame's name, and so a line. Numbering frames by name also orders the lines.
-  std::vector<std::string> frames;
-  frames.reserve(profile.names.size());
-  for (const FunctionNames& names : profile.names) {
-    std::ranges::replace(frames.emplace_back(names.qualified), ';', ',');
+  std::vector<bool> used(profile.names.size());
+  for (const ThreadGroup& group : profile.groups) {
+    for (PathIndex path = 1; path < group.tree.size(); ++path)
+      used[group.tree[path].function] = true;
   }
+  std::vector<std::string> frames =
+      distinct_qualified_names(profile.functions, profile.names, used);
+  for (std::string& frame : frames) std::ranges::replace(frame = printable(frame), ';', ',');
+  // Numbering frames by name orders the lines.
   std::vector<std::string> sorted = frames;
   std::ranges::sort(sorted);
   std::vector<FunctionIndex> numbers;

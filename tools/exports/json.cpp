@@ -25,10 +25,15 @@ void write_thread(JsonWriter& json, const Profile& profile, const Thread& thread
   json.number("tid", thread.tid);
   json.text("name", thread.name);
   json.number("threads", thread.threads);
-  json.number("calls", thread.calls);
+  if (profile.has_counts) json.number("calls", thread.calls);
   if (!profile.has_times()) return;
   json.number("total_ns", thread.total_ns);
   json.number("hook_ns", thread.hook_ns);
+  if (!profile.has_cpu()) return;
+  json.number("cpu_ns", thread.cpu_ns);
+  json.number("queued_ns", thread.queued_ns);
+  json.number("user_ns", thread.user_ns);
+  json.number("system_ns", thread.system_ns);
 }
 
 void write_path(JsonWriter& json, const Profile& profile, const Path& path,
@@ -36,7 +41,7 @@ void write_path(JsonWriter& json, const Profile& profile, const Path& path,
   json.attribute("parent",
                  path.parent == CallTree::kRoot ? llvm::json::Value(nullptr) : path.parent - 1);
   json.number("function", path.function);
-  json.number("calls", path.values.calls);
+  if (profile.has_counts) json.number("calls", path.values.calls);
   json.attribute("recursive", path.values.recursive);
   if (profile.has_times()) {
     json.number("self_ns", path.values.self_ns);
@@ -44,12 +49,18 @@ void write_path(JsonWriter& json, const Profile& profile, const Path& path,
     json.attribute("sampled", path.values.self_sampled);
   }
   if (profile.has_longest()) json.number("longest_ns", path.values.longest_ns);
+  if (Metric::time().is_self_unsure(path.values)) json.attribute("unsure", true);
+  if (path.values.has_percentiles()) {
+    for (const unsigned percent : {50, 90, 99})
+      json.number("p" + std::to_string(percent) + "_ns", path.values.durations.percentile(percent));
+  }
   if (profile.extra_metrics.empty()) return;
   json.attributeObject("self", [&] {
     for (const Metric& metric : profile.extra_metrics)
       json.attribute(
           llvm::json::isUTF8(metric.name) ? metric.name : llvm::json::fixUTF8(metric.name),
           metric.self(path.values));
+    if (profile.has_cpu()) json.number("cpu", path.values.cpu_ns);
   });
 }
 

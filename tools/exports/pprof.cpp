@@ -29,7 +29,8 @@ enum ProfileField : protozero::pbf_tag_type {
 // Fields of one message may come in any order, so it is compressed a piece at a time.
 class PprofWriter {
  public:
-  PprofWriter(const Profile& profile, std::ostream& out) : profile_(profile), metrics_(profile.metrics()), out_(out) {
+  PprofWriter(const Profile& profile, std::ostream& out)
+      : profile_(profile), metrics_(profile.metrics()), out_(out) {
     constexpr int kGzipWithLargestWindow = 16 + MAX_WBITS;
     deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWithLargestWindow, 8, Z_DEFAULT_STRATEGY);
     index_of("");
@@ -80,7 +81,11 @@ class PprofWriter {
   void add_function(FunctionIndex index) {
     const Function& function = profile_.functions[index];
     const uint64_t id = index + 1;
-    add_message(kFunction, {id, index_of(profile_.names[index].brief), index_of(function.symbol),
+    // pprof takes a name that equals the symbol for C++, and strips what stands in brackets.
+    const std::string& name = profile_.names[index].brief;
+    const bool would_be_stripped =
+        name == printable(function.symbol) && name.find_first_of("<>[]:(") != std::string::npos;
+    add_message(kFunction, {id, index_of(name), index_of(would_be_stripped ? "" : function.symbol),
                             index_of(function.file), function.line});
     std::string location = message_of({id, 1});
     pbf_writer(location).add_message(4, message_of({id, function.line}));
@@ -88,7 +93,8 @@ class PprofWriter {
   }
 
   // A line of `function`, with the calls that were inlined there.
-  uint64_t location_of(FunctionIndex function, const Code& code, uint32_t scope, uint32_t position) {
+  uint64_t location_of(FunctionIndex function, const Code& code, uint32_t scope,
+                       uint32_t position) {
     const auto [entry, is_new] = locations_.try_emplace(
         {function, code.id, scope, position}, profile_.functions.size() + locations_.size() + 1);
     if (!is_new) return entry->second;
@@ -99,8 +105,9 @@ class PprofWriter {
       Function owner = is_own ? profile_.functions[function] : code.inlined_function(place.scope);
       const bool is_known = is_own && owner.file == code.file_of(position).path;
       owner.file = code.file_of(position).path;
-      const uint64_t id = is_known ? function + 1
-                                   : other_function(owner, is_own ? profile_.names[function].brief : "");
+      const uint64_t id = is_known
+                              ? function + 1
+                              : other_function(owner, is_own ? profile_.names[function].brief : "");
       pbf_writer(location).add_message(4, message_of({id, place.line}));
       if (is_own) break;
     }
@@ -112,8 +119,9 @@ class PprofWriter {
     const auto [entry, is_new] = other_functions_.try_emplace(
         {function.symbol, function.file}, profile_.functions.size() + other_functions_.size() + 1);
     if (is_new) {
-      add_message(kFunction, {entry->second, index_of(name.empty() ? plainest_name(function) : name),
-                              index_of(function.symbol), index_of(function.file), function.line});
+      add_message(kFunction,
+                  {entry->second, index_of(name.empty() ? plainest_name(function) : name),
+                   index_of(function.symbol), index_of(function.file), function.line});
     }
     return entry->second;
   }
@@ -127,7 +135,8 @@ class PprofWriter {
     return location_of(caller, *site.code, site.scope, site.position);
   }
 
-  void add_sample(const std::string& labels, const std::vector<uint64_t>& stack, const Values& values) {
+  void add_sample(const std::string& labels, const std::vector<uint64_t>& stack,
+                  const Values& values) {
     if (values.is_zero()) return;
     std::vector<int64_t> numbers;
     numbers.reserve(metrics_.size());

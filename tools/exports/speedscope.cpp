@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "tools/exports/exports.h"
 #include "tools/exports/json_writer.h"
+#include "tools/exports/span_frames.h"
 #include "tools/model/summary.h"
 
 namespace callcap::exports {
@@ -41,27 +45,92 @@ bool is_too_deep_for_samples(const CallTree& tree) {
   return std::ranges::max(depths) > kDeepest;
 }
 
+void write_event(JsonWriter& json, bool opens, uint32_t frame, int64_t position) {
+  json.object([&] {
+    json.attribute("type", opens ? "O" : "C");
+    json.attribute("frame", frame);
+    json.attribute("at", position);
+  });
+}
+
 // Each path opens and closes once, with the paths laid end to end.
 void write_events(JsonWriter& json, const CallTree& tree, const Metric& metric) {
   int64_t position = 0;
-  const auto write_event = [&](const char* type, PathIndex index) {
-    json.object([&] {
-      json.attribute("type", type);
-      json.attribute("frame", tree[index].function);
-      json.attribute("at", position);
-    });
-  };
   json.attributeArray("events", [&] {
     Children(tree).walk(
         [&](PathIndex index) {
-          write_event("O", index);
+          write_event(json, true, tree[index].function, position);
           position += std::max<int64_t>(metric.self(tree[index].values), 0);
         },
-        [&](PathIndex index) { write_event("C", index); });
+        [&](PathIndex index) { write_event(json, false, tree[index].function, position); });
   });
   json.attribute("startValue", 0);
   json.attribute("endValue", position);
 }
+
+// The format has no marks, so the latest one stands above a span's path, and a stall below it.
+class Timelines {
+ public:
+  explicit Timelines(const Profile& profile)
+      : profile_(profile), frames_(profile), stalls_(profile.threads.size()) {
+    for (const Stall& stall : profile.stalls) stalls_[stall.thread].push_back(&stall);
+  }
+
+  void write_frames(JsonWriter& json) const {
+    const auto write = [&](const std::string& name) {
+      json.object([&] { json.text("name", name); });
+    };
+    for (auto frame = static_cast<uint32_t>(profile_.names.size()); frame < frames_.count();
+         ++frame)
+      write(frames_.name_of(frame));
+    write("[stall]");
+    for (const Mark& mark : profile_.marks)
+      write(fmt::format("[after mark {}{}{}]", mark.marker, mark.comment.empty() ? "" : ": ",
+                        mark.comment));
+  }
+
+  void write_profiles(JsonWriter& json) const {
+    const int64_t start_ns = profile_.run_start_ns();
+    const int64_t end_ns = profile_.end_ns();
+    for (const std::span<const Span> spans : profile_.timeline.by_thread()) {
+      const Thread& thread = profile_.threads[spans.front().thread];
+      json.object([&] {
+        json.attribute("type", "evented");
+        json.text("name",
+                  fmt::format("timeline of {}: {} ({})", profile_.processes[thread.process].label(),
+                              thread.name, thread.tid));
+        json.attribute("unit", "nanoseconds");
+        json.attribute("startValue", 0);
+        json.attribute("endValue", std::max(end_ns, spans.back().end_ns) - start_ns);
+        json.attributeArray("events", [&] {
+          walk_frames(
+              spans, [&](const Span& span) { return frames_of(span); },
+              [&](uint32_t frame, bool opens, int64_t time_ns, const Span& /*span*/) {
+                write_event(json, opens, frame, std::max<int64_t>(time_ns - start_ns, 0));
+              });
+        });
+      });
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<uint32_t> frames_of(const Span& span) const {
+    std::vector<uint32_t> frames = frames_(span);
+    const int64_t middle_ns = std::midpoint(span.start_ns, span.end_ns);
+    if (std::ranges::any_of(stalls_[span.thread], [&](const Stall* stall) {
+          return stall->overlaps({.start_ns = middle_ns, .duration_ns = 1});
+        }))
+      frames.push_back(frames_.count());
+    const auto marks = std::ranges::upper_bound(profile_.marks, middle_ns, {}, &Mark::time_ns) -
+                       profile_.marks.begin();
+    if (marks != 0) frames.insert(frames.begin(), frames_.count() + marks);
+    return frames;
+  }
+
+  const Profile& profile_;
+  SpanFrames frames_;
+  std::vector<std::vector<const Stall*>> stalls_;  // By thread.
+};
 
 }  // namespace
 
@@ -71,20 +140,33 @@ void write_speedscope(const Profile& profile, const Metric& metric, std::ostream
     json.attribute("$schema", "https://www.speedscope.app/file-format-schema.json");
     json.attribute("exporter", "callcap " CALLCAP_VERSION);
     json.text("name", title_of(profile));
+    const bool has_timelines =
+        metric.source == Metric::Source::kTime && !profile.timeline.spans.empty();
+    const Timelines timelines(profile);
     json.attributeObject("shared", [&] {
-      json.objects("frames", profile.names, [&](const FunctionNames& names) {
-        const Function& function = profile.functions[&names - profile.names.data()];
-        json.text("name", names.brief);
-        if (!function.file.empty()) json.text("file", function.file);
-        if (function.line != 0) json.number("line", function.line);
+      json.attributeArray("frames", [&] {
+        for (FunctionIndex index = 0; index < profile.names.size(); ++index) {
+          const Function& function = profile.functions[index];
+          json.object([&] {
+            json.text("name", profile.names[index].brief);
+            if (!function.file.empty()) json.text("file", function.file);
+            if (function.line != 0) json.number("line", function.line);
+          });
+        }
+        if (has_timelines) timelines.write_frames(json);
       });
     });
-    json.objects("profiles", profile.groups, [&](const ThreadGroup& group) {
-      const bool is_deep = is_too_deep_for_samples(group.tree);
-      json.attribute("type", is_deep ? "evented" : "sampled");
-      json.text("name", identify_group(profile, group));
-      json.attribute("unit", metric.unit == Unit::kCount ? "none" : unit_name(metric.unit));
-      (is_deep ? write_events : write_samples)(json, group.tree, metric);
+    json.attributeArray("profiles", [&] {
+      for (const ThreadGroup& group : profile.groups) {
+        json.object([&] {
+          const bool is_deep = is_too_deep_for_samples(group.tree);
+          json.attribute("type", is_deep ? "evented" : "sampled");
+          json.text("name", identify_group(profile, group));
+          json.attribute("unit", metric.unit == Unit::kCount ? "none" : unit_name(metric.unit));
+          (is_deep ? write_events : write_samples)(json, group.tree, metric);
+        });
+      }
+      if (has_timelines) timelines.write_profiles(json);
     });
   });
 }

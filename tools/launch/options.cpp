@@ -32,6 +32,8 @@ const RuntimeOption kOptions[] = {
     {"--start-at", kStartAtVariable, "F", "Wait, and Start when F is entered", kPatternChoices,
      is_pattern_list},
     {"--stop-at", kStopAtVariable, "F", "Stop when F is entered", kPatternChoices, is_pattern_list},
+    {"--time", kTimeVariable, "GLOBS", "Time every call of these functions, for percentiles",
+     kPatternChoices, is_pattern_list},
     {"--prof", kProfVariable, "LIST", kProfHelp.c_str(), kProfChoices.c_str(),
      parses<uint32_t, parse_prof>},
     {"--methods", kMethodsVariable, "GLOBS", "Record only these functions", kPatternChoices,

@@ -13,6 +13,7 @@
 namespace callcap {
 namespace {
 
+using reader::RawProcess;
 using recording::ProcessFile;
 
 constexpr size_t kMostFaultsListed = 5;
@@ -29,12 +30,14 @@ class Loader {
     Progress progress("reading processes", reader_.files().size());
     for (const ProcessFile& file : reader_.files()) {
       progress.step();
-      std::optional<ProcessProfile> process = read(file);
-      if (!process) continue;
+      const std::optional<RawProcess> raw = reader_.read(file);
+      if (!raw) continue;
       any = true;
-      if (selection_.ranges) narrow_to_range(file, *process);
-      selection_.apply(*process);
-      visit(std::move(*process));
+      ProcessProfile process = selection_.previous != nullptr ? read_news(*raw)
+                               : selection_.ranges            ? read_range(file, *raw)
+                                                              : interpret(*raw);
+      selection_.apply(process);
+      visit(std::move(process));
     }
     if (any) return;
     if (reader_.faults().empty())
@@ -54,6 +57,12 @@ class Loader {
 
   void describe_in(Profile& profile) const {
     profile.run = reader_.facts();
+    profile.has_counts = has_counts_;
+    if (range_end_ns_ > run_end_ns_) {
+      profile.warnings.push_back(
+          fmt::format("the range goes on past the end of the run, which lasted {}",
+                      format_time(static_cast<double>(profile.end_ns() - profile.run_start_ns()))));
+    }
     const std::vector<std::string>& faults = reader_.faults();
     profile.lacks_calls = !faults.empty();
     for (size_t index = 0; index < std::min(faults.size(), kMostFaultsListed); ++index)
@@ -75,10 +84,8 @@ class Loader {
   }
 
  private:
-  std::optional<ProcessProfile> read(const ProcessFile& file, uint32_t phase = 0) {
-    const std::optional<reader::RawProcess> raw = reader_.read(file, phase);
-    if (!raw) return std::nullopt;
-    return analysis::interpret(*raw, names_, selection_.details);
+  ProcessProfile interpret(const RawProcess& raw) {
+    return analysis::interpret(raw, names_, selection_.details);
   }
 
   [[nodiscard]] const Range* range_of(uint64_t part) const {
@@ -88,8 +95,8 @@ class Loader {
   }
 
   // None if the process had not begun; its end if nothing better is known and `is_end`.
-  std::optional<ProcessProfile> state_at(const Moment& moment, bool is_end, const ProcessFile& file,
-                                         const ProcessProfile& whole) {
+  std::optional<RawProcess> state_at(const Moment& moment, bool is_end, const ProcessFile& file,
+                                     const RawProcess& whole) {
     if (!moment.snapshot.empty()) {
       const auto [entry, is_new] = snapshots_.try_emplace(moment.snapshot);
       if (is_new) {
@@ -97,43 +104,81 @@ class Loader {
           entry->second[copy.path.filename()] = copy;
       }
       const auto copy = entry->second.find(file.path.filename());
-      return copy != entry->second.end() ? read(copy->second) : std::nullopt;
+      return copy != entry->second.end() ? reader_.read(copy->second) : std::nullopt;
     }
-    if (moment.serial == file.name.serial) return read(file, moment.phase);
-    if (moment.time_ns <= whole.process.start_ns) return std::nullopt;
-    has_uncut_processes_ |= moment.time_ns < whole.process.end_ns;
-    return is_end || moment.time_ns >= whole.process.end_ns ? std::optional(whole) : std::nullopt;
+    if (moment.serial == file.name.serial) return reader_.read(file, moment.phase);
+    const analysis::Lifetime lifetime = analysis::find_lifetime(whole);
+    if (moment.time_ns <= lifetime.ns_at(whole.start.ticks)) return std::nullopt;
+    const bool has_ended = moment.time_ns >= lifetime.ns_at(lifetime.end_ticks);
+    has_uncut_processes_ |= !has_ended;
+    return is_end || has_ended ? std::optional(whole) : std::nullopt;
   }
 
-  void narrow_to_range(const ProcessFile& file, ProcessProfile& process) {
+  // What makes a call a stall is how its path's others fare in the whole run.
+  ProcessProfile interpret_part(RawProcess part, const RawProcess& whole, int64_t from_ns,
+                                int64_t to_ns) {
+    analysis::keep_long_calls_within(from_ns, to_ns, part);
+    ProcessProfile process = interpret(part);
+    if (!whole.stalls.empty()) process.stalls = analysis::interpret(whole, names_, {}).stalls;
+    std::erase_if(process.stalls,
+                  [&](const Stall& stall) { return stall.thread >= process.threads.size(); });
+    keep_events_within(from_ns, to_ns, process);
+    const analysis::Lifetime lifetime = analysis::find_lifetime(whole);
+    Process& about = process.process;
+    about.fate = lifetime.fate;
+    about.status = lifetime.status;
+    about.run_start_ns = lifetime.ns_at(whole.start.ticks);
+    about.end_ns =
+        std::min(lifetime.ns_at(lifetime.end_ticks), std::max(to_ns, about.run_start_ns));
+    about.start_ns = std::min(std::max(about.run_start_ns, from_ns), about.end_ns);
+    // One that ran outside the range must not stretch it.
+    if (to_ns > from_ns && about.start_ns == about.end_ns)
+      about.start_ns = about.end_ns = std::clamp(about.end_ns, from_ns, to_ns);
+    run_end_ns_ = std::max(run_end_ns_, lifetime.ns_at(lifetime.end_ticks));
+    return process;
+  }
+
+  ProcessProfile read_range(const ProcessFile& file, const RawProcess& whole) {
     const Range* range = range_of(file.name.recording_id);
     has_parts_without_range_ |= range == nullptr;
     const auto [from, to] = range != nullptr ? *range : Range{Moment::start(), Moment::start()};
-    const ProcessProfile whole = process;
-    if (std::optional<ProcessProfile> later = state_at(to, true, file, whole)) {
-      process = std::move(*later);
-      if (const auto earlier = state_at(from, false, file, whole)) subtract(*earlier, process);
+    RawProcess part = whole;
+    if (range != nullptr && !range->has_counts()) {
+      has_counts_ = false;
+      if (to.is_time) range_end_ns_ = std::max(range_end_ns_, to.time_ns);
+      analysis::cut_by_timeline(from.time_ns, to.time_ns, part);
+    } else if (std::optional<RawProcess> later = state_at(to, true, file, whole)) {
+      part = std::move(*later);
+      if (const auto earlier = state_at(from, false, file, whole))
+        analysis::subtract(*earlier, part);
     } else {
-      subtract(whole, process);
+      analysis::subtract(whole, part);
     }
-    process.process.fate = whole.process.fate;
-    process.process.status = whole.process.status;
-    keep_events_within(from.time_ns, to.time_ns, process);
+    return interpret_part(std::move(part), whole, from.time_ns, to.time_ns);
+  }
+
+  ProcessProfile read_news(const RawProcess& whole) {
+    const auto [entry, is_new] =
+        selection_.previous->processes.try_emplace(whole.about.serial, whole);
+    if (is_new) return interpret(whole);
+    const RawProcess earlier = std::exchange(entry->second, whole);
+    const analysis::Lifetime until_then = analysis::find_lifetime(earlier);
+    RawProcess part = whole;
+    analysis::subtract(earlier, part);
+    return interpret_part(std::move(part), whole, until_then.ns_at(until_then.end_ticks),
+                          INT64_MAX);
   }
 
   reader::RecordingReader reader_;
   Profile& names_;
   Selection& selection_;
   std::map<std::filesystem::path, std::map<std::filesystem::path, ProcessFile>> snapshots_;
+  int64_t run_end_ns_ = 0;
+  int64_t range_end_ns_ = 0;  // Of a range that ends at a time.
+  bool has_counts_ = true;
   bool has_uncut_processes_ = false;
   bool has_parts_without_range_ = false;
 };
-
-void keep_only_news(ProcessProfile& process, PreviousState& previous) {
-  const auto [entry, is_new] = previous.processes.try_emplace(process.process.serial, process);
-  if (!is_new) subtract(std::exchange(entry->second, process), process);
-  keep_events_within(process.process.start_ns, INT64_MAX, process);
-}
 
 }  // namespace
 
@@ -147,7 +192,7 @@ Profile load_profile(const std::filesystem::path& directory, Grouping grouping,
       [&](const auto& hand_over) {
         loader.for_each_process([&](ProcessProfile process) {
           if (!selection.wants_trace) process.collected.trace.clear();
-          if (selection.previous != nullptr) keep_only_news(process, *selection.previous);
+
           hand_over(std::move(process));
         });
       },

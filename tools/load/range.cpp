@@ -3,6 +3,7 @@
 #include "recording/store/snapshots.h"
 #include "support/failure.h"
 #include "support/strings.h"
+#include "support/units.h"
 
 namespace callcap {
 namespace {
@@ -20,6 +21,33 @@ std::optional<Moment> moment_of_snapshot(const fs::path& directory, const std::s
   const auto snapshot = recording::find_snapshot(directory, name, part);
   if (!snapshot) return std::nullopt;
   return Moment{.time_ns = snapshot->time_ns, .snapshot = snapshot->directory};
+}
+
+std::optional<Moment> moment_at_time(const std::string& name, int64_t after_ns, uint64_t part,
+                                     const Profile& profile) {
+  std::string_view rest = name;
+  const std::optional<Quantity> time = take_quantity(rest);
+  if (!time || !rest.empty() || (time->unit != Unit::kTime && (time->unit || time->value != 0)))
+    return std::nullopt;
+  if (!profile.has_cpu())
+    throw Failure(
+        "--between: '{}' needs a timeline, which this recording lacks; {}, or cut between two "
+        "marks",
+        name, how_to_record("cpu"));
+  const auto length_ns = static_cast<double>(profile.end_ns() - profile.run_start_ns());
+  const bool is_first = after_ns == INT64_MIN;
+  if (time->value < 0 || (is_first && time->value >= length_ns))
+    throw Failure(
+        "--between: {} is outside the run, which lasted {}; choose times from 0s up to that", name,
+        format_time(length_ns));
+  constexpr double kLatestNs = 1e18;
+  const int64_t time_ns = profile.run_start_ns() - profile.clock_shifts.at(part) +
+                          static_cast<int64_t>(std::min(time->value, kLatestNs));
+  if (time_ns <= after_ns)
+    throw Failure(
+        "--between: the range would end at {}, before it begins; give the earlier moment first",
+        name);
+  return Moment{.time_ns = time_ns, .is_time = true};
 }
 
 Moment find_moment(const std::string& name, int64_t after_ns, uint64_t part, const Profile& profile,
@@ -40,9 +68,10 @@ Moment find_moment(const std::string& name, int64_t after_ns, uint64_t part, con
     return *moment;
   if (lowercase(name) == "start" && after_ns == INT64_MIN) return Moment::start();
   if (lowercase(name) == "end") return Moment::end();
+  if (const auto moment = moment_at_time(name, after_ns, part, profile)) return *moment;
   throw Failure(
       "--between: there is no mark or snapshot '{}'{}; `callcap report --view marks` lists the "
-      "marks",
+      "marks, and a time needs its unit, as in 1.5s",
       name, after_ns == INT64_MIN ? "" : " after the first");
 }
 
@@ -63,7 +92,9 @@ std::optional<Moment> moment_of(const Mark& mark, const Profile& profile,
 Ranges find_ranges(const std::string& text, const Profile& profile, const fs::path& directory) {
   const size_t comma = text.find(',');
   if (comma == std::string::npos)
-    throw Failure("--between '{}' needs two marks or snapshots, such as 1,2 or warm-up,end", text);
+    throw Failure(
+        "--between '{}' needs two marks, snapshots or times, such as 1,2 or warm-up,end or 1.5s,2s",
+        text);
   const std::string first(trimmed(text.substr(0, comma)));
   const std::string second(trimmed(text.substr(comma + 1)));
   Ranges ranges;

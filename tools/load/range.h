@@ -15,6 +15,7 @@ struct Moment {
   std::filesystem::path snapshot{};  // Holds all processes; or else one process began a phase.
   uint32_t serial = 0;
   uint32_t phase = 0;
+  bool is_time = false;  // Nothing was saved then, and only the timeline knows of it.
 
   static Moment start() { return {.time_ns = INT64_MIN + 1}; }
   static Moment end() { return {.time_ns = INT64_MAX}; }
@@ -23,6 +24,8 @@ struct Moment {
 struct Range {
   Moment from;
   Moment to;
+
+  [[nodiscard]] bool has_counts() const { return !from.is_time && !to.is_time; }
 };
 
 // The parts of a merged recording have no clock in common, so each is cut at its own marks. By
@@ -33,7 +36,8 @@ using Ranges = std::map<uint64_t, Range>;
 std::optional<Moment> moment_of(const Mark& mark, const Profile& profile,
                                 const std::filesystem::path& directory);
 
-// "A,B", each a mark's number or comment, a snapshot, "start" or "end". Throws Failure.
+// "A,B", each a mark's number or comment, a snapshot, a time since the start, "start" or "end".
+// Throws Failure.
 Ranges find_ranges(const std::string& text, const Profile& profile,
                    const std::filesystem::path& directory);
 

@@ -15,7 +15,7 @@ using analysis::ProcessProfile;
 // What was read last time, by each process's serial number.
 struct PreviousState {
   Profile names;
-  std::map<uint32_t, ProcessProfile> processes;
+  std::map<uint32_t, reader::RawProcess> processes;
 };
 
 class Selection {

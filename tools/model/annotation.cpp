@@ -43,10 +43,12 @@ class Annotator {
   }
 
   // Direct calls have been counted already.
-  void add_callee(const CallTree& tree, PathIndex path, int64_t work, Annotation& annotation) const {
+  void add_callee(const CallTree& tree, PathIndex path, int64_t work,
+                  Annotation& annotation) const {
     const std::vector<SiteShare> sites = sites_of(tree, path, profile_.functions);
     for (const SiteShare& site : sites) {
-      const Code::CallSite* named = site.item != nullptr ? &site.code->calls[site.item->index] : nullptr;
+      const Code::CallSite* named =
+          site.item != nullptr ? &site.code->calls[site.item->index] : nullptr;
       const bool is_direct = named != nullptr && !named->symbol.empty();
       AnnotatedCall& call = line_at(*site.code, site.in_caller(), annotation)
                                 .calls[is_direct ? name_of(*named) : name_of(tree[path].function)];
@@ -64,7 +66,7 @@ class Annotator {
   }
   [[nodiscard]] std::string name_of(const Code::CallSite& call) const {
     const auto known = functions_.find(call.key);
-    return known != functions_.end() ? name_of(known->second) : plainest_name({.symbol = call.symbol, .file = ""});
+    return known != functions_.end() ? name_of(known->second) : name_of_symbol(call.symbol);
   }
 
   const Profile& profile_;
@@ -75,7 +77,8 @@ class Annotator {
 
 }  // namespace
 
-std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const FunctionSet& chosen, bool full_names) {
+std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const FunctionSet& chosen,
+                                             bool full_names) {
   std::map<FunctionIndex, Annotation> annotations;
   if (!profile.has_metric("work")) return annotations;
   const Metric work = profile.metric_named("work");
@@ -90,7 +93,8 @@ std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const Funct
           // The outer call of a recursion holds the work of the inner ones.
           const bool is_outermost = times_on_path[tree[path].function]++ == 0;
           if (tree[path].parent != CallTree::kRoot && chosen[caller])
-            annotator.add_callee(tree, path, is_outermost ? work.total(subtrees[path]) : 0, annotations[caller]);
+            annotator.add_callee(tree, path, is_outermost ? work.total(subtrees[path]) : 0,
+                                 annotations[caller]);
           if (!chosen[tree[path].function]) return;
           for (const CodeCounts& counts : tree[path].values.lines.all())
             annotator.add_lines(counts, annotations[tree[path].function]);

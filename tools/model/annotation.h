@@ -29,6 +29,7 @@ struct AnnotatedFile {
 // By path. Empty for a function without line counts.
 using Annotation = std::map<std::string, AnnotatedFile>;
 
-std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const FunctionSet& chosen, bool full_names);
+std::map<FunctionIndex, Annotation> annotate(const Profile& profile, const FunctionSet& chosen,
+                                             bool full_names);
 
 }  // namespace callcap

@@ -14,9 +14,10 @@ double add_sites(const Values& caller, size_t key, std::vector<SiteShare>& sites
   double calls = 0;
   for (const CodeCounts& counts : caller.lines.all()) {
     for (const CodeCounts::Item& item : counts.items) {
-      if (item.kind != CodeCounts::Item::Kind::kCall || counts.code->calls[item.index].key != key) continue;
-      sites.push_back({counts.code.get(), counts.scope, counts.code->calls[item.index].position, &item,
-                       static_cast<double>(item.count), 0, true});
+      if (item.kind != CodeCounts::Item::Kind::kCall || counts.code->calls[item.index].key != key)
+        continue;
+      sites.push_back({counts.code.get(), counts.scope, counts.code->calls[item.index].position,
+                       &item, static_cast<double>(item.count), 0, true});
       calls += sites.back().calls;
     }
   }
@@ -36,9 +37,15 @@ uint64_t part(uint64_t whole, double share) {
   return static_cast<uint64_t>(std::round(static_cast<double>(whole) * share));
 }
 
+Doubt part(Doubt whole, double share) {
+  return {static_cast<float>(whole.time * share * share),
+          static_cast<float>(whole.state * share * share)};
+}
+
 }  // namespace
 
-std::vector<SiteShare> sites_of(const CallTree& tree, PathIndex path, const FunctionTable& functions) {
+std::vector<SiteShare> sites_of(const CallTree& tree, PathIndex path,
+                                const FunctionTable& functions) {
   const Values& caller = tree[tree[path].parent].values;
   const Values& callee = tree[path].values;
   std::vector<SiteShare> sites;
@@ -48,7 +55,8 @@ std::vector<SiteShare> sites_of(const CallTree& tree, PathIndex path, const Func
   double known = 0;
   for (const SiteShare& site : sites) known += site.calls;
   // The rest came through a pointer, unless a recursion has added them.
-  const double rest = callee.recursive && known != 0 ? 0 : static_cast<double>(callee.calls) - known;
+  const double rest =
+      callee.recursive && known != 0 ? 0 : static_cast<double>(callee.calls) - known;
   if (rest > 0) {
     const size_t first = sites.size();
     const double through_pointers = add_sites(caller, key_of_symbol(""), sites);
@@ -67,12 +75,15 @@ Values share_of(const Values& values, double share) {
   Values result = values;
   result.calls = part(values.calls, share);
   result.self_ns = part(values.self_ns, share);
+  result.cpu_ns = part(values.cpu_ns, share);
+  result.doubt = part(values.doubt, share);
   result.extras = values.extras.times(share);
   return result;
 }
 
 Subtree share_of(const Subtree& subtree, double share) {
-  return {part(subtree.calls, share), part(subtree.total_ns, share), subtree.extras.times(share)};
+  return {part(subtree.calls, share), part(subtree.total_ns, share), part(subtree.cpu_ns, share),
+          part(subtree.doubt, share), subtree.extras.times(share)};
 }
 
 std::string place_text(const std::string& path, uint32_t line) {

@@ -21,7 +21,8 @@ struct SiteShare {
 };
 
 // Empty if the caller has no line counts, or did not make the call itself.
-std::vector<SiteShare> sites_of(const CallTree& tree, PathIndex path, const FunctionTable& functions);
+std::vector<SiteShare> sites_of(const CallTree& tree, PathIndex path,
+                                const FunctionTable& functions);
 
 Values share_of(const Values& values, double share);
 Subtree share_of(const Subtree& subtree, double share);

@@ -38,6 +38,8 @@ Extras Extras::times(double factor) const {
 Subtree& Subtree::operator+=(const Subtree& other) {
   calls += other.calls;
   total_ns += other.total_ns;
+  cpu_ns += other.cpu_ns;
+  doubt += other.doubt;
   extras += other.extras;
   return *this;
 }
@@ -45,7 +47,9 @@ Subtree& Subtree::operator+=(const Subtree& other) {
 Values& Values::operator+=(const Values& other) {
   calls += other.calls;
   self_ns += other.self_ns;
+  cpu_ns += other.cpu_ns;
   hook_ns += other.hook_ns;
+  doubt += other.doubt;
   longest_ns = std::max(longest_ns, other.longest_ns);
   recursive |= other.recursive;
   self_sampled |= other.self_sampled;
@@ -54,6 +58,7 @@ Values& Values::operator+=(const Values& other) {
   is_inlined |= other.is_inlined;
   has_work |= other.has_work;
   lines += other.lines;
+  durations += other.durations;
   extras += other.extras;
   return *this;
 }
@@ -81,7 +86,8 @@ PathIndex CallTree::child(PathIndex parent, FunctionIndex function) {
   return found != kRoot ? found : append(parent, function, {});
 }
 
-void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbering) {
+std::vector<PathIndex> CallTree::add(const CallTree& other,
+                                     std::span<const FunctionIndex> renumbering) {
   std::vector<PathIndex> own(other.size(), kRoot);
   for (PathIndex index = 1; index < other.size(); ++index) {
     const Path& path = other[index];
@@ -93,6 +99,7 @@ void CallTree::add(const CallTree& other, std::span<const FunctionIndex> renumbe
     own[index] = is_next ? next : child(own[path.parent], function);
     values(own[index]) += path.values;
   }
+  return own;
 }
 
 std::vector<Subtree> sum_subtrees(const CallTree& tree) {
@@ -101,6 +108,8 @@ std::vector<Subtree> sum_subtrees(const CallTree& tree) {
     const Path& path = tree[index];
     sums[index].calls += path.values.calls;
     sums[index].total_ns += path.values.self_ns;
+    sums[index].cpu_ns += path.values.cpu_ns;
+    sums[index].doubt += path.values.doubt;
     sums[index].extras += path.values.extras;
     sums[path.parent] += sums[index];
   }

@@ -7,11 +7,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "tools/model/durations.h"
 #include "tools/model/line_counts.h"
 
 namespace callcap {
 
-using FunctionIndex = uint32_t;
 using PathIndex = uint32_t;
 
 // The values of a recording's optional metrics, such as counters. Those beyond the end are zero.
@@ -43,23 +43,43 @@ class Extras {
   std::unique_ptr<std::vector<int64_t>> values_;
 };
 
+// How far sampled times may be off, as variances in square nanoseconds, since those add up.
+struct Doubt {
+  float time = 0;
+  float state = 0;  // Of how a time divides into running and waiting.
+
+  Doubt& operator+=(const Doubt& other) {
+    time += other.time;
+    state += other.state;
+    return *this;
+  }
+};
+
 // What was measured on exactly one path, without its callees.
 struct Values {
   uint64_t calls = 0;
   uint64_t self_ns = 0;
+  uint64_t cpu_ns = 0;  // Part of self_ns.
   uint64_t longest_ns = 0;
-  uint64_t hook_ns = 0;    // Estimated.
-  bool recursive = false;  // Its calls include folded ones.
-  bool self_sampled = false;
-  bool total_sampled = false;
-  bool is_library = false;  // Code without hooks. Only a caller with line counts counts its calls.
-  bool is_inlined = false;  // Its calls are estimated.
-  bool has_work = false;
+  float hook_ns = 0;  // Estimated.
+  Doubt doubt;
+  bool recursive : 1 = false;  // Its calls include folded ones.
+  bool self_sampled : 1 = false;
+  bool total_sampled : 1 = false;
+  bool is_library : 1 =
+      false;  // Code without hooks. Only a caller with line counts counts its calls.
+  bool is_inlined : 1 = false;  // Its calls are estimated.
+  bool has_work : 1 = false;
   Extras extras;
   LineCounts lines;
+  Durations durations;
 
   Values& operator+=(const Values& other);
   [[nodiscard]] bool is_zero() const { return calls == 0 && self_ns == 0 && extras.is_zero(); }
+  // A histogram lacks a path's first calls, and a function's lacks its paths that have none.
+  [[nodiscard]] bool has_percentiles() const {
+    return durations.calls() != 0 && durations.calls() >= calls - calls / 10;
+  }
 };
 
 struct Path {
@@ -85,7 +105,9 @@ class CallTree {
     return size() - 1;
   }
   // With `renumbering`, each function of `other` stands for the one at its index there.
-  void add(const CallTree& other, std::span<const FunctionIndex> renumbering = {});
+  // Returns where each of its paths has gone.
+  std::vector<PathIndex> add(const CallTree& other,
+                             std::span<const FunctionIndex> renumbering = {});
 
   [[nodiscard]] PathIndex size() const { return static_cast<PathIndex>(paths_.size()); }
   [[nodiscard]] bool empty() const { return paths_.size() == 1; }
@@ -106,6 +128,8 @@ class CallTree {
 struct Subtree {
   uint64_t calls = 0;
   uint64_t total_ns = 0;
+  uint64_t cpu_ns = 0;
+  Doubt doubt;
   Extras extras;
 
   Subtree& operator+=(const Subtree& other);

@@ -13,16 +13,17 @@ bool is_sound(const Code& code) {
   using std::ranges::all_of;
   bool sound = !code.scopes.empty() && !code.positions.empty() && !code.segments.empty() &&
                code.counters <= code.segments.size() + code.edges.size() + code.calls.size() &&
-               code.positions.front().scope == 0 &&
-               all_of(code.scopes, has_file) && all_of(code.positions, has_file) &&
-               all_of(code.segments, has_counter) && all_of(code.edges, has_counter) &&
-               all_of(code.calls, has_position);
+               code.positions.front().scope == 0 && all_of(code.scopes, has_file) &&
+               all_of(code.positions, has_file) && all_of(code.segments, has_counter) &&
+               all_of(code.edges, has_counter) && all_of(code.calls, has_position);
   for (uint32_t scope = 1; sound && scope < code.scopes.size(); ++scope)
     sound = code.scopes[scope].call < code.positions.size() && code.caller_of(scope) < scope;
-  for (const Code::Position& position : code.positions) sound &= position.scope < code.scopes.size();
+  for (const Code::Position& position : code.positions)
+    sound &= position.scope < code.scopes.size();
   for (const Code::Segment& segment : code.segments) sound &= all_of(segment.pieces, has_position);
   for (const Code::CallSite& call : code.calls) sound &= call.bytes_counter <= code.counters;
-  for (const Code::Edge& edge : code.edges) sound &= std::max(edge.from, edge.to) < code.segments.size();
+  for (const Code::Edge& edge : code.edges)
+    sound &= std::max(edge.from, edge.to) < code.segments.size();
   return sound;
 }
 
@@ -36,7 +37,8 @@ std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
   for (uint32_t index = 0; index < code->segments.size(); ++index) {
     for (Call& call : std::exchange(code->segments[index].calls, {})) {
       const size_t key = key_of_symbol(call.symbol);
-      code->calls.push_back({index, call.position, call.bytes_counter, std::move(call.symbol), key});
+      code->calls.push_back(
+          {index, call.position, call.bytes_counter, std::move(call.symbol), key});
     }
   }
   return !reader.is_damaged && is_sound(*code) ? code : nullptr;

@@ -24,13 +24,17 @@ struct Code : abi::LineTable {
   // Null if it is damaged.
   static std::shared_ptr<const Code> decode(uint64_t id, std::string_view text);
 
-  [[nodiscard]] uint32_t caller_of(uint32_t scope) const { return positions[scopes[scope].call].scope; }
+  [[nodiscard]] uint32_t caller_of(uint32_t scope) const {
+    return positions[scopes[scope].call].scope;
+  }
   // The position in `scope` at which this one was inlined, or this one itself.
   [[nodiscard]] uint32_t seen_from(uint32_t scope, uint32_t position) const {
     while (positions[position].scope > scope) position = scopes[positions[position].scope].call;
     return position;
   }
-  [[nodiscard]] const File& file_of(uint32_t position) const { return files[positions[position].file]; }
+  [[nodiscard]] const File& file_of(uint32_t position) const {
+    return files[positions[position].file];
+  }
   // For any scope but the first.
   [[nodiscard]] Function inlined_function(uint32_t scope) const;
 };

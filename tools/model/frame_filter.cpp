@@ -12,17 +12,22 @@
 namespace callcap {
 namespace {
 
-bool has(const FunctionSet& set, FunctionIndex function) { return function < set.size() && set[function]; }
+bool has(const FunctionSet& set, FunctionIndex function) {
+  return function < set.size() && set[function];
+}
 
 void add_to(FunctionSet& all, const FunctionSet& more) {
   all.resize(more.size());
-  for (size_t function = 0; function < more.size(); ++function) all[function] = all[function] || more[function];
+  for (size_t function = 0; function < more.size(); ++function)
+    all[function] = all[function] || more[function];
 }
 
 }  // namespace
 
 void give_cost_to_caller(const Values& frame, Values& caller) {
   caller.self_ns += frame.self_ns;
+  caller.cpu_ns += frame.cpu_ns;
+  caller.doubt += frame.doubt;
   caller.self_sampled |= frame.self_sampled && frame.self_ns != 0;
   caller.extras += frame.extras;
 }
@@ -103,7 +108,8 @@ bool FrameFilter::is_on_chosen_path(const CallTree& tree, PathIndex path) const 
   return std::ranges::any_of(chosen_paths_, [&](const std::vector<FunctionSet>& steps) {
     if (!has(steps.back(), tree[path].function)) return false;
     size_t left = steps.size() - 1;
-    for (PathIndex above = tree[path].parent; left > 0 && above != CallTree::kRoot; above = tree[above].parent)
+    for (PathIndex above = tree[path].parent; left > 0 && above != CallTree::kRoot;
+         above = tree[above].parent)
       left -= has(steps[left - 1], tree[above].function) ? 1 : 0;
     return left == 0;
   });
@@ -117,7 +123,7 @@ FunctionSet FrameFilter::focused() const {
   return shown;
 }
 
-CallTree FrameFilter::apply(const CallTree& tree) const {
+CallTree FrameFilter::apply(const CallTree& tree, std::vector<PathIndex>* places) const {
   struct State {
     PathIndex target = CallTree::kRoot;
     bool in_focus = false;
@@ -132,7 +138,8 @@ CallTree FrameFilter::apply(const CallTree& tree) const {
     const FunctionIndex function =
         path.function < shown_as_.size() ? path.function : FunctionTable::kHidden;
     State& state = states[index] = states[path.parent];
-    const bool starts_focus = !state.in_focus && focused_[function] && is_on_chosen_path(tree, index);
+    const bool starts_focus =
+        !state.in_focus && focused_[function] && is_on_chosen_path(tree, index);
     state.in_focus |= starts_focus;
     if (!state.in_focus) continue;
 
@@ -147,6 +154,8 @@ CallTree FrameFilter::apply(const CallTree& tree) const {
                           result.values(result.child(CallTree::kRoot, FunctionTable::kHidden)));
     }
   }
+  if (places != nullptr)
+    std::ranges::transform(states, std::back_inserter(*places), &State::target);
   return result;
 }
 
@@ -158,6 +167,11 @@ void FrameFilter::apply(Profile& profile) const {
   profile.sort_groups();
   for (HeapDump& dump : profile.collected.heap_dumps) dump.tree = apply(dump.tree);
   apply(profile.collected.trace);
+  std::vector<PathIndex> places;
+  profile.timeline.paths = apply(profile.timeline.paths, &places);
+  for (Span& span : profile.timeline.spans) span.path = places[span.path];
+  std::erase_if(profile.timeline.spans,
+                [](const Span& span) { return span.path == CallTree::kRoot; });
   std::erase_if(profile.stalls, [&](const Stall& stall) {
     return !focused_.empty() &&
            std::ranges::none_of(stall.path, [&](FunctionIndex one) { return focused_[one]; });

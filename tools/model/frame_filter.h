@@ -22,7 +22,9 @@ class FrameFilter {
   // warning for each pattern that matches nothing.
   FrameFilter(const FrameFilterOptions& options, Profile& profile);
 
-  [[nodiscard]] CallTree apply(const CallTree& tree) const;
+  // `places` gets the path that has taken each of the tree's.
+  [[nodiscard]] CallTree apply(const CallTree& tree,
+                               std::vector<PathIndex>* places = nullptr) const;
   void apply(Profile& profile) const;
 
   [[nodiscard]] FunctionSet focused() const;

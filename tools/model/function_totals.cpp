@@ -3,9 +3,15 @@
 namespace callcap {
 
 void add_function_totals(const CallTree& tree, std::vector<FunctionTotal>& totals) {
-  const std::vector<Subtree> subtrees = sum_subtrees(tree);
-  std::unordered_map<FunctionIndex, uint32_t> times_on_path;
-  Children(tree).walk(
+  add_function_totals(tree, sum_subtrees(tree), Children(tree), totals);
+}
+
+void add_function_totals(const CallTree& tree, const std::vector<Subtree>& subtrees,
+                         const Children& children, std::vector<FunctionTotal>& totals,
+                         std::vector<bool>* is_outermost) {
+  if (is_outermost != nullptr) is_outermost->resize(tree.size());
+  std::vector<uint32_t> times_on_path(totals.size());
+  children.walk(
       [&](PathIndex index) {
         FunctionTotal& total = totals[tree[index].function];
         total.function = tree[index].function;
@@ -13,6 +19,7 @@ void add_function_totals(const CallTree& tree, std::vector<FunctionTotal>& total
         total.values += tree[index].values;
         if (times_on_path[total.function]++ == 0) {
           total.subtree += subtrees[index];
+          if (is_outermost != nullptr) (*is_outermost)[index] = true;
         } else {
           total.values.recursive = true;
         }

@@ -14,7 +14,10 @@ using Item = CodeCounts::Item;
 class Expander {
  public:
   Expander(Profile& profile, const CallTree& tree)
-      : profile_(profile), work_(profile.metric_named("work").extra), tree_(tree), children_(tree),
+      : profile_(profile),
+        work_(profile.metric_named("work").extra),
+        tree_(tree),
+        children_(tree),
         parents_(tree.size(), CallTree::kRoot) {}
 
   CallTree expand() && {
@@ -38,10 +41,11 @@ class Expander {
 
   PathIndex frame_of(const Code& code, uint32_t scope) {
     std::vector<uint32_t> missing;
-    for (uint32_t one = scope; frames_[one] == CallTree::kRoot; one = code.caller_of(one)) missing.push_back(one);
+    for (uint32_t one = scope; frames_[one] == CallTree::kRoot; one = code.caller_of(one))
+      missing.push_back(one);
     for (; !missing.empty(); missing.pop_back()) {
-      frames_[missing.back()] = result_.child(frames_[code.caller_of(missing.back())],
-                                              function_of(code, missing.back()));
+      frames_[missing.back()] =
+          result_.child(frames_[code.caller_of(missing.back())], function_of(code, missing.back()));
     }
     return frames_[scope];
   }
@@ -60,7 +64,8 @@ class Expander {
     std::unordered_map<const Item*, uint32_t> scopes_of_calls;
     for (const PathIndex callee : children_.of(path)) {
       const std::vector<SiteShare> sites = sites_of(tree_, callee, profile_.functions);
-      if (sites.empty() || std::ranges::count(sites, &code, &SiteShare::code) != std::ssize(sites)) continue;
+      if (sites.empty() || std::ranges::count(sites, &code, &SiteShare::code) != std::ssize(sites))
+        continue;
       uint32_t common = code.positions[sites.front().position].scope;
       for (const SiteShare& site : sites) {
         for (uint32_t other = code.positions[site.position].scope; other != common;) {
@@ -83,8 +88,9 @@ class Expander {
       uint32_t scope = item.index;
       if (item.kind == Item::Kind::kPosition) scope = code.positions[item.index].scope;
       if (item.kind == Item::Kind::kCall) {
-        scope = scopes_of_calls.contains(&item) ? scopes_of_calls.at(&item)
-                                                : code.positions[code.calls[item.index].position].scope;
+        scope = scopes_of_calls.contains(&item)
+                    ? scopes_of_calls.at(&item)
+                    : code.positions[code.calls[item.index].position].scope;
       }
       parts.try_emplace(scope, CodeCounts{counts.code, scope}).first->second.items.push_back(item);
     }
@@ -102,11 +108,22 @@ class Expander {
       values.self_sampled = values.total_sampled = profile_.has_times();
       values.calls = part.items.back().kind == Item::Kind::kScope ? part.items.back().count : 0;
       values.extras.add(work_, work);
-      const uint64_t running_ns = whole.self_ns - std::min(whole.self_ns, profile_.wait_in(whole.extras));
-      values.self_ns = std::min(own.self_ns, static_cast<uint64_t>(
-          static_cast<double>(running_ns) * static_cast<double>(work) /
-          static_cast<double>(std::max({whole.extras[work_], work, int64_t{1}}))));
+      const uint64_t running_ns =
+          whole.self_ns - std::min(whole.self_ns, profile_.wait_in(whole.extras));
+      values.self_ns = std::min(
+          own.self_ns, static_cast<uint64_t>(
+                           static_cast<double>(running_ns) * static_cast<double>(work) /
+                           static_cast<double>(std::max({whole.extras[work_], work, int64_t{1}}))));
       own.extras.add(work_, -std::min(work, own.extras[work_]));
+      values.cpu_ns = std::min(
+          own.cpu_ns, static_cast<uint64_t>(
+                          static_cast<double>(whole.cpu_ns) * static_cast<double>(values.self_ns) /
+                          static_cast<double>(std::max<uint64_t>(running_ns, 1))));
+      // Instructions differ too much in what they take for this to be sure.
+      values.doubt.time =
+          static_cast<float>(values.self_ns) * static_cast<float>(values.self_ns) / 16;
+      own.doubt += values.doubt;
+      own.cpu_ns -= values.cpu_ns;
       own.self_ns -= values.self_ns;
       own.self_sampled |= values.self_ns != 0;
       result_.values(frame_of(code, scope)) += values;

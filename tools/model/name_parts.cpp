@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -222,15 +223,53 @@ class Splitter {
   int depth_;
 };
 
+struct Wrapped {
+  string_view callable;
+  const char* wrapper;
+};
+
+// The lambda or the object that std::function or std::thread calls through this function.
+std::optional<Wrapped> find_wrapped(string_view name) {
+  constexpr struct {
+    string_view before;  // The list of arguments that has the callable.
+    size_t index;
+    string_view end;
+    const char* wrapper;
+  } kWrappers[] = {
+      {"std::_Function_handler<", 1, "::_M_invoke", "std::function"},
+      {"std::thread::_State_impl<std::thread::_Invoker<std::tuple<", 0, "::_M_run", "std::thread"},
+      {"std::__1::__function::__func<", 0, "::operator()", "std::function"}};
+  for (const auto& one : kWrappers) {
+    if (!name.starts_with(one.before) || !name.ends_with(one.end)) continue;
+    take(name, one.before.size());
+    for (size_t skipped = 0; skipped < one.index; ++skipped)
+      take(name, find_outside_brackets(name, ",") + 1);
+    const string_view callable = trimmed(name.substr(0, find_outside_brackets(name, ",>")));
+    string_view rest = callable;
+    take_qualified_name(rest);
+    if (rest.empty() && !callable.starts_with("std::")) return Wrapped{callable, one.wrapper};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 NameParts split_name(const Demangled& name, const Function& function) {
   NameParts parts;
   string_view rest = name.name;
-  if (name.is_cxx_function) {
+  if (std::optional<Wrapped> wrapped = find_wrapped(rest)) {
+    const bool has_own_line = function.file.find("/include/c++/") == std::string::npos;
+    parts = Splitter().qualified(take_qualified_name(wrapped->callable), 1,
+                                 has_own_line ? function.line : 0);
+    parts.push_back(part(Kind::kText, fmt::format(" [in {}]", wrapped->wrapper)));
+    rest = {};
+  } else if (name.is_cxx_function) {
     std::vector<Component> components = take_qualified_name(rest);
     const Component* scope = components.size() > 1 ? &components[components.size() - 2] : nullptr;
-    size_t shown = scope != nullptr && (function.member || !scope->arguments.empty()) ? 2 : 1;
+    size_t shown = scope != nullptr && (function.member || !function.library.empty() ||
+                                        !scope->arguments.empty())
+                       ? 2
+                       : 1;
     const bool is_lambda_body =
         scope != nullptr && scope->is_lambda() && components.back().name == "operator()";
     if (is_lambda_body) {

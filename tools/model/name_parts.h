@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/model/demangle.h"
+#include "symbols/demangle.h"
 #include "tools/model/functions.h"
 
 namespace callcap {

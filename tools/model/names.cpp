@@ -140,6 +140,26 @@ std::string plainest_name(const Function& function) {
   return printable(Candidate{0, split_name(demangle(function.symbol), function), {}}.rendered());
 }
 
+std::string name_of_symbol(const std::string& symbol) {
+  return plainest_name({.symbol = symbol, .file = "", .library = Function::kUnknownLibrary});
+}
+
+std::vector<std::string> distinct_qualified_names(const FunctionTable& functions,
+                                                  const std::vector<FunctionNames>& names,
+                                                  const std::vector<bool>& used) {
+  return unique_names(functions, [&](FunctionIndex index) {
+    // One that is not used must take no name from another.
+    NameParts parts{{.text = used[index] ? names[index].qualified : fmt::format("\n{}", index),
+                     .children = {}}};
+    const Demangled name = demangle(used[index] ? functions[index].symbol : "");
+    parts.push_back(
+        {.kind = Kind::kParameters, .text = printable(name.parameters), .children = {}});
+    parts.push_back({.kind = Kind::kQualifiers, .text = name.qualifiers, .children = {}});
+    append_origin(parts, name, functions[index]);
+    return parts;
+  });
+}
+
 std::string name_without_template_arguments(const Function& function) {
   Candidate candidate{0, split_name(demangle(function.symbol), function), {}};
   restore_scopes(candidate.parts);

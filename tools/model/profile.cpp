@@ -1,5 +1,7 @@
 #include "tools/model/profile.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "support/failure.h"
@@ -20,11 +22,13 @@ std::string Process::label() const {
 void Profile::sort_groups() {
   std::vector<std::tuple<uint64_t, uint64_t, std::string, size_t>> order;
   for (size_t index = 0; index < groups.size(); ++index) {
-    Values all;
-    for (PathIndex path = 1; path < groups[index].tree.size(); ++path)
-      all += groups[index].tree[path].values;
-    order.emplace_back(~(all.self_ns - std::min(all.self_ns, wait_in(all.extras))), ~all.calls,
-                       groups[index].label, index);
+    uint64_t busy_ns = 0;
+    uint64_t calls = 0;
+    for (PathIndex path = 1; groups.size() > 1 && path < groups[index].tree.size(); ++path) {
+      busy_ns += groups[index].tree[path].values.cpu_ns;
+      calls += groups[index].tree[path].values.calls;
+    }
+    order.emplace_back(~busy_ns, ~calls, groups[index].label, index);
   }
   std::ranges::sort(order);
   std::vector<ThreadGroup> sorted;
@@ -48,6 +52,15 @@ bool Profile::has_longest() const {
                              [](const Process& one) { return one.mode != Mode::kCounts; });
 }
 
+bool Profile::mostly_waits() const {
+  return has_cpu() && sum_over_threads(&Thread::cpu_ns) < sum_over_threads(&Thread::total_ns) / 2;
+}
+
+Metric Profile::main_metric() const {
+  if (has_times()) return mostly_waits() ? Metric::cpu() : Metric::time();
+  return has_metric("work") ? metric_named("work") : Metric::calls();
+}
+
 bool Profile::has_metric(std::string_view wanted) const {
   return std::ranges::count(extra_metrics, wanted, &Metric::name) != 0;
 }
@@ -64,7 +77,8 @@ std::string Profile::describe_missing_work() const {
   const auto missing = static_cast<double>(sum_over_threads(&Thread::ns_without_work));
   const auto running = static_cast<double>(sum_over_threads(&Thread::running_ns));
   if (has_times() && missing > running / 200) {
-    return fmt::format("{:.0f}% of the running time has no work, since it was in {}", 100 * missing / running,
+    return fmt::format("{:.0f}% of the running time has no work, since it was in {}",
+                       100 * missing / running,
                        calls != 0 ? "code built without --callcap-lines" : "code without hooks");
   }
   if (calls == 0) return "";
@@ -73,9 +87,11 @@ std::string Profile::describe_missing_work() const {
 }
 
 std::vector<Metric> Profile::metrics() const {
-  std::vector<Metric> all{Metric::calls()};
-  if (has_times()) all.insert(all.begin(), Metric::time());
+  std::vector<Metric> all;
+  if (has_times()) all.push_back(Metric::time());
+  if (has_counts || all.empty()) all.push_back(Metric::calls());
   all.insert(all.end(), extra_metrics.begin(), extra_metrics.end());
+  if (has_cpu()) all.push_back(Metric::cpu());
   return all;
 }
 
@@ -106,6 +122,10 @@ CallTree Profile::summed_tree() const {
   CallTree sum;
   for (const ThreadGroup& group : groups) sum.add(group.tree);
   return sum;
+}
+
+int64_t Profile::run_start_ns() const {
+  return std::ranges::min_element(processes, {}, &Process::run_start_ns)->run_start_ns;
 }
 
 int64_t Profile::start_ns() const {

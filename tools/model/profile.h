@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "recording/terms/limits.h"
 #include "recording/terms/options.h"
 #include "tools/model/call_tree.h"
@@ -16,6 +16,7 @@
 #include "tools/model/functions.h"
 #include "tools/model/metric.h"
 #include "tools/model/names.h"
+#include "tools/model/timeline.h"
 
 namespace callcap {
 
@@ -43,6 +44,7 @@ struct Process {
   int status = 0;        // The exit status or the signal.
   int64_t start_ns = 0;  // On CLOCK_MONOTONIC.
   int64_t end_ns = 0;
+  int64_t run_start_ns = 0;   // A range narrows the two above, but not this.
   bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
   bool began_waiting = false;
   bool lost_its_sampler = false;
@@ -77,8 +79,12 @@ struct Thread {
   uint64_t hook_ns = 0;     // Estimated.
   uint64_t removed_ns = 0;  // The part of hook_ns that has been taken out of the times.
   uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
-  uint64_t samples = 0;     // Those that split it.
+  uint64_t samples = 0;     // Those that split it, and their weight.
+  uint64_t sample_weight_ns = 0;
+  uint64_t cpu_ns = 0;  // These two are parts of total_ns, and the rest of it is waiting.
   uint64_t queued_ns = 0;
+  uint64_t user_ns = 0;  // These two are the kernel's, with all of the hooks' cost.
+  uint64_t system_ns = 0;
   uint64_t running_ns = 0;          // The part of total_ns in which it did not wait.
   uint64_t ns_without_work = 0;     // Part of running_ns.
   uint64_t calls_without_work = 0;  // Of functions with hooks.
@@ -93,6 +99,7 @@ struct ThreadGroup {
   std::string label;
   std::vector<uint32_t> threads;  // Indexes.
   CallTree tree;
+  uint32_t run = 0;  // Which of Profile::runs it is from.
 };
 
 struct Mark {
@@ -157,19 +164,30 @@ struct Profile {
   std::vector<Metric> extra_metrics;  // In the order of Values::extras.
   Collected collected;
   std::vector<Stall> stalls;
+  Timeline timeline;  // Empty unless it was asked for.
+  // If it joins several runs of one program for a comparison: each of them, without its trees.
+  std::vector<Profile> runs;
   std::vector<std::string> filters;  // As the user would type them.
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
   std::set<std::string> compilers;
-  std::set<std::string> compiler_flags;  // Of code with line counts.
+  std::set<std::string> compiler_flags;   // Of code with line counts.
   std::vector<Refactoring> refactorings;  // Only in a comparison.
   bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
+  uint64_t shortest_sure_ns = 0;   // A call that only samples have measured is unsure below this.
+  bool has_counts = true;          // Not in a range of times.
   bool lacks_calls = false;        // Some were lost, or are in a damaged file.
 
   void sort_groups();
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;
+  [[nodiscard]] bool has_cpu() const { return has_metric("wait"); }
+  // Whether its threads were off the processor for most of their time.
+  [[nodiscard]] bool mostly_waits() const;
+  // What to rank by unless the user chooses: cpu if it mostly waits, else time, work or calls.
+  [[nodiscard]] Metric main_metric() const;
+
   [[nodiscard]] bool has_metric(std::string_view wanted) const;
   // 0 without a sampler.
   [[nodiscard]] uint64_t wait_in(const Extras& extras) const;
@@ -182,6 +200,8 @@ struct Profile {
   // After an exec, the outcome of a process is that of the last program that it ran.
   [[nodiscard]] const Process& last_program_of(const Process& process) const;
   [[nodiscard]] CallTree summed_tree() const;
+  // What moments are counted from, also in a range.
+  [[nodiscard]] int64_t run_start_ns() const;
   [[nodiscard]] int64_t start_ns() const;
   [[nodiscard]] int64_t end_ns() const;
   [[nodiscard]] uint64_t sum_over_threads(uint64_t Thread::* field) const;

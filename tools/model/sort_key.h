@@ -9,16 +9,20 @@ namespace callcap {
 
 // One of the numbers that a path or a function has: what --sort and a --fail-on rule name.
 struct SortKey {
-  enum class Scope : uint8_t { kTotal, kSelf, kLongest };
+  enum class Scope : uint8_t { kTotal, kSelf, kLongest, kPercentile };
 
   Metric metric;
   Scope scope = Scope::kTotal;
+  unsigned percent = 0;
 
-  // "total" and "self" are times where there are any, and else work or calls. Another metric's name means
-  // its value in `default_scope`. Throws Failure.
+  // "total" and "self" are times where there are any, and else work or calls. Another metric's name
+  // means its value in `default_scope`. Throws Failure.
   static SortKey named(std::string_view name, const Profile& profile, Scope default_scope);
 
   [[nodiscard]] int64_t of(const Values& values, const Subtree& subtree) const {
+    if (scope == Scope::kPercentile)
+      return values.has_percentiles() ? static_cast<int64_t>(values.durations.percentile(percent))
+                                      : 0;
     if (scope == Scope::kLongest) return static_cast<int64_t>(values.longest_ns);
     return scope == Scope::kSelf ? metric.self(values) : metric.total(subtree);
   }

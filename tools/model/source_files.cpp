@@ -30,16 +30,22 @@ std::string with_spaces_for_tabs(std::string_view line) {
 SourceFiles::SourceFiles(const std::vector<std::string>& maps) {
   for (const std::string_view map : maps) {
     const size_t sign = map.find('=');
-    if (sign == std::string::npos || trimmed(map.substr(0, sign)).empty() || trimmed(map.substr(sign + 1)).empty())
-      throw Failure("--source-map '{}' is not OLD=NEW; name where the sources were built, then where they are", map);
-    maps_[without_last_slash(trimmed(map.substr(0, sign)))] = without_last_slash(trimmed(map.substr(sign + 1)));
+    if (sign == std::string::npos || trimmed(map.substr(0, sign)).empty() ||
+        trimmed(map.substr(sign + 1)).empty())
+      throw Failure(
+          "--source-map '{}' is not OLD=NEW; name where the sources were built, then where they "
+          "are",
+          map);
+    maps_[without_last_slash(trimmed(map.substr(0, sign)))] =
+        without_last_slash(trimmed(map.substr(sign + 1)));
   }
 }
 
 // By the longest prefix.
 std::string SourceFiles::moved(const std::string& path) const {
   for (auto map = maps_.rbegin(); map != maps_.rend(); ++map) {
-    if ((path + '/').starts_with(map->first + '/')) return map->second + path.substr(map->first.size());
+    if ((path + '/').starts_with(map->first + '/'))
+      return map->second + path.substr(map->first.size());
   }
   return path;
 }
@@ -51,7 +57,8 @@ SourceFile SourceFiles::read(const std::string& path, const std::string& md5) co
   std::ifstream in;
   if (std::filesystem::is_regular_file(place, error)) in.open(place);
   if (!in.is_open()) {
-    file.fault = fmt::format("{} is missing; if the sources have moved, add --source-map OLD=NEW", place);
+    file.fault =
+        fmt::format("{} is missing; if the sources have moved, add --source-map OLD=NEW", place);
     return file;
   }
   std::stringstream text;
@@ -59,10 +66,14 @@ SourceFile SourceFiles::read(const std::string& path, const std::string& md5) co
   llvm::MD5 sum;
   sum.update(text.str());
   if (!md5.empty() && sum.final().digest() != md5) {
-    file.fault = fmt::format("{} has changed since the build, so its text may not fit the numbers; build and record again", place);
+    file.fault = fmt::format(
+        "{} has changed since the build, so its text may not fit the numbers; build and record "
+        "again",
+        place);
   }
   text.clear();
-  for (std::string line; std::getline(text, line);) file.lines.push_back(with_spaces_for_tabs(line));
+  for (std::string line; std::getline(text, line);)
+    file.lines.push_back(with_spaces_for_tabs(line));
   return file;
 }
 

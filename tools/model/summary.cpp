@@ -1,6 +1,6 @@
 #include "tools/model/summary.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -22,26 +22,62 @@ std::string describe_extent(const Profile& profile) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string describe_calls(const Profile& profile) {
-  std::string text = counted(profile.sum_over_threads(&Thread::calls), "call");
-  const auto hooks = static_cast<double>(profile.sum_over_threads(&Thread::hook_ns));
-  const auto spent = static_cast<double>(profile.sum_over_threads(&Thread::total_ns) +
-                                         profile.sum_over_threads(&Thread::removed_ns));
-  if (!profile.has_times() || spent == 0) return text;
-  // What the fast path costs depends on the code around it, and is known only roughly.
-  const double rough =
-      std::max(hooks - static_cast<double>(profile.sum_over_threads(&Thread::removed_ns)), 0.0);
-  const double least = 100 * std::min(hooks - rough / 2, spent) / spent;
-  const double most = 100 * std::min(hooks + rough * 3 / 4, spent) / spent;
-  return fmt::format("{}, hooks about {} ({}%)", text, format_time(hooks),
-                     most - least > 5 ? fmt::format("{:.0f} to {:.0f}", least, most)
-                                      : format_percent(std::min(hooks, spent), spent));
+// The first process of the program that took most.
+const Process& main_process(const Profile& profile) {
+  const std::string name = profile.processes.size() > 1 ? programs_of(profile).front().name : "";
+  const auto found = std::ranges::find(profile.processes, name, name_of_run);
+  return found != profile.processes.end() ? *found : profile.processes.front();
+}
+
+std::string describe_outcome(const Profile& profile) {
+  if (profile.processes.size() > 1 && profile.run.command_status)
+    return describe_wait_status(*profile.run.command_status);
+  return describe_fate(profile.last_program_of(profile.processes.front()));
 }
 
 }  // namespace
 
+std::vector<Program> programs_of(const Profile& profile) {
+  std::vector<Program> programs;
+  std::vector<size_t> by_process;
+  std::map<std::string, size_t> by_name;
+  for (const Process& process : profile.processes) {
+    const auto [entry, is_new] = by_name.try_emplace(name_of_run(process), programs.size());
+    if (is_new) programs.push_back({entry->first});
+    ++programs[by_process.emplace_back(entry->second)].processes;
+  }
+  const bool has_times = profile.has_times();
+  for (const Thread& thread : profile.threads)
+    programs[by_process[thread.process]].weight += has_times ? thread.cpu_ns : thread.calls;
+  std::ranges::stable_sort(programs, std::greater(), &Program::weight);
+  return programs;
+}
+
 std::string title_of(const Profile& profile) {
-  return profile.run.name.empty() ? name_of_run(profile.processes.front()) : profile.run.name;
+  return profile.run.name.empty() ? name_of_run(main_process(profile)) : profile.run.name;
+}
+
+std::string describe_costs(const Profile& profile) {
+  const auto sum = [&](uint64_t Thread::* field) {
+    return static_cast<double>(profile.sum_over_threads(field));
+  };
+  const double hooks = sum(&Thread::hook_ns);
+  const double spent = sum(&Thread::cpu_ns) + sum(&Thread::removed_ns);
+  if (!profile.has_times() || spent == 0) return "";
+  std::string text = fmt::format(
+      "{} {}", profile.has_cpu() ? "processor time" : "time in all threads", format_time(spent));
+  if (profile.has_counts) {
+    // What the fast path costs depends on the code around it, and is known only roughly.
+    const double rough = std::max(hooks - sum(&Thread::removed_ns), 0.0);
+    const double least = 100 * std::min(hooks - rough / 2, spent) / spent;
+    const double most = 100 * std::min(hooks + rough * 3 / 4, spent) / spent;
+    text += fmt::format(", of which hooks about {}%",
+                        most - least > 5 ? fmt::format("{:.0f} to {:.0f}", least, most)
+                                         : format_percent(std::min(hooks, spent), spent));
+  }
+  if (sum(&Thread::queued_ns) > spent / 10)
+    text += fmt::format("; {} queued for a processor", format_time(sum(&Thread::queued_ns)));
+  return text;
 }
 
 std::string describe_fate(const Process& process) {
@@ -62,15 +98,17 @@ std::string describe_fate(const Process& process) {
 }
 
 std::string summary_of(const Profile& profile) {
-  const Process& first = profile.processes.front();
+  const Process& first = main_process(profile);
   std::string who = title_of(profile);
   if (!profile.run.name.empty()) who += ": " + name_of_run(first);
   // Without times there is no pid either, so that a repeatable run gives the same report.
-  if (profile.has_times()) who += fmt::format(" {}", first.pid);
+  if (profile.has_times() && profile.processes.size() == 1) who += fmt::format(" {}", first.pid);
   std::set<std::string> modes;
   for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
-  return fmt::format("{} | {} | {} | {} | {}", who, describe_fate(profile.last_program_of(first)),
-                     describe_extent(profile), fmt::join(modes, ", "), describe_calls(profile));
+  return fmt::format(
+      "{} | {} | {} | {} | {}", who, describe_outcome(profile), describe_extent(profile),
+      fmt::join(modes, ", "),
+      profile.has_counts ? counted(profile.sum_over_threads(&Thread::calls), "call") : "no counts");
 }
 
 std::string identify_group(const Profile& profile, const ThreadGroup& group) {

@@ -7,13 +7,25 @@
 
 namespace callcap {
 
-// The recording's name, or else that of its first process.
+struct Program {
+  std::string name;
+  uint64_t processes = 0;
+  uint64_t weight = 0;  // Its processor time, or else its calls.
+};
+
+// Heaviest first.
+std::vector<Program> programs_of(const Profile& profile);
+
+// "processor time 18.4 s, of which hooks about 9 to 13%". Empty without times.
+std::string describe_costs(const Profile& profile);
+
+// The recording's name, or else that of the program that took most.
 std::string title_of(const Profile& profile);
 
 // "exit 0", "killed by SIGKILL", "running"
 std::string describe_fate(const Process& process);
 
-// "shop 8080 | exit 0 | 1.20 s wall, 4 threads | adaptive | 9,412,007 calls, ..."
+// "shop 8080 | exit 0 | 1.20 s wall, 4 threads | adaptive | 9,412,007 calls"
 std::string summary_of(const Profile& profile);
 
 // "worker-* (3 threads summed)"

@@ -1,13 +1,16 @@
-// page/model.js describes the data.
+// web/data.js describes the data.
 #include "tools/page/page_writer.h"
 
 #include <algorithm>
 #include <sstream>
 
 #include <fmt/format.h>
+#include <cmath>
+#include <numeric>
 #include "support/strings.h"
 #include "tools/exports/json_writer.h"
 #include "tools/model/summary.h"
+#include "tools/page/source_data.h"
 #include "tools/views/diff.h"
 
 // CMake joins the files of page/ into this one.
@@ -23,7 +26,6 @@ namespace {
 
 using exports::JsonWriter;
 
-constexpr size_t kMostPaths = 100'000;
 constexpr size_t kMostListRows = 5000;
 
 void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric>& metrics) {
@@ -35,10 +37,16 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
   json.attributeArray("fn", [&] { column([](const Path& path) { return path.function; }); });
   json.attributeArray("longest",
                       [&] { column([](const Path& path) { return path.values.longest_ns; }); });
+  json.attributeArray("timeError", [&] {
+    column([](const Path& path) { return std::sqrt(path.values.doubt.time); });
+  });
+  json.attributeArray("stateError", [&] {
+    column([](const Path& path) { return std::sqrt(path.values.doubt.state); });
+  });
   json.attributeArray("flags", [&] {
     column([](const Path& path) {
-      return (path.values.self_sampled ? 1 : 0) + (path.values.total_sampled ? 2 : 0) +
-             (path.values.recursive ? 4 : 0) + (path.values.is_library ? 8 : 0);
+      return (path.values.total_sampled ? 2 : 0) + (path.values.recursive ? 4 : 0) +
+             (path.values.is_library ? 8 : 0);
     });
   });
   json.attributeArray("self", [&] {
@@ -48,30 +56,85 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
   });
 }
 
-// The views that are plain lists go into the page as the text report has them.
-void write_lists(JsonWriter& json, const Profile& profile) {
-  views::Options options;
-  options.pruning.limit = kMostListRows;
-  json.objects("lists", views::list_views_for(profile), [&](const views::ListView& view) {
-    views::CapturedText captured;
-    views::Page page(captured);
-    view.print({profile, options, page});
-    json.text("name", view.name);
-    json.texts("prose", captured.prose);
-    json.objects("tables", captured.tables, [&](const views::CapturedText::Table& table) {
-      json.texts("titles", table.titles);
-      json.attribute("numeric", llvm::json::Array(table.numeric));
-      json.attributeArray("rows", [&] {
-        for (const auto& row : table.rows) json.value(llvm::json::Array(row));
-      });
+// A view's text, as the text report has it.
+template <class Print>
+void write_captured(JsonWriter& json, const Profile& profile, const views::Options& options,
+                    Print print) {
+  views::CapturedText captured;
+  views::Page page(captured);
+  print(views::Context{profile, options, page});
+  json.texts("prose", captured.prose);
+  json.objects("tables", captured.tables, [&](const views::CapturedText::Table& table) {
+    json.texts("titles", table.titles);
+    json.attribute("numeric", llvm::json::Array(table.numeric));
+    json.attributeArray("rows", [&] {
+      for (const auto& row : table.rows) json.value(llvm::json::Array(row));
     });
   });
 }
 
-void write_data(JsonWriter& json, const Profile& profile, const Profile* old_profile) {
+void write_lists(JsonWriter& json, const Profile& profile, const std::vector<FunctionTotal>& totals,
+                 views::Options options) {
+  options.pruning.limit = kMostListRows;
+  json.objects("lists", views::list_views_for(profile), [&](const views::ListView& view) {
+    json.text("name", view.name);
+    write_captured(json, profile, options, view.print);
+  });
+  json.attributeArray("histograms", [&] {
+    for (const FunctionTotal& total : totals) {
+      if (!total.values.has_percentiles()) continue;
+      json.object([&] {
+        json.number("fn", total.function);
+        write_captured(json, profile, options, [&](const views::Context& context) {
+          views::print_distribution(context, total);
+        });
+      });
+    }
+  });
+}
+
+void write_timeline(JsonWriter& json, const Profile& profile) {
+  const CallTree& paths = profile.timeline.paths;
+  const int64_t origin = profile.run_start_ns();
+  std::vector<std::string> groups(profile.threads.size());
+  for (const ThreadGroup& group : profile.groups) {
+    const std::string label = printable(identify_group(profile, group));
+    for (const uint32_t thread : group.threads) groups[thread] = label;
+  }
+  json.attribute("start", profile.start_ns() - origin);
+  json.attribute("end", profile.end_ns() - origin);
+  json.attributeArray("parent", [&] {
+    for (PathIndex index = 1; index < paths.size(); ++index) json.value(paths[index].parent);
+  });
+  json.attributeArray("fn", [&] {
+    for (PathIndex index = 1; index < paths.size(); ++index) json.value(paths[index].function);
+  });
+  json.objects("lanes", profile.timeline.by_thread(), [&](std::span<const Span> spans) {
+    const Thread& thread = profile.threads[spans.front().thread];
+    const std::string process =
+        profile.processes.size() > 1 ? profile.processes[thread.process].label() + ": " : "";
+    json.text("label", printable(fmt::format("{}{} ({})", process, thread.name, thread.tid)));
+    json.text("thread", groups[spans.front().thread]);
+    json.attributeArray("spans", [&] {
+      for (const Span& span : spans)
+        json.value(llvm::json::Array{span.start_ns - origin, span.end_ns - origin, span.path,
+                                     static_cast<int>(span.state)});
+    });
+  });
+  json.objects("marks",
+               std::span(profile.marks).first(std::min(profile.marks.size(), kMostListRows)),
+               [&](const Mark& mark) {
+                 json.real("at", static_cast<double>(mark.time_ns) - static_cast<double>(origin));
+                 json.text("text", printable(fmt::format("mark {} {}", mark.marker, mark.comment)));
+               });
+}
+
+void write_data(JsonWriter& json, const Profile& profile, const Profile* old_profile,
+                const PageOptions& options) {
   std::vector<Metric> metrics = profile.metrics();
   std::vector<Metric> old_metrics;
   std::string summary = summary_of(profile);
+  if (const std::string costs = describe_costs(profile); !costs.empty()) summary += " | " + costs;
   std::vector<std::string> warnings = profile.warnings;
   if (old_profile != nullptr) {
     const compare::Comparison comparison(*old_profile, profile);
@@ -91,9 +154,11 @@ void write_data(JsonWriter& json, const Profile& profile, const Profile* old_pro
   json.texts("filters", profile.filters);
   json.attribute("hasLongest", profile.has_longest() && old_profile == nullptr);
   json.attribute("isDiff", old_profile != nullptr);
+  json.text("mainMetric", profile.main_metric().name);
   json.objects("metrics", metrics, [&](const Metric& metric) {
     json.text("name", metric.name);
     json.text("unit", unit_name(metric.unit));
+    json.attribute("isSampled", metric.unit == Unit::kTime && !metric.is_counter);
   });
   json.objects("functions", profile.names, [&](const FunctionNames& names) {
     const Function& function = profile.functions[&names - profile.names.data()];
@@ -115,29 +180,25 @@ void write_data(JsonWriter& json, const Profile& profile, const Profile* old_pro
       }
     }
   });
-  write_lists(json, profile);
+  const std::vector<FunctionTotal> totals = total_by_function(profile);
+  write_lists(json, profile, totals, options.views);
+  write_sources(json, profile, totals, options);
+  json.attributeObject("timeline", [&] { write_timeline(json, profile); });
+  std::set<std::vector<FunctionIndex>> stall_paths;
+  for (const Stall& stall : profile.stalls) stall_paths.insert(stall.path);
+  json.attributeArray("stallPaths", [&] {
+    for (const auto& path : stall_paths) json.value(llvm::json::Array(path));
+  });
 }
 
 }  // namespace
 
-void prune_for_page(const PruningOptions& pruning, Profile& profile) {
-  prune(pruning, "", profile);
-  size_t paths = 0;
-  for (const ThreadGroup& group : profile.groups) paths += group.tree.size() - 1;
-  if (paths <= kMostPaths) return;
-  keep_largest_paths(SortKey::named(pruning.sort, profile, SortKey::Scope::kTotal),
-                     {.paths = kMostPaths}, profile);
-  profile.warnings.push_back(
-      fmt::format("the page is pruned to the {} largest of {}; the others' time is in their "
-                  "callers', and their calls are left out; narrow it with --focus or --thread",
-                  format_count(kMostPaths), counted(paths, "path")));
-}
-
-void write_page(const Profile& profile, const Profile* old_profile, std::ostream& out) {
+void write_page(const Profile& profile, const Profile* old_profile, const PageOptions& options,
+                std::ostream& out) {
   std::ostringstream data;
   {
     JsonWriter json(data);
-    json.object([&] { write_data(json, profile, old_profile); });
+    json.object([&] { write_data(json, profile, old_profile, options); });
   }
   constexpr std::string_view kPlaceholder = "PROFILE_DATA";
   const std::string_view page = callcap_page;

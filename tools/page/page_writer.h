@@ -3,15 +3,17 @@
 
 #include <ostream>
 
-#include "tools/model/pruning.h"
+#include "tools/views/views.h"
 
 namespace callcap::html {
 
-// As the user asks, and then down to what a browser shows quickly, with a warning if that cuts
-// more.
-void prune_for_page(const PruningOptions& pruning, Profile& profile);
+struct PageOptions {
+  bool with_source = false;
+  views::Options views{};
+};
 
 // With `old_profile`, which must have the same functions, the page shows the differences.
-void write_page(const Profile& profile, const Profile* old_profile, std::ostream& out);
+void write_page(const Profile& profile, const Profile* old_profile, const PageOptions& options,
+                std::ostream& out);
 
 }  // namespace callcap::html

@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "recording/format/histogram.h"
 #include "recording/format/stopwatch.h"
 #include "tools/reader/index.h"
 
@@ -75,7 +76,7 @@ void add_pattern(Bytes bytes, RawProcess& process) {
   constexpr const char* kOptions[] = {"--methods",         "--classes",
                                       "--start-at",        "--stop-at",
                                       "--callcap-exclude", "--callcap-exclude-file",
-                                      "--callcap-keep"};
+                                      "--callcap-keep",    "--time"};
   const auto record = copy_of<format::Pattern>(bytes);
   const char* option = kOptions[static_cast<size_t>(record.use) % std::size(kOptions)];
   process.collected.patterns[{option, text_in(bytes, sizeof record)}] |= record.matched != 0;
@@ -105,8 +106,23 @@ void add_node_values(const Index& index, const RecordView& record, uint32_t phas
   const bool is_latest = record.kind == Kind::kNodeValues;
   const bool stood_then = values.phase < phase && (is_latest || phase <= values.next_phase);
   if (phase != 0 ? !stood_then : !is_latest) return;
-  if (const auto node = index.node_at(values.node.address()))
-    process.node_values.push_back({*node, values.allocations, std::to_array(values.counters)});
+  const auto node = index.node_at(values.node.address());
+  if (!node) return;
+  process.node_values.push_back({*node, values.allocations, std::to_array(values.counters)});
+  add_allocations(values.allocations, process.collected.heap.all);
+}
+
+void add_octave(const Index& index, const recording::PlacedRecord& record, uint32_t phase,
+                RawProcess& process) {
+  const auto octave = copy_of<format::Octave>(record.bytes);
+  const auto node = index.node_at(index.header.base.address() + octave.node.from(record.offset));
+  if (!node || octave.octave >= format::kOctaves || (phase != 0 && octave.phase >= phase)) return;
+  for (uint32_t bucket = 0; bucket < format::kBucketsPerOctave; ++bucket) {
+    const uint64_t middle = (format::start_of_bucket(octave.octave, bucket) +
+                             format::start_of_bucket(octave.octave, bucket + 1)) /
+                            2;
+    if (octave.counts[bucket] != 0) process.durations[{*node, middle}] += octave.counts[bucket];
+  }
 }
 
 void add_trace(const Index& index, const format::Thread& record, RawThread& thread,
@@ -180,6 +196,7 @@ void decode_collected(const Index& index, uint32_t phase, RawProcess& process) {
     if (kind == Kind::kAllocatedType) add_type(bytes, process);
     if (kind == Kind::kHeapDump) add_heap_dump(index, bytes, process);
     if (kind == Kind::kPattern) add_pattern(bytes, process);
+    if (kind == Kind::kOctave) add_octave(index, record, phase, process);
     if (kind == Kind::kNodeValues || kind == Kind::kSavedValues)
       add_node_values(index, record, phase, process);
   }

@@ -26,6 +26,8 @@ void finish_decoding(const Index& index, Bytes samples, uint32_t phase, ClockPai
   }
   functions.drop_calls_of_hooked_functions(process.samples);
   if (phase == 0) return;
+  process.phase = phase;
+  for (RawThread& thread : process.threads) thread.final_account = {};
   process.sampler = {.state = RawSampler::State::kCopied, .last_look = moment};
   process.ending = RawProcess::Ending::kUnknown;
   if (process.latest.ticks > moment.ticks) process.latest = moment;

@@ -118,7 +118,8 @@ class FirstFormatDecoder {
     }
     index_.node_offsets.push_back(offset);
     index_.function_records.push_back(record);
-    process_.nodes.push_back({.thread = *thread,
+    process_.nodes.push_back({.place = static_cast<uint32_t>(offset / format::kRecordAlignment),
+                              .thread = *thread,
                               .parent = *parent,
                               .function = function,
                               .untimed = (node.flags & v1::kUntimed) != 0,

@@ -35,7 +35,7 @@ struct Numbers {
     calls = later.calls;
     fast_calls = later.fast_calls;
     self_ticks = later.self_ticks;
-    longest = later.longest;
+    longest = std::max(longest, later.longest);
   }
 };
 
@@ -65,6 +65,7 @@ class SecondFormatDecoder {
         add_saved_node(copy_of<format::SavedNode>(record.bytes), record.offset);
       } else if (record.kind == Kind::kSavedThread) {
         const auto saved = copy_of<format::SavedThread>(record.bytes);
+        has_marks_ = true;
         if (saved.phase == end_phase_)
           saved_threads_[index_.offset_of(saved.thread.address())] = saved;
       } else if (record.kind != Kind::kThread) {
@@ -76,6 +77,7 @@ class SecondFormatDecoder {
     const std::vector<recording::ThreadPosition> positions = add_threads();
     add_rows();
     add_block_counts();
+    if (has_marks_) add_longest_calls();
     for (size_t index = 0; index < positions.size(); ++index) {
       RawThread& thread = process_.threads[index];
       thread.current = index_.node_at(positions[index].node);
@@ -90,8 +92,9 @@ class SecondFormatDecoder {
   static constexpr NodeIndex kBad = UINT32_MAX;
 
   void add_saved_node(const format::SavedNode& saved, uint64_t offset) {
-    if (saved.phase < end_phase_)
-      saved_nodes_[saved.node.from(offset)].advance_to(saved, was_sampled_[saved.phase]);
+    if (saved.phase >= end_phase_) return;
+    saved_nodes_[saved.node.from(offset)].advance_to(saved, was_sampled_[saved.phase]);
+    if (saved.longest != 0) saved_longest_.emplace_back(saved.node.from(offset), saved);
   }
 
   std::vector<recording::ThreadPosition> add_threads() {
@@ -151,7 +154,7 @@ class SecondFormatDecoder {
 
   NodeIndex add_node(const NodeRow& row, bool is_root) {
     const auto own = static_cast<NodeIndex>(process_.nodes.size());
-    RawNode node{.parent = is_root ? own : nodes_[row.parent]};
+    RawNode node{.place = row.place, .parent = is_root ? own : nodes_[row.parent]};
     const Bytes* record = nullptr;
     if (is_root) {
       const auto thread = threads_by_root_.find(row.offset());
@@ -177,24 +180,38 @@ class SecondFormatDecoder {
     return own;
   }
 
+  void add_longest_calls() {
+    const auto add = [&](uint64_t offset, const auto& numbers) {
+      const auto node = index_.node_at(index_.header.base.address() + offset);
+      if (node && numbers.longest != 0 && numbers.phase < end_phase_)
+        process_.longest_calls.push_back(
+            {*node, numbers.phase, format::lengthen_ticks(numbers.longest)});
+    };
+    for (const auto& [offset, saved] : saved_longest_) add(offset, saved);
+    for (const NodeRow& row : contents_.rows) add(row.offset(), row);
+  }
+
   // Of each row, the latest that is older than the end.
   void add_block_counts() {
     if (process_.block_counts.empty()) return;
     std::vector<const recording::BlockRow*> latest(nodes_.size());
     for (const recording::BlockRow& one : contents_.block_rows) {
-      if (one.phase < end_phase_ && (latest[one.row] == nullptr || latest[one.row]->phase < one.phase))
+      if (one.phase < end_phase_ &&
+          (latest[one.row] == nullptr || latest[one.row]->phase < one.phase))
         latest[one.row] = &one;
     }
     for (RawBlockCounts& sum : process_.block_counts) sum.counts.resize(sum.code->counters + 1);
     for (const recording::BlockRow* one : latest) {
       if (one == nullptr) continue;
-      const auto sum = std::ranges::lower_bound(process_.block_counts, nodes_[one->row], {}, &RawBlockCounts::node);
+      const auto sum = std::ranges::lower_bound(process_.block_counts, nodes_[one->row], {},
+                                                &RawBlockCounts::node);
       if (sum == process_.block_counts.end() || sum->node != nodes_[one->row] ||
           sum->code->counters != one->counts.size()) {
         ++process_.bad_records;
         continue;
       }
-      for (size_t index = 0; index < one->counts.size(); ++index) sum->counts[index + 1] += one->counts[index];
+      for (size_t index = 0; index < one->counts.size(); ++index)
+        sum->counts[index + 1] += one->counts[index];
     }
   }
 
@@ -220,7 +237,9 @@ class SecondFormatDecoder {
   KnownFunctions& functions_;
   RawProcess& process_;
   std::bitset<format::kLastPhase + 1> was_sampled_;
-  std::map<uint64_t, Numbers> saved_nodes_;  // These three by offset.
+  bool has_marks_ = false;
+  std::vector<std::pair<uint64_t, format::SavedNode>> saved_longest_;  // These four by offset.
+  std::map<uint64_t, Numbers> saved_nodes_;
   std::unordered_map<uint64_t, format::SavedThread> saved_threads_;
   std::unordered_map<uint64_t, uint32_t> threads_by_root_;
   std::vector<NodeIndex> nodes_;  // By row. For a link, its target.
@@ -233,6 +252,7 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
   Decoded decoded{process_from(contents.header), ""};
   Index index{contents.header};
   decoded.process.costs.when_crowded = kCostWhenCrowded;
+  decoded.process.tells_timed_calls = true;
   functions.forget_users();
   const ClockPair moment =
       SecondFormatDecoder(contents, phase, index, functions, decoded.process).decode_tree();

@@ -53,6 +53,9 @@ void Index::add_thread(const format::Thread& record, uint64_t offset, RawProcess
   thread.is_recording = format::stopwatch::is_running(record.stopwatch);
   thread.growth_ticks = record.growth_ticks;
   thread.allocator_ticks = record.allocator_ticks;
+  if (header.file.version > 1)
+    thread.final_account = {record.account.ticks, record.account.user_ns, record.account.system_ns,
+                            record.account.sleeps != 0};
   if (!thread.is_recording) {
     thread.uncharged_ticks =
         std::max<int64_t>(format::stopwatch::ticks_between(record.last_event, record.stopwatch), 0);

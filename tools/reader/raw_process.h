@@ -23,6 +23,7 @@ struct RawNode {
   // In place of a function: the root, or a call-site pair around a function that counts itself.
   static constexpr FunctionIndex kNoFunction = UINT32_MAX;
 
+  uint32_t place = 0;  // The same whenever its process is read.
   uint32_t thread = 0;
   NodeIndex parent = 0;  // A root is its own.
   FunctionIndex function = kNoFunction;
@@ -71,6 +72,23 @@ struct RawTraceEvent {
   std::optional<uint64_t> entry_ticks{};  // Of an exit, as far as it tells.
 };
 
+// What the kernel has counted for a thread, over some or all of its time.
+struct RawAccount {
+  uint64_t watched_ns = 0;
+  uint64_t cpu_ns = 0;
+  uint64_t system_ns = 0;  // Part of cpu_ns.
+  uint64_t queued_ns = 0;
+  uint64_t blocked_in_runtime_ns = 0;
+};
+
+// The same as the thread itself has read it at its end. It is exact.
+struct RawFinalAccount {
+  uint64_t ticks = 0;
+  uint64_t user_ns = 0;
+  uint64_t system_ns = 0;
+  bool has_slept = false;
+};
+
 struct RawThread {
   uint32_t tid = 0;
   std::string given_name;
@@ -87,17 +105,42 @@ struct RawThread {
   uint64_t uncharged_ticks = 0;
   uint64_t growth_ticks = 0;  // Spent adding paths, and charged to no function.
   uint64_t allocator_ticks = 0;
-  uint64_t queued_ns = 0;
+  // In a range: the last interval at its start, which some node has been charged with since.
+  std::optional<NodeIndex> current_before;
+  uint64_t ticks_before = 0;
+  RawAccount account;
+  RawFinalAccount final_account;
   std::vector<RawTraceEvent> trace;
 };
 
 // The samples that found a thread in one node, and in one of its external calls or none.
 struct RawSamples {
   NodeIndex node = 0;
+  uint32_t call = 0;
   uint64_t weight_ns = 0;
-  uint64_t blocked_ns = 0;      // Part of the weight.
+  uint64_t blocked_ns = 0;  // These two are parts of the weight.
+  uint64_t queued_ns = 0;
   std::string external_call{};  // Of a function without hooks.
   std::string library{};
+};
+
+// A stretch of a thread's timeline.
+struct RawSlice {
+  uint32_t samples = 0;  // An index. They say where it was.
+  uint32_t tid = 0;
+  uint32_t draws = 0;
+  bool blocked = false;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  uint64_t weight_ns = 0;
+  uint64_t queued_ns = 0;
+};
+
+// The longest call of a node among those that ended in one phase.
+struct RawLongest {
+  NodeIndex node = 0;
+  uint32_t phase = 0;
+  uint64_t ticks = 0;
 };
 
 struct RawStall {
@@ -163,9 +206,10 @@ struct RawProcess {
   Ending ending = Ending::kUnknown;
   uint64_t end_ticks = 0;
   int exit_status = 0;
-  bool expects_sampler = false;  // Its hot paths read no clock.
+  bool expects_sampler = false;    // Its hot paths read no clock.
+  bool tells_timed_calls = false;  // Untimed nodes keep the time of their first, timed calls.
+  uint32_t phase = 0;              // If not 0, this is the state at the mark that began it.
   HookCosts costs;
-
   std::vector<RawThread> threads;
   std::vector<RawNode> nodes;  // Each after its parent.
   std::vector<RawFold> folds;
@@ -178,6 +222,12 @@ struct RawProcess {
   std::optional<RawSampler> sampler;
   std::vector<RawSamples> samples;
   std::vector<RawStall> stalls;
+  std::vector<RawSlice> timeline;
+  std::vector<RawLongest> longest_calls;  // Empty without marks.
+  // How many calls of a node took about so many ticks.
+  std::map<std::pair<NodeIndex, uint64_t>, uint64_t> durations;
+  // The weight of samples, by a node, the least ticks that its call then took, and where it was.
+  std::map<std::tuple<NodeIndex, uint64_t, NodeIndex>, uint64_t> slow_samples;
 
   std::vector<RawCounter> counters;
   std::vector<RawNodeValues> node_values;
@@ -187,6 +237,8 @@ struct RawProcess {
   bool cut_short = false;
   uint64_t bad_records = 0;
 
+  // The mean weight of a sample, or 0 if there are none.
+  [[nodiscard]] double sample_interval_ns() const;
   PathIndex add_path_to(NodeIndex node, CallTree& tree) const;
 };
 

@@ -71,8 +71,7 @@ std::optional<RawProcess> RecordingReader::read_own_files(const recording::Proce
   RawProcess& process = decoded->process;
   if (samples || !process.expects_sampler) samples_fault = decoded->samples_fault;
   if (!samples_fault.empty())
-    recording_.note_fault(file.samples_path(),
-                          samples_fault + ", so times marked ~ are unreliable");
+    recording_.note_fault(file.samples_path(), samples_fault + ", so sampled times are unreliable");
   // A copy was made while the file grew, so loose ends are no fault.
   if (!process.sampler || process.sampler->state != RawSampler::State::kCopied) {
     if (is_running) process.now = read_clock_pair(process.clock);

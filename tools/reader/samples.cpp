@@ -1,26 +1,98 @@
 #include "recording/format/samples.h"
+#include "recording/format/histogram.h"
 
 #include "tools/reader/index.h"
 
 namespace callcap::reader {
 namespace {
 
-void add_stall(const Index& index, const format::Stall& stall, RawProcess& process) {
-  const auto node = index.node_at(stall.node);
-  const auto culprit = index.node_at(stall.culprit);
-  if (!node || !culprit) return;
-  process.stalls.push_back({*node, *culprit, stall.tid, stall.start_ns, stall.duration_ns,
-                            stall.blocked_ns, index.external_symbol(*culprit, stall.culprit_call)});
-}
+class SamplesDecoder {
+ public:
+  SamplesDecoder(const Index& index, uint32_t phase, RawProcess& process)
+      : index_(index), end_phase_(phase != 0 ? phase : UINT32_MAX), process_(process) {}
 
-void add_node_samples(const Index& index, const format::NodeSamples& samples, RawProcess& process) {
-  const auto node = index.node_at(samples.node);
-  if (!node) return;
-  process.samples.push_back({*node, samples.weight_ns, samples.blocked_ns,
-                             index.external_symbol(*node, samples.call), text_in(samples.library)});
-  process.nodes[*node].samples += samples.count;
-  process.nodes[*node].sample_weight += samples.weight_ns;
-}
+  void add(const recording::RecordView& record) {
+    using format::Kind;
+    if (record.kind == Kind::kStall) add_stall(copy_of<format::Stall>(record.bytes));
+    if (record.kind == Kind::kThreadSamples)
+      add_account(copy_of<format::ThreadSamples>(record.bytes));
+    if (record.kind == Kind::kSlowSamples)
+      add_slow_samples(copy_of<format::SlowSamples>(record.bytes));
+    if (record.kind == Kind::kSlice) add_slice(copy_of<format::Slice>(record.bytes));
+    if (record.kind == Kind::kNodeSamples || record.kind == Kind::kQueuedSamples)
+      add_node_samples(copy_of<format::NodeSamples>(record.bytes));
+  }
+
+ private:
+  std::optional<uint32_t> samples_at(uint64_t address, uint32_t call) {
+    const auto node = index_.node_at(address);
+    if (!node) return std::nullopt;
+    const auto [entry, is_new] = indexes_.try_emplace({*node, call}, process_.samples.size());
+    if (is_new)
+      process_.samples.push_back(
+          {.node = *node, .call = call, .external_call = index_.external_symbol(*node, call)});
+    return entry->second;
+  }
+
+  void add_node_samples(const format::NodeSamples& record) {
+    const auto index = samples_at(record.node, record.call);
+    if (!index) return;
+    RawSamples& samples = process_.samples[*index];
+    samples.library = text_in(record.library);
+    if (record.phase >= end_phase_) return;
+    if (record.record.kind == format::Kind::kQueuedSamples) {
+      samples.queued_ns += record.weight_ns;
+      return;
+    }
+    samples.weight_ns += record.weight_ns;
+    samples.blocked_ns += record.blocked_ns;
+    process_.nodes[samples.node].samples += record.count;
+    process_.nodes[samples.node].sample_weight += record.weight_ns;
+  }
+
+  void add_slice(const format::Slice& slice) {
+    constexpr int64_t kLatestNs = INT64_MAX / 4;
+    const auto index = samples_at(slice.node, slice.call);
+    if (!index || slice.start_ns < 0 || slice.end_ns <= slice.start_ns || slice.end_ns > kLatestNs)
+      return;
+    const uint64_t weight_ns = std::min<uint64_t>(slice.weight_ns, slice.end_ns - slice.start_ns);
+    process_.timeline.push_back({*index, slice.tid, slice.draws, slice.blocked != 0, slice.start_ns,
+                                 slice.end_ns, weight_ns, std::min(slice.queued_ns, weight_ns)});
+  }
+
+  void add_stall(const format::Stall& stall) {
+    const auto node = index_.node_at(stall.node);
+    const auto culprit = index_.node_at(stall.culprit);
+    if (!node || !culprit) return;
+    process_.stalls.push_back({*node, *culprit, stall.tid, stall.start_ns, stall.duration_ns,
+                               stall.blocked_ns,
+                               index_.external_symbol(*culprit, stall.culprit_call)});
+  }
+
+  void add_account(const format::ThreadSamples& record) {
+    const auto thread = index_.thread_at(record.thread);
+    if (!thread || record.phase >= end_phase_) return;
+    RawAccount& account = process_.threads[*thread].account;
+    account.watched_ns += record.watched_ns;
+    account.cpu_ns += record.cpu_ns;
+    account.system_ns += record.system_ns;
+    account.queued_ns += record.queued_ns;
+    account.blocked_in_runtime_ns += record.blocked_in_runtime_ns;
+  }
+
+  void add_slow_samples(const format::SlowSamples& record) {
+    const auto node = index_.node_at(record.node);
+    const auto place = index_.node_at(record.place);
+    if (node && place && record.phase < end_phase_ && record.octave < format::kOctaves)
+      process_.slow_samples[{*node, format::start_of_bucket(record.octave, 0), *place}] +=
+          record.weight_ns;
+  }
+
+  const Index& index_;
+  uint32_t end_phase_;  // The first that is left out.
+  RawProcess& process_;
+  std::map<std::pair<NodeIndex, uint32_t>, uint32_t> indexes_;  // In samples, by node and call.
+};
 
 }  // namespace
 
@@ -33,18 +105,9 @@ void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& 
                      .rounds = header->rounds,
                      .wait_status = static_cast<int>(header->wait_status),
                      .checksum = header->checksum};
-  recording::for_each_record(file, header->file.size, [&](const auto& record, uint64_t /*offset*/) {
-    if (record.kind == format::Kind::kStall) {
-      add_stall(index, copy_of<format::Stall>(record.bytes), process);
-    } else if (record.kind == format::Kind::kThreadSamples) {
-      const auto queue = copy_of<format::ThreadSamples>(record.bytes);
-      if (const auto thread = index.thread_at(queue.thread))
-        process.threads[*thread].queued_ns += queue.queued_ns;
-    } else if (record.kind == format::Kind::kNodeSamples) {
-      const auto samples = copy_of<format::NodeSamples>(record.bytes);
-      if (phase == 0 || samples.phase < phase) add_node_samples(index, samples, process);
-    }
-  });
+  SamplesDecoder decoder(index, phase, process);
+  recording::for_each_record(file, header->file.size,
+                             [&](const auto& record, uint64_t /*offset*/) { decoder.add(record); });
 }
 
 }  // namespace callcap::reader

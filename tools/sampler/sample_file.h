@@ -32,6 +32,17 @@ class SampleFile {
     return *reinterpret_cast<T*>(&records_[index]);
   }
 
+  template <class T>
+  void put(size_t index, const T& record) {
+    (change<T>(index) = record).record = {sizeof(T), T::kKind};
+  }
+
+  template <class T>
+  [[nodiscard]] const T& get(size_t index) const {
+    return *reinterpret_cast<const T*>(&records_[index]);
+  }
+  [[nodiscard]] size_t size() const { return records_.size(); }
+
   // Writes what has changed. The file is open only meanwhile, since there may be thousands.
   bool flush();
 

@@ -19,6 +19,7 @@ Sampler::Sampler(std::filesystem::path directory, format::Control& control, uint
       pace_(frequency),
       last_round_ns_(monotonic_ns()) {
   hold_lock(lock_, sampler_lock(sys::pid()));
+  raise_descriptor_limit();
 }
 
 Sampler::~Sampler() {

@@ -1,86 +1,92 @@
 #include "tools/sampler/stall_tracker.h"
 
 #include <algorithm>
-#include <utility>
+#include <cmath>
 
 namespace callcap::sampler {
 namespace {
 
 constexpr uint64_t kShortestStallNs = 1'000'000;
-constexpr size_t kDeepestPath = 48;
-constexpr size_t kMostPerPath = 4;
+constexpr size_t kMostPerPath = 16;
+constexpr size_t kLongestAlwaysKept = 4;
 constexpr size_t kMostPaths = 1024;
-
-// Changes whenever its parent calls it anew.
-uint64_t calls_of(const format::Node& node, const ProcessView& process) {
-  constexpr int kMostCells = 16;
-  uint64_t calls = load(node.calls);
-  const format::Cell* cell = process.follow(node.cell);
-  for (int left = kMostCells; left > 0 && cell != nullptr; --left) {
-    calls += load(cell->count);
-    const format::CellUse* use = process.use_of(*cell);
-    cell = use != nullptr ? process.follow(use->older) : nullptr;
-  }
-  return calls;
-}
 
 }  // namespace
 
-void StallTracker::note(const Sample& sample, uint32_t tid, const ProcessView& process,
-                        SampleFile& file) {
-  path_.clear();
-  for (const auto* node = process.record_at<format::Node>(sample.node); node != nullptr;) {
-    const auto* parent = process.record_at<format::Node>(process.address_of(node->parent.get()));
-    if (parent == nullptr || parent >= node) break;
-    path_.push_back(process.address_of(std::exchange(node, parent)));
+void StallTracker::note(const Sample& sample, std::span<const OpenCall> calls, SampleFile& file) {
+  for (Frame& frame : frames_) frame.queued_ns += sample.queued_ns;
+  size_t depth = 0;
+  for (; depth < std::min(frames_.size(), calls.size()) && frames_[depth].call == calls[depth];
+       ++depth) {
+    frames_[depth].stall.duration_ns += sample.weight_ns;
+    frames_[depth].stall.blocked_ns += sample.blocked ? sample.weight_ns : 0;
   }
-  std::ranges::reverse(path_);
-  path_.resize(std::min(path_.size(), kDeepestPath));
-
-  for (size_t depth = 0; depth < path_.size(); ++depth) {
-    const uint64_t calls = calls_of(*process.record_at<format::Node>(path_[depth]), process);
-    if (depth < frames_.size() && frames_[depth].stall.node == path_[depth] &&
-        frames_[depth].calls == calls) {
-      frames_[depth].stall.duration_ns += sample.weight_ns;
-      frames_[depth].stall.blocked_ns += sample.blocked ? sample.weight_ns : 0;
-      continue;
+  while (frames_.size() > depth) close_innermost(file);
+  if (depth != 0) {
+    // A callee that has only just been seen has no duration yet, so its caller counts this sample.
+    const bool is_own = depth == calls.size();
+    const uint32_t call = is_own && calls.back().address == sample.node ? sample.call : 0;
+    Part& part = frames_.back().parts[is_own ? call : calls[depth].address];
+    part.ns += sample.weight_ns;
+    if (part.longest_ns == 0) {
+      part.culprit = calls[is_own ? depth - 1 : depth].address;
+      part.culprit_call = call;
     }
-    while (frames_.size() > depth) close_innermost(file);
-    Frame& frame = frames_.emplace_back();
-    frame.calls = calls;
-    frame.stall.node = path_[depth];
-    frame.stall.start_ns = static_cast<int64_t>(sample.now_ns);
-    frame.stall.tid = tid;
   }
-  while (frames_.size() > path_.size()) close_innermost(file);
-  if (!frames_.empty() && sample.call != 0 && frames_.back().stall.node == sample.node)
-    frames_.back().own_call = sample.call;
+  for (const OpenCall& call : calls.subspan(depth)) {
+    format::Stall& stall = frames_.emplace_back(Frame{call}).stall;
+    stall.node = call.address;
+    stall.start_ns = static_cast<int64_t>(sample.now_ns);
+    stall.tid = sample.tid;
+  }
 }
 
 void StallTracker::close_innermost(SampleFile& file) {
-  Frame frame = frames_.back();
+  Frame frame = std::move(frames_.back());
   frames_.pop_back();
   format::Stall& stall = frame.stall;
-  if (frame.longest_callee_ns <= stall.duration_ns / 2) {
-    stall.culprit = stall.node;
-    stall.culprit_call = frame.own_call;
-  }
-  if (stall.duration_ns >= kShortestStallNs) keep(stall, file);
-  if (frames_.empty() || stall.duration_ns <= frames_.back().longest_callee_ns) return;
-  frames_.back().longest_callee_ns = stall.duration_ns;
-  frames_.back().stall.culprit = stall.culprit;
-  frames_.back().stall.culprit_call = stall.culprit_call;
+  stall.duration_ns -= std::min(frame.queued_ns, stall.duration_ns - stall.blocked_ns);
+  if (stall.duration_ns == 0) return;
+  const auto most =
+      std::ranges::max_element(frame.parts, {}, [](const auto& one) { return one.second.ns; });
+  const bool has_culprit = most != frame.parts.end() && most->second.ns > stall.duration_ns / 2;
+  stall.culprit = has_culprit ? most->second.culprit : stall.node;
+  stall.culprit_call = has_culprit ? most->second.culprit_call : 0;
+  if (stall.duration_ns >= kShortestStallNs) keep(frame, file);
+  if (frames_.empty()) return;
+  Part& part = frames_.back().parts[stall.node];
+  part.ns += stall.duration_ns;
+  if (stall.duration_ns > part.longest_ns)
+    part = {part.ns, stall.duration_ns, stall.culprit, stall.culprit_call};
 }
 
-void StallTracker::keep(const format::Stall& stall, SampleFile& file) {
-  if (kept_.size() == kMostPaths && !kept_.contains(stall.node)) return;
-  auto& of_path = kept_[stall.node];
-  if (of_path.size() < kMostPerPath) of_path.emplace_back(0, file.add<format::Stall>());
-  auto& [duration_ns, index] = *std::ranges::min_element(of_path);
-  if (stall.duration_ns <= duration_ns) return;
-  duration_ns = stall.duration_ns;
-  auto& record = file.change<format::Stall>(index) = stall;
-  record.record = {sizeof record, format::Stall::kKind};
+// When a path has too many, the one goes that stands out least: it is short, or few calls away from
+// a longer one. So a run of slow calls, such as a warm-up, cannot crowd out those that come later.
+void StallTracker::keep(const Frame& frame, SampleFile& file) {
+  if (kept_.size() == kMostPaths && !kept_.contains(frame.stall.node)) return;
+  constexpr size_t kNew = SIZE_MAX;
+  std::vector<Kept>& kept = kept_[frame.stall.node];
+  kept.insert(
+      std::ranges::upper_bound(kept, frame.stall.duration_ns, std::greater(), &Kept::duration_ns),
+      {frame.stall.duration_ns, frame.call.number, kNew});
+  const auto prominence = [&](const Kept& one) {
+    double distance = INFINITY;
+    for (const Kept* longer = kept.data(); longer != &one; ++longer)
+      distance = std::min(distance, std::abs(static_cast<double>(longer->number) -
+                                             static_cast<double>(one.number)));
+    return static_cast<double>(one.duration_ns) * std::sqrt(distance);
+  };
+  size_t record = kNew;
+  if (kept.size() > kMostPerPath) {
+    const auto least =
+        std::ranges::min_element(kept.begin() + kLongestAlwaysKept, kept.end(), {}, prominence);
+    record = least->record;
+    kept.erase(least);
+    if (record == kNew) return;
+  }
+  if (record == kNew) record = file.add<format::Stall>();
+  std::ranges::find(kept, kNew, &Kept::record)->record = record;
+  file.put(record, frame.stall);
 }
 
 }  // namespace callcap::sampler

@@ -2,43 +2,46 @@
 // has been in one call all that time. So it works on paths that read no clock.
 #pragma once
 
-#include <cstdint>
+#include <map>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "recording/shared/process_view.h"
+#include "recording/format/samples.h"
+#include "tools/sampler/sample.h"
 #include "tools/sampler/sample_file.h"
 
 namespace callcap::sampler {
 
-struct Sample {
-  uint64_t node = 0;
-  uint32_t call = 0;
-  bool blocked = false;
-  uint64_t now_ns = 0;
-  uint64_t weight_ns = 0;
-};
-
 class StallTracker {
  public:
-  // A sample without a node ends all calls.
-  void note(const Sample& sample, uint32_t tid, const ProcessView& process, SampleFile& file);
+  void note(const Sample& sample, std::span<const OpenCall> calls, SampleFile& file);
 
  private:
+  // The time of a call in one of its callees, in one of its external calls, or in its own code.
+  struct Part {
+    uint64_t ns = 0;
+    uint64_t longest_ns = 0;
+    uint64_t culprit = 0;
+    uint32_t culprit_call = 0;
+  };
   struct Frame {
-    uint64_t calls = 0;
-    uint64_t longest_callee_ns = 0;
-    uint32_t own_call = 0;
+    OpenCall call;
     format::Stall stall{};
+    uint64_t queued_ns = 0;
+    std::map<uint64_t, Part> parts{};  // By the callee's address, or the external call's number.
+  };
+  struct Kept {
+    uint64_t duration_ns;
+    uint64_t number;
+    size_t record;
   };
 
   void close_innermost(SampleFile& file);
-  void keep(const format::Stall& stall, SampleFile& file);
+  void keep(const Frame& frame, SampleFile& file);
 
   std::vector<Frame> frames_;
-  std::vector<uint64_t> path_;
-  std::unordered_map<uint64_t, std::vector<std::pair<uint64_t, size_t>>>
-      kept_;  // Durations and records, by node.
+  std::unordered_map<uint64_t, std::vector<Kept>> kept_;  // By node, longest first.
 };
 
 }  // namespace callcap::sampler

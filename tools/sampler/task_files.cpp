@@ -1,8 +1,10 @@
 #include "tools/sampler/task_files.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
@@ -10,31 +12,54 @@
 namespace callcap::sampler {
 namespace {
 
-constexpr int kHighestKeptDescriptor = 200;
+constexpr rlim_t kMostDescriptors = 16384;
+int highest_kept_descriptor = 0;
 
 }  // namespace
 
-TaskFiles::TaskFiles(uint32_t pid, uint32_t tid) : pid_(pid), tid_(tid), stat_(open("stat")) {
-  if (stat_->fd() > kHighestKeptDescriptor) stat_.reset();
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min(limit.rlim_max, kMostDescriptors);
+  if (setrlimit(RLIMIT_NOFILE, &limit) == 0)
+    highest_kept_descriptor = static_cast<int>(limit.rlim_cur / 2);
 }
 
-std::unique_ptr<sys::File> TaskFiles::open(const char* name) const {
+TaskFiles::TaskFiles(uint32_t pid, uint32_t tid)
+    : pid_(pid), tid_(tid), stat_(open("stat")), schedstat_(open("schedstat")) {
+  for (File* file : {&stat_, &schedstat_}) {
+    if ((*file)->fd() > highest_kept_descriptor) file->reset();
+  }
+}
+
+TaskFiles::File TaskFiles::open(const char* name) const {
   return std::make_unique<sys::File>(fmt::format("/proc/{}/task/{}/{}", pid_, tid_, name).c_str(),
                                      O_RDONLY);
 }
 
-bool TaskFiles::is_blocked() const {
-  char text[64] = {};
-  if (pread(stat_ ? stat_->fd() : open("stat")->fd(), text, sizeof text - 1, 0) <= 0) return false;
-  const char* name_end = std::strrchr(text, ')');
-  return name_end != nullptr && name_end[1] == ' ' && std::strchr("SDTt", name_end[2]) != nullptr;
+bool TaskFiles::read(const File& kept, const char* name, std::span<char> text) const {
+  return pread(kept ? kept->fd() : open(name)->fd(), text.data(), text.size() - 1, 0) > 0;
 }
 
-std::optional<uint64_t> TaskFiles::queued_ns() const {
+TaskFiles::Status TaskFiles::status() const {
+  static const uint64_t kNsPerTick = 1'000'000'000 / sysconf(_SC_CLK_TCK);
+  char text[320] = {};
+  const char* name_end = read(stat_, "stat", text) ? std::strrchr(text, ')') : nullptr;
+  char state = 'R';
+  uint64_t system_ticks = 0;
+  if (name_end != nullptr)
+    std::sscanf(name_end, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64, &state,
+                &system_ticks);
+  return {std::strchr("SDTt", state) != nullptr, system_ticks * kNsPerTick};
+}
+
+std::optional<TaskFiles::Times> TaskFiles::times() const {
   char text[80] = {};
-  open("schedstat")->read(text, sizeof text - 1);
-  uint64_t queued = 0;
-  return std::sscanf(text, "%*u %" SCNu64, &queued) == 1 ? std::optional(queued) : std::nullopt;
+  Times times;
+  const bool is_read =
+      read(schedstat_, "schedstat", text) &&
+      std::sscanf(text, "%" SCNu64 " %" SCNu64, &times.cpu_ns, &times.queued_ns) == 2;
+  return is_read ? std::optional(times) : std::nullopt;
 }
 
 }  // namespace callcap::sampler

@@ -4,26 +4,42 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "base/sys.h"
 
 namespace callcap::sampler {
 
+// Lets the sampler keep more of these open. Not before it has started its program, which would
+// inherit the limit.
+void raise_descriptor_limit();
+
 class TaskFiles {
  public:
+  struct Status {
+    bool is_blocked = false;  // Asleep, waiting for a device or stopped; not merely queued.
+    uint64_t system_ns = 0;
+  };
+  struct Times {
+    uint64_t cpu_ns = 0;     // Up to a timer tick behind, while it runs.
+    uint64_t queued_ns = 0;  // A wait for a processor is added once it is over.
+  };
+
   TaskFiles(uint32_t pid, uint32_t tid);
 
-  // Asleep, waiting for a device or stopped; not merely waiting for a processor.
-  [[nodiscard]] bool is_blocked() const;
-  [[nodiscard]] std::optional<uint64_t> queued_ns() const;
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] std::optional<Times> times() const;
 
  private:
-  [[nodiscard]] std::unique_ptr<sys::File> open(const char* name) const;
+  using File = std::unique_ptr<sys::File>;
+
+  [[nodiscard]] File open(const char* name) const;
+  bool read(const File& kept, const char* name, std::span<char> text) const;
 
   uint32_t pid_;
   uint32_t tid_;
-  std::unique_ptr<sys::File>
-      stat_;  // Null when descriptors run short; it is then opened each time.
+  File stat_;  // These two are null when descriptors run short, and are then opened each time.
+  File schedstat_;
 };
 
 }  // namespace callcap::sampler

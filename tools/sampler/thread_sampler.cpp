@@ -2,15 +2,23 @@
 
 #include <utility>
 
+#include <algorithm>
+#include <utility>
 #include "recording/format/stopwatch.h"
 #include "recording/shared/tasks.h"
+
 #include "recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"
 
 namespace callcap::sampler {
 namespace {
 
-constexpr uint64_t kQueueCheckIntervalNs = 10'000'000;
+// A server may have hundreds of idle threads, and asking about each would leave few samples for the
+// busy ones.
+constexpr uint64_t kSoundAsleepNs = 20'000'000;
+constexpr uint32_t kLooksPerQuestion = 8;
+
+uint64_t growth(uint64_t before, uint64_t after) { return after - std::min(before, after); }
 
 }  // namespace
 
@@ -19,33 +27,118 @@ unsigned ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
   unsigned running = 0;
   process_.for_each_thread([&](const format::Thread& thread) {
     Watched& watched = threads_[&thread];
-    const uint32_t tid = load(thread.tid);
-    Sample sample{.now_ns = now_ns, .weight_ns = weight_ns};
-    if (load(thread.finished) == 0 && format::stopwatch::is_running(load(thread.stopwatch))) {
-      if (!watched.task || watched.own_tid != tid) {
-        watched.own_tid = tid;
-        watched.task.emplace(visible_pid_, visible_tid(visible_pid_, tid));
-      }
-      const ProcessView::Position position = process_.position_of(thread);
-      if (position.node == nullptr) return;
-      sample.node = process_.address_of(position.node);
-      sample.call = position.external_call;
-      sample.blocked = watched.task->is_blocked();
-      running += sample.blocked ? 0 : 1;
-      watched.stalls.note(sample, tid, process_, file_);
-      count(sample);
-      check_queue(watched, thread, now_ns);
-    } else if (watched.task) {
-      watched.stalls.note(sample, tid, process_, file_);
-      watched.task.reset();
-      watched.queued_ns.reset();
-    }
+    const Sample sample{.tid = load(thread.tid),
+                        .phase = load(process_.header()->phase),
+                        .now_ns = now_ns,
+                        .weight_ns = weight_ns};
+    const bool records =
+        load(thread.finished) == 0 && format::stopwatch::is_running(load(thread.stopwatch));
+    if (watched.watch && (!records || watched.watch->last.tid != sample.tid))
+      stop_watching(watched);
+    if (records && look_at(thread, watched, sample)) ++running;
   });
   return running;
 }
 
+// Returns whether it was running.
+bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Sample sample) {
+  if (!watched.watch)
+    watched.watch.emplace(
+        Watch{{visible_pid_, visible_tid(visible_pid_, sample.tid)}, {.tid = sample.tid}});
+  Watch& watch = *watched.watch;
+  const ProcessView::Position position = process_.position_of(thread);
+  if (position.node == nullptr) return false;
+  sample.node = process_.address_of(position.node);
+  sample.call = position.external_call;
+  const bool was_in_runtime = load(thread.is_in_runtime) != 0;
+  ask_kernel(thread, watched, watch, sample);
+  if (sample.blocked && (was_in_runtime || load(thread.is_in_runtime) != 0)) {
+    account_of(thread, watched, sample.phase).blocked_in_runtime_ns += sample.weight_ns;
+    return false;
+  }
+  // It may have gone on to a wait somewhere else since its place was read.
+  if (const ProcessView::Position now = process_.position_of(thread);
+      sample.blocked && now.node != nullptr) {
+    sample.node = process_.address_of(now.node);
+    sample.call = now.external_call;
+  }
+
+  // A thread does not move while it is queued, so that was where the last samples saw it.
+  if (const uint64_t seen = std::min(sample.queued_ns, watch.unmoved_ns); seen != 0) {
+    samples_at<format::QueuedSamples>(watch.last).weight_ns += seen;
+    timeline_.add_queued(thread.cursor.thread_number, seen);
+    watch.unmoved_ns -= seen;
+  }
+  const bool has_moved = sample.node != watch.last.node || sample.call != watch.last.call;
+  watch.unmoved_ns = sample.blocked ? 0 : (has_moved ? 0 : watch.unmoved_ns) + sample.weight_ns;
+  watch.last = sample;
+
+  auto& samples = samples_at<format::NodeSamples>(sample);
+  ++samples.count;
+  samples.weight_ns += sample.weight_ns;
+  samples.blocked_ns += sample.blocked ? sample.weight_ns : 0;
+  timeline_.add({.record = {},
+                 .node = sample.node,
+                 .start_ns = static_cast<int64_t>(sample.now_ns - sample.weight_ns),
+                 .end_ns = static_cast<int64_t>(sample.now_ns),
+                 .weight_ns = sample.weight_ns,
+                 .queued_ns = 0,
+                 .tid = sample.tid,
+                 .thread_number = thread.cursor.thread_number,
+                 .draws = 1,
+                 .call = static_cast<uint8_t>(sample.call),
+                 .blocked = static_cast<uint8_t>(sample.blocked)});
+  follow_calls(watched, sample);
+  return !sample.blocked;
+}
+
+void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, Watch& watch,
+                               Sample& sample) {
+  const uint64_t last_event = load(thread.last_event);
+  const bool sleeps_on = std::exchange(watch.last_event, last_event) == last_event &&
+                         watch.last.blocked && sample.node == watch.last.node &&
+                         sample.call == watch.last.call;
+  watch.asleep_ns = sleeps_on ? watch.asleep_ns + sample.weight_ns : 0;
+  if (watch.asleep_ns > kSoundAsleepNs && sample.phase == watch.last.phase &&
+      ++watch.skipped % kLooksPerQuestion != 0) {
+    sample.blocked = true;
+    return;
+  }
+  const TaskFiles::Status status = watch.task.status();
+  sample.blocked = status.is_blocked;
+  const std::optional<TaskFiles::Times> times = watch.task.times();
+  if (!times) return;
+  if (watch.times) {
+    format::ThreadSamples& account = account_of(thread, watched, sample.phase);
+    const uint64_t cpu_ns = growth(watch.times->cpu_ns, times->cpu_ns);
+    sample.queued_ns = growth(watch.times->queued_ns, times->queued_ns);
+    account.watched_ns += sample.now_ns - watch.times_read_ns;
+    account.cpu_ns += cpu_ns;
+    account.queued_ns += sample.queued_ns;
+    account.system_ns += growth(watch.system_ns, status.system_ns);
+    watch.starved_ns = cpu_ns == 0 && !sample.blocked ? watch.starved_ns + sample.weight_ns : 0;
+  }
+  watch.times = times;
+  watch.times_read_ns = sample.now_ns;
+  watch.system_ns = std::max(watch.system_ns, status.system_ns);
+}
+
+void ThreadSampler::follow_calls(Watched& watched, const Sample& sample) {
+  find_open_calls(sample, process_, open_calls_);
+  watched.stalls.note(sample, open_calls_, file_);
+  watched.slow_calls.note(sample, open_calls_, process_, file_);
+}
+
+// The kernel will not tell of a last wait for a processor, since the thread may be gone.
+void ThreadSampler::stop_watching(Watched& watched) {
+  if (!watched.watch) return;
+  follow_calls(watched,
+               {.phase = watched.watch->last.phase, .queued_ns = watched.watch->starved_ns});
+  watched.watch.reset();
+}
+
 void ThreadSampler::end_open_calls() {
-  for (auto& [thread, watched] : threads_) watched.stalls.note({}, 0, process_, file_);
+  for (auto& [thread, watched] : threads_) stop_watching(watched);
 }
 
 std::string ThreadSampler::library_of(uint64_t node, uint32_t call) {
@@ -59,31 +152,29 @@ std::string ThreadSampler::library_of(uint64_t node, uint32_t call) {
   return entry->second;
 }
 
-void ThreadSampler::count(const Sample& sample) {
-  const uint32_t phase = load(process_.header()->phase);
-  const auto [entry, is_new] = records_.try_emplace({sample.node, sample.call, phase});
-  if (is_new) entry->second = file_.add<format::NodeSamples>();
-  auto& record = file_.change<format::NodeSamples>(entry->second);
-  if (is_new && sample.call != 0)
+template <class Samples>
+Samples& ThreadSampler::samples_at(const Sample& sample) {
+  const auto [entry, is_new] =
+      records_.try_emplace({Samples::kKind, sample.node, sample.call, sample.phase});
+  if (is_new) entry->second = file_.add<Samples>();
+  auto& record = file_.change<Samples>(entry->second);
+  if (!is_new) return record;
+  if (sample.call != 0)
     library_of(sample.node, sample.call).copy(record.library, sizeof record.library - 1);
   record.node = sample.node;
   record.call = sample.call;
-  record.phase = phase;
-  ++record.count;
-  record.weight_ns += sample.weight_ns;
-  record.blocked_ns += sample.blocked ? sample.weight_ns : 0;
+  record.phase = sample.phase;
+  return record;
 }
 
-void ThreadSampler::check_queue(Watched& watched, const format::Thread& thread, uint64_t now_ns) {
-  if (now_ns < watched.next_queue_check_ns) return;
-  watched.next_queue_check_ns = now_ns + kQueueCheckIntervalNs;
-  const std::optional<uint64_t> before =
-      std::exchange(watched.queued_ns, watched.task->queued_ns());
-  if (!before || !watched.queued_ns || *watched.queued_ns <= *before) return;
-  if (!watched.record) watched.record = file_.add<format::ThreadSamples>();
-  auto& record = file_.change<format::ThreadSamples>(*watched.record);
-  record.thread = process_.address_of(&thread);
-  record.queued_ns += *watched.queued_ns - *before;
+format::ThreadSamples& ThreadSampler::account_of(const format::Thread& thread, Watched& watched,
+                                                 uint32_t phase) {
+  if (!watched.account || file_.get<format::ThreadSamples>(*watched.account).phase != phase)
+    watched.account = file_.add<format::ThreadSamples>();
+  auto& account = file_.change<format::ThreadSamples>(*watched.account);
+  account.thread = process_.address_of(&thread);
+  account.phase = phase;
+  return account;
 }
 
 }  // namespace callcap::sampler

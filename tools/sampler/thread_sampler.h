@@ -6,8 +6,10 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "tools/sampler/slow_calls.h"
 #include "tools/sampler/stall_tracker.h"
 #include "tools/sampler/task_files.h"
+#include "tools/sampler/timeline.h"
 
 namespace callcap::sampler {
 
@@ -23,24 +25,43 @@ class ThreadSampler {
   void end_open_calls();
 
  private:
+  // What lasts as long as one thread records without a break.
+  struct Watch {
+    TaskFiles task;
+    Sample last{};
+    uint64_t last_event = 0;
+    uint64_t asleep_ns = 0;   // At the same place.
+    uint64_t unmoved_ns = 0;  // Runnable at the same place, and not known to have been queued.
+    uint64_t starved_ns = 0;  // Runnable, without having been given any processor time.
+    uint32_t skipped = 0;
+    std::optional<TaskFiles::Times> times{};
+    uint64_t system_ns = 0;
+    uint64_t times_read_ns = 0;
+  };
   struct Watched {
-    uint32_t own_tid = 0;
-    std::optional<TaskFiles> task;
+    std::optional<Watch> watch;
     StallTracker stalls;
-    std::optional<size_t> record;
-    std::optional<uint64_t> queued_ns;
-    uint64_t next_queue_check_ns = 0;
+    SlowCalls slow_calls;
+    std::optional<size_t> account;  // For the latest phase.
   };
 
+  bool look_at(const format::Thread& thread, Watched& watched, Sample sample);
+  void ask_kernel(const format::Thread& thread, Watched& watched, Watch& watch, Sample& sample);
+  void follow_calls(Watched& watched, const Sample& sample);
+  void stop_watching(Watched& watched);
+  format::ThreadSamples& account_of(const format::Thread& thread, Watched& watched, uint32_t phase);
+  template <class Samples>
+  Samples& samples_at(const Sample& sample);
   [[nodiscard]] std::string library_of(uint64_t node, uint32_t call);
-  void count(const Sample& sample);
-  void check_queue(Watched& watched, const format::Thread& thread, uint64_t now_ns);
 
   const ProcessView& process_;
   SampleFile& file_;
+  Timeline timeline_{file_};
   uint32_t visible_pid_ = 0;
+  std::vector<OpenCall> open_calls_;
   std::unordered_map<const format::Thread*, Watched> threads_;
-  std::map<std::tuple<uint64_t, uint32_t, uint32_t>, size_t> records_;  // By node, call and phase.
+  // By kind, node, call and phase.
+  std::map<std::tuple<format::Kind, uint64_t, uint32_t, uint32_t>, size_t> records_;
   std::unordered_map<std::string, std::string> libraries_;
 };
 

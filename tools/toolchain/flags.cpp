@@ -65,33 +65,69 @@ Arguments allowed_to_go_unused(Arguments flags) {
   return flags;
 }
 
-Arguments compile_flags(const Invocation& invocation, bool come_first) {
+Arguments compile_flags(const Invocation& invocation, bool is_wrapper) {
   const plugin::Options chosen = read_options(invocation.callcap_arguments);
   const std::string options = plugin::encode(chosen);
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
-  if (options.size() > kLongestArgument)
-    throw Failure("the exclusions take over 128 KiB; replace some names by globs");
+  std::string attribute =
+      fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin());
+  if (attribute.size() > kLongestArgument) {
+    if (!is_wrapper)
+      throw Failure(
+          "the exclusions take over 128 KiB; replace some names by globs, or compile with `callcap "
+          "cc`");
+    attribute = "@" + file_in_memory(attribute);
+  }
   Arguments flags{"-fpass-plugin=" + plugin_path().string(),
-       // See plugin/choose/select.cpp.
-       "-Xclang", "-finstrument-function-entry-bare", "-Xclang", "-default-function-attr",
-       "-Xclang",
-       fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin()),
-       // Last, because the prefix may hold other packages' headers too.
-       "-idirafter", include_directory().string()};
+                  // See plugin/choose/select.cpp.
+                  "-Xclang", "-finstrument-function-entry-bare", "-Xclang",
+                  "-default-function-attr", "-Xclang", attribute,
+                  // Last, because the prefix may hold other packages' headers too.
+                  "-idirafter", include_directory().string()};
   // The last -g option wins, so ours must not follow the user's. A request for remarks makes Clang
   // keep the lines too, also after -g0.
   if (chosen.lines) flags.emplace_back("-Rpass-analysis=callcap-lines");
-  if (chosen.lines && come_first) flags.emplace_back("-gline-tables-only");
+  if (chosen.lines && is_wrapper) flags.emplace_back("-gline-tables-only");
+  // DataFlowSanitizer renames every function that it has not been told of.
+  if (std::ranges::any_of(invocation.words, [](const std::string& word) {
+        return word.starts_with("-fsanitize=") && word.find("dataflow") != std::string::npos;
+      }))
+    flags.push_back("-fsanitize-ignorelist=" +
+                    plugin_path().replace_filename("dataflow_abi.txt").string());
   return allowed_to_go_unused(flags);
 }
 
-Arguments link_flags(const Invocation& invocation) {
-  const std::string directory = runtime_directory(invocation.architecture).string();
+Arguments dependency_flags(const Invocation& invocation) {
+  constexpr std::string_view kOption = "--callcap-exclude-from=";
+  Arguments flags;
+  for (const std::string& argument : invocation.callcap_arguments) {
+    if (argument.starts_with(kOption))
+      flags.insert(
+          flags.end(),
+          {"-Xclang", "-fdepfile-entry=" + std::string(trimmed(argument.substr(kOption.size())))});
+  }
+  // A cache goes by the preprocessor's output, unless it can check every file that is named there.
+  const bool writes_dependencies = std::ranges::any_of(
+      invocation.words,
+      [](const std::string& word) { return word.starts_with("-M") || word.starts_with("-Wp,-M"); });
+  if (!flags.empty() && !writes_dependencies && std::ranges::count(invocation.words, "-E") != 0) {
+    const std::string options = plugin::encode(read_options(invocation.callcap_arguments));
+    flags.insert(flags.end(),
+                 {"-include", file_in_memory(fmt::format("#line 1 \"<callcap exclusions {:x}>\"\n",
+                                                         checksum_of(options)))});
+  }
+  return flags.empty() ? flags : allowed_to_go_unused(flags);
+}
+
+Arguments link_flags(const Link& link) {
+  const std::string directory = runtime_directory(link.architecture).string();
+  // CMake hands these libraries to other compilers' links, also of shared libraries, but no -rpath.
+  if (link.is_probe_by_cmake && !link.is_static)
+    return {"-L" + directory, "-lcallcap_start", "-lcallcap_by_path"};
   Arguments flags{"-L" + directory};
-  if (invocation.links_program) flags.emplace_back("-l:callcap_program.o");
+  if (link.is_program && !link.is_probe_by_cmake) flags.emplace_back("-l:callcap_program.o");
   flags.insert(flags.end(), {"-lcallcap_start", "-lcallcap"});
-  if (!invocation.is_static)
-    flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
+  if (!link.is_static) flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
   return flags;
 }
 

@@ -5,13 +5,17 @@
 
 namespace callcap::toolchain {
 
-// Throws Failure if one of callcap's options is wrong. `come_first`: before all of the user's.
-Arguments compile_flags(const Invocation& invocation, bool come_first);
+// Throws Failure if one of callcap's options is wrong. `is_wrapper`: this process will execute
+// Clang, with these before all of the user's.
+Arguments compile_flags(const Invocation& invocation, bool is_wrapper);
 
 // Builds pass one set of flags to every step, often with -Werror.
 Arguments allowed_to_go_unused(Arguments flags);
 
 // They belong after the objects, and suit GCC too.
-Arguments link_flags(const Invocation& invocation);
+Arguments link_flags(const Link& link);
+
+// For a wrapper, after the user's. They make build systems and compiler caches see exclusion files.
+Arguments dependency_flags(const Invocation& invocation);
 
 }  // namespace callcap::toolchain

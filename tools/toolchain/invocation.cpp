@@ -1,11 +1,17 @@
 #include "tools/toolchain/invocation.h"
 
-#include <llvm/Support/Allocator.h>
+#include <fcntl.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Program.h>
 #include <llvm/Support/StringSaver.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <string_view>
+#include <cstring>
+#include <fstream>
+
+#include "support/failure.h"
 
 namespace callcap::toolchain {
 namespace {
@@ -14,59 +20,9 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool takes_next_word(std::string_view option) {
-  return is_one_of(option, {"-o",
-                            "-x",
-                            "-I",
-                            "-L",
-                            "-D",
-                            "-U",
-                            "-B",
-                            "-T",
-                            "-u",
-                            "-z",
-                            "-e",
-                            "-MF",
-                            "-MT",
-                            "-MQ",
-                            "-MJ",
-                            "-include",
-                            "-imacros",
-                            "-isystem",
-                            "-iquote",
-                            "-idirafter",
-                            "-isysroot",
-                            "-target",
-                            "-Xclang",
-                            "-Xlinker",
-                            "-Xassembler",
-                            "-mllvm",
-                            "--sysroot",
-                            "--param",
-                            "-include-pch",
-                            "-Xpreprocessor",
-                            "--config",
-                            "-resource-dir",
-                            "--serialize-diagnostics"});
-}
-
-// The result of a partial link is an object, which gets the runtime when it is linked again.
-bool stops_before_final_link(std::string_view option) {
-  return is_one_of(option, {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile",
-                            "--analyze", "-r", "-Wl,-r", "-Wl,--relocatable"});
-}
-
-// Also by way of -Wl.
-bool asks_for_library(const std::string& word) {
-  const std::string list = word + ",";
-  return list.find("-shared,") != std::string::npos ||
-         list.find("-Bshareable,") != std::string::npos;
-}
-
-bool is_header(const std::string& file, std::string_view language) {
-  if (language != "none") return language.ends_with("-header");
-  return is_one_of(std::filesystem::path(file).extension().native(),
-                   {".h", ".hh", ".hpp", ".hxx", ".H"});
+bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted) {
+  return std::ranges::any_of(words,
+                             [&](const std::string& word) { return is_one_of(word, wanted); });
 }
 
 Arguments with_response_files_read(const Arguments& arguments) {
@@ -80,40 +36,82 @@ Arguments with_response_files_read(const Arguments& arguments) {
 
 bool is_ours(const std::string& word) { return word.starts_with("--callcap-"); }
 
+// Nearly all of a build's commands do, and they are spared the question.
+bool plainly_stops_before_link(const Arguments& words) {
+  for (size_t index = 0; index < words.size(); ++index) {
+    const bool is_value =
+        index > 0 && (words[index - 1].starts_with("-X") ||
+                      is_one_of(words[index - 1], {"-o", "-mllvm", "--for-linker"}));
+    if (!is_value && is_one_of(words[index], {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}))
+      return true;
+  }
+  return false;
+}
+
+// Each is a program and its arguments.
+std::vector<Arguments> jobs_of(const char* clang, const Arguments& arguments) {
+  std::vector<llvm::StringRef> command{clang, "-###"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const std::string answer = file_in_memory("");
+  llvm::sys::ExecuteAndWait(clang, command, {},
+                            {llvm::StringRef(), llvm::StringRef(), llvm::StringRef(answer)});
+  std::vector<Arguments> jobs;
+  std::ifstream lines(answer);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(" \"")) continue;
+    llvm::BumpPtrAllocator memory;
+    llvm::StringSaver saver(memory);
+    llvm::SmallVector<const char*> words;
+    llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+    jobs.push_back(with_response_files_read({words.begin(), words.end()}));
+  }
+  close(std::stoi(answer.substr(answer.rfind('/') + 1)));
+  return jobs;
+}
+
 }  // namespace
 
+std::string file_in_memory(const std::string& text) {
+  // Out of the way of descriptors that a build passes on, such as make's for its jobs.
+  constexpr int kLowestDescriptor = 200;
+  const int made = memfd_create("callcap", MFD_CLOEXEC);
+  const int file =
+      std::max(fcntl(made, F_DUPFD, kLowestDescriptor), fcntl(made, F_SETFD, 0) == 0 ? made : -1);
+  if (file < 0 || write(file, text.data(), text.size()) != std::ssize(text))
+    throw Failure("cannot make a file in memory: {}; raise `ulimit -n` and `ulimit -f`",
+                  std::strerror(errno));
+  if (file != made) close(made);
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
 Invocation read_invocation(const Arguments& arguments) {
-  const Arguments words = with_response_files_read(arguments);
   Invocation invocation;
-  std::ranges::copy_if(words, std::back_inserter(invocation.callcap_arguments), is_ours);
+  invocation.words = with_response_files_read(arguments);
+  std::ranges::copy_if(invocation.words, std::back_inserter(invocation.callcap_arguments), is_ours);
   // Response files exist to keep a command short, so they stay unless they hide an option of ours.
   const bool all_in_sight =
       std::ranges::count_if(arguments, is_ours) == std::ssize(invocation.callcap_arguments);
-  std::ranges::remove_copy_if(all_in_sight ? arguments : words,
+  std::ranges::remove_copy_if(all_in_sight ? arguments : invocation.words,
                               std::back_inserter(invocation.clang_arguments), is_ours);
-
-  std::string language = "none";
-  bool stops_early = false;
-  bool has_linker_input = false;
-  for (size_t index = 0; index < words.size(); ++index) {
-    const std::string& word = words[index];
-    if (takes_next_word(word)) {
-      if (++index < words.size() && word == "-x") language = words[index];
-    } else if (word.starts_with("-x")) {
-      language = word.substr(2);
-    } else if (word == "-m32" || word == "-m64") {
-      invocation.architecture = word == "-m32" ? Architecture::kI386 : Architecture::kX86_64;
-    } else if (is_one_of(word, {"-static", "--static", "-static-pie"})) {
-      invocation.is_static = true;
-    } else if (word == "-" || !word.starts_with('-') || word.starts_with("-l")) {
-      invocation.has_inputs = true;
-      has_linker_input |= word.starts_with("-l") || !is_header(word, language);
-    }
-    stops_early |= stops_before_final_link(word);
-  }
-  invocation.links = has_linker_input && !stops_early;
-  invocation.links_program = invocation.links && std::ranges::none_of(words, asks_for_library);
   return invocation;
+}
+
+std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
+  if (plainly_stops_before_link(invocation.words)) return std::nullopt;
+  for (const Arguments& job : jobs_of(clang, invocation.clang_arguments)) {
+    const auto emulation = std::ranges::find(job, "-m");
+    if (job.end() - emulation < 2 || !is_one_of(emulation[1], {"elf_x86_64", "elf_i386"})) continue;
+    if (has_any(job, {"-r", "-i", "-Ur", "--relocatable", "-relocatable"})) break;
+    const bool is_program = !has_any(job, {"-shared", "--shared", "-Bshareable"});
+    return Link{
+        .architecture = emulation[1] == "elf_i386" ? Architecture::kI386 : Architecture::kX86_64,
+        .is_static = is_program && !has_any(job, {"-dynamic-linker", "--dynamic-linker"}),
+        .is_program = is_program,
+        .is_probe_by_cmake = std::ranges::any_of(job, [](const std::string& word) {
+          return word.find("CompilerABI.c") != std::string::npos;
+        })};
+  }
+  return std::nullopt;
 }
 
 }  // namespace callcap::toolchain

@@ -1,6 +1,7 @@
-// Reads just enough of a Clang command line to know what callcap must add to it.
+// What a Clang command line will do, as far as callcap must add to it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,13 +14,24 @@ using Arguments = std::vector<std::string>;
 struct Invocation {
   Arguments clang_arguments;    // As given, without callcap's options.
   Arguments callcap_arguments;  // Those that start with --callcap-.
-  Architecture architecture = Architecture::kX86_64;
-  bool is_static = false;
-  bool has_inputs = false;
-  bool links = false;  // Into a program or a shared library.
-  bool links_program = false;
+  Arguments words;              // All, with response files read.
 };
 
 Invocation read_invocation(const Arguments& arguments);
+
+// The link of a program or a shared library.
+struct Link {
+  Architecture architecture = Architecture::kX86_64;
+  bool is_static = false;
+  bool is_program = false;
+  bool is_probe_by_cmake = false;  // CMake learns from it what to add where another compiler links.
+};
+
+// Asks Clang's driver, unless the command plainly stops before the link. None also for a partial
+// link, whose result gets the runtime when it is linked again, and for other targets.
+std::optional<Link> find_link(const char* clang, const Invocation& invocation);
+
+// A path under which programs that we execute find this text.
+std::string file_in_memory(const std::string& text);
 
 }  // namespace callcap::toolchain

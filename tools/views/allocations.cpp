@@ -1,4 +1,6 @@
 // The views of types, of the allocator and of the heap.
+#include <fmt/ranges.h>
+
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
 #include "tools/views/views.h"

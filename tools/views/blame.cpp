@@ -1,6 +1,6 @@
 #include "tools/views/blame.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -19,17 +19,20 @@ template <class Change>
 void add_work(Row& row, const Change& one) {
   row.amount({"old work", ""}, int64_t{std::llround(one.old_work)}, Unit::kCount);
   row.amount({"new work", ""}, int64_t{std::llround(one.new_work)}, Unit::kCount);
-  row.amount({"change", ""}, int64_t{std::llround(one.change())}, Unit::kCount, one.change() > 0 ? "+" : "");
+  row.amount({"change", ""}, int64_t{std::llround(one.change())}, Unit::kCount,
+             one.change() > 0 ? "+" : "");
 }
 
-std::string describe_change(const compare::FunctionChange& change, const compare::Comparison& comparison,
-                            const Options& options) {
+std::string describe_change(const compare::FunctionChange& change,
+                            const compare::Comparison& comparison, const Options& options) {
   const CallTree& tree = comparison.after.tree;
   const PathIndex parent = tree[change.path].parent;
   std::string text = comparison.path_text(parent, change.path, options.full_names);
-  if (parent != CallTree::kRoot) text += ", under " + comparison.path_text(tree[parent].parent, parent, options.full_names);
+  if (parent != CallTree::kRoot)
+    text += ", under " + comparison.path_text(tree[parent].parent, parent, options.full_names);
   if (change.old_calls == change.new_calls) return text + "; called as often as before";
-  return fmt::format("{}; {}, was {}", text, counted(change.new_calls, "call"), format_count(change.old_calls));
+  return fmt::format("{}; {}, was {}", text, counted(change.new_calls, "call"),
+                     format_count(change.old_calls));
 }
 
 std::string describe_change(const compare::LineChange& line) {
@@ -43,8 +46,10 @@ std::string describe_change(const compare::LineChange& line) {
 }  // namespace
 
 bool print_blame(const compare::Comparison& comparison, const Options& options, Page& page) {
-  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work")) return false;
-  const std::vector<compare::FunctionChange> changes = compare::blame(comparison, kMostBlamedFunctions);
+  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work"))
+    return false;
+  const std::vector<compare::FunctionChange> changes =
+      compare::blame(comparison, kMostBlamedFunctions);
   Table table(page);
   for (const compare::FunctionChange& change : changes) {
     if (std::abs(change.change()) < std::abs(changes.front().change()) / 20) break;
@@ -52,7 +57,8 @@ bool print_blame(const compare::Comparison& comparison, const Options& options, 
       add_work(row, change);
       row.text({"where", ""}, describe_change(change, comparison, options), "", "    ");
     });
-    for (const compare::LineChange& line : std::span(change.lines).first(std::min(change.lines.size(), kMostBlamedLines))) {
+    for (const compare::LineChange& line :
+         std::span(change.lines).first(std::min(change.lines.size(), kMostBlamedLines))) {
       if (std::abs(line.change()) < std::abs(change.lines.front().change()) / 10) break;
       table.add([&](Row& row) {
         add_work(row, line);
@@ -73,10 +79,12 @@ void print_refactorings(const Profile& profile, const Options& options, Page& pa
     std::vector<std::string> texts;
     for (const Refactoring& one : profile.refactorings) {
       if (static_cast<size_t>(one.kind) == kind)
-        texts.push_back(fmt::format("{} ({} {})", context.name_of(one.function), kRelations[kind], context.name_of(one.other)));
+        texts.push_back(fmt::format("{} ({} {})", context.name_of(one.function), kRelations[kind],
+                                    context.name_of(one.other)));
     }
     if (texts.size() > kMostRefactorings && !options.pruning.all) {
-      texts[kMostRefactorings - 1] = fmt::format("and {} more", texts.size() - kMostRefactorings + 1);
+      texts[kMostRefactorings - 1] =
+          fmt::format("and {} more", texts.size() - kMostRefactorings + 1);
       texts.resize(kMostRefactorings);
     }
     if (!texts.empty()) page.say(fmt::format("{}: {}", kTitles[kind], fmt::join(texts, ", ")));

@@ -34,9 +34,11 @@ Callers split_by_site(const CallTree& tree, PathIndex path, Profile& names) {
   Callers callers;
   for (const SiteShare& site : sites_of(tree, path, names.functions)) {
     const Code::Position& position = site.in_caller();
-    const std::string place = " at " + place_text(site.code->files[position.file].path, position.line);
+    const std::string place =
+        " at " + place_text(site.code->files[position.file].path, position.line);
     const FunctionNames plain = names.names[caller];
-    callers.emplace_back(names.functions.intern({.symbol = plain.full + place, .file = ""}), site.share);
+    callers.emplace_back(names.functions.intern({.symbol = plain.full + place, .file = ""}),
+                         site.share);
     if (names.functions.size() > names.names.size())
       names.names.push_back({plain.brief + place, plain.qualified + place, plain.full + place});
   }
@@ -54,7 +56,8 @@ CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only,
     PathIndex end = CallTree::kRoot;
     for (PathIndex frame = index; frame != CallTree::kRoot; frame = tree[frame].parent) {
       end = inverted.child(end, frame == tree[index].parent ? caller : tree[frame].function);
-      inverted.values(end).total_sampled |= self_only ? tree[index].values.self_sampled : values.total_sampled;
+      inverted.values(end).total_sampled |=
+          self_only ? tree[index].values.self_sampled : values.total_sampled;
     }
     inverted.values(end) += values;
   };
@@ -64,9 +67,12 @@ CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only,
         if (!chosen[tree[index].function]) return;
         Values values = tree[index].values;
         values.lines = {};
+        values.durations = {};
         values.recursive = values.self_sampled = false;
         if (!self_only) {
           values.self_ns = is_outermost ? subtrees[index].total_ns : 0;
+          values.cpu_ns = is_outermost ? subtrees[index].cpu_ns : 0;
+          values.doubt = is_outermost ? subtrees[index].doubt : Doubt();
           values.extras = is_outermost ? subtrees[index].extras : Extras();
         }
         const Callers callers = names != nullptr ? split_by_site(tree, index, *names) : Callers();
@@ -83,7 +89,8 @@ void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, cons
       key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
   std::vector<Metric> metrics = profile.metrics();
   std::erase_if(metrics, [&](const Metric& metric) {
-    return !metric.is_column || (metric.name == "wait" && key.metric.name != "wait");
+    return !metric.is_column ||
+           ((metric.name == "wait" || metric.name == "cpu") && key.metric.name != metric.name);
   });
   std::ranges::stable_partition(
       metrics, [&](const Metric& metric) { return metric.name == key.metric.name; });
@@ -91,7 +98,7 @@ void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, cons
     const bool is_time = metric.source == Metric::Source::kTime;
     const std::string title = is_time ? (self_only ? "self" : "total") : metric.name;
     row.amount({title, is_time ? title + "_ns" : title}, metric.total(line.subtree), metric.unit,
-               sampled_mark(is_time && line.values.total_sampled));
+               unsure_mark(metric.is_total_unsure(line.values, line.subtree)));
     if (&metric == metrics.data())
       row.percent(static_cast<double>(metric.total(line.subtree)), whole);
   }
@@ -110,16 +117,17 @@ void print_callers(const Context& given) {
                                      has_focus ? SortKey::Scope::kTotal : SortKey::Scope::kSelf);
   const bool self_only =
       key.scope == SortKey::Scope::kSelf && key.metric.source != Metric::Source::kCalls;
-  const CallTree inverted =
-      invert(profile.summed_tree(), choose_functions(context, key), self_only, with_sites ? &*with_sites : nullptr);
+  const CallTree inverted = invert(profile.summed_tree(), choose_functions(context, key), self_only,
+                                   with_sites ? &*with_sites : nullptr);
   const RankedTree ranked(inverted, {key.metric, SortKey::Scope::kTotal});
   const OutlineRules rules = rules_for(ranked, context, context.options.screen_lines, true);
 
   Table table(context.page);
   const auto fill = [&](Row& row, const OutlineLine& line, const std::string& text) {
     add_numbers(row, profile, line, key, ranked.whole());
-    row.text({"function, then its callers", "function_and_callers"}, text, line.branch,
-             line.under_branch + "  ");
+    row.text({"", "function_and_callers"}, text);
+    if (!row.is_for_scripts())
+      add_line(row, {"function, then its callers", ""}, "", line, ranked, rules, context);
   };
   table.declare([&](Row& row) { fill(row, {}, ""); });
   if (context.page.is_for_scripts()) {
@@ -128,11 +136,11 @@ void print_callers(const Context& given) {
     });
     return;
   }
-  outline_tree(ranked, rules, [&](const OutlineLine& line) {
-    table.add([&](Row& row) { fill(row, line, describe_line(line, ranked, rules, context)); });
-  });
+  outline_tree(ranked, rules,
+               [&](const OutlineLine& line) { table.add([&](Row& row) { fill(row, line, ""); }); });
   table.print();
-  if (with_sites) context.page.say("(a line's calls are exact; its costs are split by them)", Tone::kFaint);
+  if (with_sites)
+    context.page.say("(a line's calls are exact; its costs are split by them)", Tone::kFaint);
   if (!has_focus && context.prunes_by_default()) {
     context.page.say("(the largest functions; choose others with --focus)", Tone::kFaint);
   }

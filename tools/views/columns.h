@@ -10,31 +10,39 @@
 
 namespace callcap::views {
 
-inline std::string_view sampled_mark(bool sampled) { return sampled ? "~" : ""; }
+inline std::string_view unsure_mark(bool unsure) { return unsure ? "~" : ""; }
 
-inline void add_total_time(Row& row, const Values& values, const Subtree& subtree) {
-  row.amount({"total", "total_ns"}, subtree.total_ns, Unit::kTime,
-             sampled_mark(values.total_sampled));
+inline void add_total(Row& row, Row::Column column, const Metric& metric, const Values& values,
+                      const Subtree& subtree) {
+  row.amount(column, metric.total(subtree), metric.unit,
+             unsure_mark(metric.is_total_unsure(values, subtree)));
 }
 
-inline void add_self_time(Row& row, const Values& values) {
-  row.amount({"self", "self_ns"}, values.self_ns, Unit::kTime, sampled_mark(values.self_sampled));
+inline void add_self(Row& row, Row::Column column, const Metric& metric, const Values& values) {
+  row.amount(column, metric.self(values), metric.unit, unsure_mark(metric.is_self_unsure(values)));
 }
 
-inline void add_calls(Row& row, const Values& values) {
-  if (values.is_library && values.calls == 0) {
+inline std::string_view recursion_note(const Values& values) {
+  return values.recursive ? " (recursive)" : "";
+}
+
+inline void add_calls(Row& row, const Profile& profile, const Values& values) {
+  if (!profile.has_counts && !row.is_for_scripts()) return;
+  if (!profile.has_counts || (values.is_library && values.calls == 0)) {
     row.unknown({"calls", "calls"});
     return;
   }
-  row.amount({"calls", "calls"}, values.calls, Unit::kCount, values.recursive ? "r " : sampled_mark(values.is_inlined));
+  row.amount({"calls", "calls"}, values.calls, Unit::kCount, unsure_mark(values.is_inlined));
 }
 
 // Code without line counts has no known work, though its callees may.
-inline void add_extra(Row& row, Row::Column column, const Metric& metric, const Values& values, int64_t value) {
+inline void add_extra(Row& row, Row::Column column, const Metric& metric, const Values& values,
+                      int64_t value, bool unsure) {
   if (metric.name == "work" && value == 0 && !values.has_work) {
     row.unknown(column);
   } else {
-    row.amount(column, value, metric.unit, !metric.has_shares && value > 0 ? "+" : "");
+    row.amount(column, value, metric.unit,
+               !metric.has_shares && value > 0 ? "+" : unsure_mark(unsure));
   }
 }
 
@@ -45,14 +53,15 @@ inline void add_longest(Row& row, const Profile& profile, const Values& values) 
   if (values.longest_ns == 0) {
     row.unknown(kColumn);
   } else {
-    row.amount(kColumn, values.longest_ns, Unit::kTime, sampled_mark(values.total_sampled));
+    row.amount(kColumn, values.longest_ns, Unit::kTime,
+               unsure_mark(values.total_sampled && values.longest_ns < profile.shortest_sure_ns));
   }
 }
 
 // "+0.200 s" since the start. A mark's time is whatever the program gave, so it may be far off.
 inline void add_moment(Row& row, const Profile& profile, int64_t time_ns, int decimals) {
   const auto since_start = static_cast<int64_t>(static_cast<uint64_t>(time_ns) -
-                                                static_cast<uint64_t>(profile.start_ns()));
+                                                static_cast<uint64_t>(profile.run_start_ns()));
   row.number({"at", "at_ns"},
              fmt::format("{:+.{}f} s", static_cast<double>(since_start) / 1e9, decimals),
              fmt::to_string(since_start));
@@ -65,27 +74,34 @@ inline void add_share(Row& row, const Metric& metric, int64_t part, double whole
 
 // A program that hardly waits needs the room for its names.
 inline bool shows_wait(const Context& context, const SortKey& key) {
-  Values all;
-  for (const ThreadGroup& group : context.profile.groups) {
-    for (PathIndex path = 1; path < group.tree.size(); ++path) all += group.tree[path].values;
-  }
-  return key.metric.name == "wait" || context.profile.wait_in(all.extras) > all.self_ns / 200;
+  const uint64_t total_ns = context.profile.sum_over_threads(&Thread::total_ns);
+  const uint64_t runnable_ns = context.profile.sum_over_threads(&Thread::cpu_ns) +
+                               context.profile.sum_over_threads(&Thread::queued_ns);
+  return key.metric.name == "wait" || runnable_ns < total_ns - total_ns / 200;
 }
 
-// What people see as marks on the numbers.
-inline void add_flags(Row& row, const Profile& profile, const Values& values) {
+// What people see as marks and notes. New columns come last but for the name.
+inline void add_script_columns(Row& row, const Profile& profile, const Values& values,
+                               const Subtree& subtree) {
   if (profile.has_times()) row.flag("sampled", values.self_sampled);
   row.flag("recursive", values.recursive);
+  if (!profile.has_cpu()) return;
+  add_total(row, {"", "cpu"}, Metric::cpu(), values, subtree);
+  add_self(row, {"", "self_cpu"}, Metric::cpu(), values);
+  row.flag("unsure", Metric::time().is_self_unsure(values));
 }
 
-// Says what the marks mean, if they occur.
-inline std::string legend_for(const Values& all_shown, bool has_hot_path = false) {
-  std::string legend;
-  if (all_shown.self_sampled || all_shown.total_sampled) legend += ", ~ sampled";
-  if (all_shown.is_inlined) legend = ", ~ estimated";
-  if (has_hot_path) legend += ", * hot path";
-  if (all_shown.recursive) legend += ", r recursive";
-  return legend.empty() ? legend : legend.substr(2);
+// People see cpu in place of time where it is what they rank by.
+inline void add_times(Row& row, const SortKey& key, bool totals, const Values& values,
+                      const Subtree& subtree) {
+  const bool is_cpu = key.metric.source == Metric::Source::kCpu && !row.is_for_scripts();
+  const Metric metric = is_cpu ? Metric::cpu() : Metric::time();
+  totals ? add_total(row, {is_cpu ? "total cpu" : "total", "total_ns"}, metric, values, subtree)
+         : add_self(row, {is_cpu ? "self cpu" : "self", "self_ns"}, metric, values);
+}
+
+inline bool is_time(const Metric& metric) {
+  return metric.source == Metric::Source::kTime || metric.source == Metric::Source::kCpu;
 }
 
 }  // namespace callcap::views

@@ -1,12 +1,18 @@
 #include "tools/views/diff.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "support/strings.h"
 #include "tools/compare/changes.h"
 #include "tools/compare/measures.h"
 #include "tools/views/blame.h"
 #include "tools/views/columns.h"
+#include "tools/views/ranking.h"
+#include "tools/views/short_names.h"
 
 namespace callcap::views {
 namespace {
@@ -14,30 +20,64 @@ namespace {
 using compare::Comparison;
 
 constexpr size_t kScreenRows = 12;
-constexpr size_t kFramesShown = 4;
+
+// One number of one side.
+struct Figure {
+  compare::Series series;
+  bool is_unsure = false;
+  bool exists = true;
+};
+
+std::string with_spread(const compare::Series& series, Unit unit) {
+  const std::string mean =
+      format_amount(unit == Unit::kTime ? series.mean() : std::round(series.mean()), unit);
+  return series.spread() > 0 && series.mean() != 0
+             ? fmt::format("{} ±{:.0f}%", mean, 100 * series.spread() / std::abs(series.mean()))
+             : mean;
+}
+
+// `scope` is "total" or "self".
+void add_figures(Row& row, const Comparison& comparison, const Metric& metric, const char* scope,
+                 const Figure& before, const Figure& after) {
+  const bool is_wall_time = metric.source == Metric::Source::kTime;
+  const std::string title = is_wall_time ? scope : metric.name;
+  const std::string key = is_wall_time ? title + "_ns" : title;
+  const auto add_side = [&](const char* which, const Figure& figure) {
+    const bool is_marked = figure.is_unsure && !comparison.has_several_runs();
+    row.has_unsure_number |= is_marked;
+    row.number({fmt::format("{} {}", which, title), fmt::format("{}_{}", which, key)},
+               std::string(unsure_mark(is_marked)) + with_spread(figure.series, metric.unit),
+               fmt::format("{:.0f}", figure.series.mean()));
+  };
+  add_side("old", before);
+  add_side("new", after);
+  const double change = std::round(after.series.mean()) - std::round(before.series.mean());
+  const bool is_noise = compare::is_noise(before.series, after.series);
+  std::string shown =
+      change == 0 ? "=" : (change > 0 ? "+" : "") + format_amount(change, metric.unit);
+  if (is_noise) shown = "noise";
+  if (metric.source == Metric::Source::kCalls && before.exists != after.exists)
+    shown = after.exists ? "new" : "gone";
+  row.number({"change", key + "_change"}, shown, fmt::format("{:.0f}", change));
+  if (!comparison.has_several_runs()) return;
+  row.number({"", "old_" + key + "_spread"}, "", fmt::format("{:.0f}", before.series.spread()));
+  row.number({"", "new_" + key + "_spread"}, "", fmt::format("{:.0f}", after.series.spread()));
+  row.flag(key + "_is_noise", is_noise);
+}
 
 void add_metric(Row& row, const Comparison& comparison, const Comparison::SharedMetric& metric,
                 PathIndex path) {
-  const bool is_time = metric.after.source == Metric::Source::kTime;
-  const std::string title = is_time ? "total" : metric.after.name;
-  const std::string key = is_time ? "total_ns" : title;
-  const auto add_side = [&](const char* which, const compare::Side& side, const Metric& own) {
-    const Values& values = side.tree[path].values;
-    const int64_t value =
-        own.source == Metric::Source::kCalls ? own.self(values) : own.total(side.subtrees[path]);
-    row.amount({fmt::format("{} {}", which, title), fmt::format("{}_{}", which, key)}, value,
-               own.unit, sampled_mark(is_time && values.total_sampled));
-    return static_cast<double>(value);
+  const auto figure_of = [&](const compare::Side& side, const Metric& own) {
+    const auto value_of = [&](const compare::Run& run) {
+      return own.source == Metric::Source::kCalls ? own.self(run.tree[path].values)
+                                                  : own.total(run.subtrees[path]);
+    };
+    return Figure{side.series(value_of),
+                  own.is_total_unsure(side.tree[path].values, side.subtrees[path]),
+                  side.has_path[path]};
   };
-  const double before = add_side("old", comparison.before, metric.before);
-  const double change = add_side("new", comparison.after, metric.after) - before;
-  std::string shown =
-      change == 0 ? "=" : (change > 0 ? "+" : "") + format_amount(change, metric.after.unit);
-  if (metric.after.source == Metric::Source::kCalls) {
-    if (!comparison.before.has_path[path]) shown = "new";
-    if (!comparison.after.has_path[path]) shown = "gone";
-  }
-  row.number({"change", key + "_change"}, shown, fmt::format("{:.0f}", change));
+  add_figures(row, comparison, metric.after, "total", figure_of(comparison.before, metric.before),
+              figure_of(comparison.after, metric.after));
 }
 
 std::vector<Comparison::SharedMetric> calls_first(const Comparison& comparison) {
@@ -65,15 +105,82 @@ std::vector<Comparison::SharedMetric> columns_for(const Comparison& comparison,
   return {metrics[0], second != metrics.end() && second != metrics.begin() ? *second : metrics[1]};
 }
 
-std::string end_of_path(const Comparison& comparison, PathIndex ancestor, PathIndex path,
-                        const Options& options) {
-  PathIndex above = path;
-  for (size_t frames = 0; above != ancestor && (frames < kFramesShown || options.pruning.all);
-       ++frames) {
-    above = comparison.after.tree[above].parent;
+// Where the change begins stays, and so does where it ends.
+void add_path(Row& row, const Context& context, const CallTree& tree, PathIndex ancestor,
+              PathIndex path, const char* branch) {
+  std::vector<std::string_view> names;
+  for (; path != ancestor; path = tree[path].parent)
+    names.insert(names.begin(), context.name_of(tree[path].function));
+  if (context.options.pruning.all) {
+    row.text({"path", ""}, fmt::to_string(fmt::join(names, " > ")), branch,
+             *branch == '|' ? "|    " : "   ");
+  } else if (context.page.layout() == Layout::kText) {
+    row.names({"path", ""}, names, branch);
+  } else {
+    constexpr size_t kRoomInComment = 80;
+    row.text({"path", ""}, fit_chain(names, kRoomInComment), branch);
   }
-  return (above != ancestor ? "... > " : "") +
-         comparison.path_text(above, path, options.full_names);
+}
+
+// By run, and then by function.
+std::vector<std::vector<FunctionTotal>> totals_by_run(const compare::Side& side) {
+  std::vector<std::vector<FunctionTotal>> totals(
+      side.run_count(), std::vector<FunctionTotal>(side.profile.functions.size()));
+  for (size_t run = 0; run < totals.size(); ++run)
+    add_function_totals(side.run(run).tree, totals[run]);
+  return totals;
+}
+
+void print_by_function(const Comparison& comparison, const Context& context) {
+  const std::array totals{totals_by_run(comparison.before), totals_by_run(comparison.after)};
+  const auto figure_of = [&](size_t side, const Metric& metric, FunctionIndex function) {
+    Figure figure;
+    for (const auto& run : totals[side])
+      figure.series.values.push_back(static_cast<double>(metric.self(run[function].values)));
+    figure.is_unsure = metric.is_self_unsure(totals[side].front()[function].values);
+    figure.exists = std::ranges::any_of(
+        totals[side], [&](const auto& run) { return !run[function].values.is_zero(); });
+    return figure;
+  };
+  const auto metrics = columns_for(comparison, context.options, context.page);
+  const auto by = std::ranges::find(metrics, lowercase(trimmed(context.options.pruning.sort)),
+                                    [](const auto& one) { return one.after.name; });
+  const Comparison::SharedMetric& key =
+      by != metrics.end() ? *by : metrics[std::min<size_t>(1, metrics.size() - 1)];
+  // Real changes come before noise.
+  std::vector<std::tuple<bool, double, FunctionIndex>> changes;
+  for (FunctionIndex function = 0; function < context.profile.functions.size(); ++function) {
+    const auto change_in = [&](const Comparison::SharedMetric& metric) {
+      return std::abs(figure_of(1, metric.after, function).series.mean() -
+                      figure_of(0, metric.before, function).series.mean());
+    };
+    if (std::ranges::none_of(metrics, change_in)) continue;
+    changes.emplace_back(!compare::is_noise(figure_of(0, key.before, function).series,
+                                            figure_of(1, key.after, function).series),
+                         change_in(key), function);
+  }
+  const std::string& min = context.options.pruning.min;
+  const double minimum =
+      min.empty()
+          ? 0
+          : minimum_amount(min, key.after,
+                           static_cast<double>(key.after.total(comparison.after.subtrees.front())));
+  const size_t small =
+      std::erase_if(changes, [&](const auto& one) { return std::get<1>(one) < minimum; });
+  std::ranges::sort(changes, std::greater());
+  const size_t dropped = small + keep_first(changes, context);
+  Table table(context.page);
+  const auto fill = [&](Row& row, FunctionIndex function) {
+    for (const auto& [before, after] : metrics)
+      add_figures(row, comparison, after, "self", figure_of(0, before, function),
+                  figure_of(1, after, function));
+    row.name({"function", "function"}, context.name_of(function));
+  };
+  table.declare([&](Row& row) { fill(row, 0); });
+  for (const auto& change : changes) table.add([&](Row& row) { fill(row, std::get<2>(change)); });
+  table.print();
+  if (changes.empty()) context.page.say("no function changed");
+  say_dropped(context, dropped, "function");
 }
 
 void print_measures(const Comparison& comparison, Page& page) {
@@ -100,18 +207,23 @@ std::string summary_of(const Comparison& comparison) {
   std::string text;
   bool has_times = false;
   for (const auto& metric : calls_first(comparison)) {
-    const auto before =
-        static_cast<double>(metric.before.total(comparison.before.subtrees.front()));
-    const auto after = static_cast<double>(metric.after.total(comparison.after.subtrees.front()));
+    const auto whole_of = [](const compare::Side& side, const Metric& own) {
+      return side.series([&](const compare::Run& run) { return own.total(run.subtrees.front()); });
+    };
+    const compare::Series olds = whole_of(comparison.before, metric.before);
+    const compare::Series news = whole_of(comparison.after, metric.after);
+    const double before = olds.mean();
+    const double after = news.mean();
     std::string change =
         before == 0 ? "new" : fmt::format("{:+.1f}%", 100 * (after - before) / std::abs(before));
     if (before == after) change = "=";
-    text += fmt::format(", {} {} -> {} ({})", metric.after.name,
-                        format_amount(before, metric.after.unit),
-                        format_amount(after, metric.after.unit), change);
+    if (compare::is_noise(olds, news)) change += ", noise";
+    text +=
+        fmt::format(", {} {} -> {} ({})", metric.after.name, with_spread(olds, metric.after.unit),
+                    with_spread(news, metric.after.unit), change);
     has_times |= metric.after.unit == Unit::kTime;
   }
-  return text.substr(2) + (has_times ? ", one run each" : "");
+  return text.substr(2) + (has_times && !comparison.has_several_runs() ? ", one run each" : "");
 }
 
 void print_diff(const Comparison& comparison, const std::string& title, const Options& options,
@@ -125,8 +237,17 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
   print_refactorings(comparison.after.profile, options, page);
   if (has_blame && page.layout() == Layout::kMarkdown && !pruning.all) return;
 
-  const compare::Changes changes =
-      compare::find_changes(comparison, pruning, pruning.all ? 0 : kScreenRows / (has_blame ? 2 : 1));
+  const Context context{comparison.after.profile, options, page};
+  if (comparison.has_several_runs())
+    page.say(
+        "± is one standard deviation over the runs, and noise is a change that chance explains",
+        Tone::kFaint);
+  if (options.by_function) {
+    print_by_function(comparison, context);
+    return;
+  }
+  const compare::Changes changes = compare::find_changes(
+      comparison, pruning, pruning.all ? 0 : kScreenRows / (has_blame ? 2 : 1));
   Table table(page);
   const auto metrics = columns_for(comparison, options, page);
   const auto fill = [&](Row& row, PathIndex cause, PathIndex path, const char* branch) {
@@ -134,8 +255,7 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
     if (row.is_for_scripts()) {
       row.text({"", "path"}, comparison.path_text(CallTree::kRoot, path, true, ";"));
     } else {
-      row.text({"path", ""}, end_of_path(comparison, cause, path, options), branch,
-               *branch == '|' ? "|    " : "   ");
+      add_path(row, context, comparison.after.tree, cause, path, branch);
     }
   };
   table.declare([&](Row& row) { fill(row, CallTree::kRoot, CallTree::kRoot, ""); });

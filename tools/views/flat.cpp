@@ -14,28 +14,31 @@ void add_numbers(Row& row, const Profile& profile, const SortKey& key, const Fun
     add_share(row, key.metric, key.metric.self(values), whole);
   };
   if (profile.has_times()) {
-    add_self_time(row, values);
-    add_percent_after(Metric::Source::kTime);
-    add_total_time(row, values, total.subtree);
+    add_times(row, key, false, values, total.subtree);
+    if (is_time(key.metric)) add_share(row, key.metric, key.metric.self(values), whole);
+    add_times(row, key, true, values, total.subtree);
   }
-  add_calls(row, values);
+  add_calls(row, profile, values);
   add_percent_after(Metric::Source::kCalls);
-  if (profile.has_times()) {
-    row.average({"self/call", ""}, static_cast<double>(values.self_ns), values.calls, Unit::kTime,
-                sampled_mark(values.self_sampled));
+  if (profile.has_times() && profile.has_counts) {
+    const Metric metric = is_time(key.metric) ? key.metric : Metric::time();
+    row.average({"self/call", ""}, static_cast<double>(metric.self(values)), values.calls,
+                Unit::kTime, unsure_mark(metric.is_self_unsure(values)));
   }
   add_longest(row, profile, values);
   for (const Metric& metric : profile.extra_metrics) {
     if (!metric.is_column || (metric.name == "wait" && !waits)) continue;
-    add_extra(row, {metric.name, "self_" + metric.name}, metric, values, metric.self(values));
+    add_extra(row, {metric.name, "self_" + metric.name}, metric, values, metric.self(values),
+              metric.is_self_unsure(values));
     add_percent_after(Metric::Source::kExtra, metric.extra);
     const bool in_detail = metric.name == key.metric.name || metric.name == "samples";
-    add_extra(row, {in_detail ? "with callees" : "", metric.name}, metric, values, metric.total(total.subtree));
+    add_extra(row, {in_detail ? "with callees" : "", metric.name}, metric, values,
+              metric.total(total.subtree), metric.is_total_unsure(values, total.subtree));
     if (metric.is_counter && (in_detail || profile.extra_metrics.size() <= 2))
       row.average({"per call", ""}, static_cast<double>(metric.self(values)), values.calls,
                   metric.unit);
   }
-  add_flags(row, profile, values);
+  add_script_columns(row, profile, values, total.subtree);
 }
 
 }  // namespace
@@ -61,16 +64,11 @@ void print_flat(const Context& context) {
   Table table(context.page);
   const auto fill = [&](Row& row, const FunctionTotal& total) {
     add_numbers(row, profile, key, total, whole, waits);
-    row.text({"function", "function"}, context.name_of(total.function), "", "  ");
+    row.name({"function", "function"}, context.name_of(total.function),
+             recursion_note(total.values));
   };
   table.declare([&](Row& row) { fill(row, {}); });
-  Values marks;
-  for (const FunctionTotal& total : totals) {
-    marks += total.values;
-    table.add([&](Row& row) { fill(row, total); });
-  }
-  if (const std::string legend = legend_for(marks); !legend.empty())
-    context.page.heading("", legend);
+  for (const FunctionTotal& total : totals) table.add([&](Row& row) { fill(row, total); });
   table.print();
   say_dropped(context, dropped, "function");
 }

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -8,32 +8,41 @@
 namespace callcap::views {
 namespace {
 
-constexpr size_t kMostProcessNames = 8;
-
-void list_named_processes(const Profile& profile, Page& page) {
-  std::set<std::pair<std::optional<uint32_t>, std::string>> named;
-  for (const Process& process : profile.processes) {
-    if (process.rank || !process.name.empty()) named.emplace(process.rank, process.label());
+// On one line.
+void list_programs(const Profile& profile, Page& page) {
+  if (profile.processes.size() == 1) return;
+  const std::vector<Program> programs = programs_of(profile);
+  const auto ranks = std::ranges::count_if(profile.processes,
+                                           [](const Process& one) { return one.rank.has_value(); });
+  if (ranks > 1)
+    page.say(fmt::format("{} ranks; compare them with --view ranks", format_count(ranks)));
+  if (programs.size() == 1) return;
+  double whole = 0;
+  for (const Program& program : programs) whole += static_cast<double>(program.weight);
+  constexpr size_t kRoomForRest = 14;
+  std::string text;
+  for (size_t index = 0; index < programs.size(); ++index) {
+    const Program& program = programs[index];
+    const std::string item = fmt::format(
+        "{} {}%{}", program.name, format_percent(static_cast<double>(program.weight), whole),
+        program.processes > 1 ? " in " + counted(program.processes, "process") : "");
+    if (index > 0 && text.size() + item.size() + kRoomForRest > page.width()) {
+      text += fmt::format(", {} more", programs.size() - index);
+      break;
+    }
+    text += (index == 0 ? "programs: " : ", ") + item;
   }
-  std::vector<std::string> names;
-  names.reserve(named.size());
-  for (const auto& [rank, label] : named) names.push_back(label);
-  if (profile.processes.size() == 1 || names.empty()) return;
-  if (names.size() > kMostProcessNames) {
-    const size_t more = names.size() - kMostProcessNames;
-    names.resize(kMostProcessNames);
-    names.push_back(fmt::format("and {} more", format_count(more)));
-  }
-  page.say(fmt::format("processes: {}; compare them with --view ranks", fmt::join(names, ", ")));
+  page.say(text);
 }
 
 }  // namespace
 
 void print_header(const Profile& profile, Page& page) {
   page.say(summary_of(profile), Tone::kStrong);
+  if (const std::string costs = describe_costs(profile); !costs.empty()) page.say(costs);
   for (const std::string& warning : profile.warnings) page.warn(warning);
   for (const std::string& note : profile.notes) page.say("note: " + note);
-  list_named_processes(profile, page);
+  list_programs(profile, page);
   print_filters(profile, page);
 }
 

@@ -50,7 +50,7 @@ void Page::say(std::string_view text, Tone tone) {
     put(shown, tone);
   } else {
     const char* indent = "";
-    for (const std::string& line : wrap(shown, width_ > 2 ? width_ - 2 : 1, has_limit_)) {
+    for (const std::string& line : wrap(shown, width_ > 2 ? width_ - 2 : 1)) {
       put(indent + line, tone);
       indent = "  ";
     }
@@ -76,6 +76,7 @@ void Page::alert(std::string_view text, Tone tone) {
 }
 
 void Page::put(std::string_view line, Tone tone) {
+  ++lines_;
   constexpr const char* kCodes[] = {"", "1", "2", "33", "1;31", "32"};
   if (colored_ && tone != Tone::kPlain) {
     *out_ << "\033[" << kCodes[static_cast<size_t>(tone)] << 'm' << line << "\033[0m\n";

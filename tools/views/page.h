@@ -29,7 +29,7 @@ struct CapturedText {
 class Page {
  public:
   // A `width` of 0 is the terminal's. Without one there is no limit: the layout aims at 100
-  // columns, but identifiers and warnings stay whole, so that they can be searched for.
+  // columns, but warnings stay whole, so that they can be searched for.
   Page(std::ostream& out, Layout layout, size_t width);
   explicit Page(CapturedText& captured);
 
@@ -38,7 +38,9 @@ class Page {
   [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] bool is_for_scripts() const { return layout_ == Layout::kTabSeparated; }
   [[nodiscard]] size_t width() const { return width_; }
-  [[nodiscard]] bool has_limit() const { return has_limit_; }
+  [[nodiscard]] size_t lines() const { return lines_; }  // That have been put so far.
+  // From now on warnings are wrapped too.
+  void keep_to_width() { has_limit_ = true; }
 
   // Prose, wrapped. Scripts get none.
   void say(std::string_view text, Tone tone = Tone::kPlain);
@@ -56,6 +58,7 @@ class Page {
   CapturedText* captured_ = nullptr;
   Layout layout_;
   size_t width_;
+  size_t lines_ = 0;
   bool has_limit_ = true;
   bool colored_ = false;
 };

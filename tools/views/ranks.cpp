@@ -25,7 +25,7 @@ void print_ranks(const Context& context) {
     row.average({"mean", "mean"}, range.sum, spread.labels.size(), metric.unit);
     row.amount({"largest", "largest"}, range.largest, metric.unit);
     row.text({metric.unit == Unit::kTime ? "slowest" : "most in", "largest_in"}, largest_in);
-    row.text({"function", "function"}, name, "", "  ");
+    row.name({"function", "function"}, name);
   };
   table.declare([&](Row& row) { fill(row, {}, "", ""); });
   if (spread.labels.empty()) return;
@@ -35,7 +35,7 @@ void print_ranks(const Context& context) {
       fill(row, range, spread.labels[range.largest_in], context.name_of(function));
     });
   }
-  constexpr const char* kScopes[] = {"total ", "self ", "longest "};
+  constexpr const char* kScopes[] = {"total ", "self ", "longest ", "percentile of "};
   context.page.say(fmt::format(
       "{}{} in each of {}; overall, {} has the most: {}",
       metric.source == Metric::Source::kCalls ? "" : kScopes[static_cast<size_t>(spread.key.scope)],

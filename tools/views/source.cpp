@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <utility>
@@ -20,9 +20,11 @@ constexpr size_t kHottestLines = 15;
 
 std::string describe(const std::string& name, const AnnotatedCall& call) {
   std::string work = ", work unknown";
-  if (call.has_work) work = fmt::format(", work {}{}", sampled_mark(call.is_split), format_count(std::llround(call.work)));
+  if (call.has_work)
+    work = fmt::format(", work {}{}", unsure_mark(call.is_split),
+                       format_count(std::llround(call.work)));
   if (call.work == 0 && (call.has_work || name.find('[') == std::string::npos)) work.clear();
-  return fmt::format("calls {} {}{}{}", name, sampled_mark(!call.is_exact),
+  return fmt::format("calls {} {}{}{}", name, unsure_mark(!call.is_exact),
                      counted(std::llround(call.calls), "time"), work);
 }
 
@@ -37,15 +39,16 @@ class SourceView {
   explicit SourceView(const Context& context)
       : context_(context), profile_(context.profile), page_(context.page), script_table_(page_) {}
 
-  void print() {
-    std::vector<FunctionTotal> totals = total_by_function(profile_);
+  void print(std::vector<FunctionTotal> totals) {
     const std::optional<Metric> work =
         profile_.has_metric("work") ? std::optional(profile_.metric_named("work")) : std::nullopt;
     const size_t dropped = choose(totals);
     FunctionSet chosen(profile_.functions.size());
     for (const FunctionTotal& total : totals) chosen[total.function] = true;
-    auto annotations = annotate(profile_, chosen, context_.options.full_names || page_.is_for_scripts());
-    if (page_.is_for_scripts()) script_table_.declare([&](Row& row) { fill_for_scripts(row, 0, "", 0, nullptr, ""); });
+    auto annotations =
+        annotate(profile_, chosen, context_.options.full_names || page_.is_for_scripts());
+    if (page_.is_for_scripts())
+      script_table_.declare([&](Row& row) { fill_for_scripts(row, 0, "", 0, nullptr, ""); });
     for (const FunctionTotal& total : totals)
       print_function(total, work ? work->self(total.values) : 0, annotations[total.function]);
     say_dropped(context_, dropped, "function");
@@ -53,10 +56,14 @@ class SourceView {
       page_.say("(choose a function with --focus)", Tone::kFaint);
     if (totals.empty() && work && std::ranges::count(profile_.filters, "--inlined") == 0)
       page_.say("(if it was inlined, add --inlined)", Tone::kFaint);
-    if (has_estimates_) page_.say("~ estimated from the number of calls that each line made", Tone::kFaint);
+    if (has_estimates_)
+      page_.say("~ marks what is estimated from the number of calls that each line made",
+                Tone::kFaint);
     if (lacks_lines_) {
-      page_.alert(lacks_places_ ? "for each function's file and line, build with -g; for the count and the work of each line, with --callcap-lines"
-                                : "for the count and the work of each line, build with --callcap-lines",
+      page_.alert(lacks_places_
+                      ? "for each function's file and line, build with -g; for the count and the "
+                        "work of each line, with --callcap-lines"
+                      : "for the count and the work of each line, build with --callcap-lines",
                   Tone::kWarning);
     }
   }
@@ -65,11 +72,13 @@ class SourceView {
   size_t choose(std::vector<FunctionTotal>& totals) const {
     const FunctionSet& focus = context_.options.focus;
     std::erase_if(totals, [&](const FunctionTotal& total) {
-      return !total.present || total.values.is_library || total.function < FunctionTable::kFirstReal ||
+      return !total.present || total.values.is_library ||
+             total.function < FunctionTable::kFirstReal ||
              (!focus.empty() && !focus[total.function]);
     });
     const std::string& sort = context_.options.pruning.sort;
-    const SortKey key = SortKey::named(sort.empty() && profile_.has_metric("work") ? "work" : sort, profile_, SortKey::Scope::kSelf);
+    const SortKey key = SortKey::named(sort.empty() && profile_.has_metric("work") ? "work" : sort,
+                                       profile_, SortKey::Scope::kSelf);
     std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal& total) {
       return key.magnitude(total.values, total.subtree);
     });
@@ -95,8 +104,10 @@ class SourceView {
     if (!page_.is_for_scripts() && std::exchange(has_printed_, true)) page_.put("");
     page_.say(fmt::format("{}, {}{}{}{}", context_.name_of(total.function),
                           function.line != 0 ? place_text(function.file, function.line) + ", " : "",
-                          sampled_mark(total.values.is_inlined), counted(total.values.calls, "call"),
-                          total.values.has_work ? fmt::format(", work {} in its own lines", format_count(work)) : ""),
+                          unsure_mark(total.values.is_inlined), counted(total.values.calls, "call"),
+                          total.values.has_work
+                              ? fmt::format(", work {} in its own lines", format_count(work))
+                              : ""),
               Tone::kStrong);
     if (annotation.empty() && page_.is_for_scripts()) {
       script_table_.add([&](Row& row) {
@@ -112,7 +123,8 @@ class SourceView {
       }
       for (const auto& entry : file.lines) {
         script_table_.add([&, &path = path](Row& row) {
-          fill_for_scripts(row, total.function, path, entry.first, &entry.second, source.line(entry.first));
+          fill_for_scripts(row, total.function, path, entry.first, &entry.second,
+                           source.line(entry.first));
         });
       }
     }
@@ -123,8 +135,10 @@ class SourceView {
     row.text({"", "file"}, path).amount({"", "line"}, int64_t{number}, Unit::kCount);
     std::vector<std::string> calls;
     if (line != nullptr) {
-      row.amount({"", "count"}, line->count, Unit::kCount).amount({"", "work"}, line->work, Unit::kCount);
-      for (const auto& [name, call] : line->calls) calls.push_back(fmt::format("{} {:.0f}", name, call.calls));
+      row.amount({"", "count"}, line->count, Unit::kCount)
+          .amount({"", "work"}, line->work, Unit::kCount);
+      for (const auto& [name, call] : line->calls)
+        calls.push_back(fmt::format("{} {:.0f}", name, call.calls));
     } else {
       row.unknown({"", "count"}).unknown({"", "work"});
     }
@@ -133,14 +147,16 @@ class SourceView {
   }
 
   // All of a short function, and the hottest lines of a long one, each after the line before it.
-  [[nodiscard]] std::set<uint32_t> choose_lines(const AnnotatedFile& file, const SourceFile& source) const {
+  [[nodiscard]] std::set<uint32_t> choose_lines(const AnnotatedFile& file,
+                                                const SourceFile& source) const {
     constexpr uint32_t kLongestGap = 10;
     std::vector<uint32_t> numbers;
     numbers.reserve(file.lines.size());
     for (const auto& [number, line] : file.lines) numbers.push_back(number);
     const bool is_cut = context_.prunes_by_default() && numbers.size() > kMostLinesOfWholeFunction;
     if (is_cut) {
-      std::ranges::stable_sort(numbers, std::greater(), [&](uint32_t one) { return weight_of(file.lines.at(one)); });
+      std::ranges::stable_sort(numbers, std::greater(),
+                               [&](uint32_t one) { return weight_of(file.lines.at(one)); });
       numbers.resize(kHottestLines);
       std::ranges::sort(numbers);
     }
@@ -148,7 +164,8 @@ class SourceView {
     for (size_t index = 1; index < numbers.size() && !source.lines.empty(); ++index) {
       const uint32_t gap = numbers[index] - numbers[index - 1] - 1;
       const uint32_t shown = gap <= (is_cut ? 2 : kLongestGap) ? gap : 1;
-      for (uint32_t number = numbers[index] - shown; number < numbers[index]; ++number) chosen.insert(number);
+      for (uint32_t number = numbers[index] - shown; number < numbers[index]; ++number)
+        chosen.insert(number);
     }
     return chosen;
   }
@@ -164,7 +181,8 @@ class SourceView {
     };
     const std::set<uint32_t> chosen = choose_lines(file, source);
     for (const uint32_t number : chosen) {
-      if (number != *chosen.begin() && !chosen.contains(number - 1) && !source.lines.empty()) add_remark("...", 0);
+      if (number != *chosen.begin() && !chosen.contains(number - 1) && !source.lines.empty())
+        add_remark("...", 0);
       const auto line = file.lines.find(number);
       const std::string_view text = source.line(number);
       const size_t indent = std::min({text.find_first_not_of(' '), text.size(), page_.width() / 4});
@@ -178,7 +196,8 @@ class SourceView {
           row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""});
         }
         row.number({"line", ""}, number != 0 ? std::to_string(number) : "-", "");
-        row.text({"source", ""}, trimmed(text), std::string(indent, ' '), std::string(indent + 4, ' '));
+        row.text({"source", ""}, trimmed(text), std::string(indent, ' '),
+                 std::string(indent + 4, ' '));
       });
       if (line == file.lines.end()) continue;
       for (const auto& [name, call] : line->second.calls) {
@@ -187,7 +206,8 @@ class SourceView {
       }
     }
     table.print();
-    if (std::ranges::any_of(file.lines, [&](const auto& one) { return !chosen.contains(one.first); }))
+    if (std::ranges::any_of(file.lines,
+                            [&](const auto& one) { return !chosen.contains(one.first); }))
       page_.say("(the lines with the most work; see --all)", Tone::kFaint);
   }
 
@@ -204,6 +224,12 @@ class SourceView {
 
 }  // namespace
 
-void print_source(const Context& context) { SourceView(context).print(); }
+void print_source_of(const Context& context, std::vector<FunctionTotal> totals) {
+  SourceView(context).print(std::move(totals));
+}
+
+void print_source(const Context& context) {
+  print_source_of(context, total_by_function(context.profile));
+}
 
 }  // namespace callcap::views

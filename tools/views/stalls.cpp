@@ -1,22 +1,34 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
+#include "tools/views/short_names.h"
 #include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {
 
-constexpr size_t kStallsInOverview = 3;
+// A forked child's thread is called main too.
+std::string thread_of(const Stall& stall, const Profile& profile) {
+  const Thread& thread = profile.threads[stall.thread];
+  const Process& process = profile.processes[thread.process];
+  return profile.processes.size() > 1
+             ? fmt::format("{} of {} {}", thread.name, process.label(), process.pid)
+             : thread.name;
+}
+
+std::string_view mark_for(const Stall& stall, const Profile& profile) {
+  return unsure_mark(stall.duration_ns < profile.shortest_sure_ns);
+}
 
 const char* activity_of(const Stall& stall) {
   return stall.blocked_ns > stall.duration_ns / 2 ? "waited" : "ran";
 }
 
 std::string call_of(const Stall& stall) {
-  return stall.external_call.empty()
-             ? ""
-             : " in " + plainest_name({.symbol = stall.external_call, .file = ""});
+  return stall.external_call.empty() ? "" : " in " + name_of_symbol(stall.external_call);
 }
 
 // Stalls that overlap in time, longest episode first. In each, those that wait for a lock come
@@ -30,8 +42,11 @@ std::vector<std::vector<const Stall*>> episodes_of(const Profile& profile) {
   stalls.resize(std::min(stalls.size(), kMostConsidered));
   std::vector<std::vector<const Stall*>> episodes;
   for (const Stall* stall : stalls) {
-    const auto joined = std::ranges::find_if(
-        episodes, [&](const auto& episode) { return episode.front()->overlaps(*stall); });
+    const auto joined = std::ranges::find_if(episodes, [&](const auto& episode) {
+      return episode.front()->overlaps(*stall) &&
+             profile.threads[episode.front()->thread].process ==
+                 profile.threads[stall->thread].process;
+    });
     (joined != episodes.end() ? *joined : episodes.emplace_back()).push_back(stall);
   }
   for (auto& episode : episodes) std::ranges::stable_sort(episode, {}, &Stall::waits_for_lock);
@@ -40,8 +55,9 @@ std::vector<std::vector<const Stall*>> episodes_of(const Profile& profile) {
 
 }  // namespace
 
-void print_worst_stalls(const Context& context) {
+void print_worst_stalls(const Context& context, size_t most) {
   const Profile& profile = context.profile;
+  constexpr size_t kNameRoom = 40;
   // A lock's waiters are told of with its holder.
   std::vector<std::pair<const Stall*, size_t>> worst;
   for (const auto& episode : episodes_of(profile)) {
@@ -55,20 +71,22 @@ void print_worst_stalls(const Context& context) {
   }
   std::ranges::stable_sort(worst, std::greater(),
                            [](const auto& one) { return one.first->duration_ns; });
-  for (const auto& [stall, waiters] :
-       std::span(worst).first(std::min(worst.size(), kStallsInOverview))) {
+  for (const auto& [stall, waiters] : std::span(worst).first(std::min(worst.size(), most))) {
     const bool is_nested = stall->slow_depth + 1 < stall->path.size();
     context.page.say(
-        fmt::format("stall: {} {} ~{}{}{} (mean {}) at +{:.3f} s on {}{}",
-                    context.name_of(stall->path.back()), activity_of(*stall),
-                    format_time(static_cast<double>(stall->duration_ns)), call_of(*stall),
-                    is_nested ? " under " + context.name_of(stall->path[stall->slow_depth]) : "",
-                    format_time(static_cast<double>(stall->mean_ns)),
-                    static_cast<double>(stall->start_ns - profile.start_ns()) / 1e9,
-                    profile.threads[stall->thread].name,
-                    waiters != 0
-                        ? fmt::format(", while {} waited for a lock", counted(waiters, "thread"))
-                        : ""),
+        fmt::format(
+            "stall: {} {} {}{}{}{} (usually {}) at +{:.3f} s on {}{}",
+            fit_name(context.name_of(stall->path.back()), kNameRoom), activity_of(*stall),
+            mark_for(*stall, profile).empty() ? "" : "about ",
+            format_time(static_cast<double>(stall->duration_ns)), call_of(*stall),
+            is_nested
+                ? " under " + fit_name(context.name_of(stall->path[stall->slow_depth]), kNameRoom)
+                : "",
+            format_time(static_cast<double>(stall->mean_ns)),
+            static_cast<double>(stall->start_ns - profile.run_start_ns()) / 1e9,
+            thread_of(*stall, profile),
+            waiters != 0 ? fmt::format(", while {} waited for a lock", counted(waiters, "thread"))
+                         : ""),
         Tone::kWarning);
   }
 }
@@ -89,21 +107,26 @@ void print_stalls(const Context& context) {
   const auto fill = [&](Row& row, size_t episode, const Stall& stall, std::string_view thread) {
     row.amount({"group", "group"}, uint64_t{episode}, Unit::kCount);
     add_moment(row, profile, stall.start_ns, 3);
-    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime, "~")
+    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime,
+               mark_for(stall, profile))
         .amount({"mean", "mean_ns"}, stall.mean_ns, Unit::kTime);
-    row.text({"thread", "thread"}, thread).text({"state", "state"}, activity_of(stall));
+    row.text({"thread", ""}, thread)
+        .text({"", "thread"}, thread.empty() ? "" : profile.threads[stall.thread].name)
+        .text({"state", "state"}, activity_of(stall));
     std::vector<std::string_view> frames;
     frames.reserve(stall.path.size());
     for (const FunctionIndex function : stall.path) frames.push_back(context.name_of(function));
-    row.text({"path", ""}, fmt::format("{}{}", fmt::join(frames, " > "), call_of(stall)), "", "  ");
+    row.names({"path", ""}, frames, "", call_of(stall));
     row.text({"", "path"}, fmt::to_string(fmt::join(frames, ";")))
         .text({"", "external_call"}, stall.external_call);
+    const Process& process =
+        profile.processes[thread.empty() ? 0 : profile.threads[stall.thread].process];
+    row.number({"", "pid"}, "", std::to_string(process.pid)).text({"", "process"}, process.label());
   };
   table.declare([&](Row& row) { fill(row, 0, {}, ""); });
   for (size_t index = 0; index < episodes.size(); ++index) {
     for (const Stall* stall : episodes[index])
-      table.add(
-          [&](Row& row) { fill(row, index + 1, *stall, profile.threads[stall->thread].name); });
+      table.add([&](Row& row) { fill(row, index + 1, *stall, thread_of(*stall, profile)); });
   }
   table.print();
   say_dropped(context, dropped, "group");

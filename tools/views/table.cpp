@@ -1,11 +1,12 @@
 #include "tools/views/table.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "support/strings.h"
+#include "tools/views/short_names.h"
 
 namespace callcap::views {
 namespace {
@@ -32,13 +33,18 @@ void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, 
   }
 }
 
-std::vector<std::string> lines_of(const Cell& cell, size_t width, bool splits_words) {
+std::vector<std::string> lines_of(const Cell& cell, size_t width) {
   if (cell.is_number || cell.prefix.size() + display_width(cell.text) <= width) {
     return {cell.prefix + cell.text};
   }
+  if (!cell.names.empty()) {
+    const std::vector<std::string_view> names(cell.names.begin(), cell.names.end());
+    const size_t room = width - std::min(width, cell.prefix.size() + cell.suffix.size());
+    return {cell.prefix + fit_chain(names, room, cell.separator) + cell.suffix};
+  }
   const size_t indent = std::max(cell.prefix.size(), cell.continuation.size());
   std::vector<std::string> lines =
-      wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent, splits_words);
+      wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent);
   for (std::string& line : lines)
     line.insert(0, &line == lines.data() ? cell.prefix : cell.continuation);
   return lines;
@@ -49,7 +55,7 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
   std::vector<std::vector<std::string>> columns;
   size_t height = 1;
   for (size_t column = 0; column < cells.size(); ++column) {
-    columns.push_back(lines_of(cells[column], widths[column], page.has_limit()));
+    columns.push_back(lines_of(cells[column], widths[column]));
     height = std::max(height, columns.back().size());
   }
   for (size_t index = 0; index < height; ++index) {
@@ -90,6 +96,7 @@ Row& Row::number(Column column, std::string shown, std::string exact) {
 
 Row& Row::amount(Column column, int64_t value, Unit unit, std::string_view mark) {
   if (for_scripts_) return number(column, "", fmt::to_string(value));
+  has_unsure_number |= mark == "~" && has(column);
   return number(column, std::string(mark) + format_amount(static_cast<double>(value), unit), "");
 }
 
@@ -106,11 +113,24 @@ Row& Row::percent(double part, double whole) {
 
 Row& Row::text(Column column, std::string_view text, std::string prefix, std::string continuation) {
   if (!has(column)) return *this;
-  return add(column,
-             {.text = for_scripts_ ? inert_in_spreadsheet(printable(text)) : printable(text),
-              .is_number = false,
-              .prefix = std::move(prefix),
-              .continuation = std::move(continuation)});
+  Cell cell;
+  cell.text = for_scripts_ ? inert_in_spreadsheet(printable(text)) : printable(text);
+  cell.is_number = false;
+  cell.prefix = std::move(prefix);
+  cell.continuation = std::move(continuation);
+  return add(column, std::move(cell));
+}
+
+Row& Row::names(Column column, std::span<const std::string_view> names, std::string prefix,
+                std::string_view suffix, std::string separator) {
+  if (!has(column)) return *this;
+  if (for_scripts_) return text(column, fmt::to_string(fmt::join(names, ";")));
+  text(column, fmt::format("{}{}", fmt::join(names, separator), suffix), std::move(prefix));
+  Cell& cell = cells_.back();
+  for (const std::string_view name : names) cell.names.push_back(printable(name));
+  cell.separator = std::move(separator);
+  cell.suffix = printable(suffix);
+  return *this;
 }
 
 void Table::finish_titles() {
@@ -123,6 +143,7 @@ void Table::finish_titles() {
 
 void Table::take(Row row) {
   finish_titles();
+  has_unsure_numbers_ |= row.has_unsure_number;
   if (is_printing_) {
     print_cells(page_, row.cells_, widths_, row.tone);
     return;
@@ -150,6 +171,7 @@ void Table::print(const std::function<void()>& add_again) {
   if (page_.layout() == Layout::kCaptured) capture();
   if (page_.layout() == Layout::kMarkdown) print_markdown();
   if (page_.layout() == Layout::kText) print_aligned(add_again);
+  if (has_unsure_numbers_ && explains_marks_) page_.say(kUnsureLegend, Tone::kFaint);
 }
 
 void Table::capture() {

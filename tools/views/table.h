@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Cell {
   // For a tree's lines, which stay in front of a name that wraps.
   std::string prefix;
   std::string continuation;
+  // If there are any, the text is made of these and is shortened rather than wrapped.
+  std::vector<std::string> names;
+  std::string separator;
+  std::string suffix;
 };
 
 // Builds one row. The first row's calls also declare the columns, so every row must make the same.
@@ -42,9 +47,17 @@ class Row {
   Row& text(Column column, std::string_view text, std::string prefix = "",
             std::string continuation = "");
 
+  // A function, or several that call each other. People get it on one line.
+  Row& names(Column column, std::span<const std::string_view> names, std::string prefix = "",
+             std::string_view suffix = "", std::string separator = " > ");
+  Row& name(Column column, std::string_view name, std::string_view suffix = "") {
+    return names(column, {&name, 1}, "", suffix);
+  }
+
   [[nodiscard]] bool is_for_scripts() const { return for_scripts_; }
 
   Tone tone = Tone::kPlain;
+  bool has_unsure_number = false;
 
  private:
   friend class Table;
@@ -59,6 +72,9 @@ class Row {
   std::vector<std::string>* titles_;
   std::vector<Cell> cells_;
 };
+
+inline constexpr std::string_view kUnsureLegend =
+    "~ marks an estimate that may well be off by over a fifth";
 
 class Table {
  public:
@@ -84,6 +100,9 @@ class Table {
   void print(const std::function<void()>& add_again = nullptr);
   // Says that print() will get one.
   void expect_to_add_again() { may_drop_rows_ = page_.layout() == Layout::kText; }
+  // For a view that does so itself.
+  void say_nothing_of_marks() { explains_marks_ = false; }
+  [[nodiscard]] bool has_unsure_numbers() const { return has_unsure_numbers_; }
   [[nodiscard]] bool has_titles() const { return has_titles_; }
 
  private:
@@ -95,6 +114,8 @@ class Table {
 
   Page& page_;
   bool has_titles_ = false;
+  bool has_unsure_numbers_ = false;
+  bool explains_marks_ = true;
   std::vector<std::string> titles_;
   std::vector<Row> rows_;
   std::vector<size_t> widths_;

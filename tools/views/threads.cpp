@@ -13,9 +13,12 @@ struct ThreadRow {
 
 void add_states(Row& row, const Thread& thread, const Subtree& all, const Profile& profile) {
   const uint64_t blocked = std::min(profile.wait_in(all.extras), all.total_ns);
-  const uint64_t queued = std::min(thread.queued_ns, all.total_ns - blocked);
-  row.amount({"running", "running_ns"}, all.total_ns - blocked - queued, Unit::kTime);
-  row.amount({"blocked", "blocked_ns"}, blocked, Unit::kTime)
+  const uint64_t cpu = std::min(all.cpu_ns, all.total_ns - blocked);
+  const uint64_t queued = all.total_ns - blocked - cpu;
+  row.amount({"cpu", "running_ns"}, cpu, Unit::kTime)
+      .amount({"user", ""}, thread.user_ns, Unit::kTime)
+      .amount({"system", ""}, thread.system_ns, Unit::kTime);
+  row.amount({"waiting", "blocked_ns"}, blocked, Unit::kTime)
       .amount({"queued", "queued_ns"}, queued, Unit::kTime);
 }
 
@@ -62,13 +65,17 @@ void print_threads(const Context& context) {
     row.amount({"", "threads"}, thread.threads, Unit::kCount);
     if (profile.has_times()) row.amount({"wall", "wall_ns"}, all.total_ns, Unit::kTime);
     if (profile.has_metric("wait")) add_states(row, thread, all, profile);
-    row.amount({"calls", "calls"}, all.calls, Unit::kCount);
+    profile.has_counts ? row.amount({"calls", "calls"}, all.calls, Unit::kCount)
+                       : row.unknown({"", "calls"});
     for (const Metric& extra : profile.extra_metrics) {
       if (extra.is_column && extra.name != "wait")
         row.amount({extra.name, extra.name}, extra.total(all), extra.unit);
     }
-    if (profile.has_metric("wait"))
-      row.text({"waits most in", "waits_most_in"}, longest_wait_in(tree, context));
+    if (!profile.has_cpu()) return;
+    row.amount({"", "cpu"}, all.cpu_ns, Unit::kTime)
+        .amount({"", "user_ns"}, thread.user_ns, Unit::kTime)
+        .amount({"", "system_ns"}, thread.system_ns, Unit::kTime);
+    row.text({"", "waits_most_in"}, longest_wait_in(tree, context));
   };
   table.declare([&](Row& row) { fill(row, {}, {}, {}); });
   for (const ThreadRow& one : rows) {
@@ -78,6 +85,10 @@ void print_threads(const Context& context) {
   }
   table.print();
   say_dropped(context, dropped, "thread");
+  if (profile.has_cpu())
+    context.page.say(
+        "queued is ready to run without a processor; user and system are the kernel's own account",
+        Tone::kFaint);
 }
 
 }  // namespace callcap::views

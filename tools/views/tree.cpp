@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMostGroupsExpanded = 4;
 constexpr size_t kMostGroupsListed = 12;
+constexpr size_t kStallsAfterTree = 3;
 
 class TreeView {
  public:
@@ -43,7 +44,7 @@ class TreeView {
       context_.page.say(counted(count - kMostGroupsListed, "more group") +
                         " of threads; see --all");
     }
-    print_worst_stalls(context_);
+    print_worst_stalls(context_, kStallsAfterTree);
   }
 
   void print_for_scripts() {
@@ -52,7 +53,7 @@ class TreeView {
                           std::string_view path) {
       row.text({"", "threads"}, threads);
       add_numbers(row, line, 0);
-      add_flags(row, profile_, line.values);
+      add_script_columns(row, profile_, line.values, line.subtree);
       row.text({"", "path"}, path);
     };
     table.declare([&](Row& row) { fill(row, "", {}, ""); });
@@ -78,43 +79,27 @@ class TreeView {
                        waiting);
   }
 
-  // About how many lines these take once long names have wrapped.
-  [[nodiscard]] size_t height_of(const RankedTree& ranked, const OutlineRules& rules) const {
-    const size_t numbers_width = profile_.has_times() ? 52 : 32;
-    size_t height = 0;
-    outline_tree(ranked, rules, [&](const OutlineLine& line) {
-      const size_t room = std::max(context_.page.width(), numbers_width + line.branch.size() + 20) -
-                          numbers_width - line.branch.size();
-      height += 1 + describe_line(line, ranked, rules, context_).size() / room;
-    });
-    return height;
-  }
-
   size_t print_group(const ThreadGroup& group, size_t most_lines) {
     const RankedTree ranked(group.tree, key_);
-    OutlineRules rules = rules_for(ranked, context_, most_lines, false);
-    while (rules.lines > most_lines / 2 && height_of(ranked, rules) > most_lines)
-      rules.lines -= std::max<size_t>(rules.lines / 8, 1);
+    const OutlineRules rules = rules_for(ranked, context_, most_lines, false);
     Table table(context_.page);
     table.expect_to_add_again();
-    Values marks;
     size_t lines = 0;
     const auto add_rows = [&] {
       lines = 0;
       outline_tree(ranked, rules, [&](const OutlineLine& line) {
         ++lines;
-        if (!line.chain.empty()) marks += line.values;
+
         table.add([&](Row& row) {
           add_numbers(row, line, ranked.whole());
-          row.text({"function", ""}, describe_line(line, ranked, rules, context_),
-                   (line.hot ? "* " : "  ") + line.branch, "  " + line.under_branch + "  ");
+          add_line(row, {"function", ""}, line.hot ? "* " : "  ", line, ranked, rules, context_);
           if (line.hot) row.tone = Tone::kStrong;
           if (line.chain.empty()) row.tone = Tone::kFaint;
         });
       });
     };
     add_rows();
-    context_.page.heading(heading_of(group, ranked.subtrees.front()), legend_for(marks, true));
+    context_.page.heading(heading_of(group, ranked.subtrees.front()), "* hot path");
     table.print(add_rows);
     return lines + 2;
   }
@@ -126,23 +111,27 @@ class TreeView {
       add_share(row, key_.metric, key_.metric.total(line.subtree), whole);
     };
     if (profile_.has_times()) {
-      add_total_time(row, line.values, line.subtree);
-      add_percent_after(Metric::Source::kTime);
-      is_merged ? void(row.blank({"self", ""})) : add_self_time(row, line.values);
+      add_times(row, key_, true, line.values, line.subtree);
+      if (is_time(key_.metric)) add_share(row, key_.metric, key_.metric.total(line.subtree), whole);
+      is_merged
+          ? void(row.blank({key_.metric.source == Metric::Source::kCpu ? "self cpu" : "self", ""}))
+          : add_times(row, key_, false, line.values, line.subtree);
     }
     for (const Metric& metric : profile_.extra_metrics) {
       if (!metric.is_column || (metric.name == "wait" && !waits_ && !row.is_for_scripts()))
         continue;
       const int64_t total = metric.total(line.subtree);
-      add_extra(row, {metric.name, metric.name}, metric, line.values, total);
+      add_extra(row, {metric.name, metric.name}, metric, line.values, total,
+                metric.is_total_unsure(line.values, line.subtree));
       add_percent_after(Metric::Source::kExtra, metric.extra);
-      add_extra(row, {"", "self_" + metric.name}, metric, line.values, metric.self(line.values));
+      add_extra(row, {"", "self_" + metric.name}, metric, line.values, metric.self(line.values),
+                false);
     }
     if (key_.metric.source == Metric::Source::kCalls) {
       row.amount({"with callees", ""}, line.subtree.calls, Unit::kCount);
       add_percent_after(Metric::Source::kCalls);
     }
-    add_calls(row, line.values);
+    add_calls(row, profile_, line.values);
     if (is_merged && profile_.has_longest()) {
       row.blank({"longest", ""});
     } else {

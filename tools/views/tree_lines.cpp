@@ -1,5 +1,7 @@
 #include "tools/views/tree_lines.h"
 
+#include "tools/views/columns.h"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -36,23 +38,24 @@ OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t 
                       : std::nullopt};
 }
 
-std::string describe_line(const OutlineLine& line, const RankedTree& ranked,
-                          const OutlineRules& rules, const Context& context) {
+void add_line(Row& row, Row::Column column, const char* mark, const OutlineLine& line,
+              const RankedTree& ranked, const OutlineRules& rules, const Context& context) {
+  if (line.chain.empty()) {
+    row.text(column,
+             counted(line.merged_paths, rules.inverted ? "smaller caller" : "smaller callee"),
+             mark + line.branch);
+    return;
+  }
   std::vector<std::string_view> names;
   names.reserve(line.chain.size());
   for (const PathIndex path : line.chain)
     names.push_back(context.name_of(ranked.tree[path].function));
-  if (!names.empty()) return fmt::to_string(fmt::join(names, rules.inverted ? " < " : " > "));
-
-  const std::string count = format_count(line.merged_paths);
-  if (line.largest_merged < rules.limits.minimum) {
-    return fmt::format("({} more, {}under {})", count, line.merged_paths == 1 ? "" : "each ",
-                       minimum_text(context));
-  }
-  if (line.merged_paths == 1 || line.largest_merged >= ranked.whole() / 10)
-    return fmt::format("({} more)", count);
-  return fmt::format("({} more, each under {}%)", count,
-                     std::floor(100 * line.largest_merged / ranked.whole()) + 1);
+  row.names(column, names, mark + line.branch,
+            fmt::format("{}{}", recursion_note(line.values),
+                        !line.hides_more ? ""
+                        : rules.inverted ? " < ..."
+                                         : " > ..."),
+            rules.inverted ? " < " : " > ");
 }
 
 void for_each_path_line(const RankedTree& ranked, const OutlineRules& rules, const Context& context,

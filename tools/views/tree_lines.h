@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "tools/views/table.h"
 #include "tools/views/tree_outline.h"
 #include "tools/views/views.h"
 
@@ -13,9 +14,9 @@ namespace callcap::views {
 OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t screen_lines,
                        bool inverted);
 
-// "a > b", or "(4 more, each under 1%)".
-std::string describe_line(const OutlineLine& line, const RankedTree& ranked,
-                          const OutlineRules& rules, const Context& context);
+// "a > b", or "4 smaller callees", after its branch.
+void add_line(Row& row, Row::Column column, const char* mark, const OutlineLine& line,
+              const RankedTree& ranked, const OutlineRules& rules, const Context& context);
 
 // For scripts: a line for each path, with its frames joined by ";".
 void for_each_path_line(const RankedTree& ranked, const OutlineRules& rules, const Context& context,

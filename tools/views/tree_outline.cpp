@@ -37,6 +37,13 @@ class Outliner {
         levels.push_back(level_below(end));
         continue;
       }
+      if (level.merged.merged_paths == 1) {
+        // Naming one path takes no more room than saying that it was left out.
+        level.merged.merged_paths = 0;
+        level.merged.chain = {level.last_merged};
+        level.merged.hides_more = !children(level.last_merged).empty();
+        add(std::exchange(level.merged, {}), levels);
+      }
       if (level.merged.merged_paths != 0) add(std::exchange(level.merged, {}), levels);
       levels.pop_back();
     }
@@ -49,6 +56,7 @@ class Outliner {
     std::vector<PathIndex> shown;
     size_t next = 0;
     OutlineLine merged;
+    PathIndex last_merged = CallTree::kRoot;
 
     [[nodiscard]] bool continues() const { return next < shown.size() || merged.merged_paths != 0; }
   };
@@ -130,22 +138,16 @@ class Outliner {
 
   Level level_below(PathIndex parent) {
     Level level;
-    PathIndex hidden = CallTree::kRoot;
+
     for (const PathIndex child : children(parent)) {
       if (is(child, kShown)) {
         level.shown.push_back(child);
         continue;
       }
-      hidden = child;
+      level.last_merged = child;
       ++level.merged.merged_paths;
       level.merged.values += tree_[child].values;
       level.merged.subtree += ranked_.subtrees[child];
-      level.merged.largest_merged = std::max(level.merged.largest_merged, ranked_.reach(child));
-    }
-    // Naming one leaf takes no more room than saying that it was left out.
-    if (rules_.is_overview && level.merged.merged_paths == 1 && children(hidden).empty()) {
-      level.shown.push_back(hidden);
-      level.merged = {};
     }
     return level;
   }
@@ -160,6 +162,8 @@ class Outliner {
            is(children(path).front(), kShown)) {
       path = line.chain.emplace_back(children(path).front());
       line.values.self_ns += tree_[path].values.self_ns;
+      line.values.cpu_ns += tree_[path].values.cpu_ns;
+      line.values.doubt += tree_[path].values.doubt;
       line.values.self_sampled |= tree_[path].values.self_sampled;
     }
     return line;
@@ -171,13 +175,11 @@ class Outliner {
     const size_t room = std::max<size_t>(rules_.widest_branch / kLevelWidth, 3);
     const size_t step = room / 2;
     const size_t skipped = depth <= room ? 0 : (depth - room + step + 1) / step * step;
-    line.branch = skipped != 0 ? fmt::format("+{} ", skipped) : "";
-    line.under_branch.assign(line.branch.size(), ' ');
+    line.branch = skipped != 0 ? fmt::format("({} levels) ", skipped) : "";
     for (size_t index = skipped + 1; index <= depth; ++index) {
       const char* passing = levels[index].continues() ? "|  " : "   ";
       const char* ending = levels[index].continues() ? "|- " : "`- ";
       line.branch += index < depth ? passing : ending;
-      line.under_branch += passing;
     }
     visit_(line);
   }

@@ -16,10 +16,9 @@ struct OutlineLine {
   Values values;
   Subtree subtree;
   size_t merged_paths = 0;
-  double largest_merged = 0;
+  bool hides_more = false;  // It stands for all that is below it too.
   bool hot = false;
-  std::string branch;        // "|  `- "
-  std::string under_branch;  // What continues it on the next line.
+  std::string branch;  // "|  `- "
 };
 
 struct OutlineRules {
@@ -27,7 +26,7 @@ struct OutlineRules {
   size_t lines = 0;  // Shows fewer paths where it would take more lines than this. 0 is no limit.
   bool chains = true;
   bool inverted = false;     // Paths lead from a function to its callers.
-  bool is_overview = false;  // Paths under the minimum may show: long calls, and lone leaves.
+  bool is_overview = false;  // Paths under the minimum may show, if they have a long call.
   size_t widest_branch = 0;
   std::optional<Metric> wait{};  // The hot path follows the time that is left without it.
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <algorithm>
+#include "tools/model/function_totals.h"
 #include "tools/model/patterns.h"
 #include "tools/model/profile.h"
 #include "tools/model/pruning.h"
@@ -23,8 +24,10 @@ struct Options {
   PruningOptions pruning;
   bool full_names = false;
   size_t screen_lines = 44;
-  FunctionSet focus;                      // For the views of callers and of source.
+  FunctionSet focus;  // For the views of callers, source and latency.
   bool call_sites = false;
+  bool by_function = false;  // For a comparison.
+  std::string recording;     // As the user named it, for the commands that a view suggests.
   SourceFiles sources;
   std::optional<Spread> spread;           // For the view of ranks.
   std::map<size_t, PhaseSummary> phases;  // For the view of marks, by mark.
@@ -51,6 +54,8 @@ struct Context {
 void print_header(const Profile& profile, Page& page);
 void print_filters(const Profile& profile, Page& page);
 
+// Needs all threads in one group.
+void print_overview(const Context& context);
 void print_tree(const Context& context);
 void print_flat(const Context& context);
 void print_marks(const Context& context);
@@ -64,8 +69,15 @@ void print_types(const Context& context);
 void print_allocator(const Context& context);
 void print_heap(const Context& context);
 void print_stalls(const Context& context);
-void print_worst_stalls(const Context& context);
+void print_worst_stalls(const Context& context, size_t most);
+void print_latency(const Context& context);
+void print_source_of(const Context& context, std::vector<FunctionTotal> totals);
+// The histogram of one function, and where its slowest calls were seen.
+void print_distribution(const Context& context, const FunctionTotal& total);
 void print_status(const Context& context);
+
+// Throws Failure if the chosen functions, or all, have no percentiles.
+void require_percentiles(const Profile& profile, const FunctionSet& chosen);
 
 struct ListView {
   const char* name;

@@ -1,12 +1,13 @@
 // Fills the page in, and wires its controls and keys.
 
-const MARKS_HELP = "~ sampled · r recursive";
+const MARKS_HELP = "~ may be off by over a fifth";
 
 /** @type {{name: string, title: string, help: string, render: (view: HTMLElement) => void}[]} */
 const VIEWS = [
   { name: "flame", title: "Flame graph", render: renderFlame, help: "Click or arrows select · click again or Enter zooms · Esc resets" },
   { name: "tree", title: "Tree", render: renderTree, help: "↑ ↓ select · → opens · ← closes" },
   { name: "flat", title: "Functions", render: renderFlat, help: "↑ ↓ select" },
+  { name: "source", title: "Source", render: renderSource, help: "Of all paths and threads" },
   ...data.lists.map(list => ({
     name: list.name, title: list.name, help: "Of all threads",
     render: (/** @type {HTMLElement} */ view) => renderList(view, list),
@@ -19,10 +20,11 @@ function describeFinds() {
   if (!state.search.trim()) return "";
   const functions = tree.functions.filter(tally => found[tally.fn]);
   const self = functions.reduce((sum, tally) => sum + tally.self[metric], 0);
-  return `${functions.length} found, ${formatPercent(self, tree.root.total[metric])} self`;
+  const whole = tree.root.total[metric];
+  return `${functions.length} found: ${formatPercent(tree.totalOf(found, metric), whole)} with callees, ${formatPercent(self, whole)} self`;
 }
 
-function render() {
+function render(showsSelection = false) {
   const focused = document.activeElement;
   const refocus = focused?.closest("#view tbody") ? "current-row" : focused?.closest("#view") ? focused.id : "";
   const view = VIEWS.find(one => one.name === state.view) ?? VIEWS[0];
@@ -30,12 +32,15 @@ function render() {
   for (const one of VIEWS) byId(`tab-${one.name}`).ariaSelected = String(one === view);
   control("thread").value = state.thread;
   control("metric").value = data.metrics[metric].name;
+  byId("metric").querySelectorAll("option").forEach((option, index) => { option.disabled = !hasMetric(index); });
   control("search").value = state.search;
   byId("found").textContent = describeFinds();
   byId("help").textContent = `${view.help} · 1–${VIEWS.length} views · / search · t theme · ${MARKS_HELP}`;
   byId("tooltip").hidden = true;
+  renderTimeline(byId("timeline"));
   view.render(byId("view"));
   renderDetails(byId("details"));
+  if (showsSelection) document.querySelector("#view [aria-selected=true], #selected-box")?.scrollIntoView({ block: "nearest" });
   if (refocus) document.getElementById(refocus)?.focus({ preventScroll: refocus === "flame" });
 }
 
@@ -53,7 +58,7 @@ function onKey(event) {
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
   const view = VIEWS[Number(event.key) - 1];
   if (event.key === "Escape") {
-    update(state.search ? { search: "" } : { zoom: "" });
+    update(state.search ? { search: "" } : state.zoom ? { zoom: "" } : { range: "" });
     focusView();
   } else if (isTyping) {
     if (event.key === "Enter") focusView();
@@ -88,9 +93,10 @@ byId("thread").onchange = () => update({ thread: control("thread").value });
 byId("metric").onchange = () => update({ metric: control("metric").value });
 byId("search").oninput = () => update({ search: control("search").value });
 byId("theme").onclick = switchTheme;
-darkScheme.onchange = render;
+darkScheme.onchange = () => render();
 addEventListener("keydown", onKey);
-addEventListener("resize", render);
-addEventListener("popstate", () => { readFragment(); render(); });
+addEventListener("resize", () => render());
+addEventListener("popstate", () => { readFragment();
+render(true); });
 readFragment();
 render();

@@ -1,27 +1,48 @@
-// The pane for the selected function: its numbers, its callers and its callees.
+// The pane for the selected function: its numbers, its histogram, its callers and its callees.
 
 const MOST_NEIGHBOURS = 12;
 
 /** @param {Tally} tally @returns {string[][]} */
 function factsAbout(tally) {
   const facts = columns().map(column => [column.title, column.text(tally)]);
-  facts[0][1] += ` (${formatPercent(tally.total[metric], tree.root.total[metric])})`;
-  return tally.fn < 0 ? facts.slice(0, data.isDiff ? 2 : 1) : facts;
+  facts[data.isDiff ? 1 : 0][1] += ` (${formatPercent(tally.total[metric], tree.root.total[metric])})`;
+  return tally.fn < 0 ? facts.slice(0, data.isDiff ? 3 : 1) : facts;
 }
 
-/** @param {string} heading @param {Tally[]} tallies @param {"self" | "total"} scope */
-function neighbourTable(heading, tallies, scope = "total") {
+/** @param {string} heading @param {Tally[]} tallies @param {(fn: number) => void} go @param {"self" | "total"} scope */
+function neighbourTable(heading, tallies, go, scope = "total") {
   if (tallies.length === 0) return [];
-  const { unit } = data.metrics[metric];
-  const rows = [...tallies].sort((a, b) => b[scope][metric] - a[scope][metric]).slice(0, MOST_NEIGHBOURS).map(tally => {
-    const go = () => select(tree.heaviestPathOf(tally.fn, metric));
-    return element("tr", { tabIndex: 0, onclick: go, onkeydown: ({ key }) => { if (key === "Enter") go(); } },
+  const rows = [...tallies].sort((a, b) => b[scope][metric] - a[scope][metric]).slice(0, MOST_NEIGHBOURS).map(tally =>
+    actionRow(element("tr", {},
       element("td", { className: "name", title: tally.name }, tally.name),
-      element("td", { className: "number" }, formatAmount(tally[scope][metric], unit)),
-      element("td", { className: "number" }, formatCalls(tally.calls)));
-  });
+      element("td", { className: "number" }, formatValue(tally, scope, metric)),
+      element("td", { className: "number" }, formatCalls(tally.calls))), () => go(tally.fn)));
   const more = tallies.length > rows.length ? [element("p", {}, `and ${tallies.length - rows.length} more`)] : [];
   return [element("h3", {}, heading), element("table", { ariaLabel: heading }, element("tbody", {}, ...rows)), ...more];
+}
+
+/** The selected path's own caller if it is this one, or else the heaviest such call. @param {Path} from @param {number} fn */
+function selectCaller(from, fn) {
+  const call = from.parent?.fn === fn ? from : tree.heaviestPath(metric, path => path.fn === from.fn && path.parent?.fn === fn);
+  select(call.parent ?? call);
+}
+
+/** @param {Path} from @param {number} fn */
+function selectCallee(from, fn) {
+  select(from.children.find(child => child.fn === fn) ?? tree.heaviestPath(metric, path => path.fn === fn && path.parent?.fn === from.fn));
+}
+
+/** @param {number} fn */
+function histogramOf(fn) {
+  const histogram = data.histograms.find(one => one.fn === fn);
+  if (!histogram) return [];
+  const { rows } = histogram.tables[0];
+  const tallest = Math.max(...rows.map(row => Number(row[2])));
+  const bars = rows.map(([from, calls, percent]) =>
+    element("tr", {}, element("td", { className: "number" }, `from ${from}`), meterCell(Number(percent), tallest, calls)));
+  const [percentiles, ...more] = histogram.prose;
+  return [element("h3", {}, "Durations in the whole run"), element("p", {}, percentiles.slice(percentiles.lastIndexOf("p50"))),
+    element("table", { className: "histogram", ariaLabel: "Durations" }, element("tbody", {}, ...bars)), ...more.map(text => element("p", {}, text))];
 }
 
 /** @param {HTMLElement} pane */
@@ -30,18 +51,18 @@ function renderDetails(pane) {
   const everywhere = tree.functions.find(tally => tally.fn === path.fn);
   if (!everywhere) {
     pane.replaceChildren(element("p", {}, "Select a function to see its callers and callees."),
-      ...neighbourTable(metric === CALLS ? "Most calls" : `Most self ${data.metrics[metric].name}`, tree.functions, "self"));
+      ...neighbourTable(metric === CALLS ? "Most calls" : `Most self ${data.metrics[metric].name}`, tree.functions, selectFunction, "self"));
     return;
   }
-  const { name, full, place } = data.functions[path.fn];
+  const { name, full } = data.functions[path.fn];
   const hasOtherPaths = tree.paths.some(other => other.fn === path.fn && other !== path);
   pane.replaceChildren(
-    element("h2", {}, name),
-    element("p", { className: "signature" }, full === name ? "" : full),
-    element("p", {}, place),
+    element("h2", {}, ...wrappable(name)),
+    element("p", { className: "signature" }, ...wrappable(full === name ? "" : full)),
+    element("p", {}, ...wrappable(placeOf(path.fn))),
     ...(hasOtherPaths && state.view !== "flat" ? [element("h3", {}, "On this path"), factList(factsAbout(path))] : []),
-    element("h3", {}, "On all paths"),
-    factList(factsAbout(everywhere)),
-    ...neighbourTable("Callers", tree.callersOf(path.fn)),
-    ...neighbourTable("Callees", tree.calleesOf(path.fn)));
+    element("h3", {}, "On all paths"), factList(factsAbout(everywhere)),
+    ...histogramOf(path.fn),
+    ...neighbourTable("Callers", tree.callersOf(path.fn), fn => selectCaller(path, fn)),
+    ...neighbourTable("Callees", tree.calleesOf(path.fn), fn => selectCallee(path, fn)));
 }

@@ -45,10 +45,14 @@ function flameColor(path, dark) {
     return `hsl(${change > 0 ? 6 : 212} ${25 + 50 * strength}% ${dark ? 26 + 16 * strength : 88 - 20 * strength}%)`;
   }
   if (path.fn < 0 || state.search) return neutral;
-  // A class's members share a hue, and library code is cool.
-  const scope = path.name.split(/::|</)[0];
+  return nameColor(path.name, dark);
+}
+
+/** A class's members share a hue, and library code is cool. @param {string} name @param {boolean} dark */
+function nameColor(name, dark) {
+  const scope = name.split(/::|</)[0];
   const hash = [...scope].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 7);
-  const isLibrary = scope === "std" || path.name.endsWith("]");
+  const isLibrary = scope === "std" || name.endsWith("]");
   const hue = isLibrary ? 190 + hash % 25 : 8 + hash % 42;
   return dark ? `hsl(${hue} 45% ${29 + hash % 7}%)` : `hsl(${hue} ${isLibrary ? 55 : 88}% ${73 + hash % 8}%)`;
 }
@@ -64,7 +68,8 @@ function drawLabel(context, { path, x, width, row }) {
   if (nameWidth > room) name = `${name.slice(0, Math.max(1, Math.floor(name.length * room / nameWidth) - 2))}…`;
   context.fillText(name, x + 5, baseline, room);
 
-  const amount = formatAmount(path.total[metric], data.metrics[metric].unit);
+  const before = data.isDiff ? `${formatAmount(path.total[OLD + metric], data.metrics[metric].unit)} → ` : "";
+  const amount = before + formatValue(path, "total", metric);
   const calls = path.fn < 0 ? "" : formatCalls(path.calls);
   const note = [`${amount}  ${calls}`, calls].find(text => nameWidth + 10 + context.measureText(text).width < room);
   context.globalAlpha = 0.7;
@@ -76,34 +81,22 @@ function drawLabel(context, { path, x, width, row }) {
 function drawFlame(canvas, boxes, selected) {
   const width = boxes[0].width;
   const height = (boxes[boxes.length - 1].row + 1) * ROW_HEIGHT;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.scale(devicePixelRatio, devicePixelRatio);
-  context.font = "12px system-ui, sans-serif";
-  const dark = document.documentElement.dataset.theme === "dark";
+  const context = prepareCanvas(canvas, width, height);
+  const dark = isDark();
   const ink = context.strokeStyle = dark ? "#f1f3f7" : "#1c2028";
   for (const box of boxes) {
     const inner = box.width > 2 ? box.width - 1 : box.width;
     context.fillStyle = flameColor(box.path, dark);
     context.fillRect(box.x, box.row * ROW_HEIGHT, inner, ROW_HEIGHT - 1);
+    if (metric === TIME && WAIT >= 0 && !data.isDiff) {
+      context.fillStyle = dark ? "#7fb0ff" : "#1f5fd6";
+      context.fillRect(box.x, (box.row + 1) * ROW_HEIGHT - 4, inner * box.path.total[WAIT] / box.path.total[TIME], 3);
+    }
     context.lineWidth = 2;
     if (box.path === selected && selected.parent) context.strokeRect(box.x + 1, box.row * ROW_HEIGHT + 1, inner - 2, ROW_HEIGHT - 3);
     context.fillStyle = ink;
     if (box.width > 30) drawLabel(context, box);
   }
-}
-
-/** @param {MouseEvent} event @param {Path | undefined} path */
-function showTooltip(event, path) {
-  const tooltip = byId("tooltip");
-  tooltip.hidden = !path;
-  if (!path) return;
-  tooltip.replaceChildren(element("strong", {}, path.name), factList(factsAbout(path)));
-  const below = event.clientY + 18;
-  tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8)}px`;
-  tooltip.style.top = `${below + tooltip.offsetHeight < innerHeight ? below : event.clientY - tooltip.offsetHeight - 8}px`;
 }
 
 /** @param {KeyboardEvent} event @param {Path} top @param {Path} selected */
@@ -132,8 +125,11 @@ function renderFlame(view) {
   /** @param {MouseEvent} event */
   const pathAt = ({ offsetX, offsetY }) => boxes.find(box =>
     box.row === Math.floor(offsetY / ROW_HEIGHT) && offsetX >= box.x && offsetX < box.x + box.width)?.path;
-  canvas.onmousemove = event => showTooltip(event, pathAt(event));
-  canvas.onmouseleave = event => showTooltip(event, undefined);
+  canvas.onmousemove = event => {
+    const path = pathAt(event);
+    showTooltip(event, ...path ? [element("strong", {}, ...wrappable(path.name)), factList(factsAbout(path))] : []);
+  };
+  canvas.onmouseleave = event => showTooltip(event);
   canvas.onkeydown = event => steerFlame(event, top, selected.lineage().includes(top) || !top.parent ? selected : top);
   canvas.onclick = event => {
     const path = pathAt(event);
@@ -143,8 +139,15 @@ function renderFlame(view) {
   };
   drawFlame(canvas, boxes, selected);
 
-  const key = data.isDiff ? "Red grew and blue shrank. Width is old plus new." : "Callers are above their callees; ×N is the number of calls.";
+  const key = data.isDiff ? "Red grew and blue shrank. Width is old plus new." : 
+    `Callers are above their callees; ×N is the number of calls.${metric === TIME && WAIT >= 0 ? " A blue line shows the share spent waiting." : ""}`;
   const trail = top.parent ? top.lineage().map(path => path.name).join(" › ") : key;
   const reset = element("button", { hidden: !top.parent, onclick: () => update({ zoom: "" }) }, "Reset zoom");
   view.replaceChildren(element("div", { className: "crumbs" }, reset, element("span", { title: trail }, trail)), canvas);
+  const row = boxes.find(box => box.path === selected)?.row;
+  if (row === undefined) return;
+  // It stands for the selected box, which is only paint, when the view scrolls to the selection.
+  const anchor = element("div", { id: "selected-box" });
+  anchor.style.top = `${canvas.offsetTop + row * ROW_HEIGHT}px`;
+  view.append(anchor);
 }

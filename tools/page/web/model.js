@@ -1,29 +1,4 @@
-// The profile's data, and the tree and the totals made from it.
-
-/**
- * A thread's tree, in columns. Path n is at index n - 1, and the parent 0 is the root.
- * @typedef {{thread: string, isOld: boolean, parent: number[], fn: number[], longest: number[],
- *            flags: number[], self: number[][]}} TreeData
- * @typedef {{titles: string[], numeric: boolean[], rows: string[][]}} ListTable
- * @typedef {{name: string, prose: string[], tables: ListTable[]}} ListData
- * @typedef {{title: string, summary: string, warnings: string[], notes: string[], filters: string[],
- *            hasLongest: boolean, isDiff: boolean, metrics: {name: string, unit: Unit}[],
- *            functions: {name: string, full: string, place: string}[], trees: TreeData[],
- *            lists: ListData[]}} ProfileData
- */
-
-/** @type {ProfileData} */
-const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
-
-const SELF_SAMPLED = 1;
-const TOTAL_SAMPLED = 2;
-const RECURSIVE = 4;
-const LIBRARY = 8;
-const CALLS = data.metrics.findIndex(metric => metric.name === "calls");
-
-/** The numbers of a comparison's old recording start at this index. */
-const OLD = data.metrics.length;
-const VALUES = data.isDiff ? 2 * OLD : OLD;
+// The tree and the totals that are made from the profile's data.
 
 /** The numbers of a path, or the sums over some paths of one function. */
 class Tally {
@@ -36,11 +11,23 @@ class Tally {
     this.self = new Array(VALUES).fill(0);
     /** @type {number[]} */
     this.total = new Array(VALUES).fill(0);
+    /** Variances: of the time, and of how it divides into running and waiting. */
+    this.doubt = { self: [0, 0], total: [0, 0] };
   }
 
-  /** NaN in a library, where nobody counts them. */
+  /** NaN where nobody has counted them: in a library, or in a range of times. */
   get calls() {
-    return this.flags & LIBRARY ? NaN : this.self[CALLS];
+    return this.self[CALLS] || (this.flags & LIBRARY || state.range || CALLS < 0 ? NaN : 0);
+  }
+
+  /** Whether the likely error is over a fifth. @param {"self" | "total"} scope @param {number} index */
+  isUnsure(scope, index) {
+    const amount = this[scope][index];
+    if (!data.metrics[index].isSampled || !amount) return false;
+    const [ofTime, ofState] = this.doubt[scope];
+    // The samples of a timed path's callees only divide a total that was measured.
+    const isSampled = scope === "self" || this.flags & TOTAL_SAMPLED;
+    return (isSampled ? ofTime / this[scope][TIME] ** 2 : 0) + (index === TIME ? 0 : ofState / amount ** 2) > 1 / 25;
   }
 
   get name() {
@@ -54,6 +41,10 @@ class Tally {
     for (let index = 0; index < VALUES; index++) {
       this.self[index] += other.self[index];
       if (withTotal) this.total[index] += other.total[index];
+    }
+    for (const kind of [0, 1]) {
+      this.doubt.self[kind] += other.doubt.self[kind];
+      if (withTotal) this.doubt.total[kind] += other.doubt.total[kind];
     }
   }
 }
@@ -81,17 +72,20 @@ class Path extends Tally {
 
 /** The summed tree of one thread, or of all. */
 class Tree {
-  /** @param {string} thread Empty for all. */
-  constructor(thread) {
-    this.thread = thread;
+  /** @param {TreeData[]} threads */
+  constructor(threads) {
     this.root = new Path(-1, null, 0);
     /** Each comes after its parent. */
     this.paths = [this.root];
     /** @type {Map<number, Path>} */
     const known = new Map();
-    for (const one of data.trees) if (!thread || one.thread === thread) this.#addThread(one, known);
+    for (const one of threads) this.#addThread(one, known);
     for (let id = this.paths.length - 1; id >= 0; id--) {
-      const { self, total, parent } = this.paths[id];
+      const { self, total, doubt, parent } = this.paths[id];
+      for (const kind of [0, 1]) {
+        doubt.total[kind] += doubt.self[kind];
+        if (parent) parent.doubt.total[kind] += doubt.total[kind];
+      }
       for (let index = 0; index < VALUES; index++) {
         total[index] += self[index];
         if (parent) parent.total[index] += total[index];
@@ -116,6 +110,10 @@ class Tree {
       }
       own.push(path);
       path.flags |= thread.flags[index];
+      if (!thread.isOld) {
+        path.doubt.self[0] += thread.timeError[index] ** 2;
+        path.doubt.self[1] += thread.stateError[index] ** 2;
+      }
       path.longest = Math.max(path.longest, thread.longest[index]);
       for (let metric = 0; metric < OLD; metric++) {
         path.self[metric + (thread.isOld ? OLD : 0)] += thread.self[metric][index];
@@ -157,11 +155,56 @@ class Tree {
     return sumByFunction(this.paths.filter(path => path.parent?.fn === fn), path => path.fn);
   }
 
-  /** @param {number} fn @param {number} metric */
-  heaviestPathOf(fn, metric) {
-    return this.paths.reduce((best, path) =>
-      path.fn === fn && (best.fn !== fn || path.total[metric] > best.total[metric]) ? path : best);
+  /** @param {number} metric @param {(path: Path) => boolean} fits */
+  heaviestPath(metric, fits) {
+    const all = this.paths.filter(fits);
+    return all.reduce((best, path) => path.total[metric] > best.total[metric] ? path : best, all[0] ?? this.root);
   }
+
+  /** What these functions cost with their callees, each call once. @param {boolean[]} chosen @param {number} metric */
+  totalOf(chosen, metric) {
+    const isBelow = new Uint8Array(this.paths.length);
+    let sum = 0;
+    for (const path of this.paths) {
+      if (!path.parent) continue;
+      if (chosen[path.fn] && !isBelow[path.parent.id]) sum += path.total[metric];
+      isBelow[path.id] = Number(chosen[path.fn] || isBelow[path.parent.id]);
+    }
+    return sum;
+  }
+}
+
+/** What the timeline's samples say of a range. @param {Lane[]} lanes @param {number[]} range @returns {TreeData} */
+function treeOfRange(lanes, [from, to]) {
+  /** @type {TreeData} */
+  const made = { thread: "", isOld: false, parent: [], fn: [], longest: [], timeError: [], stateError: [], flags: [], self: data.metrics.map(() => []) };
+  const numbers = new Map([[0, 0]]);
+  /** Adds the path and its callers. @param {number} path */
+  const numberOf = path => {
+    const missing = [];
+    for (let one = path; !numbers.has(one); one = data.timeline.parent[one - 1]) missing.push(one);
+    for (const one of missing.reverse()) {
+      made.parent.push(numbers.get(data.timeline.parent[one - 1]) ?? 0);
+      numbers.set(one, made.fn.push(data.timeline.fn[one - 1]));
+      made.flags.push(TOTAL_SAMPLED);
+      for (const column of [made.longest, made.timeError, made.stateError, ...made.self]) column.push(0);
+    }
+    return numbers.get(path) ?? 0;
+  };
+  for (const { spans } of lanes) {
+    // The shortest spans are one sample each, and a count of samples is off by about its root.
+    const step = spans.map(([start, end]) => end - start).sort((a, b) => a - b)[Math.floor(spans.length / 4)];
+    for (const [start, end, path, activity] of spans) {
+      const length = Math.min(end, to) - Math.max(start, from);
+      if (length <= 0) continue;
+      const index = numberOf(path) - 1;
+      made.self[TIME][index] += length;
+      if (activity === RUNNING && CPU >= 0) made.self[CPU][index] += length;
+      if (activity === WAITING && WAIT >= 0) made.self[WAIT][index] += length;
+      made.timeError[index] = Math.hypot(made.timeError[index], Math.sqrt(step * length));
+    }
+  }
+  return made;
 }
 
 /** @param {Path[]} paths @param {(path: Path) => number} functionOf */

@@ -1,4 +1,4 @@
-// The tree table, the flat table and the plain lists.
+// The tree table and the flat table.
 
 const ROWS_AT_A_TIME = 300;
 let rowsShown = ROWS_AT_A_TIME;
@@ -8,32 +8,47 @@ const toggled = /** @type {WeakMap<Path, boolean>} */ (new WeakMap());
 
 /** @typedef {{title: string, value: (tally: Tally) => number, text: (tally: Tally) => string, isChange?: boolean}} Column */
 
-/** @param {string} title @param {Unit} unit @param {Column["value"]} value @param {number} flag @returns {Column} */
-function amountColumn(title, unit, value, flag = 0) {
-  const mark = flag === RECURSIVE ? "r " : unit === "nanoseconds" ? "~" : "";
-  return { title, value, text: tally => (tally.flags & flag ? mark : "") + formatAmount(value(tally), unit) };
+/** @param {Tally} tally @param {"self" | "total"} scope @param {number} index */
+function formatValue(tally, scope, index, value = tally[scope][index]) {
+  return (Number.isFinite(value) && tally.isUnsure(scope, index) ? "~" : "") + formatAmount(value, data.metrics[index].unit);
 }
 
-/** @param {string} title @param {Unit} unit @param {"self" | "total"} scope @param {number} index @returns {Column} */
-function changeColumn(title, unit, scope, index) {
+/** @param {string} title @param {Unit} unit @param {Column["value"]} value @returns {Column} */
+function plainColumn(title, unit, value) {
+  return { title, value, text: tally => formatAmount(value(tally), unit) };
+}
+
+/** In a comparison, between the old value and the change.
+ * @param {string} title @param {"self" | "total"} scope @param {number} index @returns {Column[]} */
+function metricColumns(title, scope, index) {
+  const { unit } = data.metrics[index];
+  /** @type {Column} */
+  const own = index === CALLS && scope === "self" ? plainColumn(title, unit, tally => tally.calls) :
+    { title, value: tally => tally[scope][index], text: tally => formatValue(tally, scope, index) };
+  if (!data.isDiff) return [own];
   /** @param {Tally} tally */
-  const value = tally => tally[scope][index] - tally[scope][OLD + index];
-  return { title, value, text: tally => formatChange(value(tally), unit), isChange: true };
+  const change = tally => tally[scope][index] - tally[scope][OLD + index];
+  return [plainColumn(`Old ${title.toLowerCase()}`, unit, tally => tally[scope][OLD + index]), own,
+    { title: `${title} change`, value: change, text: tally => formatChange(change(tally), unit), isChange: true }];
 }
 
-function columns() {
-  const { unit } = data.metrics[metric];
-  const all = [amountColumn(metric === CALLS ? "With callees" : "Total", unit, tally => tally.total[metric], TOTAL_SAMPLED)];
-  if (data.isDiff) all.push(changeColumn("Change", unit, "total", metric));
-  if (metric !== CALLS) all.push(amountColumn("Self", unit, tally => tally.self[metric], SELF_SAMPLED));
-  if (metric !== CALLS && data.isDiff) all.push(changeColumn("Self change", unit, "self", metric));
-  all.push(amountColumn("Calls", "count", tally => tally.calls, RECURSIVE));
-  if (data.isDiff) all.push(changeColumn("Calls change", "count", "self", CALLS));
-  const perCall = metric === CALLS ? 0 : metric;
-  if (perCall !== CALLS) {
-    all.push(amountColumn("Per call", data.metrics[perCall].unit, tally => tally.total[perCall] / tally.self[CALLS], TOTAL_SAMPLED));
+/** @param {"self" | "total"} scope Of the times that stand beside the chosen one. */
+function columns(scope = "total") {
+  const all = metricColumns(metric === CALLS ? "With callees" : "Total", "total", metric);
+  if (metric !== CALLS) all.push(...metricColumns("Self", "self", metric));
+  const times = [TIME, CPU, WAIT];
+  for (const other of times.includes(metric) && !data.isDiff ? times : []) {
+    if (other !== metric && other >= 0) all.push(...metricColumns(`${scope === "self" ? "Self" : "Total"} ${data.metrics[other].name}`, scope, other));
   }
-  if (data.hasLongest) all.push(amountColumn("Longest", "nanoseconds", tally => tally.longest || NaN));
+  if (!hasMetric(CALLS)) return all;
+  all.push(...metricColumns("Calls", "self", CALLS));
+  const shared = metric === CALLS ? 0 : metric;
+  if (shared !== CALLS && !data.isDiff) {
+    /** @param {Tally} tally */
+    const value = tally => tally.total[shared] / tally.self[CALLS];
+    all.push({ title: "Per call", value, text: tally => formatValue(tally, "total", shared, value(tally)) });
+  }
+  if (data.hasLongest) all.push(plainColumn("Longest", "nanoseconds", tally => tally.longest || NaN));
   return all;
 }
 
@@ -65,10 +80,9 @@ function tallyRow(tally, all, share) {
     const verdict = column.isChange && column.value(tally) !== 0 ? (column.value(tally) > 0 ? " worse" : " better") : "";
     return element("td", { className: `number${verdict}` }, column.text(tally));
   });
-  const meter = element("td", { className: "number meter" }, formatPercent(share, tree.root.total[metric]));
-  meter.style.setProperty("--share", meter.textContent);
-  const name = element("td", { className: "name" }, found[tally.fn] ? element("mark", {}, tally.name) : tally.name);
-  return element("tr", { tabIndex: -1 }, meter, ...cells, name);
+  const name = element("td", { className: "name" }, element(found[tally.fn] ? "mark" : "span", {}, ...wrappable(tally.name)));
+  if (tally.flags & RECURSIVE) name.append(element("small", {}, " (recursive)"));
+  return element("tr", { tabIndex: -1 }, meterCell(share, tree.root.total[metric]), ...cells, name);
 }
 
 /**
@@ -78,7 +92,11 @@ function tallyRow(tally, all, share) {
  * @param {(item: Item) => HTMLTableRowElement} rowOf
  */
 function renderRows(view, all, order, items, selected, rowOf) {
-  const rows = items.slice(0, Math.max(rowsShown, Math.min(selected + 2, 10 * rowsShown))).map(rowOf);
+  // A selection far down comes with its neighbours only.
+  const skipped = selected < 10 * ROWS_AT_A_TIME ? 0 : selected - ROWS_AT_A_TIME;
+  items = items.slice(skipped);
+  selected -= skipped;
+  const rows = items.slice(0, Math.max(rowsShown, selected + 20)).map(rowOf);
   const current = rows[selected] ?? rows[0];
   if (current) Object.assign(current, { id: "current-row", tabIndex: 0, ariaSelected: String(selected >= 0) });
   const body = element("tbody", {}, ...rows);
@@ -93,19 +111,20 @@ function renderRows(view, all, order, items, selected, rowOf) {
   const more = element("button", { id: "more", onclick: () => { rowsShown += 3 * ROWS_AT_A_TIME; render(); } },
     `Show more (${formatAmount(items.length - rows.length, "count")} left)`);
   view.replaceChildren(element("table", { role: "grid" }, header, body));
+  if (skipped > 0) view.prepend(element("p", {}, `${formatAmount(skipped, "count")} earlier rows are left out.`));
   if (items.length > rows.length) view.append(element("p", {}, more));
   if (items.length === 0) view.append(element("p", {}, "Nothing to show."));
 }
 
 /** @param {HTMLElement} view */
 function renderFlat(view) {
-  const all = columns();
+  const all = columns("self");
   const order = sorting(all, metric === CALLS ? "Calls" : "Self");
   const items = tree.functions.filter(tally => !state.search.trim() || found[tally.fn]).sort(order.compare);
   const selected = decodePath(state.path).fn;
   renderRows(view, all, order, items, items.findIndex(tally => tally.fn === selected), tally => {
     const row = tallyRow(tally, all, tally.self[metric]);
-    row.onclick = () => select(tree.heaviestPathOf(tally.fn, metric));
+    row.onclick = () => selectFunction(tally.fn);
     return row;
   });
 }
@@ -126,9 +145,10 @@ function renderTree(view) {
   const order = sorting(all, "Total");
   const selected = decodePath(state.path);
   const revealed = pathsToReveal(selected);
+  const aboveSelected = new Set(selected.lineage().slice(0, -1));
   const isSearch = state.search.trim() !== "";
   /** @param {Path} path */
-  const isOpen = path => toggled.get(path) ?? (revealed.has(path) || (!isSearch && path.total[metric] > tree.root.total[metric] / 5));
+  const isOpen = path => aboveSelected.has(path) || (toggled.get(path) ?? (revealed.has(path) || (!isSearch && path.total[metric] > tree.root.total[metric] / 5)));
   /** @type {Path[]} */
   const items = [];
   const pending = [tree.root];
@@ -155,16 +175,4 @@ function renderTree(view) {
     };
     return row;
   });
-}
-
-/** @param {HTMLElement} view @param {ListData} list */
-function renderList(view, list) {
-  const tables = list.tables.map(({ titles, numeric, rows }) => {
-    /** @param {"th" | "td"} tag @param {string[]} texts */
-    const rowOf = (tag, texts) => element("tr", {}, ...texts.map((text, index) => element(tag, { className: numeric[index] ? "number" : "name" }, text)));
-    const wanted = state.search.trim().toLowerCase();
-    const shown = rows.filter(row => row.join(" ").toLowerCase().includes(wanted));
-    return element("table", { className: "list" }, element("thead", {}, rowOf("th", titles)), element("tbody", {}, ...shown.map(row => rowOf("td", row))));
-  });
-  view.replaceChildren(...tables, ...list.prose.map(text => element("p", {}, text)));
 }

@@ -14,6 +14,7 @@ struct Demangled {
   bool is_cxx_function = false;
 };
 
+// A name that would be over 16 KiB long has "<...>" for its longest template arguments.
 Demangled demangle(const std::string& symbol);
 
 }  // namespace callcap

@@ -1,0 +1,17 @@
+// Brings what the sampler and the histograms say about time into the model's terms.
+#pragma once
+
+#include "tools/analysis/lifetime.h"
+
+namespace callcap::analysis {
+
+// For a row of time in code without hooks.
+Function library_function(const reader::RawSamples& samples);
+
+// Adds the rows for libraries to `functions`, unless that is null.
+Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions);
+
+// `values` is by node.
+void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values);
+
+}  // namespace callcap::analysis

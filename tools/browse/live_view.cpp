@@ -1,0 +1,67 @@
+#include "tools/browse/live_view.h"
+
+#include "support/failure.h"
+#include "tools/model/summary.h"
+
+namespace callcap::browse {
+namespace {
+
+constexpr size_t kMostThreadsListed = 8;
+constexpr size_t kWidthOfStatus = 100;
+
+std::string headline(const Profile& profile, bool has_ended) {
+  if (has_ended) return "The program has ended, and this is the whole run: " + summary_of(profile);
+  int64_t interval_ns = 1;
+  for (const Process& process : profile.processes) {
+    if (process.fate == Fate::kRunning)
+      interval_ns = std::max(interval_ns, process.end_ns - process.start_ns);
+  }
+  const double rate = 1e9 * static_cast<double>(profile.sum_over_threads(&Thread::calls)) /
+                      static_cast<double>(interval_ns);
+  return fmt::format("{} {} | last {} | {} calls/s", title_of(profile),
+                     profile.processes.front().pid, format_time(static_cast<double>(interval_ns)),
+                     format_amount(rate, Unit::kCount));
+}
+
+}  // namespace
+
+void LiveView::refresh() {
+  has_ended_ = !recording_.is_live();
+  Selection selection = chosen_;
+  selection.details = {.library_rows = true, .lines = true};
+  if (has_ended_) previous_.processes.clear();
+  selection.previous = &previous_;
+  Profile profile =
+      load_profile(recording_.directory(), Grouping::kByThreadName, std::move(selection));
+  std::vector<std::string> header{headline(profile, has_ended_)};
+  views::Options options;
+  options.pruning.limit = kMostThreadsListed;
+  for (const Item& item : text_items(kWidthOfStatus, [&](views::Page& page) {
+         views::print_status({profile, options, page});
+       }))
+    header.push_back(item.text);
+  browser_.show(std::move(profile), std::move(header));
+}
+
+void LiveView::control(Action action, const char* done) try {
+  if (has_ended_) return;
+  browser_.say(done);
+  if (action != Action::kNone) {
+    recording_.flip(action, recording_.pid(), 0);
+  } else if (!recording_.mark(++marks_, "from top")) {
+    browser_.say("marked, but there is no room to let this mark bound a range");
+  }
+} catch (const Failure& failure) {
+  browser_.say(failure.what());
+}
+
+bool LiveView::press(int key) {
+  const bool is_command = !browser_.is_typing();
+  const bool goes_on = browser_.press(key);
+  if (is_command && key == 'r') control(Action::kStart, "started");
+  if (is_command && key == 'x') control(Action::kStop, "stopped");
+  if (is_command && key == 'm') control(Action::kNone, "marked");
+  return goes_on;
+}
+
+}  // namespace callcap::browse

@@ -1,0 +1,89 @@
+#include "tools/compare/runs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/failure.h"
+
+namespace callcap::compare {
+namespace {
+
+Profile facts_of(const Profile& run) {
+  Profile facts;
+  facts.run = run.run;
+  facts.processes = run.processes;
+  facts.threads = run.threads;
+  facts.lacks_calls = run.lacks_calls;
+  return facts;
+}
+
+double sum_of_squares(const Series& series) {
+  const double mean = series.mean();
+  double sum = 0;
+  for (const double value : series.values) sum += (value - mean) * (value - mean);
+  return sum;
+}
+
+}  // namespace
+
+void add_run(Profile run, Profile& joined) {
+  const auto names_of = [](const Profile& profile) {
+    std::vector<std::string> names;
+    std::ranges::transform(profile.metrics(), std::back_inserter(names), &Metric::name);
+    return names;
+  };
+  if (names_of(run) != names_of(joined))
+    throw Failure(
+        "the runs of one side have different metrics; record them all with the same options");
+  if (joined.runs.empty()) joined.runs.push_back(facts_of(joined));
+  std::vector<FunctionIndex> numbers(run.functions.size());
+  for (FunctionIndex function = 0; function < numbers.size(); ++function)
+    numbers[function] = joined.functions.intern(run.functions[function]);
+  for (ThreadGroup& group : run.groups) {
+    // Lines are shown from the first run alone.
+    for (PathIndex path = 1; path < group.tree.size(); ++path) group.tree.values(path).lines = {};
+    ThreadGroup& added = joined.groups.emplace_back();
+    added.label = group.label;
+    added.run = joined.runs.size();
+    added.tree.add(group.tree, numbers);
+  }
+  Collected measures;
+  measures.measures = run.collected.measures;
+  joined.collected.add(std::move(measures), {});
+  for (const std::string& warning : run.warnings) {
+    // Those that differ only in their numbers say the same.
+    const auto without_digits = [](std::string text) {
+      return std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; }), text;
+    };
+    if (std::ranges::count(joined.warnings, without_digits(warning), without_digits) == 0)
+      joined.warnings.push_back(warning);
+  }
+  joined.runs.push_back(facts_of(run));
+}
+
+double Series::mean() const {
+  return std::accumulate(values.begin(), values.end(), 0.0) /
+         static_cast<double>(std::max<size_t>(values.size(), 1));
+}
+
+double Series::spread() const {
+  return values.size() > 1
+             ? std::sqrt(sum_of_squares(*this) / static_cast<double>(values.size() - 1))
+             : 0;
+}
+
+bool is_noise(const Series& before, const Series& after) {
+  const auto old_runs = static_cast<double>(before.values.size());
+  const auto new_runs = static_cast<double>(after.values.size());
+  const double freedom = old_runs + new_runs - 2;
+  if (freedom < 1 || old_runs == 0 || new_runs == 0) return false;
+  // Within 1% of the distribution's two-sided 95% points.
+  const double critical =
+      1.96 + 2.4 / freedom + 2.6 / std::pow(freedom, 2) + 5.7 / std::pow(freedom, 4.5);
+  const double variance = (sum_of_squares(before) + sum_of_squares(after)) / freedom;
+  return variance > 0 && std::abs(after.mean() - before.mean()) <=
+                             critical * std::sqrt(variance * (1 / old_runs + 1 / new_runs));
+}
+
+}  // namespace callcap::compare

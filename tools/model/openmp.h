@@ -1,0 +1,12 @@
+// A thread of OpenMP's pool starts in the body of a parallel region, with no caller.
+#pragma once
+
+#include "tools/model/profile.h"
+
+namespace callcap {
+
+// Puts that work under the path on which the region was entered. If there are several, the one that
+// entered it most often gets all, and a note says so.
+void put_openmp_work_under_its_region(Profile& profile);
+
+}  // namespace callcap

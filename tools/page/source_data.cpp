@@ -1,0 +1,101 @@
+#include "tools/page/source_data.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/strings.h"
+#include "tools/model/annotation.h"
+
+namespace callcap::html {
+namespace {
+
+constexpr size_t kMostSourceFunctions = 1000;
+constexpr uint32_t kLongestGap = 10;
+// Without line counts, nothing tells where a function ends.
+constexpr uint32_t kLinesOfBeginning = 25;
+
+FunctionSet heaviest_functions(const Profile& profile, const std::vector<FunctionTotal>& totals) {
+  std::vector<const FunctionTotal*> ranked;
+  for (const FunctionTotal& total : totals) {
+    if (total.present && !total.values.is_library) ranked.push_back(&total);
+  }
+  const Metric metric =
+      profile.has_metric("work") ? profile.metric_named("work") : profile.main_metric();
+  std::ranges::stable_sort(ranked, std::greater(),
+                           [&](const FunctionTotal* one) { return metric.total(one->subtree); });
+  ranked.resize(std::min(ranked.size(), kMostSourceFunctions));
+  FunctionSet chosen(totals.size());
+  for (const FunctionTotal* total : ranked) chosen[total->function] = true;
+  return chosen;
+}
+
+void write_line(exports::JsonWriter& json, uint32_t number, const AnnotatedLine* line,
+                const SourceFile& source) {
+  json.object([&] {
+    json.number("number", number);
+    json.text("text", printable(source.line(number)));
+    if (line == nullptr) return;
+    json.attribute("count", line->count);
+    json.attribute("work", line->work);
+    json.attributeArray("calls", [&] {
+      for (const auto& [name, call] : line->calls)
+        json.text(fmt::format("calls {} {}{}", name, call.is_exact ? "" : "about ",
+                              counted(std::llround(call.calls), "time")));
+    });
+  });
+}
+
+void write_lines(exports::JsonWriter& json, const AnnotatedFile& file, const SourceFile& source) {
+  uint32_t previous = 0;
+  for (const auto& [number, line] : file.lines) {
+    const bool fills_gap =
+        previous != 0 && number - previous <= kLongestGap && !source.lines.empty();
+    while (fills_gap && ++previous < number) write_line(json, previous, nullptr, source);
+    write_line(json, number, &line, source);
+    previous = number;
+  }
+}
+
+}  // namespace
+
+void write_sources(exports::JsonWriter& json, const Profile& profile,
+                   const std::vector<FunctionTotal>& totals, const PageOptions& options) {
+  const FunctionSet chosen = heaviest_functions(profile, totals);
+  std::map<FunctionIndex, Annotation> annotations = annotate(profile, chosen, false);
+  std::map<std::pair<std::string, std::string>, SourceFile> files;
+  const auto write_file = [&](FunctionIndex function, const std::string& path,
+                              const std::string& md5, auto write_rows) {
+    const auto [entry, is_new] = files.try_emplace({path, md5});
+    if (is_new && options.with_source) entry->second = options.views.sources.read(path, md5);
+    const SourceFile& source = entry->second;
+    json.object([&] {
+      json.number("fn", function);
+      json.text("path", printable(path));
+      json.text("fault", printable(source.fault));
+      json.attributeArray("lines", [&] { write_rows(source); });
+    });
+  };
+  json.attribute("hasSourceText", options.with_source);
+  json.attributeArray("sources", [&] {
+    for (FunctionIndex index = 0; index < chosen.size(); ++index) {
+      if (!chosen[index]) continue;
+      for (const auto& entry : annotations[index])
+        write_file(index, entry.first, entry.second.md5,
+                   [&](const SourceFile& source) { write_lines(json, entry.second, source); });
+      const Function& function = profile.functions[index];
+      if (!annotations[index].empty() || !options.with_source || function.line == 0) continue;
+      write_file(index, function.file, "", [&](const SourceFile& source) {
+        for (uint32_t number = function.line;
+             number < function.line + kLinesOfBeginning && number <= source.lines.size();
+             ++number) {
+          write_line(json, number, nullptr, source);
+          if (source.line(number).starts_with('}')) break;
+        }
+      });
+    }
+  });
+}
+
+}  // namespace callcap::html

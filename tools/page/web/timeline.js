@@ -1,0 +1,124 @@
+// What each thread did when. Dragging over it chooses the range that the other views show.
+
+const LANE_HEIGHT = 16;
+const AXIS_HEIGHT = 18;
+const LABEL_WIDTH = 170;
+const MOST_LANES = 40;
+const SHORTEST_DRAG = 3;
+
+/** A range is shown with some of what is around it, so that it can be refined or widened. */
+function shownTimes() {
+  const { start, end } = data.timeline;
+  if (!state.range) return [start, end];
+  const [from, to] = chosenRange();
+  return [Math.max(start, from - (to - from)), Math.min(end, to + (to - from))];
+}
+
+/** The busiest, in their own order. @param {number} from @param {number} to */
+function lanesWithin(from, to) {
+  const present = data.timeline.lanes.filter(isOfChosenThread)
+    .map(lane => ({ ...lane, spans: lane.spans.filter(([start, end]) => end > from && start < to) }))
+    .filter(lane => lane.spans.length > 0);
+  const busy = new Map(present.map(lane => [lane, lane.spans.reduce((sum, span) => sum + (span[3] === RUNNING ? span[1] - span[0] : 0), 0)]));
+  const kept = new Set([...present].sort((a, b) => (busy.get(b) ?? 0) - (busy.get(a) ?? 0)).slice(0, MOST_LANES));
+  return { lanes: present.filter(lane => kept.has(lane)), leftOut: present.length - kept.size };
+}
+
+/** From the top down. @param {Span} span */
+function functionsOf(span) {
+  const functions = [];
+  for (let path = span[2]; path !== 0; path = data.timeline.parent[path - 1]) functions.push(data.timeline.fn[path - 1]);
+  return functions.reverse();
+}
+
+/** @param {Span} span @param {number} selected A function, or -1. */
+function spanColor(span, selected) {
+  const dark = isDark();
+  const isMarked = (selected >= 0 || state.search) && functionsOf(span).some(fn => state.search ? found[fn] : fn === selected);
+  if (isMarked) return span[3] === RUNNING ? "#9450e0" : "#9450e055";
+  if (span[3] !== RUNNING) return dark ? "#2e3440" : "#e2e5ea";
+  return `hsl(${(data.timeline.fn[span[2] - 1] * 47) % 190 + 10} 60% ${dark ? 42 : 58}%)`;
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} from @param {number} to @param {(time: number) => number} xOf */
+function drawAxis(context, from, to, xOf) {
+  const power = 10 ** Math.floor(Math.log10((to - from) / 4));
+  const step = power * ([1, 2, 5].find(factor => (to - from) / (power * factor) < 12) ?? 10);
+  const digits = Math.max(0, 9 - Math.floor(Math.log10(step)));
+  for (let time = Math.ceil(from / step) * step; time < to; time += step) {
+    context.fillRect(xOf(time), 3, 1, AXIS_HEIGHT - 5);
+    context.fillText(`${(time / 1e9).toFixed(digits)} s`, xOf(time) + 4, 13);
+  }
+}
+
+/** @param {HTMLElement} strip */
+function renderTimeline(strip) {
+  strip.hidden = data.timeline.lanes.length === 0;
+  if (strip.hidden) return;
+  const [from, to] = shownTimes();
+  const { lanes, leftOut } = lanesWithin(from, to);
+  const width = Math.max(2 * LABEL_WIDTH, strip.clientWidth - 32);
+  const height = AXIS_HEIGHT + lanes.length * LANE_HEIGHT;
+  /** @param {number} time */
+  const xOf = time => LABEL_WIDTH + (width - LABEL_WIDTH) * (Math.min(Math.max(time, from), to) - from) / (to - from);
+  /** @param {number} x */
+  const timeAt = x => Math.round(from + (to - from) * Math.min(1, Math.max(0, (x - LABEL_WIDTH) / (width - LABEL_WIDTH))));
+  const canvas = element("canvas", { id: "lanes", ariaLabel: "Timeline. callcap report --between shows a range as text." });
+  const context = prepareCanvas(canvas, width, height);
+  const ink = context.fillStyle = isDark() ? "#98a2b3" : "#5f6877";
+  drawAxis(context, from, to, xOf);
+  const selected = decodePath(state.path).fn;
+  lanes.forEach((lane, row) => {
+    const top = AXIS_HEIGHT + row * LANE_HEIGHT;
+    context.fillStyle = ink;
+    context.fillText(lane.label.length > 27 ? `…${lane.label.slice(-26)}` : lane.label, 0, top + 12, LABEL_WIDTH - 8);
+    for (const span of lane.spans) {
+      context.fillStyle = spanColor(span, selected);
+      context.fillRect(xOf(span[0]), top, xOf(span[1]) - xOf(span[0]), LANE_HEIGHT - 2);
+    }
+  });
+  context.fillStyle = ink;
+  const marks = data.timeline.marks.filter(({ at }) => at >= from && at <= to);
+  for (const { at } of marks) context.fillRect(xOf(at), AXIS_HEIGHT - 4, 1, height);
+
+  const band = element("div", { id: "band", hidden: !state.range });
+  /** @param {number[]} times */
+  const showBand = times => {
+    const [left, right] = times.map(xOf).sort((a, b) => a - b);
+    Object.assign(band.style, { left: `${left}px`, width: `${right - left}px` });
+  };
+  if (state.range) showBand(chosenRange());
+  /** @param {MouseEvent} event */
+  const spanAt = ({ offsetX, offsetY }) => offsetX < LABEL_WIDTH ? undefined :
+    lanes[Math.floor((offsetY - AXIS_HEIGHT) / LANE_HEIGHT)]?.spans.find(([start, end]) => start <= timeAt(offsetX) && timeAt(offsetX) < end);
+  let dragStart = NaN;
+  canvas.onpointerdown = event => {
+    dragStart = event.offsetX;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onpointermove = event => {
+    if (Math.abs(event.offsetX - dragStart) >= SHORTEST_DRAG) {
+      band.hidden = false;
+      showBand([dragStart, event.offsetX].map(timeAt));
+    }
+    const span = spanAt(event);
+    const texts = marks.filter(({ at }) => Math.abs(xOf(at) - event.offsetX) < 3).slice(0, 3).map(mark => mark.text);
+    if (span) texts.push(`${["Running", "Waiting", "Queued for a processor"][span[3]]}: ${functionsOf(span).slice(-4).map(fn => data.functions[fn].name).join(" › ")}`);
+    showTooltip(event, ...texts.map(text => element("div", {}, ...wrappable(text))));
+  };
+  canvas.onpointerleave = event => showTooltip(event);
+  canvas.onpointerup = event => {
+    const [start, end] = [dragStart, event.offsetX].map(timeAt).sort((a, b) => a - b);
+    const span = spanAt(event);
+    if (Math.abs(event.offsetX - dragStart) >= SHORTEST_DRAG && start < end) update({ range: `${start},${end}`, zoom: "" });
+    else if (span) update({ path: functionsOf(span).join(".") });
+    dragStart = NaN;
+  };
+  const [start, end] = chosenRange().map(time => `${(time / 1e9).toFixed(4)} s`);
+  const key = state.range ? `From ${start} to ${end}. A range comes from samples, so it has times but no counts.` :
+    "Drag to choose a range. Colour is running, grey is waiting, and purple is the selected function.";
+  strip.replaceChildren(
+    element("div", { className: "crumbs" }, element("button", { id: "whole-run", hidden: !state.range, onclick: () => update({ range: "" }) }, "Whole run"),
+      element("span", {}, key + (leftOut > 0 ? ` ${leftOut} less busy threads are not drawn.` : ""))),
+    element("div", { className: "lanes" }, canvas, band));
+}
