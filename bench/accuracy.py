@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Sequence
 
 from debian_programs import real_programs
-from measure import (Command, model_of, output_of, print_table, recorded, require, run_in,
+from measure import (Command, Words, model_of, output_of, print_table, recorded, require, run_in,
                      scratch_directory)
 from programs import Program
 
@@ -32,15 +32,19 @@ def functions_in(binary: Path) -> dict[str, str]:
 
 
 def stacks_from_perf(program: Program, *flags: str) -> Stacks:
-    """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
     command = program.command(False, *WITHOUT_DEAD_CODE, *flags, scale=LONGER * program.scale)
+    return perf_stacks_of(command, Path(command[0]))
+
+
+def perf_stacks_of(command: Words, binary: Path) -> Stacks:
+    """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
     with scratch_directory() as scratch:
         run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "3000", "-m", "64M", "-z", "-N",
                         "--call-graph", "dwarf,65528", *command]), Path(scratch))
         text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
                           "-F", "ip,sym,dso"], Path(scratch))
     return [([line.split()[1] for line in reversed(sample.splitlines())
-              if line.endswith(f"({command[0]})")], 1) for sample in text.split("\n\n")]
+              if line.endswith(f"({binary})")], 1) for sample in text.split("\n\n")]
 
 
 def stacks_in(model: Any, value_of: Callable[[Any], int]) -> Stacks:
@@ -54,10 +58,13 @@ def stacks_in(model: Any, value_of: Callable[[Any], int]) -> Stacks:
     return stacks
 
 
+def cpu_of(path: Any) -> int:
+    return int(path["self"]["cpu"])
+
+
 def stacks_from_callcap(program: Program) -> Stacks:
-    """Without waits, which perf does not see."""
     return stacks_in(model_of(recorded(program.command(True, scale=LONGER * program.scale))),
-                     lambda path: max(path["self_ns"] - path.get("self", {}).get("wait", 0), 0))
+                     cpu_of)
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import Any
 
 from accuracy import WITHOUT_DEAD_CODE, Stacks, functions_in, stacks_in
 from debian_programs import bzip2, real_programs, sqlite
-from measure import (CALLCAP, WORK, Command, interleave, model_of, output_of, print_table, ratio,
-                     recorded, require, run_in, scratch_directory)
+from measure import (CALLCAP, ROOT, WORK, Command, interleave, model_of, output_of, print_table,
+                     ratio, recorded, require, run_in, scratch_directory)
 from overhead import Slowdowns, add_slowdowns, print_slowdowns
 from programs import IMAGE, JS, LINES, LONGER, Program
 
@@ -88,7 +88,7 @@ def lines_from_llvm_cov(program: Program) -> dict[Line, int]:
     with scratch_directory() as scratch:
         run_in(Command(command), Path(scratch))
         source = ""
-        for row in output_of(["llvm-cov-19", "gcov", "--stdout", *notes], Path(scratch)).split("\n"):
+        for row in output_of(["llvm-cov-19", "gcov", "--stdout", *notes], ROOT).split("\n"):
             count, number, text = (*row.split(":", 2), "", "")[:3]
             if text.startswith("Source:") and int(number) == 0:
                 source = Path(text.removeprefix("Source:")).name

@@ -24,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,
+    "postgres-accuracy": postgres.run_accuracy,
     "work": lines.run_work,
     "line-counts": lines.run_counts,
     "lines": lines.run_speed,

@@ -1,10 +1,12 @@
 """PostgreSQL 15 as a large program: queries, initdb, its own tests, and the size of its code."""
+import json
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from accuracy import compare, cpu_of, functions_in, perf_stacks_of, shares_of, stacks_in
 from build_cost import code_and_constants
 from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
@@ -65,7 +67,7 @@ def variants(step: str, modes: list[str]) -> dict[str, Command]:
 def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
     cells = [step, f"{median_seconds(runs['plain']):.1f} s", mode,
              str(ratio(runs[mode], runs["plain"]))]
-    if mode in ("never", "perf", "gprof"):
+    if mode in ("never", "perf", "gprof", "callgrind"):
         return [*cells, "", "", "", ""]
     recording = PLACE / f"{step}-{mode}/recording"
     report = run_once(Command([CALLCAP, "report", recording]))
@@ -83,9 +85,27 @@ def run(rounds: int) -> None:
                               ("initdb", ["never", "adaptive"], 9), ("check", ["adaptive"], 3)):
         runs = interleave(variants(step, modes), min(rounds, most))
         rows += [row(step, mode, runs) for mode in modes]
+    rows.append(row("oltp", "callgrind", interleave(variants("oltp", ["callgrind"]), 1)))
     print_table("PostgreSQL, against the plain -O2 build",
                 ["", "plain", "mode", "slowdown", "reported", "disk", "report", "its memory"], rows)
     plain, hooked = (code_and_constants(PLACE / build / "install/bin/postgres")
                      for build in ("plain", "hooked"))
     print(f"\nCode and read-only data: {size_text(plain)} plain, {hooked / plain:.2f} times that "
           "with hooks")
+
+
+def run_accuracy(rounds: int) -> None:
+    prepare()
+    binary = PLACE / "plain/install/bin/postgres"
+    hooked = functions_in(PLACE / "hooked/install/bin/postgres")
+    names = {symbol: name for symbol, name in functions_in(binary).items()
+             if symbol in hooked and symbol != "_start"}
+    commands = variants("oltp", ["adaptive"])
+    ours, perf = [], []
+    for _ in range(min(rounds, 3)):
+        run_once(commands["adaptive"])
+        model = output_of([CALLCAP, "export", PLACE / "oltp-adaptive/recording", "--format", "json"])
+        ours.append(shares_of(stacks_in(json.loads(model), cpu_of), names))
+        perf.append(shares_of(perf_stacks_of(commands["plain"].words, binary), names))
+    print_table("PostgreSQL's oltp against perf on the plain build", ["adaptive", "perf again"],
+                [[compare(zip(ours, perf)), compare(zip(perf, perf[1:] + perf[:1]))]])

@@ -100,6 +100,17 @@ TEST_F(Page, ShowsTheDifferenceOfTwoRecordings) {
   build_program("shop.c", "-O2 -DLINEAR_LOOKUP");
   record();
   ok(R"(callcap html old rec && node "$SOURCE/tests/readers/page.js" difference callcap.html)");
+  ok(R"(callcap html old rec --limit 2 && node "$SOURCE/tests/readers/page.js" prunedDifference callcap.html)");
+}
+
+TEST_F(Page, HoldsSourceTextOnlyOnRequest) {
+  build_program("shop.c", "-O2 --callcap-lines");
+  record();
+  EXPECT_THAT(ok("callcap html rec -o -"), Not(HasSubstr("scan(")));
+  ok(R"(callcap html rec --source && node "$SOURCE/tests/readers/page.js" source callcap.html)");
+  build_program("shop.c");
+  record();
+  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" noSource callcap.html)");
 }
 
 TEST_F(Page, PrunesALargeTreeAndSaysSo) {

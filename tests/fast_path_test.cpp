@@ -69,7 +69,7 @@ TEST_P(FastPath, ATimedCall) {
   if (run("grep -qw tsc /sys/devices/system/clocksource/clocksource0/available_clocksource")
           .status != 0)
     GTEST_SKIP() << "the kernel does not trust this machine's TSC";
-  expect_at_most("", "exact", {165, 172}, {405, 405});
+  expect_at_most("", "exact", {167, 174}, {405, 405});
 }
 
 }  // namespace

@@ -61,9 +61,16 @@ TEST_P(Released, JsonKeepsEveryValue) {
 }
 
 TEST_P(Released, OtherExportsAreUnchanged) {
-  expect_no_difference("*.folded *.callgrind *.speedscope *.pprof *.chrome", 53,
-                       "callcap export $recording --format ${file##*.} | gzip -dcf | cmp - <(gzip "
-                       "-dcf $file)");
+  expect_no_difference("*.folded *.callgrind *.speedscope", 33,
+                       "callcap export $recording --format ${file##*.} | cmp - $file");
+}
+
+// Stalls may be added to the one, and the other may store its names otherwise.
+TEST_P(Released, ChromeAndPprofKeepEveryValue) {
+  expect_no_difference("*.chrome", 9, R"sh(events() { jq -c '.traceEvents[] | select(.name | startswith("stall in") | not)'; }
+    callcap export $recording --format chrome | events | cmp - <(events < $file))sh");
+  expect_no_difference("*.pprof", 11, R"sh(samples() { go tool pprof -raw $1 | sed '/^Locations/,$d'; }
+    callcap export $recording --format pprof -o new && samples new | grep . | cmp - <(samples $file | grep .))sh");
 }
 
 TEST_P(Released, RangesAreUnchanged) {

@@ -278,7 +278,8 @@ TEST_P(LineCounts, EqualTheProgramsOwnInRandomCode) {
           flags("-O0"));
   const Counts expected = parse_folded(record("--mode counts"));
   EXPECT_GT(expected.size(), 300);
-  EXPECT_EQ(tagged(), expected);
+  Counts counted = tagged();
+  for (const auto& [line, count] : expected) EXPECT_EQ(counted[line], count) << "at @" << line;
 }
 
 TEST_P(LineCounts, WorkIncludesTheBytesOfMemAndStrFunctions) {

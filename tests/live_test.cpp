@@ -56,7 +56,7 @@ TEST_F(Live, TopSamplesInARealTerminal) {
     await() { for _ in $(seq 200); do term capture-pane -p | grep -E "$1" && return; order ${2:-0} || true; sleep 0.05; done; term capture-pane -p >&2; return 1; }
     term new-session -d -x 110 -y 30 "callcap top $pid; echo status=\$?; sleep 60"
     await 'not recording.*next_order'; term send-keys r; await ' serve$' 5000000; await '[1-9].* calls/s' 100000
-    term send-keys f; await 'self/call' 100000; term send-keys / s e r v Enter; await 'search:serv' 100000
+    term send-keys f; await 'Functions by' 100000; term send-keys / s e r v Enter; await 'search: serv' 100000
     term send-keys m; await marked; term resize-window -x 50 -y 8; await 'calls/s'
     kill $pid; order() { :; }; await 'has ended|no clean'; term send-keys q; await 'status=')");
   EXPECT_THAT(screens, HasSubstr("status=0"));

@@ -16,7 +16,8 @@ TEST_F(Ranks, MakeOneRecordingWhicheverComesFirst) {
     ok("rm -rf rec; " + fmt::format(fmt::runtime(command), kLauncher));
     EXPECT_EQ(calls()["main;work"], 1000);
     EXPECT_EQ(calls("--process 1")["main;work"], 200);
-    EXPECT_THAT(report(), HasSubstr("rank 0, rank 1, rank 2, rank 3"));
+    EXPECT_THAT(report(), HasSubstr("4 ranks"));
+EXPECT_THAT(json("[.processes[].rank] | sort[]"), ElementsAre("0", "1", "2", "3"));
     EXPECT_EQ(table("--view ranks --sort calls").at(0), (Record{{"smallest", "100"},
                                                                 {"mean", "250"},
                                                                 {"largest", "400"},

@@ -10,19 +10,19 @@ using Report = Sandbox;
 TEST_F(Report, TreeIsPrunedMarkedAndAligned) {
   build_program("shop.c");
   record("--mode counts");
-  EXPECT_EQ(report("--width 80"), R"(app | exit 0 | 1 thread | counts | 2,804 calls
-main: 2,804 calls                                        * hot path, r recursive
+  EXPECT_EQ(report("--view tree --width 80"), R"(app | exit 0 | 1 thread | counts | 2,804 calls
+main: 2,804 calls                                                     * hot path
 with callees      %  calls  function
        2,804  100.0      1  * main
        2,800   99.9    100  * |- handle
        2,100   74.9    100  * |  |- parse
        2,000   71.3    100  * |  |  `- value
-       1,800   64.2  r 900  * |  |     |- value
+       1,800   64.2    900  * |  |     |- value (recursive)
          900   32.1    900    |  |     |  `- scan
          100    3.6    100    |  |     `- scan
          600   21.4    100    |  `- store
          500   17.8    500    |     `- scan
-           3    0.1      3    `- (3 more, each under 1%)
+           3    0.1      3    `- 3 smaller callees
 )");
   EXPECT_THAT(report("--all"), HasSubstr("`- c\n"));
   EXPECT_THAT(report("--depth 2"), AllOf(HasSubstr("handle"), Not(HasSubstr("parse"))));
@@ -56,7 +56,7 @@ TEST_F(Report, ChainsPassThroughCallsAndKeepsALongCall) {
     KEEP void outer(void) { inner(); }
     int main(void) { outer(); side(); })");
   record("--mode exact");
-  EXPECT_THAT(report(), AllOf(HasSubstr("outer > inner"), HasSubstr("rare")));
+  EXPECT_THAT(report("--view tree"), AllOf(HasSubstr("outer > inner"), HasSubstr("rare")));
 }
 
 TEST_F(Report, SumsAlikeThreadsAndShowsNames) {
@@ -69,7 +69,7 @@ TEST_F(Report, SumsAlikeThreadsAndShowsNames) {
       run_thread(work, "worker-2");
     })");
   record("--mode counts");
-  const Lines lines = split(report());
+  const Lines lines = split(report("--view tree"));
   EXPECT_THAT(lines.at(0), ::testing::StartsWith("nightly: shop | exit 0 | 3 threads"));
   EXPECT_THAT(lines.at(1), ::testing::StartsWith("worker-* (2 threads summed): 20 calls"));
   EXPECT_EQ(calls(), (Counts{{"main", 1}, {"work", 2}, {"work;job", 18}}));
@@ -93,17 +93,14 @@ TEST_F(Report, MarksAreInOrderOfTimeAndStayText) {
   EXPECT_THAT(report("--view marks"), AllOf(HasSubstr("to next"), Not(HasSubstr("\033"))));
 }
 
-TEST_F(Report, WrapsNamesAndNeverCutsThem) {
+TEST_F(Report, ALongNameLosesWholePartsAndIsNeverBroken) {
   const std::string name = "a" + std::string(150, 'x') + "z";
-  build_c(fmt::format("LEAF({0}) int main(void) {{ {0}(); }}", name));
+  build_cxx(fmt::format("LEAF({0}) struct Outer{0} {{ static LEAF(inner) }}; int main() {{ {0}(); Outer{0}::inner(); }}", name));
   record("--mode counts");
-  std::string joined;
-  for (const std::string& line : split(report("--width 60"))) {
-    EXPECT_LE(line.size(), 60) << line;
-    joined += trimmed(line);
+  for (const char* view : {"overview", "tree", "flat"}) {
+    EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)), AllOf(HasSubstr(name), HasSubstr("::inner"), Not(HasSubstr("Outer")))) << view;
   }
-  EXPECT_THAT(joined, HasSubstr(name));
-  EXPECT_THAT(report(), HasSubstr(name)) << "redirected output has no limit";
+  EXPECT_THAT(report("--view flat --names full"), HasSubstr("Outer" + name + "::inner()"));
 }
 
 TEST_F(Report, CxxNamesAreAsShortAsTheyCanBe) {
@@ -151,7 +148,7 @@ TEST_F(Report, CxxNamesAreAsShortAsTheyCanBe) {
                             "sql::parse", "init [app.cpp]", "init [other.cpp]"}));
   EXPECT_THAT(report("--names full --all"), HasSubstr("shop::Cache::size() const"));
   EXPECT_THAT(calls(),
-              IsSupersetOf(Counts{{"main;shop::Cache::put", 2}, {"main;shop::alone<int>", 1}}));
+              IsSupersetOf(Counts{{"main;shop::Cache::put(Key&&)", 1}, {"main;shop::alone<int>", 1}}));
 }
 
 TEST_F(Report, OpensWithoutTheBinaryFromACopy) {

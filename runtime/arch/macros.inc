@@ -33,6 +33,13 @@
   .endr
 .endm
 
+// After a return in the middle, with so many registers saved. LLVM's assembler would go on counting
+// from the return's offset.
+.macro RESUME_NOTES saved
+  .cfi_restore_state
+  .cfi_def_cfa_offset (\saved + 1) * __SIZEOF_POINTER__
+.endm
+
 .macro BEGIN_FRAME frame_pointer, stack_pointer
   SAVE \frame_pointer
   mov %\stack_pointer, %\frame_pointer

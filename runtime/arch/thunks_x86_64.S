@@ -116,7 +116,7 @@ FUNCTION __callcap_enter_v2
   .cfi_remember_state
   RESTORE rcx, rdx, rsi, rdi
   ret
-  .cfi_restore_state
+  RESUME_NOTES 4
 3:
   FOLLOW NODE_OLDER_SIBLING, rdi, rdi
   jnz 1b
@@ -178,7 +178,7 @@ FUNCTION __callcap_return_v2
   .cfi_remember_state
   RESTORE rcx, rdx, rsi, rdi, rax
   ret
-  .cfi_restore_state
+  RESUME_NOTES 5
 3:  // As format::shorten_ticks.
   cmpq $0x7fffffff, %rdx
   jle 4f

@@ -9,6 +9,7 @@
 #include "base/atomics.h"
 #include "base/sys.h"
 #include "runtime/base/per_process.h"
+#include "runtime/base/sanitizers.h"
 
 extern "C" void callcap_call_with_saved_state(void (*function)(void*), void* argument,
                                               int has_xsave);
@@ -47,6 +48,7 @@ struct Call {
 };
 
 void call_keeping_errno(void* call) {
+  const HiddenFromMsan hidden;
   const int saved = errno;
   static_cast<Call*>(call)->function(static_cast<Call*>(call)->argument);
   errno = saved;

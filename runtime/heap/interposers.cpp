@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <new>
+#include <utility>
 
 #include "abi/heap_listener.h"
 
@@ -22,6 +23,7 @@ struct NewInProgress {
   bool is_open;
   void* counted;
   void* deleting;
+  bool looks_for_free;
 };
 [[gnu::tls_model("initial-exec")]] __thread NewInProgress pending;
 
@@ -152,7 +154,14 @@ void* reallocarray(void* old, size_t count, size_t size) noexcept {
 
 void free(void* address) noexcept {
   if (address != pending.deleting) note_release(address);
-  timed([&] { return NEXT(free)(address), 0; });
+  // dlsym frees the text of an earlier error, so looking for `free` can come here. That block leaks.
+  static decltype(::free)* known = nullptr;
+  if (known == nullptr) {
+    if (std::exchange(pending.looks_for_free, true)) return;
+    next(known, "free");
+    pending.looks_for_free = false;
+  }
+  timed([&] { return known(address), 0; });
 }
 
 }  // extern "C"

@@ -7,6 +7,7 @@
 #include "recording/terms/statistics.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
+#include "runtime/base/sanitizers.h"
 
 namespace callcap::runtime {
 namespace {
@@ -76,6 +77,7 @@ format::Measure* allocate_measure(Thread* thread, size_t strings_size, Pool& poo
 }  // namespace
 
 Name* intern_name(const NameKey& key) {
+  const HiddenFromMsan hidden;
   size_t length = strnlen(key.name, kMaxMeasureNameBytes + 1);
   if (length > kMaxMeasureNameBytes) length = utf8_prefix_length(key.name, kMaxMeasureNameBytes);
   const uint32_t hash = hash_of(key, length);
@@ -104,6 +106,7 @@ Name* intern_name(const NameKey& key) {
 }
 
 Series* start_series(Name& name) {
+  const HiddenFromMsan hidden;
   Thread* thread = own_thread();
   auto& pool = per_process<Pool>();
   const ShortLock lock(pool.lock);

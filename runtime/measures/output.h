@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "base/text.h"
+#include "runtime/base/sanitizers.h"
 
 namespace callcap::runtime {
 
@@ -18,6 +19,7 @@ class PlainOutput {
   ~PlainOutput();
 
  private:
+  HiddenFromMsan hidden_;
   int errno_;
   int cancel_state_ = 0;
   locale_t locale_;

@@ -1,4 +1,4 @@
-// Uses a page of `callcap html` as a reader would. Usage: page.js SCENARIO FILE
+// Uses a page of `callcap html` as a reader would, in Chromium and in Firefox. Usage: page.js SCENARIO FILE
 import assert from "node:assert/strict";
 import { withPage } from "./browser.js";
 
@@ -12,7 +12,7 @@ async function rows(page, where = "#view") {
 
 /** @param {Page} page @param {number} share @param {number} row @returns {Promise<number[]>} Red, green, blue. */
 function flameColor(page, share, row) {
-  return page.$eval("canvas", (canvas, [x, y]) =>
+  return page.$eval("#flame", (canvas, [x, y]) =>
     [...canvas.getContext("2d").getImageData(canvas.width * x, y * 22 + 2, 1, 1).data], [share, row]);
 }
 
@@ -27,20 +27,29 @@ const scenarios = {
     await page.keyboard.press("ArrowRight");
     assert.equal(await selected.innerText(), "store");
     await page.keyboard.press("Enter");
-    assert.match(await page.innerText(".crumbs"), /main › handle › store/);
+    assert.match(await page.innerText("#view .crumbs"), /main › handle › store/);
     await page.goBack();
-    assert.doesNotMatch(await page.innerText(".crumbs"), /store/);
+    assert.doesNotMatch(await page.innerText("#view .crumbs"), /store/);
 
     await page.keyboard.press("3");
     assert.match((await rows(page))[0], / 1,500 .* scan$/);
     await page.locator("#view tbody tr").first().click();
     assert.deepEqual(await rows(page, "[aria-label=Callers]"), ["value 1,000 ×1,000", "store 500 ×500"]);
+    await page.locator("[aria-label=Callers] tr").last().click();
+    await page.locator("[aria-label=Callees] tr").first().click();
+    await page.keyboard.press("2");
+    assert.match(await page.innerText("#current-row"), /\b500\b.*scan/s, "a callee is the one below this path");
+    await page.keyboard.press("3");
     await page.click("#sort-Function");
     assert.match((await rows(page))[0], / a$/);
 
     await page.keyboard.press("2");
     await page.keyboard.press("/");
+    const address = page.url();
+    await page.evaluate(() => { window.addresses = 0; history.pushState = history.replaceState = () => window.addresses++; });
     await page.keyboard.type("STOR");
+    assert(await page.evaluate(() => (delete history.pushState, delete history.replaceState, window.addresses)) < 4, `typing leaves ${address} alone`);
+    assert.match(await page.innerText("#found"), /1 found: 21\.\d% with callees, 3\.\d% self/);
     assert.equal(await page.innerText("#view mark"), "store");
     await page.keyboard.press("Escape");
     await page.keyboard.press("t");
@@ -66,7 +75,55 @@ const scenarios = {
     const [red, , blue] = await flameColor(page, 0.1, 2);
     assert(red > blue + 20, "what grew is red");
     await page.click("#tab-flat");
-    assert.match((await rows(page))[0], /\+40,000 .*next_row$/);
+    assert.match((await rows(page))[0], / 0 40,000 \+40,000 .*next_row$/);
+  },
+
+  async prunedDifference(page) {
+    assert.match(await page.innerText("#summary"), /calls 2,804 -> 42,804 \(\+1426.5%\)/);
+    await page.selectOption("#metric", "calls");
+    await page.click("#tab-tree");
+    assert.match((await rows(page))[0], / 2,804 42,804 \+40,000 .*main$/);
+  },
+
+  async source(page) {
+    await page.click("#tab-flat");
+    await page.getByText("store", { exact: true }).first().click();
+    await page.click("#tab-source");
+    assert.match(await page.innerText("#view p"), /store .*shop\.c:\d+/);
+    assert.match((await rows(page)).join("\n"), /scan\(.*calls scan 500 times/);
+  },
+
+  async noSource(page) {
+    await page.click("#tab-source");
+    assert.match(await page.innerText("#view"), /build with -g[^]*html --source[^]*--callcap-lines/);
+  },
+
+  async timeline(page) {
+    const { x, y, width } = await page.locator("#lanes").boundingBox();
+    const [from, to] = await page.evaluate(() => {
+      const { timeline } = JSON.parse(document.getElementById("data").textContent);
+      return timeline.marks.map(({ at }) => at / timeline.end);
+    });
+    await page.mouse.move(x + 170 + from * (width - 170), y + 25);
+    await page.mouse.down();
+    await page.mouse.move(x + 170 + to * (width - 170), y + 25, { steps: 3 });
+    await page.mouse.up();
+    await page.click("#tab-tree");
+    assert.match((await rows(page))[1], /^(9\d|100)\.\d% .*burst$/);
+    await page.click("#whole-run");
+    assert.match((await rows(page)).join("\n"), / 400 .*steady/);
+  },
+
+  async server(page) {
+    assert.match(await page.innerText("#metric"), /cpu/);
+    await page.click("#tab-stalls");
+    await page.getByText("flush_log in usleep").click();
+    assert.match(await page.innerText("#current-row"), /flush_log/);
+    assert.match(await page.innerText("#view thead"), /Total wait/);
+    await page.click("#tab-flat");
+    await page.locator("#view").getByText("GET /report").click();
+    assert.match(await page.innerText("#details"), /p50 [^]*p99 /);
+    assert((await rows(page, "[aria-label=Durations]")).length > 0);
   },
 
   async pruned(page) {
@@ -76,7 +133,10 @@ const scenarios = {
   },
 };
 
-await withPage(process.argv[3], async (page, faults) => {
-  await scenarios[process.argv[2]](page);
-  assert.deepEqual(faults, []);
-});
+for (const browser of ["chromium", "firefox"]) {
+  console.log(`in ${browser}`);
+  await withPage(process.argv[3], async (page, faults) => {
+    await scenarios[process.argv[2]](page);
+    assert.deepEqual(faults, []);
+  }, browser);
+}

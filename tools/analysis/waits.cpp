@@ -15,6 +15,7 @@ struct Part {
   double ns = 0;
   double blocked_ns = 0;
   double queued_ns = 0;
+  double fleeting_ns = 0;  // The part of blocked_ns that samples may have overstated.
   double leeway_ns = 0;  // How much more it may have waited without the samples showing it.
 };
 
@@ -27,6 +28,7 @@ struct Seen {
 struct Balance {
   Part sum;
   double cpu_ns = 0;
+  double of_fleeting = 1;  // What stays.
   double of_waits = 1;   // What stays.
   double of_leeway = 0;  // What becomes waiting.
   double of_queue = 1;   // What stays.
@@ -64,7 +66,9 @@ void take_account(const RawThread& thread, double ns_per_tick, Balance& balance)
     balance.cpu_ns = std::max(sum.ns - sum.blocked_ns - std::max(sum.queued_ns, queued_ns), 0.0);
   }
   // What neither account explains is time that a virtual machine's host took, and counts as queued.
-  balance.of_waits = ratio(wait_ns, sum.blocked_ns);
+  const double lasting_ns = sum.blocked_ns - sum.fleeting_ns;
+  balance.of_fleeting = ratio(wait_ns - lasting_ns, sum.fleeting_ns);
+  balance.of_waits = ratio(wait_ns, lasting_ns);
   balance.of_leeway = ratio(wait_ns - sum.blocked_ns, sum.leeway_ns);
 }
 
@@ -114,9 +118,11 @@ class WaitEstimator {
     const double usual = ratio(function.blocked_ns, function.ns);
     if (samples == 0) blocked = usual;
     const double deviation = std::sqrt(blocked * (1 - blocked) / (samples + 1));
+    // The sampler gets a processor most easily while a thread waits, and so sees too much of brief
+    // waits. It cannot overstate a place that does nothing but wait.
+    const double fleeting_ns = ns * blocked * std::min(4 * (1 - blocked), 1.0);
     const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation;
-    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked),
-                      ns * std::min(leeway, 1 - blocked)});
+    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked), fleeting_ns, ns * std::min(leeway, 1 - blocked)});
     return waits_.shares.emplace_back(
         TimeShare{.node = node,
                   .ns = to_whole_ns(ns),
@@ -145,15 +151,15 @@ class WaitEstimator {
       for (const Part& part : parts_) {
         Part& sum = balances[part.thread].sum;
         sum = {0, sum.ns + part.ns, sum.blocked_ns + part.blocked_ns,
-               sum.queued_ns + part.queued_ns, sum.leeway_ns + part.leeway_ns};
+               sum.queued_ns + part.queued_ns, sum.fleeting_ns + part.fleeting_ns, sum.leeway_ns + part.leeway_ns};
       }
     };
     sum_up();
     for (size_t thread = 0; thread < balances.size(); ++thread)
       take_account(raw_.threads[thread], ns_per_tick, balances[thread]);
     for (Part& part : parts_) {
-      part.blocked_ns = part.blocked_ns * balances[part.thread].of_waits +
-                        part.leeway_ns * balances[part.thread].of_leeway;
+      const Balance& thread = balances[part.thread];
+      part.blocked_ns = (part.blocked_ns - part.fleeting_ns) * thread.of_waits + part.fleeting_ns * thread.of_fleeting + part.leeway_ns * thread.of_leeway;
       part.queued_ns = std::min(part.queued_ns, part.ns - part.blocked_ns);
     }
     sum_up();

@@ -106,7 +106,8 @@ void measure_missing_work(const RawProcess& process, const std::vector<Values>& 
     if (process.nodes[node].function == RawNode::kNoFunction) continue;
     Thread& thread = threads[process.nodes[node].thread];
     thread.running_ns += running[node];
-    if (values[node].has_work) continue;
+    // The lines of a scope count in the function that holds it.
+    if (values[node].has_work || (process.nodes[node].is_scope && values[process.nodes[node].parent].has_work)) continue;
     thread.ns_without_work += running[node];
     thread.calls_without_work += values[node].calls;
   }

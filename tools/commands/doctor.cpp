@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
 
 #include "recording/shared/clock.h"
 #include "recording/shared/kernel_counters.h"
@@ -30,6 +32,24 @@ Finding check_compiler() {
   if (access(CALLCAP_CLANG, X_OK) == 0) return {kOk, CALLCAP_CLANG};
   return {kFault,
           fmt::format("{} is missing; install Clang {}", CALLCAP_CLANG, CALLCAP_LLVM_VERSION)};
+}
+
+using Version = std::pair<int, int>;
+constexpr Version kOldestGlibc{2, 34};   // Has threads and dlsym in libc itself.
+constexpr Version kOldestKernel{4, 14};  // Has MADV_WIPEONFORK.
+
+Finding check_version(const char* text, Version oldest) {
+  char* rest = nullptr;
+  const auto major = static_cast<int>(std::strtol(text, &rest, 10));
+  const Version found{major, std::atoi(rest + (*rest == '.' ? 1 : 0))};
+  if (found >= oldest) return {kOk, fmt::format("{} ({}.{} or later is needed)", text, oldest.first, oldest.second)};
+  return {kFault, fmt::format("{} is too old; use a system with {}.{} or later", text, oldest.first, oldest.second)};
+}
+
+Finding check_kernel() {
+  utsname system{};
+  uname(&system);
+  return check_version(system.release, kOldestKernel);
 }
 
 // Returns the first line of what went wrong, or nothing.
@@ -103,7 +123,7 @@ Finding check_output() {
 }  // namespace
 
 int doctor(const DoctorOptions& /*options*/) {
-  const std::pair<const char*, Finding> findings[] = {{"compiler", check_compiler()},
+  const std::pair<const char*, Finding> findings[] = {{"glibc", check_version(gnu_get_libc_version(), kOldestGlibc)}, {"kernel", check_kernel()}, {"compiler", check_compiler()},
                                                       {"plugin", check_plugin()},
                                                       {"32-bit", check_32_bit()},
                                                       {"clock", check_clock()},

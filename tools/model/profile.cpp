@@ -25,8 +25,9 @@ void Profile::sort_groups() {
     uint64_t busy_ns = 0;
     uint64_t calls = 0;
     for (PathIndex path = 1; groups.size() > 1 && path < groups[index].tree.size(); ++path) {
-      busy_ns += groups[index].tree[path].values.cpu_ns;
-      calls += groups[index].tree[path].values.calls;
+      const Values& values = groups[index].tree[path].values;
+      busy_ns += values.self_ns - std::min(values.self_ns, wait_in(values.extras));
+      calls += values.calls;
     }
     order.emplace_back(~busy_ns, ~calls, groups[index].label, index);
   }
@@ -84,6 +85,10 @@ std::string Profile::describe_missing_work() const {
   if (calls == 0) return "";
   return fmt::format("{} went to functions built without --callcap-lines, which have no work",
                      counted(calls, "call"));
+}
+
+bool Profile::has_cpu() const {
+  return has_metric("wait") && std::ranges::any_of(processes, &Process::has_kernel_accounts);
 }
 
 std::vector<Metric> Profile::metrics() const {

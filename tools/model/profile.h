@@ -49,6 +49,7 @@ struct Process {
   bool began_waiting = false;
   bool lost_its_sampler = false;
   bool has_old_hooks = false;
+  bool has_kernel_accounts = false;  // Format 1 has none.
   bool shares_recursive_paths = false;
   FirstSwitch first_switch = FirstSwitch::kNone;
   Limit limit = Limit::kNone;
@@ -182,7 +183,7 @@ struct Profile {
 
   [[nodiscard]] bool has_times() const;
   [[nodiscard]] bool has_longest() const;
-  [[nodiscard]] bool has_cpu() const { return has_metric("wait"); }
+  [[nodiscard]] bool has_cpu() const;
   // Whether its threads were off the processor for most of their time.
   [[nodiscard]] bool mostly_waits() const;
   // What to rank by unless the user chooses: cpu if it mostly waits, else time, work or calls.

@@ -172,6 +172,7 @@ class SecondFormatDecoder {
       node.function = function->index;
       node.unwanted = (function->flags & abi::kUnwanted) != 0;
       node.kept = (function->flags & abi::kKept) != 0;
+      node.is_scope = function->is_scope;
       if (function->code) process_.block_counts.push_back({own, function->code});
     }
     process_.nodes.push_back(node);
@@ -253,6 +254,7 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
   Index index{contents.header};
   decoded.process.costs.when_crowded = kCostWhenCrowded;
   decoded.process.tells_timed_calls = true;
+  decoded.process.about.has_kernel_accounts = true;
   functions.forget_users();
   const ClockPair moment =
       SecondFormatDecoder(contents, phase, index, functions, decoded.process).decode_tree();

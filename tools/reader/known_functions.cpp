@@ -29,6 +29,7 @@ void KnownFunctions::decode(Known& known, Bytes record) {
     known.is_valid = known.code != nullptr;
   }
   known.has_signature = !string_in(record, 2).empty();
+  known.is_scope = (function.flags & abi::kTimed) != 0 && string_in(record, 1).empty();
   symbols_.insert(symbol);
   known.index = table_.intern({.symbol = std::move(symbol),
                                .file = string_in(record, 1),

@@ -15,6 +15,7 @@ class KnownFunctions {
     uint16_t flags = 0;  // abi::FunctionFlags
     bool is_valid = false;
     bool has_signature = false;
+    bool is_scope = false;
     uint32_t last_process = 0;
     std::shared_ptr<const Code> code;
   };

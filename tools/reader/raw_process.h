@@ -30,6 +30,7 @@ struct RawNode {
   bool untimed = false;   // Some calls read no clock.
   bool unwanted = false;  // Left out by --methods and --classes.
   bool kept = false;      // Without callcap its function would have been inlined.
+  bool is_scope = false;
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
   uint64_t sampled_ticks = 0;  // The part of self_ticks from while a sampler was there.

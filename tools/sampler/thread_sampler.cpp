@@ -56,13 +56,17 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
     account_of(thread, watched, sample.phase).blocked_in_runtime_ns += sample.weight_ns;
     return false;
   }
-  // It may have gone on to a wait somewhere else since its place was read.
+  // If it has moved meanwhile, it was running at one of the two places.
   if (const ProcessView::Position now = process_.position_of(thread);
-      sample.blocked && now.node != nullptr) {
-    sample.node = process_.address_of(now.node);
-    sample.call = now.external_call;
+      sample.blocked && (now.node != position.node || now.external_call != position.external_call)) {
+    const bool waits_now = now.node != nullptr && watch.task.status().is_blocked;
+    const ProcessView::Position later = process_.position_of(thread);
+    sample.blocked = waits_now && later.node == now.node && later.external_call == now.external_call;
+    if (sample.blocked) {
+      sample.node = process_.address_of(now.node);
+      sample.call = now.external_call;
+    }
   }
-
   // A thread does not move while it is queued, so that was where the last samples saw it.
   if (const uint64_t seen = std::min(sample.queued_ns, watch.unmoved_ns); seen != 0) {
     samples_at<format::QueuedSamples>(watch.last).weight_ns += seen;

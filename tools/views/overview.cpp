@@ -231,7 +231,7 @@ class Overview {
 
   void print_waits(Page& page) const {
     constexpr size_t kUsualWaits = 3;
-    if (!profile_.has_cpu()) return;
+    if (!profile_.has_metric("wait")) return;
     const Metric wait = profile_.metric_named("wait");
     const auto time = static_cast<double>(subtrees_.front().total_ns);
     const auto wait_of = [&](const FunctionTotal& one) {
