@@ -40,7 +40,7 @@ class Faults : public Sandbox {
     std::filesystem::remove_all(directory() / "rec");
     write("progress", std::string(4096, '\0'));
     std::filesystem::current_path(directory());
-    Lines words{"./app", "4", "0", "9"};
+    Lines words{"./app", "4", "0", "8"};
     Lines variables{"CALLCAP_OUTPUT=rec", fmt::format("CALLCAP_MODE={}", mode)};
     pid_t pid = 0;
     posix_spawn(&pid, "./app", nullptr, nullptr, as_argv(words).data(), as_argv(variables).data());

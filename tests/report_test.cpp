@@ -26,7 +26,7 @@ with callees      %  calls  function
 )");
   EXPECT_THAT(report("--all"), HasSubstr("`- c\n"));
   EXPECT_THAT(report("--depth 2"), AllOf(HasSubstr("handle"), Not(HasSubstr("parse"))));
-  EXPECT_THAT(report("--min ' 30 % '"), AllOf(HasSubstr("value"), Not(HasSubstr("store"))));
+  EXPECT_THAT(report("--min ' 30 % '"), AllOf(HasSubstr("value"), HasSubstr("store > ..."), Not(HasSubstr("500"))));
   EXPECT_THAT(refusal("callcap report rec --min 2ms 2>&1 >/dev/null | cat >&2"),
               HasSubstr("--sort"));
 }
@@ -98,7 +98,7 @@ TEST_F(Report, ALongNameLosesWholePartsAndIsNeverBroken) {
   build_cxx(fmt::format("LEAF({0}) struct Outer{0} {{ static LEAF(inner) }}; int main() {{ {0}(); Outer{0}::inner(); }}", name));
   record("--mode counts");
   for (const char* view : {"overview", "tree", "flat"}) {
-    EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)), AllOf(HasSubstr(name), HasSubstr("::inner"), Not(HasSubstr("Outer")))) << view;
+    EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)), AllOf(HasSubstr(name), HasSubstr(" inner"), Not(HasSubstr("Outer")))) << view;
   }
   EXPECT_THAT(report("--view flat --names full"), HasSubstr("Outer" + name + "::inner()"));
 }

@@ -97,8 +97,8 @@ TEST_F(Times, ARangeHasItsOwnLengthAndLongestCallAndNothingNegative) {
       wait(0);
     })");
   const int64_t length = std::stoll(record());
-  const Record row = table("--view flat --between 1,2 --process parent --focus query").at(0);
-  EXPECT_THAT(std::stoll(row.at("longest_ns")), AllOf(Ge(0), Le(length)));
+  const Lines longest = json(".trees[].paths[].longest_ns", "--between 1,2 --process parent --focus query");
+  EXPECT_THAT(std::stoll(longest.at(0)), AllOf(Ge(100'000), Le(length)));
   for (const std::string& span : json(".processes[] | .end_ns - .start_ns", "--between 1,2")) EXPECT_LE(std::stoll(span), length);
   EXPECT_THAT(json(".trees[].paths[] | select(.self.wait < 0)", "--between 1,2"), IsEmpty());
 }

@@ -53,7 +53,7 @@ TEST_F(Toolchains, SanitizersStayQuiet) {
   expect_counted("callcap-cc -O1 -fsanitize=dataflow --callcap-params main.c step.c -o app");
   expect_counted("callcap-cc -O1 -fsanitize=address -shared-libasan -Wl,-rpath,$($CLANG -print-resource-dir)/lib/linux main.c step.c -o app", "--prof permethodalloc");
   build_program("everything.cpp", "-O1 -fsanitize=memory --callcap-params");
-  ok("PERF_OUTPUT=1 PerfOutput=CSV callcap record -o rec --prof calltrace -- ./app");
+  ok("rm -r rec && PERF_OUTPUT=1 PerfOutput=CSV callcap record -o rec --prof calltrace -- ./app");
   EXPECT_THAT(report("--view measures"), Not(HasSubstr("no measures")));
 }
 

@@ -1,6 +1,8 @@
 #include "plugin/lines/positions.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/Instructions.h>
 
 #include "plugin/base/names.h"
 
@@ -14,6 +16,16 @@ std::string checksum_of(const llvm::DIFile& file) {
   if (!llvm::sys::fs::is_regular_file(path_of(file))) return "";
   const llvm::ErrorOr<llvm::MD5::MD5Result> sum = llvm::sys::fs::md5_contents(path_of(file));
   return sum ? sum->digest().str().str() : "";
+}
+
+// Clang gives the jump out of an empty block, as after a label, the place of the statement before it.
+bool has_borrowed_location(const llvm::Instruction& instruction) {
+  const llvm::BasicBlock* block = instruction.getParent();
+  return instruction.isTerminator() && instruction.getNumOperands() == 1 && instruction.getNumSuccessors() == 1 &&
+         &*block->instructionsWithoutDebug().begin() == &instruction && block->hasNPredecessorsOrMore(2) &&
+         llvm::any_of(llvm::predecessors(block), [&](const llvm::BasicBlock* before) {
+           return before != block && before->getTerminator()->getDebugLoc() == instruction.getDebugLoc();
+         });
 }
 
 }  // namespace
@@ -30,7 +42,7 @@ Positions::Positions(const llvm::Function& function, Checksums& checksums, abi::
 
 std::optional<uint32_t> Positions::of(const llvm::Instruction& instruction) {
   const llvm::DILocation* location = instruction.getDebugLoc().get();
-  if (location == nullptr || location->getLine() == 0) return std::nullopt;
+  if (location == nullptr || location->getLine() == 0 || has_borrowed_location(instruction)) return std::nullopt;
   return position_of(*location);
 }
 

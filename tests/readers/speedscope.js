@@ -16,6 +16,6 @@ await withPage(`${release}index.html`, async page => {
   await page.setInputFiles("input[type=file]", file);
   await page.getByText("Sandwich").click();
   await page.getByText("Symbol Name").waitFor();
-  await page.locator("tr td").first().waitFor();
+  await page.locator("tr td:visible").first().waitFor();
   for (const row of await page.locator("tr:has(td)").allInnerTexts()) console.log(row.trim().replace(/\s+/g, " "));
 });
