@@ -9,7 +9,8 @@ using nlohmann::json;
 static json make_catalog() {
   json catalog;
   for (int number = 0; number < 200; ++number)
-    catalog["item-" + std::to_string(number)] = {{"price", 0.5 * number}, {"taxed", number % 3 != 0}};
+    catalog["item-" + std::to_string(number)] = {{"price", 0.5 * number},
+                                                 {"taxed", number % 3 != 0}};
   return catalog;
 }
 

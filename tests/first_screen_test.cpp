@@ -33,10 +33,14 @@ TEST_F(Overview, FitsOneScreenAndNamesAFunctionThatIsThinlySpread) {
   std::string source = fmt::format("namespace {} {{ LEAF(spread)\n", scope);
   std::string body;
   for (int route = 0; route < 300; ++route) {
-    source += fmt::format("template <class T> KEEP void route_{}() {{ REPEAT(50) spread(); }}\n", route);
+    source +=
+        fmt::format("template <class T> KEEP void route_{}() {{ REPEAT(50) spread(); }}\n", route);
     body += fmt::format("route_{}<std::map<std::string, std::string>>();", route);
   }
-  build_cxx(fmt::format("#include <map>\n#include <string>\n{}}} using namespace {}; int main() {{ REPEAT(4) fork(); {} while (wait(0) > 0) {{}} }}", source, scope, body));
+  build_cxx(
+      fmt::format("#include <map>\n#include <string>\n{}}} using namespace {}; int main() {{ "
+                  "REPEAT(4) fork(); {} while (wait(0) > 0) {{}} }}",
+                  source, scope, body));
   for (const char* mode : {"counts", "adaptive"}) {
     record(fmt::format("--mode {}", mode));
     const Lines lines = split(report());
@@ -45,13 +49,16 @@ TEST_F(Overview, FitsOneScreenAndNamesAFunctionThatIsThinlySpread) {
   }
   record("--mode counts");
   EXPECT_THAT(report(), ContainsRegex("240,000 .* spread +300 callers"));
-  for (const char* width : {"1", "20", "5000"}) EXPECT_THAT(report(fmt::format("--width {}", width)), HasSubstr("spread"));
+  for (const char* width : {"1", "20", "5000"})
+    EXPECT_THAT(report(fmt::format("--width {}", width)), HasSubstr("spread"));
 }
 
 TEST_F(Overview, IsNamedAfterTheProgramThatDidMost) {
   build_c("LEAF(step) int main(int count, char** words) { REPEAT(atoi(words[1])) step(); }");
-  ok("cp app setup && callcap record -o rec --mode counts -- sh -c './setup 5; ./app 900; ./app 900'");
-  EXPECT_THAT(report(), AllOf(::testing::StartsWith("app |"), ContainsRegex("app[^\n]*2 processes[^\n]*setup")));
+  ok("cp app setup && callcap record -o rec --mode counts -- sh -c './setup 5; ./app 900; ./app "
+     "900'");
+  EXPECT_THAT(report(), AllOf(::testing::StartsWith("app |"),
+                              ContainsRegex("app[^\n]*2 processes[^\n]*setup")));
 }
 
 using Comparison = Sandbox;
@@ -59,18 +66,28 @@ using Comparison = Sandbox;
 TEST_F(Comparison, NamesWhereAChangeBeginsAndWhereItsWorkIs) {
   std::string source = "LEAF(f0)\n";
   for (int level = 1; level <= 12; ++level)
-    source += fmt::format("KEEP void a_rather_long_name_{0}(void) {{ REPEAT({2}) f{1}(); }} KEEP void f{0}(void) {{ a_rather_long_name_{0}(); OPAQUE(); }}\n", level, level - 1, level == 1 ? 5000 : 1);
-  build_c(source + "KEEP void reindex(void) { f12(); OPAQUE(); } int main(int count, char** words) { f1(); if (count > 1) reindex(); }");
-  ok("callcap record -o old --mode counts -- ./app && callcap record -o new --mode counts -- ./app more");
-  EXPECT_THAT(ok("callcap diff old new | head -12"), AllOf(HasSubstr("reindex"), HasSubstr("f0\n")));
-  EXPECT_THAT(split(ok("callcap diff old new --view flat")), Contains(ContainsRegex("5,000 +10,000 .* f0$")));
+    source += fmt::format(
+        "KEEP void a_rather_long_name_{0}(void) {{ REPEAT({2}) f{1}(); }} KEEP void f{0}(void) {{ "
+        "a_rather_long_name_{0}(); OPAQUE(); }}\n",
+        level, level - 1, level == 1 ? 5000 : 1);
+  build_c(source +
+          "KEEP void reindex(void) { f12(); OPAQUE(); } int main(int count, char** words) { f1(); "
+          "if (count > 1) reindex(); }");
+  ok("callcap record -o old --mode counts -- ./app && callcap record -o new --mode counts -- ./app "
+     "more");
+  EXPECT_THAT(ok("callcap diff old new | head -12"),
+              AllOf(HasSubstr("reindex"), HasSubstr("f0\n")));
+  EXPECT_THAT(split(ok("callcap diff old new --view flat")),
+              Contains(ContainsRegex("5,000 +10,000 .* f0$")));
 }
 
 TEST_F(Comparison, OfSeveralRunsTellsNoiseFromChange) {
   build_c("LEAF(step) int main(int count, char** words) { REPEAT(atoi(words[1])) step(); }");
-  ok("for n in 800 1000 1200 900 1150 1400 5000 5100 5200; do callcap record -o r$n --mode counts -- ./app $n; done");
+  ok("for n in 800 1000 1200 900 1150 1400 5000 5100 5200; do callcap record -o r$n --mode counts "
+     "-- ./app $n; done");
   EXPECT_THAT(ok("callcap diff --old r800 r1000 r1200 --new r900 r1150 r1400"), HasSubstr("noise"));
-  const Result result = run("callcap diff --old r800 r1000 r1200 --new r5000 r5100 r5200 --fail-on 'calls > +10%'");
+  const Result result =
+      run("callcap diff --old r800 r1000 r1200 --new r5000 r5100 r5200 --fail-on 'calls > +10%'");
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, AllOf(HasSubstr("±"), Not(HasSubstr("noise)"))));
   EXPECT_THAT(refusal("callcap diff --old r800 r1000"), HasSubstr("--new"));
@@ -85,7 +102,8 @@ class Browse : public Sandbox {
       press() {{ term send-keys "${{@:1:$#-1}}"; await "${{@: -1}}" >shown || {{ cat shown; return 1; }}; }}
       term new-session -d -x 100 -y 30 '{}; echo status=$?; sleep 100'
       {}
-      press q status=0)", start, script));
+      press q status=0)",
+                   start, script));
   }
 };
 
@@ -108,7 +126,8 @@ TEST_F(Browse, UnfoldsSearchesAndGoesBack) {
 TEST_F(Browse, CopesWithNoCallsNoColourAndNoTerminal) {
   build_c("int main(void) { StopCAP(); }");
   record("--start wait");
-  in_terminal("TERM=vt100 callcap browse rec", "await 'no calls'; press h c v d Enter Right Tab s f 'no calls'");
+  in_terminal("TERM=vt100 callcap browse rec",
+              "await 'no calls'; press h c v d Enter Right Tab s f 'no calls'");
   EXPECT_THAT(refusal("callcap browse rec"), HasSubstr("terminal"));
 }
 

@@ -67,9 +67,13 @@ TEST_P(Released, OtherExportsAreUnchanged) {
 
 // Stalls and their threads may be added to the one, and the other may store its names otherwise.
 TEST_P(Released, ChromeAndPprofKeepEveryValue) {
-  expect_no_difference("*.chrome", 9, R"sh(events() { jq -c '.traceEvents[] | select(.ph != "M" and (.name | startswith("stall in") | not))'; }
+  expect_no_difference(
+      "*.chrome", 9,
+      R"sh(events() { jq -c '.traceEvents[] | select(.ph != "M" and (.name | startswith("stall in") | not))'; }
     callcap export $recording --format chrome | events | cmp - <(events < $file))sh");
-  expect_no_difference("*.pprof", 11, R"sh(samples() { go tool pprof -raw $1 | sed '/^Comment: warning/d; /^Locations/,$d'; }
+  expect_no_difference(
+      "*.pprof", 11,
+      R"sh(samples() { go tool pprof -raw $1 | sed '/^Comment: warning/d; /^Locations/,$d'; }
     callcap export $recording --format pprof -o new && samples new | grep . | cmp - <(samples $file | grep .))sh");
 }
 

@@ -13,10 +13,12 @@ TEST_F(Names, LambdasAreNamedByWhereTheyAreWritten) {
     KEEP std::function<void()> make_job() { return [] { REPEAT(9) OPAQUE(); }; }
     KEEP void spawn() { std::thread([] { REPEAT(9) OPAQUE(); usleep(100000); }).join(); }
     KEEP void order(int* all) { std::sort(all, all + 3, [](auto a, auto b) KEEP { OPAQUE(); return a < b; }); }
-    int main() { int all[] = {3, 1, 2}; const auto job = make_job(); REPEAT(77) job(); spawn(); order(all); })", "-O2 -g");
+    int main() { int all[] = {3, 1, 2}; const auto job = make_job(); REPEAT(77) job(); spawn(); order(all); })",
+            "-O2 -g");
   record();
   EXPECT_THAT(report("--view flat --all --width 300"),
-              AllOf(ContainsRegex(" 77 [^\n]*make_job[^\n]*lambda"), ContainsRegex("spawn[^\n]*lambda"), ContainsRegex("order[^\n]*lambda"),
+              AllOf(ContainsRegex(" 77 [^\n]*make_job[^\n]*lambda"),
+                    ContainsRegex("spawn[^\n]*lambda"), ContainsRegex("order[^\n]*lambda"),
                     HasSubstr("thread::join [libstdc++]"), Not(HasSubstr("_Z"))));
   EXPECT_THAT(ok("callcap export rec --format folded --metric calls"), Not(HasSubstr("_Z")));
 }
@@ -29,7 +31,9 @@ TEST_F(Names, ALambdaThatIsAddedAboveOthersChangesNoneOfThem) {
         auto seldom = []() KEEP {{ sink = sink + 1; }};
         auto often = []() KEEP {{ sink = sink * 7 ^ 5; }};
         seldom(); REPEAT(5000) often();
-      }})", added), "-O2 -g");
+      }})",
+                          added),
+              "-O2 -g");
     ok(fmt::format("callcap record -o {} --mode counts -- ./app", name));
   };
   record_with("", "old");
@@ -42,19 +46,28 @@ TEST_F(Names, NoTwoFunctionsOrScopesShareAFrame) {
     KEEP void put(int) { OPAQUE(); } KEEP void put(char) { OPAQUE(); }
     int main() { put(1); REPEAT(2) put('a'); { CALLCAP_SCOPE("GET /<a>"); } { CALLCAP_SCOPE("db::get(b)"); } })x");
   record("--mode counts");
-  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;put(int)", 1}, {"main;put(char)", 2}, {"main;GET /<a>", 1}, {"main;db::get(b)", 1}}));
-  EXPECT_THAT(ok("callcap export rec --format pprof -o out && go tool pprof -top -nodefraction=0 out"),
-              AllOf(HasSubstr("GET /<a>"), HasSubstr("db::get(b)"), HasSubstr("put(char)")));
+  EXPECT_EQ(calls(), (Counts{{"main", 1},
+                             {"main;put(int)", 1},
+                             {"main;put(char)", 2},
+                             {"main;GET /<a>", 1},
+                             {"main;db::get(b)", 1}}));
+  EXPECT_THAT(
+      ok("callcap export rec --format pprof -o out && go tool pprof -top -nodefraction=0 out"),
+      AllOf(HasSubstr("GET /<a>"), HasSubstr("db::get(b)"), HasSubstr("put(char)")));
 }
 
 TEST_F(Names, CallgrindListsAFunctionOnce) {
-  build_c("LEAF(inner) KEEP void middle(void) { REPEAT(9) inner(); } int main(void) { middle(); }", "-O2 -g");
+  build_c("LEAF(inner) KEEP void middle(void) { REPEAT(9) inner(); } int main(void) { middle(); }",
+          "-O2 -g");
   record("--mode counts");
-  EXPECT_EQ(ok("callcap export rec --format callgrind -o out && callgrind_annotate --inclusive=yes --threshold=100 --auto=no out | grep -c :middle"), "1\n");
+  EXPECT_EQ(ok("callcap export rec --format callgrind -o out && callgrind_annotate --inclusive=yes "
+               "--threshold=100 --auto=no out | grep -c :middle"),
+            "1\n");
 }
 
 TEST_F(Names, ThatDoubleWithEachLevelStaySmall) {
-  build_cxx(R"(template <class A, class B> struct Pair { KEEP static void run() { OPAQUE(); A::run(); } };
+  build_cxx(
+      R"(template <class A, class B> struct Pair { KEEP static void run() { OPAQUE(); A::run(); } };
     template <int N> struct Level { using Type = Pair<typename Level<N - 1>::Type, typename Level<N - 1>::Type>; };
     template <> struct Level<0> { struct Type { static void run() {} }; };
     int main() { Level<20>::Type::run(); })");
@@ -70,7 +83,8 @@ TEST_F(Names, WorkOnOpenmpThreadsIsUnderTheFunctionWithTheLoop) {
       #pragma omp parallel for num_threads(3)
       for (int i = 0; i < 900; i++) item();
     }
-    int main(void) { sweep(); })", "-O2 -fopenmp");
+    int main(void) { sweep(); })",
+          "-O2 -fopenmp");
   record("--mode counts");
   EXPECT_EQ(by_function(calls("--focus sweep"))["item"], 900);
 }

@@ -17,7 +17,7 @@ TEST_F(Ranks, MakeOneRecordingWhicheverComesFirst) {
     EXPECT_EQ(calls()["main;work"], 1000);
     EXPECT_EQ(calls("--process 1")["main;work"], 200);
     EXPECT_THAT(report(), HasSubstr("4 ranks"));
-EXPECT_THAT(json("[.processes[].rank] | sort[]"), ElementsAre("0", "1", "2", "3"));
+    EXPECT_THAT(json("[.processes[].rank] | sort[]"), ElementsAre("0", "1", "2", "3"));
     EXPECT_EQ(table("--view ranks --sort calls").at(0), (Record{{"smallest", "100"},
                                                                 {"mean", "250"},
                                                                 {"largest", "400"},

@@ -26,7 +26,8 @@ with callees      %  calls  function
 )");
   EXPECT_THAT(report("--all"), HasSubstr("`- c\n"));
   EXPECT_THAT(report("--depth 2"), AllOf(HasSubstr("handle"), Not(HasSubstr("parse"))));
-  EXPECT_THAT(report("--min ' 30 % '"), AllOf(HasSubstr("value"), HasSubstr("store > ..."), Not(HasSubstr("500"))));
+  EXPECT_THAT(report("--min ' 30 % '"),
+              AllOf(HasSubstr("value"), HasSubstr("store > ..."), Not(HasSubstr("500"))));
   EXPECT_THAT(refusal("callcap report rec --min 2ms 2>&1 >/dev/null | cat >&2"),
               HasSubstr("--sort"));
 }
@@ -95,10 +96,15 @@ TEST_F(Report, MarksAreInOrderOfTimeAndStayText) {
 
 TEST_F(Report, ALongNameLosesWholePartsAndIsNeverBroken) {
   const std::string name = "a" + std::string(150, 'x') + "z";
-  build_cxx(fmt::format("LEAF({0}) struct Outer{0} {{ static LEAF(inner) }}; int main() {{ {0}(); Outer{0}::inner(); }}", name));
+  build_cxx(
+      fmt::format("LEAF({0}) struct Outer{0} {{ static LEAF(inner) }}; int main() {{ {0}(); "
+                  "Outer{0}::inner(); }}",
+                  name));
   record("--mode counts");
   for (const char* view : {"overview", "tree", "flat"}) {
-    EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)), AllOf(HasSubstr(name), HasSubstr(" inner"), Not(HasSubstr("Outer")))) << view;
+    EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)),
+                AllOf(HasSubstr(name), HasSubstr(" inner"), Not(HasSubstr("Outer"))))
+        << view;
   }
   EXPECT_THAT(report("--view flat --names full"), HasSubstr("Outer" + name + "::inner()"));
 }
@@ -147,8 +153,8 @@ TEST_F(Report, CxxNamesAreAsShortAsTheyCanBe) {
                             "Map<..., Key>::find", "Map<..., Token>::find", "alone", "http::parse",
                             "sql::parse", "init [app.cpp]", "init [other.cpp]"}));
   EXPECT_THAT(report("--names full --all"), HasSubstr("shop::Cache::size() const"));
-  EXPECT_THAT(calls(),
-              IsSupersetOf(Counts{{"main;shop::Cache::put(Key&&)", 1}, {"main;shop::alone<int>", 1}}));
+  EXPECT_THAT(calls(), IsSupersetOf(Counts{{"main;shop::Cache::put(Key&&)", 1},
+                                           {"main;shop::alone<int>", 1}}));
 }
 
 TEST_F(Report, OpensWithoutTheBinaryFromACopy) {

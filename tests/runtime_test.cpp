@@ -117,7 +117,8 @@ TEST_F(Modes, CountsGivesTheSameReportEveryTime) {
 TEST_F(Modes, WithoutTheToolAProgramRecordsExactlyIntoTheDefaultPlace) {
   build_c("LEAF(f) int main(int argc, char** argv) { REPEAT(argc) f(); }");
   ok("./app && sleep 0.02 && ./app a b");
-  EXPECT_THAT(ok("callcap report --view tree"), AllOf(HasSubstr("| exact | 4 calls"), HasSubstr("longest")));
+  EXPECT_THAT(ok("callcap report --view tree"),
+              AllOf(HasSubstr("| exact | 4 calls"), HasSubstr("longest")));
   EXPECT_EQ(ok("ls callcap.out | wc -l"), "2\n");
 }
 

@@ -44,10 +44,12 @@ TEST_P(Cpu, OfEachThreadIsTheKernelsAlsoWhenEightShareOneProcessor) {
       pthread_t threads[8];
       for (long i = 0; i < 8; i++) pthread_create(threads + i, 0, work, (void*)i);
       for (long i = 0; i < 8; i++) pthread_join(threads[i], 0);
-    })", GetParam());
+    })",
+          GetParam());
   const Counts used = parse_folded(record());
   ASSERT_EQ(used.size(), 8);
-  for (const auto& [name, ns] : used) EXPECT_THAT(sum_of(folded("cpu", "--thread " + name)), within_percent(3, ns)) << name;
+  for (const auto& [name, ns] : used)
+    EXPECT_THAT(sum_of(folded("cpu", "--thread " + name)), within_percent(3, ns)) << name;
   EXPECT_THAT(report(), HasSubstr("queued for a processor"));
   EXPECT_THAT(report("--view threads"), AllOf(HasSubstr("user"), HasSubstr("system")));
 }
@@ -59,13 +61,17 @@ TEST_F(Times, IdleThreadsNeitherLeadTheReportNorDiluteTheHooksShare) {
     KEEP void* idle(void* unused) { pause(); return unused; }
     int main(void) { pthread_t thread; REPEAT(20) pthread_create(&thread, 0, idle, 0); REPEAT(100000000) step(); })");
   record();
-  EXPECT_THAT(report(), AllOf(HasSubstr("self cpu"), ContainsRegex("Longest waits: [^,]* in pause"), ContainsRegex("hooks about [1-9][0-9]")));
+  EXPECT_THAT(report(), AllOf(HasSubstr("self cpu"), ContainsRegex("Longest waits: [^,]* in pause"),
+                              ContainsRegex("hooks about [1-9][0-9]")));
 }
 
 TEST_F(Times, AFunctionOnManyBriefPathsOrThreadsKeepsItsTime) {
   std::string source = kBurn + "CRUNCH(leaf, 300) KEEP void f0(void) { REPEAT(300) leaf(); }\n";
   for (int level = 1; level <= 11; ++level) {
-    source += fmt::format("KEEP void a{0}(void) {{ f{1}(); OPAQUE(); }} KEEP void f{0}(void) {{ a{0}(); f{1}(); OPAQUE(); }}\n", level, level - 1);
+    source += fmt::format(
+        "KEEP void a{0}(void) {{ f{1}(); OPAQUE(); }} KEEP void f{0}(void) {{ a{0}(); f{1}(); "
+        "OPAQUE(); }}\n",
+        level, level - 1);
   }
   build_c(source + R"(KEEP void* request(void* unused) { REPEAT(3000) leaf(); return unused; }
                       int main(void) { f11(); REPEAT(200) run_thread(request, 0); })");
@@ -77,10 +83,14 @@ TEST_F(Times, AFunctionOnManyBriefPathsOrThreadsKeepsItsTime) {
 }
 
 TEST_F(Times, FewSamplesAreMarkedInEveryViewAndManyAreNot) {
-  build_c(kBurn + "CRUNCH(left, 100) CRUNCH(right, 100) int main(int count, char** words) { REPEAT(atoi(words[1])) left(), right(); }");
+  build_c(kBurn +
+          "CRUNCH(left, 100) CRUNCH(right, 100) int main(int count, char** words) { "
+          "REPEAT(atoi(words[1])) left(), right(); }");
   record("--frequency 5", "500000");
   for (const char* view : {"overview", "tree", "flat", "callers --focus left"})
-    EXPECT_THAT(report(fmt::format("--view {}", view)), AllOf(ContainsRegex("~[0-9]"), HasSubstr("~ marks"))) << view;
+    EXPECT_THAT(report(fmt::format("--view {}", view)),
+                AllOf(ContainsRegex("~[0-9]"), HasSubstr("~ marks")))
+        << view;
   record("--frequency 2000", "4000000");
   EXPECT_THAT(report("--view flat"), ContainsRegex("\n *[0-9][^~\n]* left\n"));
 }
@@ -97,16 +107,19 @@ TEST_F(Times, ARangeHasItsOwnLengthAndLongestCallAndNothingNegative) {
       wait(0);
     })");
   const int64_t length = std::stoll(record());
-  const Lines longest = json(".trees[].paths[].longest_ns", "--between 1,2 --process parent --focus query");
+  const Lines longest =
+      json(".trees[].paths[].longest_ns", "--between 1,2 --process parent --focus query");
   EXPECT_THAT(std::stoll(longest.at(0)), AllOf(Ge(100'000), Le(length)));
-  for (const std::string& span : json(".processes[] | .end_ns - .start_ns", "--between 1,2")) EXPECT_LE(std::stoll(span), length);
+  for (const std::string& span : json(".processes[] | .end_ns - .start_ns", "--between 1,2"))
+    EXPECT_LE(std::stoll(span), length);
   EXPECT_THAT(json(".trees[].paths[] | select(.self.wait < 0)", "--between 1,2"), IsEmpty());
 }
 
 using Stalls = Sandbox;
 
 TEST_F(Stalls, AreBlamedOnTheirLongestPartInTheirOwnProcessAfterAWarmUp) {
-  build_c(R"(KEEP void handle(int first_ms, int then_ms) { if (first_ms) poll(0, 0, first_ms); if (then_ms) usleep(then_ms * 1000); OPAQUE(); }
+  build_c(
+      R"(KEEP void handle(int first_ms, int then_ms) { if (first_ms) poll(0, 0, first_ms); if (then_ms) usleep(then_ms * 1000); OPAQUE(); }
     int main(void) {
       if (fork() != 0) return wait(0) < 0;
       NameProfile("offspring", PROFILE_PROCESSLEVEL, PROFILE_CURRENTID);
@@ -115,9 +128,11 @@ TEST_F(Stalls, AreBlamedOnTheirLongestPartInTheirOwnProcessAfterAWarmUp) {
       REPEAT(3000000) handle(0, 0);
       handle(45, 5);
       REPEAT(3000000) handle(0, 0);
-    })", "-O2 -include poll.h");
+    })",
+      "-O2 -include poll.h");
   record();
-  EXPECT_THAT(report("--view stalls --between 1,end --width 200"), ContainsRegex("offspring [^\n]* waited [^\n]*handle in poll"));
+  EXPECT_THAT(report("--view stalls --between 1,end --width 200"),
+              ContainsRegex("offspring [^\n]* waited [^\n]*handle in poll"));
 }
 
 TEST_F(Stalls, BeingPreemptedIsNone) {
@@ -151,12 +166,14 @@ TEST_P(Percentiles, MatchTheProgramsOwnStopwatch) {
       REPEAT(100000) hot();
       qsort(took, kCalls, sizeof *took, order);
       printf("p50 %lld\np90 %lld\n", took[kCalls / 2], took[kCalls * 9 / 10]);
-    })", GetParam());
+    })",
+          GetParam());
   for (const char* options : {"--time step", "--mode exact --time 'st*'"}) {
     const Counts own = parse_folded(record(options));
     for (const char* function : {"step", "route"}) {
       const Record row = table(fmt::format("--view latency --focus {}", function)).at(0);
-      for (const auto& [key, ns] : own) EXPECT_THAT(std::stoll(row.at(key)), within_percent(5, ns)) << function << key;
+      for (const auto& [key, ns] : own)
+        EXPECT_THAT(std::stoll(row.at(key)), within_percent(5, ns)) << function << key;
     }
   }
   record();
@@ -175,7 +192,8 @@ TEST_F(Times, TheServersSlowRouteIsNamed) {
   const Record row = table("--view latency --focus handle").at(0);
   EXPECT_THAT(std::stoll(row.at("p50")), within_percent(10, std::stoll(words.at(4))));
   EXPECT_THAT(std::stoll(row.at("p99")), within_percent(10, std::stoll(words.at(7))));
-  EXPECT_THAT(report("--view latency --focus handle --width 300"), ContainsRegex("slowest 1% [^\n]*render_report"));
+  EXPECT_THAT(report("--view latency --focus handle --width 300"),
+              ContainsRegex("slowest 1% [^\n]*render_report"));
 }
 
 class Burst : public Sandbox {
@@ -190,7 +208,8 @@ class Burst : public Sandbox {
 
 TEST_F(Burst, LeadsItsRangeOfTheTimeline) {
   const std::vector<Record> marks = table("--view marks");
-  const std::string range = fmt::format("--between '{} ns, {}NS'", marks.at(0).at("at_ns"), marks.at(1).at("at_ns"));
+  const std::string range =
+      fmt::format("--between '{} ns, {}NS'", marks.at(0).at("at_ns"), marks.at(1).at("at_ns"));
   Counts time = by_function(folded("time", range));
   EXPECT_GT(time["burst"], 5 * time["steady"]);
   EXPECT_THAT(report(range), HasSubstr("no counts"));
@@ -200,10 +219,12 @@ TEST_F(Burst, LeadsItsRangeOfTheTimeline) {
 }
 
 TEST_F(Burst, IsInTheExportsWithoutATrace) {
-  ok("callcap export rec --format chrome -o chrome.json && callcap export rec --format speedscope -o speedscope.json");
+  ok("callcap export rec --format chrome -o chrome.json && callcap export rec --format speedscope "
+     "-o speedscope.json");
   EXPECT_THAT(ok(R"(node "$SOURCE/tests/readers/devtools.js" chrome.json)"), HasSubstr("burst"));
   EXPECT_THAT(ok("jq -c '[.profiles[].type] | unique' speedscope.json"), HasSubstr("evented"));
-  EXPECT_THAT(ok(R"(node "$SOURCE/tests/readers/speedscope.js" speedscope.json)"), HasSubstr("burst"));
+  EXPECT_THAT(ok(R"(node "$SOURCE/tests/readers/speedscope.js" speedscope.json)"),
+              HasSubstr("burst"));
 }
 
 TEST_F(Burst, IsFoundByDraggingOnThePage) {

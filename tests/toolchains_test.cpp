@@ -8,7 +8,8 @@ class Toolchains : public Sandbox {
  protected:
   Toolchains() {
     write("step.c", "volatile int sink; __attribute__((noinline)) void step(void) { sink++; }");
-    write("main.c", "void step(void); int main(void) { for (int i = 0; i < 7; i++) step(); return 0; }");
+    write("main.c",
+          "void step(void); int main(void) { for (int i = 0; i < 7; i++) step(); return 0; }");
   }
 
   void expect_counted(const std::string& build, const std::string& options = "") const {
@@ -19,53 +20,75 @@ class Toolchains : public Sandbox {
   }
 
   [[nodiscard]] static std::string cmake(const std::string& options) {
-    return fmt::format("rm -rf b && cmake -B b -G Ninja -DCMAKE_PREFIX_PATH='{}' {} && cmake --build b && cp b/app .", CALLCAP_BUILD_DIR, options);
+    return fmt::format(
+        "rm -rf b && cmake -B b -G Ninja -DCMAKE_PREFIX_PATH='{}' {} && cmake --build b && cp "
+        "b/app .",
+        CALLCAP_BUILD_DIR, options);
   }
 };
 
 TEST_F(Toolchains, TheDriverSaysWhatIsLinked) {
   ok("callcap-cc -O2 -c main.c step.c && ar rcs liball.a main.o step.o");
-  for (const char* inputs : {"-Wl,main.o,step.o", "-L. -Xlinker -lall", "-Wl,--whole-archive liball.a -Wl,--no-whole-archive",
-                             "--target=i686-linux-gnu main.c step.c", "-m32 -m64 main.o step.o", "-masm=intel -fno-integrated-as main.c step.c",
+  for (const char* inputs : {"-Wl,main.o,step.o", "-L. -Xlinker -lall",
+                             "-Wl,--whole-archive liball.a -Wl,--no-whole-archive",
+                             "--target=i686-linux-gnu main.c step.c", "-m32 -m64 main.o step.o",
+                             "-masm=intel -fno-integrated-as main.c step.c",
                              "-masm=intel -m32 -save-temps -fno-pie -no-pie main.c step.c"})
     expect_counted(fmt::format("callcap-cc -O2 {} -o app", inputs));
   ok("callcap-cc -O2 -c main.c step.c");
   for (const char* partial : {"-Wl,--relocatable", "-Xlinker -r", "-Wl,-x,-i"})
-    expect_counted(fmt::format("callcap-cc -nostdlib -no-pie {} step.o -o part.o && callcap-cc main.o part.o -o app", partial));
+    expect_counted(fmt::format(
+        "callcap-cc -nostdlib -no-pie {} step.o -o part.o && callcap-cc main.o part.o -o app",
+        partial));
 }
 
 TEST_F(Toolchains, ObjectsAreReproducibleAndKeepTheirNotes) {
   for (const char* flags : {"", "-g", "--callcap-lines"}) {
-    ok(fmt::format("set -e; for d in one other; do mkdir -p $d; cp step.c $d; (cd $d; callcap-cc -O2 {} -ffile-prefix-map=$PWD=. -c $PWD/step.c); done; cmp one/step.o other/step.o", flags));
+    ok(fmt::format(
+        "set -e; for d in one other; do mkdir -p $d; cp step.c $d; (cd $d; callcap-cc -O2 {} "
+        "-ffile-prefix-map=$PWD=. -c $PWD/step.c); done; cmp one/step.o other/step.o",
+        flags));
   }
-  EXPECT_THAT(ok("callcap-cc -O2 -fcf-protection=full -nostartfiles -Wl,-e,main main.c step.c && readelf -n a.out"), HasSubstr("IBT, SHSTK"));
+  EXPECT_THAT(ok("callcap-cc -O2 -fcf-protection=full -nostartfiles -Wl,-e,main main.c step.c && "
+                 "readelf -n a.out"),
+              HasSubstr("IBT, SHSTK"));
 }
 
 TEST_F(Toolchains, AProfileOfThePlainBuildStillMatches) {
   write("both.c", R"(#include "step.c"
     static void repeat(int times) { while (times-- > 0) step(); }
     int main(int count, char** words) { repeat(6 + count); })");
-  expect_counted("$CLANG -O2 -fprofile-generate both.c -o train && LLVM_PROFILE_FILE=raw ./train && llvm-profdata merge raw -o profile && "
-                 "callcap-cc -O2 -Werror -fprofile-use=profile both.c -o app");
+  expect_counted(
+      "$CLANG -O2 -fprofile-generate both.c -o train && LLVM_PROFILE_FILE=raw ./train && "
+      "llvm-profdata merge raw -o profile && "
+      "callcap-cc -O2 -Werror -fprofile-use=profile both.c -o app");
 }
 
 TEST_F(Toolchains, SanitizersStayQuiet) {
   expect_counted("callcap-cc -O1 -fsanitize=dataflow --callcap-params main.c step.c -o app");
-  expect_counted("callcap-cc -O1 -fsanitize=address -shared-libasan -Wl,-rpath,$($CLANG -print-resource-dir)/lib/linux main.c step.c -o app", "--prof permethodalloc");
+  expect_counted(
+      "callcap-cc -O1 -fsanitize=address -shared-libasan -Wl,-rpath,$($CLANG "
+      "-print-resource-dir)/lib/linux main.c step.c -o app",
+      "--prof permethodalloc");
   build_program("everything.cpp", "-O1 -fsanitize=memory --callcap-params");
   ok("rm -r rec && PERF_OUTPUT=1 PerfOutput=CSV callcap record -o rec --prof calltrace -- ./app");
   EXPECT_THAT(report("--view measures"), Not(HasSubstr("no measures")));
 }
 
 TEST_F(Toolchains, AnAllocatorWithAnInterfaceOfItsOwnIsCountedAndWarnedOf) {
-  build_c("void* volatile kept; KEEP void grow(void) { kept = reallocarray(0, 8, 8); } int main(void) { grow(); }", "-O1 -l:libjemalloc.so.2");
+  build_c(
+      "void* volatile kept; KEEP void grow(void) { kept = reallocarray(0, 8, 8); } int main(void) "
+      "{ grow(); }",
+      "-O1 -l:libjemalloc.so.2");
   record("--prof permethodalloc,gc");
   EXPECT_EQ(folded("bytes")["main;grow"], 64);
   EXPECT_THAT(json(".warnings[]"), Contains(HasSubstr("allocator")));
 }
 
 TEST_F(Toolchains, CcacheFollowsAFileOfExclusionsOfAnySize) {
-  const std::string build = "touch -d '1 min ago' *.c list; CCACHE_DIR=$PWD/cache ccache callcap-cc -O2 --callcap-exclude-from=list -c step.c && callcap-cc main.c step.o -o app";
+  const std::string build =
+      "touch -d '1 min ago' *.c list; CCACHE_DIR=$PWD/cache ccache callcap-cc -O2 "
+      "--callcap-exclude-from=list -c step.c && callcap-cc main.c step.o -o app";
   write("list", "step\n");
   ok(build);
   record();
@@ -75,14 +98,20 @@ TEST_F(Toolchains, CcacheFollowsAFileOfExclusionsOfAnySize) {
 }
 
 TEST_F(Toolchains, CMakeMixesCompilersAndLanguages) {
-  write("main.f90", "program main\ninterface\nsubroutine step() bind(c)\nend subroutine\nend interface\ndo i = 1, 7\ncall step()\nend do\nend program\n");
-  const std::string project = "cmake_minimum_required(VERSION 3.21)\nproject(user C Fortran)\nadd_executable(app main.f90 step.c)\n";
+  write("main.f90",
+        "program main\ninterface\nsubroutine step() bind(c)\nend subroutine\nend interface\ndo i = "
+        "1, 7\ncall step()\nend do\nend program\n");
+  const std::string project =
+      "cmake_minimum_required(VERSION 3.21)\nproject(user C Fortran)\nadd_executable(app main.f90 "
+      "step.c)\n";
   write("CMakeLists.txt", project);
   expect_counted(cmake("-DCMAKE_C_COMPILER=callcap-cc"));
-  write("CMakeLists.txt", project + "find_package(callcap REQUIRED)\ncallcap_instrument(app LINES)\n");
+  write("CMakeLists.txt",
+        project + "find_package(callcap REQUIRED)\ncallcap_instrument(app LINES)\n");
   expect_counted(cmake("-DCMAKE_C_COMPILER=$CLANG"));
   EXPECT_GT(folded("work")["step"], 0);
-  expect_counted("callcap-cc -O2 -c step.c && gfortran main.f90 step.o $(callcap flags --link) -o app");
+  expect_counted(
+      "callcap-cc -O2 -c step.c && gfortran main.f90 step.o $(callcap flags --link) -o app");
 }
 
 TEST_F(Toolchains, CMakeTakesThePkgConfigFile) {
@@ -103,19 +132,23 @@ TEST_F(Toolchains, AsASubprojectItLeavesTheUsersTestsOn) {
     FetchContent_MakeAvailable(callcap)
     include(CTest)
     add_test(NAME own COMMAND true))");
-  EXPECT_THAT(ok("cmake -B b -G Ninja -DCMAKE_C_COMPILER=$CLANG -DCMAKE_CXX_COMPILER=$CLANG++ -DLLVM_DIR=$(llvm-config --cmakedir) >log && ctest --test-dir b -N"),
+  EXPECT_THAT(ok("cmake -B b -G Ninja -DCMAKE_C_COMPILER=$CLANG -DCMAKE_CXX_COMPILER=$CLANG++ "
+                 "-DLLVM_DIR=$(llvm-config --cmakedir) >log && ctest --test-dir b -N"),
               AllOf(HasSubstr("#1: own"), HasSubstr("Total Tests: 1\n")));
 }
 
 TEST_F(Toolchains, APythonExtensionIsRecordedInTheSystemsPython) {
   ok(R"(callcap-cc -O2 -g -shared -fPIC $(/usr/bin/python3-config --includes) "$SOURCE/examples/primes.c" -o primes.so)");
-  EXPECT_EQ(ok("callcap record -o rec -- /usr/bin/python3 -c 'import primes; print(primes.count(1000))'"), "168\n");
+  EXPECT_EQ(
+      ok("callcap record -o rec -- /usr/bin/python3 -c 'import primes; print(primes.count(1000))'"),
+      "168\n");
   EXPECT_EQ(calls()["count;is_prime"], 998);
 }
 
 TEST_F(Toolchains, DoctorRefusesAnOldKernel) {
   EXPECT_THAT(ok("callcap doctor"), AllOf(ContainsRegex("ok +glibc"), ContainsRegex("ok +kernel")));
-  EXPECT_THAT(run("setarch --uname-2.6 callcap doctor").out, ContainsRegex("FAULT +kernel +2.6[^\n]*4.14"));
+  EXPECT_THAT(run("setarch --uname-2.6 callcap doctor").out,
+              ContainsRegex("FAULT +kernel +2.6[^\n]*4.14"));
 }
 
 }  // namespace

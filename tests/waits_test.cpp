@@ -72,8 +72,9 @@ TEST_F(Waits, SleepingSpinningAndLibrariesAreToldApart) {
   EXPECT_LT(wait["main;spins"], time["main;spins"] / 10);
   EXPECT_EQ(calls(),
             (Counts{{"main", 1}, {"main;sleeps", 1}, {"main;spins", 1}, {"main;compare", 1}}));
-  EXPECT_THAT(report("--view tree"), AllOf(HasSubstr("usleep [libc]"), ContainsRegex("\\* [^\n]*spins"),
-                              HasSubstr("% waiting")));
+  EXPECT_THAT(
+      report("--view tree"),
+      AllOf(HasSubstr("usleep [libc]"), ContainsRegex("\\* [^\n]*spins"), HasSubstr("% waiting")));
   EXPECT_GT(folded("time", "--library-rows")["main;sleeps;usleep [libc]"], time["main;sleeps"] / 2);
   Record thread = table("--view threads").at(0);
   EXPECT_GT(std::stoll(thread["blocked_ns"]), 200'000'000);
@@ -102,7 +103,8 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
                             ContainsRegex("ran [^\n]* rebuild_index"),
                             HasSubstr("cache_put in pthread_mutex_lock")));
   EXPECT_THAT(report(), HasSubstr("\nstall: "));
-EXPECT_THAT(report("--view tree"), AllOf(HasSubstr("\nstall: "), ContainsRegex("\nworker-[^\n]*\n(.|\n)*\nmain: ")));
+  EXPECT_THAT(report("--view tree"),
+              AllOf(HasSubstr("\nstall: "), ContainsRegex("\nworker-[^\n]*\n(.|\n)*\nmain: ")));
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 

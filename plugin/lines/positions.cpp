@@ -1,8 +1,8 @@
 #include "plugin/lines/positions.h"
 
-#include <llvm/Support/FileSystem.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/Support/FileSystem.h>
 
 #include "plugin/base/names.h"
 
@@ -18,13 +18,17 @@ std::string checksum_of(const llvm::DIFile& file) {
   return sum ? sum->digest().str().str() : "";
 }
 
-// Clang gives the jump out of an empty block, as after a label, the place of the statement before it.
+// Clang gives the jump out of an empty block, as after a label, the place of the statement before
+// it.
 bool has_borrowed_location(const llvm::Instruction& instruction) {
   const llvm::BasicBlock* block = instruction.getParent();
-  return instruction.isTerminator() && instruction.getNumOperands() == 1 && instruction.getNumSuccessors() == 1 &&
-         &*block->instructionsWithoutDebug().begin() == &instruction && block->hasNPredecessorsOrMore(2) &&
+  return instruction.isTerminator() && instruction.getNumOperands() == 1 &&
+         instruction.getNumSuccessors() == 1 &&
+         &*block->instructionsWithoutDebug().begin() == &instruction &&
+         block->hasNPredecessorsOrMore(2) &&
          llvm::any_of(llvm::predecessors(block), [&](const llvm::BasicBlock* before) {
-           return before != block && before->getTerminator()->getDebugLoc() == instruction.getDebugLoc();
+           return before != block &&
+                  before->getTerminator()->getDebugLoc() == instruction.getDebugLoc();
          });
 }
 
@@ -42,7 +46,8 @@ Positions::Positions(const llvm::Function& function, Checksums& checksums, abi::
 
 std::optional<uint32_t> Positions::of(const llvm::Instruction& instruction) {
   const llvm::DILocation* location = instruction.getDebugLoc().get();
-  if (location == nullptr || location->getLine() == 0 || has_borrowed_location(instruction)) return std::nullopt;
+  if (location == nullptr || location->getLine() == 0 || has_borrowed_location(instruction))
+    return std::nullopt;
   return position_of(*location);
 }
 

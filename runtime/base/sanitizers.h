@@ -7,17 +7,19 @@ extern "C" {
 
 namespace callcap::runtime {
 
-// MemorySanitizer does not see the runtime's stores, so it would take what the runtime hands to libc
-// for uninitialised. While one of these lives, it does not look.
+// MemorySanitizer does not see the runtime's stores, so it would take what the runtime hands to
+// libc for uninitialised. While one of these lives, it does not look.
 class HiddenFromMsan {
  public:
   HiddenFromMsan() {
-    if (__msan_scoped_disable_interceptor_checks != nullptr) __msan_scoped_disable_interceptor_checks();
+    if (__msan_scoped_disable_interceptor_checks != nullptr)
+      __msan_scoped_disable_interceptor_checks();
   }
   HiddenFromMsan(const HiddenFromMsan&) = delete;
   HiddenFromMsan& operator=(const HiddenFromMsan&) = delete;
   ~HiddenFromMsan() {
-    if (__msan_scoped_enable_interceptor_checks != nullptr) __msan_scoped_enable_interceptor_checks();
+    if (__msan_scoped_enable_interceptor_checks != nullptr)
+      __msan_scoped_enable_interceptor_checks();
   }
 };
 

@@ -154,7 +154,8 @@ void* reallocarray(void* old, size_t count, size_t size) noexcept {
 
 void free(void* address) noexcept {
   if (address != pending.deleting) note_release(address);
-  // dlsym frees the text of an earlier error, so looking for `free` can come here. That block leaks.
+  // dlsym frees the text of an earlier error, so looking for `free` can come here. That block
+  // leaks.
   static decltype(::free)* known = nullptr;
   if (known == nullptr) {
     if (std::exchange(pending.looks_for_free, true)) return;

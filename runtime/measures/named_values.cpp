@@ -5,9 +5,9 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "recording/terms/statistics.h"
+#include "runtime/base/sanitizers.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
-#include "runtime/base/sanitizers.h"
 
 namespace callcap::runtime {
 namespace {

@@ -16,7 +16,7 @@ struct Part {
   double blocked_ns = 0;
   double queued_ns = 0;
   double fleeting_ns = 0;  // The part of blocked_ns that samples may have overstated.
-  double leeway_ns = 0;  // How much more it may have waited without the samples showing it.
+  double leeway_ns = 0;    // How much more it may have waited without the samples showing it.
 };
 
 struct Seen {
@@ -29,9 +29,9 @@ struct Balance {
   Part sum;
   double cpu_ns = 0;
   double of_fleeting = 1;  // What stays.
-  double of_waits = 1;   // What stays.
-  double of_leeway = 0;  // What becomes waiting.
-  double of_queue = 1;   // What stays.
+  double of_waits = 1;     // What stays.
+  double of_leeway = 0;    // What becomes waiting.
+  double of_queue = 1;     // What stays.
   double of_running = 1;
   double system_share = 0;
 };
@@ -122,7 +122,8 @@ class WaitEstimator {
     // waits. It cannot overstate a place that does nothing but wait.
     const double fleeting_ns = ns * blocked * std::min(4 * (1 - blocked), 1.0);
     const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation;
-    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked), fleeting_ns, ns * std::min(leeway, 1 - blocked)});
+    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked),
+                      fleeting_ns, ns * std::min(leeway, 1 - blocked)});
     return waits_.shares.emplace_back(
         TimeShare{.node = node,
                   .ns = to_whole_ns(ns),
@@ -150,8 +151,12 @@ class WaitEstimator {
       for (Balance& thread : balances) thread.sum = {};
       for (const Part& part : parts_) {
         Part& sum = balances[part.thread].sum;
-        sum = {0, sum.ns + part.ns, sum.blocked_ns + part.blocked_ns,
-               sum.queued_ns + part.queued_ns, sum.fleeting_ns + part.fleeting_ns, sum.leeway_ns + part.leeway_ns};
+        sum = {0,
+               sum.ns + part.ns,
+               sum.blocked_ns + part.blocked_ns,
+               sum.queued_ns + part.queued_ns,
+               sum.fleeting_ns + part.fleeting_ns,
+               sum.leeway_ns + part.leeway_ns};
       }
     };
     sum_up();
@@ -159,7 +164,8 @@ class WaitEstimator {
       take_account(raw_.threads[thread], ns_per_tick, balances[thread]);
     for (Part& part : parts_) {
       const Balance& thread = balances[part.thread];
-      part.blocked_ns = (part.blocked_ns - part.fleeting_ns) * thread.of_waits + part.fleeting_ns * thread.of_fleeting + part.leeway_ns * thread.of_leeway;
+      part.blocked_ns = (part.blocked_ns - part.fleeting_ns) * thread.of_waits +
+                        part.fleeting_ns * thread.of_fleeting + part.leeway_ns * thread.of_leeway;
       part.queued_ns = std::min(part.queued_ns, part.ns - part.blocked_ns);
     }
     sum_up();

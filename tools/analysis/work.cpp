@@ -107,7 +107,9 @@ void measure_missing_work(const RawProcess& process, const std::vector<Values>& 
     Thread& thread = threads[process.nodes[node].thread];
     thread.running_ns += running[node];
     // The lines of a scope count in the function that holds it.
-    if (values[node].has_work || (process.nodes[node].is_scope && values[process.nodes[node].parent].has_work)) continue;
+    if (values[node].has_work ||
+        (process.nodes[node].is_scope && values[process.nodes[node].parent].has_work))
+      continue;
     thread.ns_without_work += running[node];
     thread.calls_without_work += values[node].calls;
   }

@@ -1,11 +1,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <gnu/libc-version.h>
-#include <sys/utsname.h>
 
 #include "recording/shared/clock.h"
 #include "recording/shared/kernel_counters.h"
@@ -42,8 +42,10 @@ Finding check_version(const char* text, Version oldest) {
   char* rest = nullptr;
   const auto major = static_cast<int>(std::strtol(text, &rest, 10));
   const Version found{major, std::atoi(rest + (*rest == '.' ? 1 : 0))};
-  if (found >= oldest) return {kOk, fmt::format("{} ({}.{} or later is needed)", text, oldest.first, oldest.second)};
-  return {kFault, fmt::format("{} is too old; use a system with {}.{} or later", text, oldest.first, oldest.second)};
+  if (found >= oldest)
+    return {kOk, fmt::format("{} ({}.{} or later is needed)", text, oldest.first, oldest.second)};
+  return {kFault, fmt::format("{} is too old; use a system with {}.{} or later", text, oldest.first,
+                              oldest.second)};
 }
 
 Finding check_kernel() {
@@ -123,13 +125,16 @@ Finding check_output() {
 }  // namespace
 
 int doctor(const DoctorOptions& /*options*/) {
-  const std::pair<const char*, Finding> findings[] = {{"glibc", check_version(gnu_get_libc_version(), kOldestGlibc)}, {"kernel", check_kernel()}, {"compiler", check_compiler()},
-                                                      {"plugin", check_plugin()},
-                                                      {"32-bit", check_32_bit()},
-                                                      {"clock", check_clock()},
-                                                      {"counters", check_counter("cpu-migrations")},
-                                                      {"counters", check_counter("instructions")},
-                                                      {"output", check_output()}};
+  const std::pair<const char*, Finding> findings[] = {
+      {"glibc", check_version(gnu_get_libc_version(), kOldestGlibc)},
+      {"kernel", check_kernel()},
+      {"compiler", check_compiler()},
+      {"plugin", check_plugin()},
+      {"32-bit", check_32_bit()},
+      {"clock", check_clock()},
+      {"counters", check_counter("cpu-migrations")},
+      {"counters", check_counter("instructions")},
+      {"output", check_output()}};
   int status = 0;
   write_output("", [&](std::ostream& out) {
     for (const auto& [subject, finding] : findings) {

@@ -58,10 +58,12 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
   }
   // If it has moved meanwhile, it was running at one of the two places.
   if (const ProcessView::Position now = process_.position_of(thread);
-      sample.blocked && (now.node != position.node || now.external_call != position.external_call)) {
+      sample.blocked &&
+      (now.node != position.node || now.external_call != position.external_call)) {
     const bool waits_now = now.node != nullptr && watch.task.status().is_blocked;
     const ProcessView::Position later = process_.position_of(thread);
-    sample.blocked = waits_now && later.node == now.node && later.external_call == now.external_call;
+    sample.blocked =
+        waits_now && later.node == now.node && later.external_call == now.external_call;
     if (sample.blocked) {
       sample.node = process_.address_of(now.node);
       sample.call = now.external_call;

@@ -41,7 +41,8 @@ OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t 
 void add_line(Row& row, Row::Column column, const char* mark, const OutlineLine& line,
               const RankedTree& ranked, const OutlineRules& rules, const Context& context) {
   if (line.chain.empty()) {
-    const std::string text = counted(line.merged_paths, rules.inverted ? "smaller caller" : "smaller callee");
+    const std::string text =
+        counted(line.merged_paths, rules.inverted ? "smaller caller" : "smaller callee");
     const std::string_view whole = text;
     row.names(column, {&whole, 1}, mark + line.branch);
     return;
