@@ -7,12 +7,6 @@ const launchers = {
   firefox: () => firefox.launch({ channel: "moz-firefox", executablePath: "/usr/bin/firefox-esr" }),
 };
 
-const settings = {
-  chromium: { offline: true },
-  // It cannot emulate these.
-  firefox: { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null },
-};
-
 /**
  * Opens a file in a browser, and collects what the page must not do.
  * @param {string} file
@@ -22,7 +16,7 @@ const settings = {
 export async function withPage(file, use, name = "chromium") {
   const browser = await launchers[name]();
   try {
-    const page = await browser.newPage({ ...settings[name], viewport: { width: 1400, height: 800 } });
+    const page = await browser.newPage({ offline: name === "chromium", viewport: { width: 1400, height: 800 } });
     /** @type {string[]} */
     const faults = [];
     const url = pathToFileURL(file).href;
