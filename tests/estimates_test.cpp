@@ -7,6 +7,7 @@
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/shares.h"
 #include "tools/analysis/waits.h"
+#include "tools/compare/runs.h"
 
 namespace callcap::analysis {
 namespace {
@@ -110,9 +111,9 @@ TEST(WaitEstimate, SamplesDivideASelfTimeAndOnlyCodeWithoutHooksGetsARow) {
   ASSERT_EQ(shares.size(), 2);
   EXPECT_EQ(shares[0].ns, 600);
   EXPECT_EQ(shares[0].blocked_ns, 300);
-  EXPECT_EQ(shares[0].library_call, process.samples.data());
+  EXPECT_EQ(shares[0].library_call(), process.samples.data());
   EXPECT_EQ(shares[1].ns, 400);
-  EXPECT_EQ(shares[1].library_call, nullptr);
+  EXPECT_EQ(shares[1].library_call(), nullptr);
 }
 
 TEST(WaitEstimate, TheKernelsAccountOfAThreadDecidesHowMuchItRan) {
@@ -126,6 +127,37 @@ TEST(WaitEstimate, TheKernelsAccountOfAThreadDecidesHowMuchItRan) {
   EXPECT_EQ(waits.shares.at(0).cpu_ns, 250);
   EXPECT_EQ(waits.shares.at(0).blocked_ns, 0) << "it never slept, so the rest is queueing";
   EXPECT_EQ(waits.threads.at(0).system_ns, 50);
+}
+
+TEST(WaitEstimate, TimeInHooksIsNoMoreThanTheKernelCounted) {
+  RawProcess process = caller_and_two_callees();
+  process.threads[0].final_account = {.ticks = 4000, .user_ns = 400};
+  std::vector<Values> values(4);
+  values[1].self_ns = 1000;
+  const Waits waits = estimate_waits(process, 1, values, {3000});
+  EXPECT_EQ(waits.shares.at(0).cpu_ns, 100);
+  EXPECT_EQ(waits.threads.at(0).hook_ns, 300);
+}
+
+TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
+  RawProcess process = caller_and_two_callees();
+  process.nodes[2].sample_weight = 9000;
+  process.nodes[3].sample_weight = 1000;
+  process.samples = {{.node = 2, .weight_ns = 9000, .blocked_ns = 4000},
+                     {.node = 3, .weight_ns = 1000}};
+  process.threads[0].final_account = {.ticks = 10'000, .user_ns = 1500, .has_slept = true};
+  process.threads[0].account = {.watched_ns = 10'000, .queued_ns = 4500};
+  std::vector<Values> values(4);
+  values[2].self_ns = 9000;
+  values[3].self_ns = 1000;
+  const Waits waits = estimate_waits(process, 1, values, {0});
+  EXPECT_NEAR(waits.shares.at(1).cpu_ns, 1000, 50);
+  EXPECT_NEAR(waits.shares.at(0).cpu_ns, 500, 50);
+}
+
+TEST(Noise, OneVerySlowRunDoesNotHideThatAllAreSlower) {
+  EXPECT_FALSE(compare::is_noise({{100, 101, 99}}, {{300, 320, 900}}));
+  EXPECT_TRUE(compare::is_noise({{100, 140, 90}}, {{130, 95, 150}}));
 }
 
 TEST(Shares, PathsWithoutSamplesGetTheirPartOfTheirFunctions) {

@@ -1,5 +1,6 @@
 // What a newcomer sees first: the default report, the comparison and the terminal browser.
 #include "tests/support/sandbox.h"
+#include "tools/views/short_names.h"
 
 namespace callcap::test {
 namespace {
@@ -53,6 +54,16 @@ TEST_F(Overview, FitsOneScreenAndNamesAFunctionThatIsThinlySpread) {
     EXPECT_THAT(report(fmt::format("--width {}", width)), HasSubstr("spread"));
 }
 
+TEST_F(Overview, AShortenedNameKeepsItsBracketsAndCanBeTypedBack) {
+  EXPECT_EQ(views::fit_name("std::handler<bool (char), std::matcher<int>>::invoke", 24),
+            "handler<...>::invoke");
+  build_cxx(
+      "namespace shop { template <class T> KEEP void put(T) { OPAQUE(); } } int main() { "
+      "shop::put(1); shop::put('c'); }");
+  record("--mode counts");
+  EXPECT_EQ(calls("--focus 'put<...>'").size(), 2);
+}
+
 TEST_F(Overview, IsNamedAfterTheProgramThatDidMost) {
   build_c("LEAF(step) int main(int count, char** words) { REPEAT(atoi(words[1])) step(); }");
   ok("cp app setup && callcap record -o rec --mode counts -- sh -c './setup 5; ./app 900; ./app "
@@ -90,6 +101,11 @@ TEST_F(Comparison, OfSeveralRunsTellsNoiseFromChange) {
       run("callcap diff --old r800 r1000 r1200 --new r5000 r5100 r5200 --fail-on 'calls > +10%'");
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, AllOf(HasSubstr("±"), Not(HasSubstr("noise)"))));
+  EXPECT_EQ(
+      run("callcap diff --old r800 r1000 r1200 --new r900 r1150 r1400 --fail-on 'calls > +10%'")
+          .status,
+      1)
+      << "only a time is excused as noise";
   EXPECT_THAT(refusal("callcap diff --old r800 r1000"), HasSubstr("--new"));
 }
 

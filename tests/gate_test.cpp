@@ -11,6 +11,15 @@ class Gate : public Sandbox {
     ok(fmt::format("rm -rf {0} && callcap record --mode counts -o {0} -- ./app", name));
   }
 
+  // Of a source that tests NEW, built without and with it.
+  [[nodiscard]] Result judge(const std::string& source, const char* rule) const {
+    for (const char* side : {"old", "new"}) {
+      build_cxx(source, fmt::format("-std=c++17 -O2 --callcap-lines -DNEW={:d}", *side == 'n'));
+      ok(fmt::format("rm -rf {0} && callcap record --mode counts -o {0} -- ./app", side));
+    }
+    return run(fmt::format("callcap diff old new --width 200 --fail-on '{}'", rule));
+  }
+
   [[nodiscard]] std::string place_of(const char* code) const {
     return "ledger.cpp:" +
            split(ok(fmt::format(R"(grep -nF '{}' "$SOURCE/tests/programs/ledger.cpp")", code)), ':')
@@ -55,6 +64,60 @@ TEST_F(Gate, FailsRegressionsAndNamesTheLine) {
       EXPECT_THAT(result.out, HasSubstr("most in " + blamed));
       EXPECT_LT(split(result.out).size(), 45);
     }
+  }
+}
+
+TEST_F(Gate, ExtractingShortLoopsCostsNothing) {
+  const Result result = judge(R"(static char text[30001];
+    #define SKIP while (*p == ' ') p++
+    #define READ while (*p >= '0') *value = *value * 10 + *p++ - '0'
+    static const char* skip(const char* p) { SKIP; return p; }
+    static const char* read_number(const char* p, long* value) { READ; return p; }
+    KEEP long sum(const char* p) {
+      long total = 0;
+      while (*p) {
+        long number = 0, *value = &number;
+    #if NEW
+        p = read_number(skip(p), value);
+    #else
+        SKIP; READ;
+    #endif
+        total += number;
+      }
+      return total;
+    }
+    int main() { REPEAT(30000) text[repetition] = " 12"[repetition % 3]; REPEAT(20) printf("%ld", sum(text + repetition)); })",
+                              "work > +10%");
+  EXPECT_EQ(result.status, 0) << result.out;
+  EXPECT_THAT(result.out, HasSubstr("read_number (from sum)"));
+}
+
+TEST_F(Gate, SeesBytesThatLibstdcxxMovesAndSaysWhatItCannotSee) {
+  const auto with = [&](const std::string& statement) {
+    return judge(R"(#include <string>
+      void* volatile kept;
+      int main() { std::string text, copy; REPEAT(5000) { text += 'x'; kept = &copy; if (NEW) { )" +
+                     statement + "; } } }",
+                 "work > +10%");
+  };
+  for (const char* statement :
+       {"copy = text", "copy.insert(0, 1, 'x')", "free(kept = calloc(2, 8192))"})
+    EXPECT_THAT(with(statement).out, ContainsRegex("FAIL [^\n]*[(][+][0-9]{3,}")) << statement;
+  EXPECT_THAT(with("kept = getenv(\"HOME\")").out, HasSubstr("not counted: getenv 5,000 (was 0)"));
+}
+
+TEST_F(Gate, AMovedCallOrANewLambdaChangesNoFunction) {
+  const std::string loop = "KEEP void loop(int rounds) { REPEAT(rounds) OPAQUE(); } LEAF(other)\n";
+  for (const char* rest : {R"(KEEP void step() { if (NEW) loop(1000); REPEAT(100) other(); }
+                              int main() { REPEAT(50) { if (!NEW) loop(1000); step(); } })",
+                           R"(#define RUN(rounds) [] () KEEP { loop(rounds); OPAQUE(); }();
+                              int main() {
+                              #if !NEW
+                                RUN(1)
+                              #endif
+                                RUN(900000) RUN(1000) RUN(50000) })"}) {
+    const Result result = judge(loop + rest, "work > +10% in *");
+    EXPECT_EQ(result.status, 0) << result.out;
   }
 }
 

@@ -117,6 +117,35 @@ TEST_F(Limits, CountsPerFunctionGoPastTheBudgetButNotPastTheDisk) {
   EXPECT_LT(counted, 6001);
 }
 
+TEST_F(Limits, AFunctionThatDoesNotRecurKeepsItsTotalInsideARecursion) {
+  build_c(R"(static void (*const functions[3])(int);
+    KEEP static void small(void) { REPEAT(20) functions[repetition % 3](10); }
+    KEEP static void large(void) { REPEAT(200) functions[repetition % 3](10); }
+    #define STEP(n) KEEP static void f##n(int depth) { if (depth < 0) small(), large(); \
+      if (depth > 0) REPEAT(2) functions[rand() % 3](depth - 1); OPAQUE(); }
+    STEP(0) STEP(1) STEP(2)
+    static void (*const functions[3])(int) = {f0, f1, f2};
+    int main(int count, char** words) { functions[count - 1](-1); })");
+  record("--mode counts");
+  EXPECT_THAT(report(), HasSubstr("stand for several"));
+  int64_t under_small = 0;
+  for (const auto& [path, count] : calls("--focus small")) under_small += count;
+  EXPECT_EQ(under_small, 1 + 20 * 2047);
+}
+
+TEST_F(Limits, APathThatGetsHotAfterMemoryRanLowStillGetsItsCallees) {
+  build_cxx(R"(LEAF(leaf)
+    template <int Depth, int Side> KEEP void branch() { if constexpr (Depth > 0) branch<Depth - 1, 0>(), branch<Depth - 1, 1>(); OPAQUE(); }
+    KEEP void inner() { REPEAT(100) leaf(); }
+    KEEP void serve() { REPEAT(5000) inner(); }
+    int main() { branch<15, 0>(); serve(); })");
+  record("--mode counts --budget 2M");
+  EXPECT_EQ(by_function(calls())["leaf"], 500'000);
+  int64_t under_inner = 0;
+  for (const auto& [path, count] : calls()) under_inner += path.ends_with("inner;leaf") ? count : 0;
+  EXPECT_GT(under_inner, 490'000);
+}
+
 TEST_F(Limits, FunctionsThatCallEachOtherAtRandomStaySmallAndExact) {
   build_c(R"(static long made[6][6];
     static void (*const functions[6])(int);

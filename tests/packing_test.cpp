@@ -63,12 +63,13 @@ TEST_F(Packing, ReportsAndSnapshotsWorkWhileItGoesOn) {
 TEST_F(Packing, AKillOfRecordAtAnyPointLosesNothing) {
   for (const char* options : {"", "--max-size 3M"}) {
     for (int round = 0; round < 3; ++round) {
-      // The program stands still at the kill, and goes on to its end without a packer.
-      ok(fmt::format(R"(rm -rf rec go ready; callcap record -o rec {} -- ./app 51 pause &
-        await_file ready; sleep 0.00{}; kill -9 $!; touch go)",
-                     options, 3 * round));
-      EXPECT_GE(by_function(calls())["branch<0, 1>"], 50 * 2048);
-      EXPECT_THAT(report(), Not(HasSubstr("readable part")));
+      // The program stands still at the kill, while the packer is at its last children.
+      ok(fmt::format(
+          R"(rm -rf rec before go ready; callcap record -o rec {} -- ./app 51 pause >/dev/null 2>&1 &
+        await_file ready; sleep 0.00{}; kill -9 $!; wait $!; true)",
+          options, 3 * round));
+      expect_whole(50);
+      ok("touch go; while callcap report rec | head -1 | grep -q running; do sleep 0.05; done");
     }
   }
 }

@@ -38,8 +38,8 @@ TEST_F(SourceView, ShowsEachLineWithItsCalls) {
   EXPECT_GT(work, 40 * 1000 * 3);
   EXPECT_THAT(report("--view source --focus main"),
               AllOf(HasSubstr("main, app.cpp:10, 1 call"), ContainsRegex(" 11 +REPEAT.30. price"),
-                    HasSubstr(fmt::format("calls price 30 times, work ~{}",
-                                          fmt::group_digits(work * 3 / 4))),
+                    ContainsRegex(fmt::format("~{} [0-9. ]+ calls price 30 times",
+                                              fmt::group_digits(work * 3 / 4))),
                     HasSubstr("calls getppid [no hooks] 7 times, work unknown"),
                     HasSubstr("calls other 1 time")));
   int64_t sum = 0;

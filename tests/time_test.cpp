@@ -135,6 +135,17 @@ TEST_F(Stalls, AreBlamedOnTheirLongestPartInTheirOwnProcessAfterAWarmUp) {
               ContainsRegex("offspring [^\n]* waited [^\n]*handle in poll"));
 }
 
+TEST_F(Stalls, AreFoundDeepDownAndAfterManyLongCallsAtTheStart) {
+  build_cxx(R"(template <int N> KEEP void start() { usleep(2500); OPAQUE(); }
+    template <int From, int Count> void start_all() {
+      if constexpr (Count == 1) start<From>(); else start_all<From, Count / 2>(), start_all<From + Count / 2, Count - Count / 2>(); }
+    KEEP void step(int number) { if (number == 9000) usleep(100000); OPAQUE(); }
+    template <int Depth> KEEP void descend() { if constexpr (Depth == 0) { REPEAT(10000) step(repetition); } else descend<Depth - 1>(); OPAQUE(); }
+    int main() { start_all<0, 1100>(); descend<70>(); })");
+  record();
+  EXPECT_THAT(report("--view stalls"), HasSubstr("step in usleep"));
+}
+
 TEST_F(Stalls, BeingPreemptedIsNone) {
   build_c(kBurn + R"(CRUNCH(step, 500)
     UNHOOKED static void* rival(void* unused) { for (;;) OPAQUE(); }
@@ -216,6 +227,13 @@ TEST_F(Burst, LeadsItsRangeOfTheTimeline) {
   EXPECT_THAT(refusal("callcap report rec --between 500s,600s"), HasSubstr("lasted"));
   EXPECT_EQ(run("callcap diff rec rec --between 500s,600s --fail-on 'total > 1s'").status, 2);
   EXPECT_EQ(run("callcap diff rec rec --fail-on 'calls > 1' " + range).status, 2);
+}
+
+TEST_F(Burst, HasTheSameProcessorTimeOnItsTimelineAsInAll) {
+  const auto cpu = [&](const char* range) {
+    return std::stoll(json(".threads[0].cpu_ns", range).at(0));
+  };
+  EXPECT_THAT(cpu("--between 0s,end"), within_percent(10, cpu("")));
 }
 
 TEST_F(Burst, IsInTheExportsWithoutATrace) {

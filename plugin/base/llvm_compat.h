@@ -48,6 +48,14 @@ inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
 #endif
 }
 
+inline llvm::PointerType* pointer_to(llvm::Type* type) {
+#if LLVM_VERSION_MAJOR >= 15
+  return llvm::PointerType::getUnqual(type->getContext());
+#else
+  return type->getPointerTo();
+#endif
+}
+
 // They would pad it, and move it away from its like.
 inline void keep_from_sanitizers([[maybe_unused]] llvm::GlobalVariable& global) {
 #if LLVM_VERSION_MAJOR >= 15

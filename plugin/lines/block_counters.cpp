@@ -5,10 +5,12 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
 
+#include <llvm/IR/InstIterator.h>
 #include <numeric>
 
 #include "abi/hooks.h"
 #include "plugin/base/instructions.h"
+#include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/lines/bytes.h"
 
@@ -45,6 +47,16 @@ bool marks_its_line(const Instruction& instruction) {
 std::string flags_of(const llvm::Function& function, const std::string& level) {
   const llvm::StringRef processor = function.getFnAttribute("target-cpu").getValueAsString();
   std::string flags = level + " -march=" + processor.str();
+  for (const auto& [attribute, name] : {std::pair(llvm::Attribute::SanitizeAddress, "address"),
+                                        std::pair(llvm::Attribute::SanitizeThread, "thread"),
+                                        std::pair(llvm::Attribute::SanitizeMemory, "memory")}) {
+    if (function.hasFnAttribute(attribute)) flags += std::string(" -fsanitize=") + name;
+  }
+  const auto calls_ubsan = [](const Instruction& one) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&one);
+    return call != nullptr && compat::starts_with(call->getCalledOperand()->getName(), "__ubsan_");
+  };
+  if (llvm::any_of(llvm::instructions(function), calls_ubsan)) flags += " -fsanitize=undefined";
   const llvm::StringRef features = function.getFnAttribute("target-features").getValueAsString();
   for (const char* widest : {"avx512f", "avx2", "avx", "sse4.2"}) {
     if (features.contains(std::string("+") + widest)) return flags + " -m" + widest;
@@ -65,6 +77,7 @@ BlockCounters::BlockCounters(llvm::Function& function, llvm::FunctionAnalysisMan
     first_segments[block] = table_.segments.size();
     add_block(*block, positions, work);
   }
+  table_.segments[first_segments.lookup(work.frame_block())].work_without_line += work.of_frame();
   add_edges(first_segments);
   choose_counters(function, analyses);
   for (const ByteCall& one : byte_calls_)
@@ -78,7 +91,6 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
   segment->flags = starts_open ? uint32_t{Segment::kStartsOpen} : 0;
   spans_.push_back({&*block.getFirstInsertionPt()});
   if (block.isEntryBlock()) segment->pieces.push_back({0, 0});
-  if (&block == work.frame_block()) segment->work_without_line += work.of_frame();
   size_t piece = 0;
   for (Instruction& instruction : block) {
     if (instruction.isDebugOrPseudoInst()) continue;
@@ -111,7 +123,7 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
 void BlockCounters::add_call(llvm::CallBase& call, uint32_t position) {
   if (call.isInlineAsm() || !may_run_other_code(call)) return;
   std::vector<LineTable::Call>& calls = table_.segments.back().calls;
-  if (handles_bytes(call)) {
+  if (handles_bytes(call) || changes_string(call)) {
     byte_calls_.push_back({&call, static_cast<uint32_t>(table_.segments.size() - 1),
                            static_cast<uint32_t>(calls.size())});
   }
@@ -208,9 +220,10 @@ std::vector<Instruction*> BlockCounters::insert(
     count(edge.counter, builder, nullptr);
   }
   for (const ByteCall& one : byte_calls_) {
-    llvm::IRBuilder<> builder(one.call->getNextNode());
+    const bool is_before = changes_string(*one.call);
+    llvm::IRBuilder<> builder(is_before ? one.call : one.call->getNextNode());
     count(table_.segments[one.segment].calls[one.index].bytes_counter, builder,
-          bytes_handled(*one.call, builder));
+          is_before ? bytes_to_change(*one.call, builder) : bytes_handled(*one.call, builder));
   }
   return added;
 }

@@ -3,10 +3,12 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <optional>
 
 #include "abi/line_table.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
+#include "plugin/choose/select.h"
 
 namespace callcap::plugin {
 namespace {
@@ -52,10 +54,56 @@ bool outlives_call(const llvm::Value& value, const Instruction* first) {
   return false;
 }
 
+// Without callcap it would have been inlined. Its work is estimated as if it still were, so that
+// extracting a function costs nothing.
+bool is_kept(const llvm::Function* function) {
+  return function != nullptr && function->hasFnAttribute(kKeptAttribute) && function->hasOneUse() &&
+         llvm::isa<llvm::CallBase>(function->user_back());
+}
+
+// A variable that is in memory only because a kept function gets its address.
+bool would_be_in_register(const llvm::Value* address) {
+  if (const auto* argument = llvm::dyn_cast_or_null<llvm::Argument>(address);
+      argument != nullptr && is_kept(argument->getParent())) {
+    const auto* call = llvm::cast<llvm::CallBase>(argument->getParent()->user_back());
+    address = argument->getArgNo() < call->arg_size() ? call->getArgOperand(argument->getArgNo())
+                                                      : nullptr;
+  }
+  const auto* variable = llvm::dyn_cast_or_null<llvm::AllocaInst>(address);
+  if (variable == nullptr || variable->getAllocatedType()->isAggregateType()) return false;
+  bool is_passed = false;
+  for (const llvm::User* user : variable->users()) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call != nullptr && is_kept(call->getCalledFunction())) {
+      is_passed = true;
+    } else if (llvm::getLoadStorePointerOperand(user) != variable &&
+               !llvm::cast<Instruction>(user)->isLifetimeStartOrEnd()) {
+      return false;
+    }
+  }
+  return is_passed;
+}
+
+// By a constant, x86 multiplies by the inverse and shifts; a remainder multiplies back and
+// subtracts.
+std::optional<unsigned> work_of_division(const Instruction& instruction) {
+  if (!instruction.isIntDivRem() || instruction.getType()->isVectorTy()) return std::nullopt;
+  const unsigned opcode = instruction.getOpcode();
+  const unsigned for_sign = opcode == Instruction::SDiv || opcode == Instruction::SRem ? 3 : 0;
+  const unsigned for_remainder = opcode == Instruction::SRem || opcode == Instruction::URem ? 2 : 0;
+  return llvm::isa<llvm::Constant>(instruction.getOperand(1)) ? 3 + for_sign + for_remainder : 3;
+}
+
 // A call in the tail becomes a jump.
 bool needs_frame(const Instruction& instruction) {
   if (!may_run_other_code(instruction)) return false;
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call != nullptr && is_kept(call->getCalledFunction()) &&
+      llvm::none_of(llvm::instructions(*call->getCalledFunction()), [](const Instruction& inner) {
+        return llvm::isa<llvm::CallBase>(inner) &&
+               !llvm::cast<llvm::CallBase>(inner).isInlineAsm() && may_run_other_code(inner);
+      }))
+    return false;
   if (call == nullptr || !call->isTailCall()) return true;
   const Instruction* next = call->getNextNonDebugInstruction();
   if (const auto* jump = llvm::dyn_cast<llvm::BranchInst>(next);
@@ -99,6 +147,10 @@ WorkModel::WorkModel(const llvm::Function& function, const llvm::TargetTransform
 
 unsigned WorkModel::of(const Instruction& instruction) const {
   if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return of_call(*call);
+  if ((llvm::isa<llvm::ReturnInst>(instruction) && is_kept(&function_)) ||
+      would_be_in_register(llvm::getLoadStorePointerOperand(&instruction)))
+    return 0;
+  if (const auto work = work_of_division(instruction)) return *work;
   if (instruction.isTerminator()) return of_terminator(instruction);
   if (llvm::isa<llvm::AllocaInst, llvm::PHINode, llvm::ExtractValueInst>(instruction)) return 0;
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
@@ -113,6 +165,7 @@ unsigned WorkModel::of_call(const llvm::CallBase& call) const {
   }
   if (llvm::isa<llvm::IntrinsicInst>(call)) return compat::size_of(call, costs_);
   if (call.isInlineAsm()) return may_run_other_code(call) ? 1 : 0;
+  if (is_kept(call.getCalledFunction())) return 0;
   unsigned work = 1 + call.arg_size();
   for (unsigned index = 0; index < call.arg_size(); ++index) {
     if (llvm::Type* copied = call.getParamByValType(index))
@@ -151,6 +204,7 @@ unsigned WorkModel::of_terminator(const Instruction& terminator) const {
 unsigned WorkModel::of_frame() const {
   constexpr unsigned kFramePointer = 4;  // Push, move, subtract and leave.
   if (function_.hasOptNone()) return kFramePointer;
+  if (is_kept(&function_)) return 0;
   const bool is_64_bits = function_.getParent()->getDataLayout().getPointerSize() == 8;
   const unsigned arguments_on_stack = is_64_bits ? 0 : function_.arg_size();
   if (llvm::none_of(llvm::instructions(function_), needs_frame)) return arguments_on_stack;

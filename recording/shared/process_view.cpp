@@ -5,6 +5,10 @@
 
 namespace callcap {
 
+// On x86 this allows reading too. In /proc it tells a visitor from a forked child, which has
+// inherited the file as "rw" and so belongs to the recording.
+constexpr int kVisitorsAccess = PROT_WRITE;
+
 format::Identity read_identity(const sys::File& file) {
   format::Process header;
   const bool has_one = file.read_at_start(&header, sizeof header) == sizeof header &&
@@ -28,7 +32,7 @@ MappedProcess::MappedProcess(const char* path, Access access) {
     if (size > SIZE_MAX || header_ != nullptr) continue;
     size_ = static_cast<size_t>(size);
     header_ = static_cast<format::Process*>(
-        sys::map(size_, writes ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED, file.fd()));
+        sys::map(size_, writes ? kVisitorsAccess : PROT_READ, MAP_SHARED, file.fd()));
   }
 }
 

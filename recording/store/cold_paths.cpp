@@ -1,6 +1,7 @@
 #include <map>
 
 #include "recording/format/collected.h"
+#include "recording/format/samples.h"
 #include "recording/store/contents.h"
 
 namespace callcap::recording {
@@ -9,6 +10,7 @@ namespace {
 using format::Kind;
 
 constexpr uint64_t kTicksPerCall = 2048;
+constexpr uint64_t kNsPerCall = 1000;
 
 // Allocations, counters, traces and ranges all hang on particular paths.
 bool needs_all_paths(const PlacedRecord& record) {
@@ -19,12 +21,22 @@ bool needs_all_paths(const PlacedRecord& record) {
 
 std::vector<bool> choose_rows(uint64_t least, const Contents& contents) {
   const std::vector<NodeRow>& rows = contents.rows;
-  std::vector<uint64_t> weights(rows.size());
-  std::vector<bool> kept(rows.size());
-  for (const ThreadPosition& position : contents.positions) {
-    const auto row = std::ranges::lower_bound(rows, position.node - contents.header.base.address(),
-                                              {}, &NodeRow::offset);
-    if (row != rows.end()) kept[row - rows.begin()] = true;
+  const auto row_at = [&](uint64_t address) -> size_t {
+    return std::ranges::lower_bound(rows, address - contents.header.base.address(), {},
+                                    &NodeRow::offset) -
+           rows.begin();
+  };
+  // The last of each is for addresses beyond all rows.
+  std::vector<uint64_t> weights(rows.size() + 1);
+  std::vector<bool> kept(rows.size() + 1);
+  for (const ThreadPosition& position : contents.positions) kept[row_at(position.node)] = true;
+  // An untimed path has its time in samples alone.
+  for (size_t at = sizeof(format::Samples);
+       at + format::kSampleRecordSize <= contents.samples.size(); at += format::kSampleRecordSize) {
+    const auto record =
+        copy_of<format::NodeSamples>(contents.samples.subspan(at, format::kSampleRecordSize));
+    if (record.record.kind == Kind::kNodeSamples)
+      weights[row_at(record.node)] += record.weight_ns / kNsPerCall;
   }
   for (size_t index = rows.size(); index-- > 0;) {
     const NodeRow& row = rows[index];
@@ -81,7 +93,8 @@ void drop_cold_paths(uint64_t least, Contents& contents) {
     sum.phase = std::max(sum.phase, row.phase);
     sum.flags |= row.flags & format::Node::kUntimedInThunk;
   }
-  if (sums.empty()) return;
+  // Where a function has one path, its count alone takes as much room.
+  if (4 * (result.size() + sums.size()) > 3 * rows.size()) return;
   uint32_t place = rows.back().place;
   for (auto& [key, sum] : sums) {
     sum.place = ++place;

@@ -185,7 +185,7 @@ format::Process* create_private() {
 
 Limit reserve_up_to(size_t end, Need need) {
   OwnFile& file = own_file();
-  const size_t step = need == Need::kEssential && process.low_on_memory
+  const size_t step = need >= Need::kHotPath && process.low_on_memory
                           ? 0
                           : smaller(file.reserved / 4, kLargestStep);
   const size_t target =
@@ -220,7 +220,8 @@ format::Process* create_process_file() {
 format::Record* allocate_block(size_t size, Need need) {
   OwnFile& file = own_file();
   const auto used = static_cast<size_t>(process.header->used);
-  const size_t available = need == Need::kEssential ? process.capacity : budget() / 4 * 3;
+  const size_t eighths = need == Need::kHotPath ? 7 : 6;
+  const size_t available = need == Need::kEssential ? process.capacity : budget() / 8 * eighths;
   if (need == Need::kExtra && (process.low_on_memory || size > room_for_extras())) return nullptr;
   if (used + size > available) {
     hit_limit(config.budget <= process.capacity && need != Need::kEssential ? Limit::kBudget

@@ -11,6 +11,7 @@ namespace callcap::runtime {
 enum class Need : uint8_t {
   kExtra,      // Rings, marks and heap dumps get half of the budget at most, and give way to paths.
   kDetail,     // Paths get three quarters.
+  kHotPath,    // Those that prove hot after that get another eighth.
   kEssential,  // Threads, and counts per function, get the rest and more.
 };
 

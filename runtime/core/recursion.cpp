@@ -39,10 +39,14 @@ Node* find_or_add_entry(Thread& thread, uint64_t key) {
 }
 
 // Functions that call each other in any order would otherwise get a node for each order.
-void share_if_too_many(Thread& thread, const Node& above, const Node& caller,
-                       const Function& callee, Recursion& recursion) {
+void share_if_too_many(Thread& thread, const Node& caller, const Function& callee,
+                       Recursion& recursion) {
+  // Only below the nearest function that does not recur, so that its total time stays exact.
+  const Node* above = &caller;
+  while (above->function.get() != nullptr && above->function.get()->recurs != 0)
+    above = above->parent.get();
   const uint64_t key =
-      scramble(scramble(reinterpret_cast<uintptr_t>(&above) ^ id_of(caller)) + callee.id);
+      scramble(scramble(reinterpret_cast<uintptr_t>(above) ^ id_of(caller)) + callee.id);
   Node* entry = find_or_add_entry(thread, key);
   if (entry == nullptr || ++entry->calls < kMostAlike) return;
   recursion.target = entry->callees.get();
@@ -55,7 +59,6 @@ void share_if_too_many(Thread& thread, const Node& above, const Node& caller,
 Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
   const uint32_t hash = abi::hash_of(callee.id);
   Recursion recursion;
-  const Node* outermost = nullptr;
   uint8_t flags_of_all = Node::kFirstAppearance;
   uint8_t flags_of_any = 0;
   for (Node* node = &caller; Node* parent = node->parent.get(); node = parent) {
@@ -69,12 +72,12 @@ Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
         return recursion;
       }
     }
-    if (node->is(Node::kRecurs)) outermost = node;
     flags_of_all &= node->flags;
     flags_of_any |= node->flags;
   }
-  if (callee.recurs != 0 && outermost != nullptr && (recursion.repeats || flags_of_all == 0))
-    share_if_too_many(thread, *outermost->parent.get(), caller, callee, recursion);
+  if (callee.recurs != 0 && (flags_of_any & Node::kRecurs) != 0 &&
+      (recursion.repeats || flags_of_all == 0))
+    share_if_too_many(thread, caller, callee, recursion);
   return recursion;
 }
 

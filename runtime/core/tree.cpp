@@ -2,6 +2,7 @@
 // same path meanwhile, it gets two nodes, which readers merge.
 #include "runtime/core/tree.h"
 
+#include "runtime/base/per_process.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"
@@ -11,6 +12,10 @@
 
 namespace callcap::runtime {
 namespace {
+
+struct HotPaths {
+  bool is_full;
+};
 
 bool is_root(const Node& node) { return node.parent.get() == nullptr; }
 
@@ -29,7 +34,7 @@ Node* add_node(Thread& thread, Node& caller, Function& function, uint8_t flags, 
   return node;
 }
 
-Node* add_path(Thread& thread, Node& caller, const Callee& callee) {
+Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
   // A process that is killed needs this, and it costs a reading of the clock.
   if (++thread.paths < 1024 || thread.paths % 256 == 0) refresh_tick_rate();
   Function* function = find_function(callee.id);
@@ -37,12 +42,23 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee) {
   if (function != nullptr) {
     recursion = find_recursion(thread, caller, *function);
   } else {
-    function = intern_function(thread, callee, Need::kDetail);
+    function = intern_function(thread, callee, need);
     if (function == nullptr) return nullptr;
   }
   Node* node = add_node(thread, caller, *function, recursion.repeats ? 0 : Node::kFirstAppearance,
-                        recursion.target, Need::kDetail);
+                        recursion.target, need);
   if (node != nullptr && recursion.shared != nullptr) recursion.shared->set(node);
+  return node;
+}
+
+// Once memory is low, one call in so many gets a path. A hot one is soon drawn, and few cold ones
+// are.
+Node* add_path_if_hot(Thread& thread, Node& caller, const Callee& callee) {
+  constexpr uint32_t kCallsPerDraw = 251;
+  bool& is_full = per_process<HotPaths>().is_full;
+  if (load(is_full) || ++thread.paths % kCallsPerDraw != 0) return nullptr;
+  Node* node = add_path(thread, caller, callee, Need::kHotPath);
+  if (node == nullptr) store(is_full, true);
   return node;
 }
 
@@ -85,8 +101,10 @@ Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee) {
   const Node* other_paths = thread.other_paths.get();
   const bool has_path =
       &caller != other_paths && caller.parent.get() != other_paths && !load(process.low_on_memory);
-  Node* node = has_path ? add_path(thread, caller, callee) : nullptr;
-  if (node != nullptr) return node;
+  if (Node* node = has_path ? add_path(thread, caller, callee, Need::kDetail) : nullptr)
+    return node;
+  if (Node* node = &caller != other_paths ? add_path_if_hot(thread, caller, callee) : nullptr)
+    return node;
   note_folded_path(thread, caller);
   return find_or_add_other_path(thread, callee);
 }

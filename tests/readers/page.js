@@ -115,7 +115,7 @@ const scenarios = {
   },
 
   async server(page) {
-    assert.match(await page.innerText("#metric"), /cpu/);
+    assert.match(await page.textContent("#metric"), /cpu/);
     await page.click("#tab-stalls");
     await page.getByText("flush_log in usleep").click();
     assert.match(await page.innerText("#current-row"), /flush_log/);

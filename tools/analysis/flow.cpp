@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 namespace callcap::analysis {
 
@@ -50,6 +51,33 @@ Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
   return flow;
 }
 
+namespace {
+
+constexpr uint32_t kNoSegment = UINT32_MAX;
+
+// The nearest segment that must have run before each. Edges that lead back close loops, and add no
+// way in.
+std::vector<uint32_t> dominators_of(const Code& code) {
+  std::vector<std::vector<uint32_t>> ways_in(code.segments.size());
+  for (const Code::Edge& edge : code.edges) {
+    if (edge.from < edge.to) ways_in[edge.to].push_back(edge.from);
+  }
+  std::vector<uint32_t> dominators(ways_in.size(), kNoSegment);
+  for (uint32_t index = 1; index < ways_in.size(); ++index) {
+    if ((code.segments[index].flags & Code::Segment::kContinuesBlock) != 0)
+      ways_in[index].push_back(index - 1);
+    uint32_t& common = dominators[index] = ways_in[index].empty() ? kNoSegment : ways_in[index][0];
+    for (uint32_t other : ways_in[index]) {
+      // kNoSegment is the least when 1 is added.
+      while (other != common)
+        other + 1 > common + 1 ? other = dominators[other] : common = dominators[common];
+    }
+  }
+  return dominators;
+}
+
+}  // namespace
+
 LineCounter::LineCounter(const Code& code)
     : lines_(code.positions.size()), entries_(code.scopes.size()) {
   std::vector<uint32_t> blocks(code.segments.size());
@@ -73,7 +101,22 @@ LineCounter::LineCounter(const Code& code)
         entries_[scope].push_back(index);
     }
   }
-  add_links(code, blocks);
+  code.is_optimised() ? find_copies(code) : add_links(code, blocks);
+}
+
+void LineCounter::find_copies(const Code& code) {
+  const std::vector<uint32_t> dominators = dominators_of(code);
+  std::vector<uint32_t> copy_of(code.segments.size());
+  std::vector<const Line*> known_for(code.segments.size());
+  for (Line& line : lines_) {
+    for (const uint32_t segment : line.segments) {
+      uint32_t above = dominators[segment];
+      while (above != kNoSegment && known_for[above] != &line) above = dominators[above];
+      copy_of[segment] = above != kNoSegment ? copy_of[above] : line.copies.size();
+      known_for[segment] = &line;
+      line.copies.push_back(copy_of[segment]);
+    }
+  }
 }
 
 void LineCounter::add_links(const Code& code, const std::vector<uint32_t>& blocks) {
@@ -128,6 +171,12 @@ int64_t LineCounter::count_position(uint32_t position, const Flow& flow) const {
   const Line& line = lines_[position];
   int64_t count = 0;
   for (const uint32_t segment : line.segments) count += flow[segment];
+  if (count != 0 && line.copies.size() > 1) {
+    std::vector<int64_t> most(line.copies.size());
+    for (size_t index = 0; index < most.size(); ++index)
+      most[line.copies[index]] = std::max(most[line.copies[index]], flow[line.segments[index]]);
+    return std::accumulate(most.begin(), most.end(), int64_t{0});
+  }
   if (count == 0 || line.links.empty()) return count;
   std::vector<int64_t> within;
   within.reserve(line.links.size());

@@ -29,7 +29,8 @@ class FlowSolver {
 };
 
 // Counts lines as gcov does: how often each was entered from other lines, plus the rounds of loops
-// that stay within it.
+// that stay within it. An optimiser scatters a line among others, so there each copy of it counts
+// as often as its most frequent part.
 class LineCounter {
  public:
   explicit LineCounter(const Code& code);
@@ -47,9 +48,11 @@ class LineCounter {
   struct Line {
     std::vector<uint32_t> segments;  // The first in each block that has it.
     std::vector<Link> links;
+    std::vector<uint32_t> copies;  // In optimised code, by segment: the first that dominates it.
   };
 
   void add_links(const Code& code, const std::vector<uint32_t>& blocks);
+  void find_copies(const Code& code);
   static int64_t count_rounds(const Line& line, std::vector<int64_t>& left);
 
   std::vector<Line> lines_;                     // By position.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tools/analysis/self_times.h"
+#include "tools/analysis/timeline.h"
 
 namespace callcap::analysis {
 namespace {
@@ -138,6 +139,7 @@ void subtract(const RawProcess& earlier, RawProcess& later) { Subtraction(earlie
 
 void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
   const double ns_per_tick = find_lifetime(process).ns_per_tick;
+  const std::vector<SliceShares> shares = shares_of_slices(process);
   for (RawNode& node : process.nodes) {
     node = {.place = node.place,
             .thread = node.thread,
@@ -149,7 +151,8 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
   for (RawThread& thread : process.threads) {
     thread.current.reset();
     thread.growth_ticks = 0;
-    thread.account = {};
+    // With no time watched, it says only how processor time divides into user and system.
+    thread.account.watched_ns = thread.account.queued_ns = thread.account.blocked_in_runtime_ns = 0;
     thread.final_account = {};
   }
   for (RawSamples& samples : process.samples)
@@ -160,8 +163,12 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
   process.node_values.clear();
   process.durations.clear();
   process.slow_samples.clear();
+  const auto is_outside = [&](const reader::RawSlice& slice) {
+    return to_ns <= slice.start_ns || from_ns >= slice.end_ns;
+  };
   for (const reader::RawSlice& slice : process.timeline) {
-    if (to_ns <= slice.start_ns || from_ns >= slice.end_ns) continue;
+    if (is_outside(slice)) continue;
+    const SliceShares& share = shares[&slice - process.timeline.data()];
     const int64_t overlap_ns = std::min(slice.end_ns, to_ns) - std::max(slice.start_ns, from_ns);
     const auto part_of = [&](auto whole) {
       return to_whole_ns(static_cast<double>(whole) * static_cast<double>(overlap_ns) /
@@ -171,12 +178,13 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
     RawNode& node = process.nodes[samples.node];
     const uint64_t ns = part_of(slice.weight_ns);
     samples.weight_ns += ns;
-    samples.blocked_ns += slice.blocked ? ns : 0;
-    samples.queued_ns += part_of(slice.queued_ns);
+    samples.blocked_ns += to_whole_ns(static_cast<double>(ns) * share.blocked);
+    samples.queued_ns += to_whole_ns(static_cast<double>(ns) * (1 - share.blocked - share.cpu));
     node.sample_weight += ns;
     node.samples += std::max<uint64_t>(part_of(slice.draws), 1);
     node.self_ticks = node.sampled_ticks += to_whole_ns(static_cast<double>(ns) / ns_per_tick);
   }
+  std::erase_if(process.timeline, is_outside);
 }
 
 void keep_long_calls_within(int64_t from_ns, int64_t to_ns, RawProcess& process) {

@@ -98,14 +98,14 @@ void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<Path
     const uint64_t blocked_ns = std::min(share.blocked_ns, ns - cpu_ns);
     thread.cpu_ns -= ns - cpu_ns;
     thread.queued_ns += ns - cpu_ns - blocked_ns;
-    if (with_library_rows && share.library_call != nullptr && ns != 0) {
+    if (with_library_rows && share.library_call() != nullptr && ns != 0) {
       const float moved_doubt =
           own.doubt.time * static_cast<float>(ns) / static_cast<float>(own.self_ns);
       own.self_ns -= ns;
       own.cpu_ns -= ns;
       own.doubt.time += share.doubt.time - moved_doubt;
       own.self_sampled = true;
-      path = tree.append(path, names.functions.intern(library_function(*share.library_call)), {});
+      path = tree.append(path, names.functions.intern(library_function(*share.library_call())), {});
       Values& row = tree.values(path);
       row.self_ns = row.cpu_ns = ns;
       row.doubt.time = share.doubt.time + moved_doubt;
@@ -116,9 +116,13 @@ void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<Path
     values.doubt.state += share.doubt.state;
     values.extras.add(wait, static_cast<int64_t>(blocked_ns));
   }
-  for (size_t thread = 0; thread < waits.threads.size(); ++thread) {
-    result.threads[thread].user_ns = waits.threads[thread].user_ns;
-    result.threads[thread].system_ns = waits.threads[thread].system_ns;
+  for (size_t index = 0; index < waits.threads.size(); ++index) {
+    Thread& thread = result.threads[index];
+    thread.user_ns = waits.threads[index].user_ns;
+    thread.system_ns = waits.threads[index].system_ns;
+    // A thread that loses its processor inside a hook has not spent that time on the hook.
+    thread.hook_ns -= thread.removed_ns - waits.threads[index].hook_ns;
+    thread.removed_ns = waits.threads[index].hook_ns;
   }
 }
 

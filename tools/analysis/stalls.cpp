@@ -1,4 +1,5 @@
 #include "tools/analysis/stalls.h"
+#include "recording/terms/limits.h"
 
 #include <llvm/Support/Regex.h>
 
@@ -10,7 +11,6 @@ namespace callcap::analysis {
 namespace {
 
 constexpr uint64_t kTimesTheMean = 100;
-constexpr uint64_t kFewestCallsForMean = 10;
 
 // By the last word of its name.
 bool is_lock(const std::string& symbol) {
@@ -29,7 +29,7 @@ uint64_t mean_of_others(const std::vector<uint64_t>& long_calls, uint64_t durati
     count += other >= duration_ns ? 1 : 0;
     sum += other >= duration_ns ? other : 0;
   }
-  if (count * kFewestCallsForMean > calls) return (total_ns - duration_ns) / (calls - 1);
+  if (count * kFewestCallsForStall > calls) return (total_ns - duration_ns) / (calls - 1);
   return (total_ns - std::min(sum, total_ns)) / (calls - count);
 }
 
@@ -73,7 +73,7 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
     const uint64_t duration_ns = std::min(record.duration_ns, total_ns);
     if (raw.nodes[record.node].untimed)
       values.longest_ns = std::max(values.longest_ns, duration_ns);
-    if (values.calls < kFewestCallsForMean) continue;
+    if (values.calls < kFewestCallsForStall) continue;
     const uint64_t mean_ns =
         mean_of_others(long_calls[record.node], duration_ns, values.calls, total_ns);
     if (duration_ns <= kTimesTheMean * mean_ns || duration_ns == 0) continue;

@@ -1,8 +1,63 @@
 #include "tools/analysis/timeline.h"
+#include "tools/analysis/waits.h"
 
 #include <algorithm>
 
 namespace callcap::analysis {
+namespace {
+
+SliceShares seen_in(const reader::RawSlice& slice) {
+  if (slice.blocked || slice.weight_ns == 0) return {.blocked = 1};
+  return {.cpu = 1 - static_cast<double>(std::min(slice.queued_ns, slice.weight_ns)) /
+                         static_cast<double>(slice.weight_ns)};
+}
+
+// Moves a share as far towards 0 or 1 as the mean of its like has to move.
+double corrected(double share, double mean, double right_mean) {
+  if (right_mean < mean) return share * right_mean / mean;
+  return mean < 1 ? share + (1 - share) * (right_mean - mean) / (1 - mean) : share;
+}
+
+}  // namespace
+
+std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
+  struct Place {
+    double ns = 0;
+    SliceShares seen;
+    SliceShares right;
+  };
+  std::vector<Place> places(raw.samples.size());
+  for (const reader::RawSlice& slice : raw.timeline) {
+    Place& place = places[slice.samples];
+    const auto ns = static_cast<double>(slice.weight_ns);
+    place.ns += ns;
+    place.seen.cpu += ns * seen_in(slice).cpu;
+    place.seen.blocked += ns * seen_in(slice).blocked;
+  }
+  std::vector<Values> values(raw.nodes.size());
+  for (size_t node = 0; node < values.size(); ++node)
+    values[node].self_ns = raw.nodes[node].sample_weight;
+  const Waits waits = estimate_waits(raw, find_lifetime(raw).ns_per_tick, values,
+                                     std::vector<uint64_t>(raw.threads.size()));
+  for (const TimeShare& share : waits.shares) {
+    const double ns = std::max(static_cast<double>(share.ns), 1.0);
+    if (share.samples != nullptr)
+      places[share.samples - raw.samples.data()].right = {
+          static_cast<double>(share.cpu_ns) / ns, static_cast<double>(share.blocked_ns) / ns};
+  }
+  std::vector<SliceShares> shares;
+  shares.reserve(raw.timeline.size());
+  for (const reader::RawSlice& slice : raw.timeline) {
+    const Place& place = places[slice.samples];
+    const double ns = std::max(place.ns, 1.0);
+    const SliceShares seen = seen_in(slice);
+    const double cpu = corrected(seen.cpu, place.seen.cpu / ns, place.right.cpu);
+    shares.push_back(
+        {cpu,
+         std::min(corrected(seen.blocked, place.seen.blocked / ns, place.right.blocked), 1 - cpu)});
+  }
+  return shares;
+}
 
 Function library_function(const reader::RawSamples& samples) {
   return {.symbol = samples.external_call,
@@ -20,7 +75,9 @@ Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions) {
       paths.back() =
           timeline.paths.child(paths.back(), functions->intern(library_function(samples)));
   }
+  const std::vector<SliceShares> shares = shares_of_slices(raw);
   for (const reader::RawSlice& slice : raw.timeline) {
+    const SliceShares& share = shares[&slice - raw.timeline.data()];
     const PathIndex path = paths[slice.samples];
     if (timeline.paths[path].function == FunctionTable::kOutside) continue;
     const Span::State runnable =
@@ -28,7 +85,8 @@ Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions) {
     timeline.spans.push_back({slice.start_ns,
                               slice.start_ns + static_cast<int64_t>(slice.weight_ns),
                               raw.nodes[raw.samples[slice.samples].node].thread, slice.tid, path,
-                              slice.blocked ? Span::State::kWaiting : runnable});
+                              slice.blocked ? Span::State::kWaiting : runnable,
+                              static_cast<float>(share.cpu), static_cast<float>(share.blocked)});
   }
   std::ranges::stable_sort(timeline.spans, {},
                            [](const Span& span) { return std::pair(span.thread, span.start_ns); });

@@ -8,6 +8,14 @@ namespace callcap::analysis {
 // For a row of time in code without hooks.
 Function library_function(const reader::RawSamples& samples);
 
+struct SliceShares {
+  double cpu = 0;
+  double blocked = 0;
+};
+
+// By slice. The sampler's own verdicts, corrected so that they add up to the kernel's account.
+std::vector<SliceShares> shares_of_slices(const RawProcess& raw);
+
 // Adds the rows for libraries to `functions`, unless that is null.
 Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions);
 

@@ -7,6 +7,9 @@
 namespace callcap::analysis {
 namespace {
 
+// How likely a place is to have lost the processor unseen, beside one where samples saw that.
+constexpr double kWeightWithoutEvidence = 0.02;
+constexpr double kErrorOfGuess = 0.15;
 // While a thread runs, the kernel's account is a timer tick behind.
 constexpr double kShortestWatchNs = 50e6;
 
@@ -17,6 +20,10 @@ struct Part {
   double queued_ns = 0;
   double fleeting_ns = 0;  // The part of blocked_ns that samples may have overstated.
   double leeway_ns = 0;    // How much more it may have waited without the samples showing it.
+  double seen_off_ns = 0;  // In samples that found it blocked or queued.
+  double guessed_ns = 0;   // Has become one of the two, only to match the kernel's account.
+
+  [[nodiscard]] double running_ns() const { return ns - blocked_ns - queued_ns; }
 };
 
 struct Seen {
@@ -30,8 +37,8 @@ struct Balance {
   double cpu_ns = 0;
   double of_fleeting = 1;  // What stays.
   double of_waits = 1;     // What stays.
-  double of_leeway = 0;    // What becomes waiting.
-  double of_queue = 1;     // What stays.
+  double wait_ns = 0;
+  double of_queue = 1;  // What stays.
   double of_running = 1;
   double system_share = 0;
 };
@@ -69,7 +76,36 @@ void take_account(const RawThread& thread, double ns_per_tick, Balance& balance)
   const double lasting_ns = sum.blocked_ns - sum.fleeting_ns;
   balance.of_fleeting = ratio(wait_ns - lasting_ns, sum.fleeting_ns);
   balance.of_waits = ratio(wait_ns, lasting_ns);
-  balance.of_leeway = ratio(wait_ns - sum.blocked_ns, sum.leeway_ns);
+  balance.wait_ns = wait_ns;
+}
+
+struct Claim {
+  double weight;
+  double most;
+};
+
+// Adds to `field` what each thread is `missing`, by the weights of its parts' claims. What one
+// cannot take goes to the others.
+template <class ClaimOf>
+void share_out(std::vector<double> missing, double Part::* field, std::vector<Part>& parts,
+               ClaimOf claim_of) {
+  constexpr int kRounds = 8;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<double> weights(missing.size());
+    for (const Part& part : parts) {
+      if (const Claim claim = claim_of(part); claim.most > 0) weights[part.thread] += claim.weight;
+    }
+    const std::vector<double> offered = missing;
+    for (Part& part : parts) {
+      const Claim claim = claim_of(part);
+      if (claim.most <= 0 || offered[part.thread] <= 0) continue;
+      const double taken =
+          std::min(offered[part.thread] * ratio(claim.weight, weights[part.thread]), claim.most);
+      part.*field += taken;
+      part.guessed_ns += taken;
+      missing[part.thread] -= taken;
+    }
+  }
 }
 
 class WaitEstimator {
@@ -90,23 +126,31 @@ class WaitEstimator {
         add_unsampled_node(node);
     }
     for (uint32_t thread = 0; thread < hook_ns.size(); ++thread)
-      parts_.push_back(
-          {thread, as_ns(hook_ns[thread]),
-           as_ns(std::min(raw_.threads[thread].account.blocked_in_runtime_ns, hook_ns[thread]))});
+      parts_.push_back({.thread = thread,
+                        .ns = as_ns(hook_ns[thread]),
+                        .blocked_ns = as_ns(std::min(
+                            raw_.threads[thread].account.blocked_in_runtime_ns, hook_ns[thread]))});
     const std::vector<Balance> balances = balance(ns_per_tick);
-    for (size_t index = 0; index < waits_.shares.size(); ++index) {
-      const Part& part = parts_[index];
+    const auto cpu_of = [&](const Part& part) {
       const Balance& thread = balances[part.thread];
+      return to_whole_ns((part.ns - part.blocked_ns - part.queued_ns * thread.of_queue) *
+                         thread.of_running);
+    };
+    for (size_t index = 0; index < waits_.shares.size(); ++index) {
       TimeShare& share = waits_.shares[index];
-      share.blocked_ns = std::min(to_whole_ns(part.blocked_ns), share.ns);
-      share.cpu_ns =
-          std::min(to_whole_ns((part.ns - part.blocked_ns - part.queued_ns * thread.of_queue) *
-                               thread.of_running),
-                   share.ns - share.blocked_ns);
+      share.blocked_ns = std::min(to_whole_ns(parts_[index].blocked_ns), share.ns);
+      share.cpu_ns = std::min(cpu_of(parts_[index]), share.ns - share.blocked_ns);
+      const double guessed_ns =
+          std::min(parts_[index].guessed_ns, balances[parts_[index].thread].cpu_ns);
+      share.doubt.state += static_cast<float>(std::pow(kErrorOfGuess * guessed_ns, 2));
     }
-    for (const Balance& thread : balances)
-      waits_.threads.push_back({to_whole_ns(thread.cpu_ns * (1 - thread.system_share)),
-                                to_whole_ns(thread.cpu_ns * thread.system_share)});
+    for (size_t index = 0; index < hook_ns.size(); ++index) {
+      const Balance& thread = balances[index];
+      waits_.threads.push_back(
+          {to_whole_ns(thread.cpu_ns * (1 - thread.system_share)),
+           to_whole_ns(thread.cpu_ns * thread.system_share),
+           std::min(cpu_of(parts_[waits_.shares.size() + index]), hook_ns[index])});
+    }
     return std::move(waits_);
   }
 
@@ -121,9 +165,9 @@ class WaitEstimator {
     // The sampler gets a processor most easily while a thread waits, and so sees too much of brief
     // waits. It cannot overstate a place that does nothing but wait.
     const double fleeting_ns = ns * blocked * std::min(4 * (1 - blocked), 1.0);
-    const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation;
+    const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation + blocked;
     parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked),
-                      fleeting_ns, ns * std::min(leeway, 1 - blocked)});
+                      fleeting_ns, ns * std::min(leeway, 1 - blocked), ns * (blocked + queued)});
     return waits_.shares.emplace_back(
         TimeShare{.node = node,
                   .ns = to_whole_ns(ns),
@@ -140,7 +184,7 @@ class WaitEstimator {
                            ratio(as_ns(samples.queued_ns), weight), weight / interval_ns_);
     share.doubt.time =
         static_cast<float>(self_ns * self_ns * part * (1 - part) * interval_ns_ / whole);
-    if (!samples.external_call.empty()) share.library_call = &samples;
+    share.samples = &samples;
   }
 
   void add_unsampled_node(NodeIndex node) { add(node, as_ns(values_[node].self_ns), 0, 0, 0); }
@@ -165,9 +209,26 @@ class WaitEstimator {
     for (Part& part : parts_) {
       const Balance& thread = balances[part.thread];
       part.blocked_ns = (part.blocked_ns - part.fleeting_ns) * thread.of_waits +
-                        part.fleeting_ns * thread.of_fleeting + part.leeway_ns * thread.of_leeway;
-      part.queued_ns = std::min(part.queued_ns, part.ns - part.blocked_ns);
+                        part.fleeting_ns * thread.of_fleeting;
     }
+    const auto missing = [&](auto of_thread) {
+      sum_up();
+      std::vector<double> all(balances.size());
+      std::ranges::transform(balances, all.begin(), of_thread);
+      return all;
+    };
+    share_out(missing([](const Balance& one) { return one.wait_ns - one.sum.blocked_ns; }),
+              &Part::blocked_ns, parts_, [](const Part& part) {
+                return Claim{part.blocked_ns + kWeightWithoutEvidence * part.leeway_ns,
+                             part.leeway_ns - part.guessed_ns};
+              });
+    for (Part& part : parts_) part.queued_ns = std::min(part.queued_ns, part.ns - part.blocked_ns);
+    // A thread is queued for a moment each time that it wakes, and a sample takes that for running.
+    share_out(missing([](const Balance& one) { return one.sum.running_ns() - one.cpu_ns; }),
+              &Part::queued_ns, parts_, [](const Part& part) {
+                return Claim{part.seen_off_ns + kWeightWithoutEvidence * part.ns,
+                             part.running_ns()};
+              });
     sum_up();
     for (Balance& thread : balances) {
       const double runnable_ns = thread.sum.ns - thread.sum.blocked_ns;

@@ -12,13 +12,19 @@ struct TimeShare {
   uint64_t ns = 0;
   uint64_t blocked_ns = 0;
   uint64_t cpu_ns = 0;
-  Doubt doubt{};                                     // Its time, as a part of the node's.
-  const reader::RawSamples* library_call = nullptr;  // If it was spent in code without hooks.
+  Doubt doubt{};  // Its time, as a part of the node's.
+  const reader::RawSamples* samples = nullptr;
+
+  // Null unless it was spent in code without hooks.
+  [[nodiscard]] const reader::RawSamples* library_call() const {
+    return samples != nullptr && !samples->external_call.empty() ? samples : nullptr;
+  }
 };
 
 struct KernelTimes {
   uint64_t user_ns = 0;
   uint64_t system_ns = 0;
+  uint64_t hook_ns = 0;  // The part of those two that is in no node's time.
 };
 
 struct Waits {

@@ -99,8 +99,8 @@ class Warnings {
     }
     if (subject([](const Process& one) { return one.shares_recursive_paths; })) {
       profile_.notes.emplace_back(
-          "a recursion had too many paths, so some rows marked r stand for several; counts per "
-          "function and per caller are exact");
+          "a recursion had too many paths, so some recursive rows stand for several, and totals "
+          "inside it are rough");
     }
     if (lost_marks != 0) {
       warn("{} lost: a process keeps its first {}, while memory lasts; set fewer",
@@ -128,6 +128,7 @@ class Warnings {
   }
 
   void about_precision() {
+    const auto others = std::ssize(profile_.warnings);
     const uint64_t total = profile_.sum_over_threads(&Thread::total_ns);
     const uint64_t spent =
         profile_.sum_over_threads(&Thread::cpu_ns) + profile_.sum_over_threads(&Thread::removed_ns);
@@ -155,6 +156,8 @@ class Warnings {
     if (timeless && profile_.has_times()) {
       warn("{} ran in mode counts, which adds no time; record all in one mode", *timeless);
     }
+    profile_.warnings_about_times.insert(profile_.warnings.begin() + others,
+                                         profile_.warnings.end());
   }
 
  private:
@@ -176,12 +179,13 @@ class Warnings {
   [[nodiscard]] uint64_t calls_under_other_paths() const {
     uint64_t calls = 0;
     for (const ThreadGroup& group : profile_.groups) {
+      std::vector<bool> is_under(group.tree.size());
       for (PathIndex index = 1; index < group.tree.size(); ++index) {
         const PathIndex parent = group.tree[index].parent;
-        if (parent != CallTree::kRoot &&
-            group.tree[parent].function == FunctionTable::kOtherPaths) {
-          calls += group.tree[index].values.calls;
-        }
+        is_under[index] =
+            parent != CallTree::kRoot &&
+            (is_under[parent] || group.tree[parent].function == FunctionTable::kOtherPaths);
+        calls += is_under[index] ? group.tree[index].values.calls : 0;
       }
     }
     return calls;

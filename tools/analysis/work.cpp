@@ -95,10 +95,10 @@ void measure_missing_work(const RawProcess& process, const std::vector<Values>& 
   for (size_t node = 0; node < values.size(); ++node) running[node] = values[node].self_ns;
   for (const TimeShare& share : shares) {
     running[share.node] -= std::min(running[share.node], share.blocked_ns);
-    if (share.library_call == nullptr || !values[share.node].has_work) continue;
+    if (share.library_call() == nullptr || !values[share.node].has_work) continue;
     const auto raw = std::ranges::lower_bound(process.block_counts, share.node, {},
                                               &reader::RawBlockCounts::node);
-    if (!handles_bytes(*raw->code, share.library_call->external_call))
+    if (!handles_bytes(*raw->code, share.library_call()->external_call))
       threads[process.nodes[share.node].thread].ns_without_work +=
           share.ns - std::min(share.ns, share.blocked_ns);
   }

@@ -357,10 +357,10 @@ void Browser::add_rows(size_t count, std::vector<ScreenLine>& lines) {
     text.append(2 * std::min(depth - std::min(depth, hidden_levels), 2 * most_levels), ' ');
     if (item.total == nullptr)
       text += item.is_open ? "- " : all.has_callees(item.path) ? "+ " : "  ";
-    text +=
-        views::fit_name(profile_.names[*function].brief, width_ - std::min(width_, text.size()));
-    lines.push_back({text + std::string(views::recursion_note(values)),
-                     is_selected ? Style::kSelected : Style::kPlain});
+    const std::string note(views::recursion_note(values));
+    text += views::fit_name(profile_.names[*function].brief,
+                            width_ - std::min(width_, text.size() + note.size()));
+    lines.push_back({text + note, is_selected ? Style::kSelected : Style::kPlain});
   }
 }
 

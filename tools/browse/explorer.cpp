@@ -51,7 +51,15 @@ std::vector<FunctionTotal> Explorer::neighbours(FunctionIndex function, bool cal
     FunctionTotal& sum = sums[other];
     sum.function = other;
     sum.values += tree_[call].values;
-    if (is_outermost_[call]) sum.subtree += subtrees_[call];
+    // A recursion may pass through the same call again, which the outer one's total holds.
+    const FunctionIndex caller = tree_[tree_[call].parent].function;
+    for (PathIndex above = is_outermost_[call] ? CallTree::kRoot : tree_[call].parent;
+         above != CallTree::kRoot; above = tree_[above].parent) {
+      if (tree_[above].function == tree_[call].function &&
+          tree_[tree_[above].parent].function == caller)
+        return;
+    }
+    sum.subtree += subtrees_[call];
   };
   for (PathIndex path = 1; path < tree_.size(); ++path) {
     if (tree_[path].function != function) continue;

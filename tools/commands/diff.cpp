@@ -1,6 +1,7 @@
 #include "tools/views/diff.h"
 
 #include "support/output.h"
+#include "support/strings.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/compare/verdict.h"
@@ -29,16 +30,15 @@ std::string title_of(const Words& runs) {
   return runs.size() == 1 ? runs.front() : counted(runs.size(), "run");
 }
 
-struct Verdict {
+struct Verdict : compare::Findings {
   std::string rule;
-  std::vector<std::string> violations;
   std::string obstacle;
 };
 
 Verdict judge(const compare::Rule& rule, const compare::Comparison& comparison) try {
-  return {rule.text, compare::find_violations(rule, comparison), ""};
+  return {compare::find_violations(rule, comparison), rule.text, ""};
 } catch (const Failure& failure) {
-  return {rule.text, {}, failure.what()};
+  return {{}, rule.text, failure.what()};
 }
 
 void print(const Verdict& verdict, views::Page& page) {
@@ -55,7 +55,11 @@ void print(const Verdict& verdict, views::Page& page) {
     page.say(fmt::format("NOT JUDGED '{}'", verdict.rule), views::Tone::kBad);
     if (page.layout() == views::Layout::kMarkdown) page.say(verdict.obstacle);
   } else if (count == 0) {
-    page.say(fmt::format("ok '{}'", verdict.rule), views::Tone::kGood);
+    page.say(fmt::format("ok '{}'{}", verdict.rule,
+                         verdict.has_excused_noise
+                             ? ": past the limit, but the runs differ as much; record more of them"
+                             : ""),
+             views::Tone::kGood);
   }
 }
 
@@ -89,7 +93,14 @@ int diff(const DiffOptions& options) {
   auto [old_profile, new_profile] =
       load_pair(old_runs, new_runs, options.filters, options.literal, named);
   describe_pruning(options.filters.pruning, new_profile);
-  const compare::Comparison comparison(old_profile, new_profile);
+  compare::Comparison comparison(old_profile, new_profile);
+  // Whoever gates on work has chosen to ignore the clock.
+  comparison.shows_times = options.text.table || !options.filters.pruning.sort.empty() ||
+                           !new_profile.has_metric("work") || !old_profile.has_metric("work") ||
+                           (rules.empty() ? layout == views::Layout::kText
+                                          : std::ranges::any_of(rules, [](const auto& rule) {
+                                              return lowercase(rule.metric) != "work";
+                                            }));
   std::vector<Verdict> verdicts;
   int status = 0;
   for (const compare::Rule& rule : rules) {

@@ -144,7 +144,8 @@ std::vector<Comparison::SharedMetric> Comparison::metrics() const {
   const std::vector<Metric> old_metrics = before.profile.metrics();
   for (const Metric& metric : after.profile.metrics()) {
     const auto old_metric = std::ranges::find(old_metrics, metric.name, &Metric::name);
-    if (old_metric != old_metrics.end() && metric.is_column)
+    if (old_metric != old_metrics.end() && metric.is_column &&
+        (shows_times || metric.unit != Unit::kTime))
       shared.push_back({*old_metric, metric});
   }
   return shared;
@@ -154,7 +155,7 @@ std::vector<std::string> Comparison::warnings() const {
   const Profile& old_profile = before.profile;
   const Profile& new_profile = after.profile;
   std::vector<std::string> all;
-  if (modes_of(old_profile) != modes_of(new_profile)) {
+  if (shows_times && modes_of(old_profile) != modes_of(new_profile)) {
     all.push_back(fmt::format("the modes differ ({} -> {}), so compare counts, not times",
                               modes_of(old_profile), modes_of(new_profile)));
   }
@@ -170,12 +171,17 @@ std::vector<std::string> Comparison::warnings() const {
         "the compiler's flags differ ({} -> {}), and so does the work; build both alike",
         fmt::join(old_profile.compiler_flags, ", "), fmt::join(new_profile.compiler_flags, ", ")));
   }
+  const auto matters = [&](const Profile& profile, const std::string& warning) {
+    return shows_times || !profile.warnings_about_times.contains(warning);
+  };
   for (const std::string& warning : old_profile.warnings) {
+    if (!matters(old_profile, warning)) continue;
     all.push_back(std::ranges::count(new_profile.warnings, warning) != 0 ? warning
                                                                          : "old: " + warning);
   }
   for (const std::string& warning : new_profile.warnings) {
-    if (std::ranges::count(old_profile.warnings, warning) == 0) all.push_back("new: " + warning);
+    if (matters(new_profile, warning) && std::ranges::count(old_profile.warnings, warning) == 0)
+      all.push_back("new: " + warning);
   }
   return all;
 }

@@ -42,6 +42,7 @@ struct Side : Run {
 struct Comparison {
   Side before;
   Side after;
+  bool shows_times = true;  // In metrics() and warnings().
 
   Comparison(const Profile& old_profile, const Profile& new_profile);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "tools/model/call_sites.h"
 
@@ -123,7 +124,10 @@ class Blamer {
     const auto [new_lines, new_start] = lines_of(change.function, comparison_.after, new_work_);
     change.lines = match_lines(old_lines, new_lines, new_start - old_start);
     std::erase_if(change.lines, [&](const LineChange& line) {
-      return line.line == 0 || line.change() * change.change() <= 0;
+      // A line that outweighs its function's change by far has only moved.
+      constexpr double kMostTimes = 3;
+      const double share = line.change() / change.change();
+      return line.line == 0 || share <= 0 || share > kMostTimes;
     });
     std::ranges::stable_sort(change.lines, std::greater(),
                              [](const LineChange& one) { return std::abs(one.change()); });
@@ -193,6 +197,40 @@ std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_func
   std::vector<FunctionChange> changes = blamer.by_function();
   changes.resize(std::min(changes.size(), most_functions));
   for (FunctionChange& change : changes) blamer.add_lines(change);
+  return changes;
+}
+
+std::vector<LibraryChange> more_library_calls(const Comparison& comparison) {
+  constexpr int64_t kFewestMoreCalls = 100;
+  std::set<size_t> hooked;
+  const FunctionTable& functions = comparison.after.profile.functions;
+  for (FunctionIndex function = 0; function < functions.size(); ++function) {
+    if (functions[function].library.empty())
+      hooked.insert(key_of_symbol(functions[function].symbol));
+  }
+  std::map<std::string, LibraryChange> by_symbol;
+  const auto add = [&](const Side& side, int64_t LibraryChange::* calls) {
+    for (PathIndex path = 1; path < side.tree.size(); ++path) {
+      for (const CodeCounts& counts : side.tree[path].values.lines.all()) {
+        for (const CodeCounts::Item& item : counts.items) {
+          if (item.kind != CodeCounts::Item::Kind::kCall) continue;
+          const Code::CallSite& call = counts.code->calls[item.index];
+          if (call.bytes_counter == 0 && !call.symbol.empty() && !hooked.contains(call.key))
+            by_symbol.try_emplace(call.symbol, LibraryChange{call.symbol}).first->second.*calls +=
+                item.count;
+        }
+      }
+    }
+  };
+  add(comparison.before, &LibraryChange::old_calls);
+  add(comparison.after, &LibraryChange::new_calls);
+  std::vector<LibraryChange> changes;
+  for (const auto& [symbol, one] : by_symbol) {
+    if (one.new_calls - one.old_calls >= std::max(kFewestMoreCalls, one.old_calls / 10))
+      changes.push_back(one);
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const LibraryChange& one) { return one.new_calls - one.old_calls; });
   return changes;
 }
 

@@ -35,4 +35,14 @@ struct FunctionChange {
 std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_functions,
                                   std::optional<FunctionIndex> top = std::nullopt);
 
+struct LibraryChange {
+  std::string symbol;
+  int64_t old_calls = 0;
+  int64_t new_calls = 0;
+};
+
+// Functions without hooks that are called clearly more often now, largest growth first. Their work
+// is unknown, so a gate on work cannot see it.
+std::vector<LibraryChange> more_library_calls(const Comparison& comparison);
+
 }  // namespace callcap::compare

@@ -14,6 +14,7 @@ struct Lambda {
   std::vector<unsigned long> numbers;
   FunctionIndex function = 0;
   double calls = 0;
+  double weight = 0;  // With its callees: work if both sides have it, and else calls.
 };
 
 using Siblings = std::map<std::string, std::array<std::vector<Lambda>, 2>>;
@@ -31,14 +32,20 @@ std::string without_numbers(const std::string& name, std::vector<unsigned long>&
 }
 
 void add_lambdas(const Profile& profile, const std::vector<std::string>& names, size_t side,
-                 Siblings& siblings) {
+                 bool by_work, Siblings& siblings) {
+  const Metric metric = by_work ? profile.metric_named("work") : Metric::calls();
   std::vector<double> calls(names.size());
+  std::vector<double> weights(names.size());
   for (const ThreadGroup& group : profile.groups) {
-    for (PathIndex path = 1; group.run == 0 && path < group.tree.size(); ++path)
+    if (group.run != 0) continue;
+    const std::vector<Subtree> subtrees = sum_subtrees(group.tree);
+    for (PathIndex path = 1; path < group.tree.size(); ++path) {
       calls[group.tree[path].function] += static_cast<double>(group.tree[path].values.calls);
+      weights[group.tree[path].function] += static_cast<double>(metric.total(subtrees[path]));
+    }
   }
   for (FunctionIndex function = 0; function < names.size(); ++function) {
-    Lambda lambda{{}, function, calls[function]};
+    Lambda lambda{{}, function, calls[function], weights[function]};
     const std::string name = without_numbers(names[function], lambda.numbers);
     const Function& about = profile.functions[function];
     // Another file may have a function of that name too.
@@ -47,7 +54,8 @@ void add_lambdas(const Profile& profile, const std::vector<std::string>& names, 
   }
 }
 
-// Pairs as many as it can without changing their order, so that their calls differ least.
+// Pairs as many as it can without changing their order, so that their calls and weights differ
+// least.
 std::vector<std::pair<size_t, size_t>> align(const std::vector<Lambda>& olds,
                                              const std::vector<Lambda>& news) {
   constexpr double kForAnyPair = 100;
@@ -56,7 +64,8 @@ std::vector<std::pair<size_t, size_t>> align(const std::vector<Lambda>& olds,
   for (size_t from = olds.size(); from-- > 0;) {
     for (size_t to = news.size(); to-- > 0;) {
       const double gain = kForAnyPair -
-                          std::abs(std::log1p(olds[from].calls) - std::log1p(news[to].calls)) +
+                          std::abs(std::log1p(olds[from].calls) - std::log1p(news[to].calls)) -
+                          std::abs(std::log1p(olds[from].weight) - std::log1p(news[to].weight)) +
                           (olds[from].numbers == news[to].numbers ? kForSameNumber : 0);
       best[from][to] =
           std::max({best[from + 1][to + 1] + gain, best[from + 1][to], best[from][to + 1]});
@@ -81,8 +90,9 @@ std::vector<bool> renumber_old_lambdas(const Profile& old_profile, const Profile
                                        std::vector<std::string>& old_names,
                                        const std::vector<std::string>& new_names) {
   Siblings siblings;
-  add_lambdas(old_profile, old_names, 0, siblings);
-  add_lambdas(new_profile, new_names, 1, siblings);
+  const bool by_work = old_profile.has_metric("work") && new_profile.has_metric("work");
+  add_lambdas(old_profile, old_names, 0, by_work, siblings);
+  add_lambdas(new_profile, new_names, 1, by_work, siblings);
   std::vector<bool> is_gone(old_names.size());
   for (auto& [name, sides] : siblings) {
     auto& [olds, news] = sides;

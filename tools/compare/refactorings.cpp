@@ -17,6 +17,7 @@ using Call = std::pair<FunctionIndex, FunctionIndex>;
 constexpr FunctionIndex kNoCaller = UINT32_MAX;
 // Each round finds what the one before has uncovered, such as a helper's own helper.
 constexpr int kMostRounds = 6;
+constexpr double kFewestTellingCalls = 10;
 
 // A function over all its paths. Weights are work if both sides have it, and else calls.
 struct Vertex {
@@ -156,6 +157,9 @@ class Finder {
     for (auto& [key, sides] : buckets) {
       auto& [olds, news] = sides;
       if (!needs_like_weight && olds.size() != news.size()) continue;
+      // Many calls from the same callers are evidence enough, if no other function has them.
+      const bool is_only_choice = by_work_ && olds.size() == 1 && news.size() == 1 &&
+                                  old_[olds.begin()->second].calls >= kFewestTellingCalls;
       for (const auto [weight, old_one] : olds) {
         if (news.empty()) break;
         auto nearest = news.lower_bound(weight);
@@ -163,7 +167,8 @@ class Finder {
                                       weight - std::prev(nearest)->first < nearest->first - weight))
           --nearest;
         const double most = std::max(weight, nearest->first);
-        if (needs_like_weight && std::abs(weight - nearest->first) > (by_work_ ? most / 2 : 0))
+        if (needs_like_weight && !is_only_choice &&
+            std::abs(weight - nearest->first) > (by_work_ ? most / 2 : 0))
           continue;
         numbers_[old_one] = nearest->second;
         old_[nearest->second].present = true;

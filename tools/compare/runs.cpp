@@ -73,7 +73,14 @@ double Series::spread() const {
              : 0;
 }
 
-bool is_noise(const Series& before, const Series& after) {
+bool is_noise(Series before, Series after) {
+  // Chance multiplies a time. In logarithms, one very slow run does not hide that all are slower.
+  const auto is_positive = [](double value) { return value > 0; };
+  if (std::ranges::all_of(before.values, is_positive) &&
+      std::ranges::all_of(after.values, is_positive)) {
+    for (Series* side : {&before, &after})
+      for (double& value : side->values) value = std::log(value);
+  }
   const auto old_runs = static_cast<double>(before.values.size());
   const auto new_runs = static_cast<double>(after.values.size());
   const double freedom = old_runs + new_runs - 2;
@@ -82,8 +89,10 @@ bool is_noise(const Series& before, const Series& after) {
   const double critical =
       1.96 + 2.4 / freedom + 2.6 / std::pow(freedom, 2) + 5.7 / std::pow(freedom, 4.5);
   const double variance = (sum_of_squares(before) + sum_of_squares(after)) / freedom;
-  return variance > 0 && std::abs(after.mean() - before.mean()) <=
-                             critical * std::sqrt(variance * (1 / old_runs + 1 / new_runs));
+  constexpr double kRoundingError = 1e-24;
+  return variance > kRoundingError &&
+         std::abs(after.mean() - before.mean()) <=
+             critical * std::sqrt(variance * (1 / old_runs + 1 / new_runs));
 }
 
 }  // namespace callcap::compare

@@ -21,6 +21,6 @@ struct Series {
 
 // Whether chance would give such a difference more than once in twenty, by Student's t-test. False
 // if neither side has several runs, since nothing is then known of chance.
-bool is_noise(const Series& before, const Series& after);
+bool is_noise(Series before, Series after);
 
 }  // namespace callcap::compare

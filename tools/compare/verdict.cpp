@@ -42,6 +42,11 @@ void require_work(const Profile& profile) {
                 profile.sum_over_threads(&Thread::running_ns) / 2 + (lacks_lines ? 0 : kStartUpNs)
           : lacks_lines;
   if (!lacks_much) return;
+  if (!lacks_lines) {
+    throw Failure(
+        "{}; judge its calls or its time, or record in mode counts to judge the rest alone",
+        profile.describe_missing_work());
+  }
   throw Failure("{}; build that code with --callcap-lines too{}", profile.describe_missing_work(),
                 profile.has_times()
                     ? ", or judge its calls or its time"
@@ -161,7 +166,8 @@ void keep_those_with_percentiles(const Rule& rule, const Profile& profile,
   if (!lacking && !tallies.empty()) return;
   const FunctionIndex function = lacking.value_or(first);
   throw Failure(
-      "{} has no percentiles, since not all its calls were timed; record both sides with --time {}",
+      "{} has no percentiles, since too few of its calls were timed; record both sides with --time "
+      "{}",
       profile.names[function].brief,
       shell_quoted(name_without_template_arguments(profile.functions[function])));
 }
@@ -170,8 +176,10 @@ void keep_those_with_percentiles(const Rule& rule, const Profile& profile,
 std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& comparison,
                                    const SortKey& old_key, const SortKey& new_key) {
   std::set<FunctionIndex> noise;
-  if (!comparison.has_several_runs() || !rule.limit.has_sign) return noise;
-  const auto& [before, after] = comparison;
+  if (!comparison.has_several_runs() || !rule.limit.has_sign || new_key.metric.unit != Unit::kTime)
+    return noise;
+  const Side& before = comparison.before;
+  const Side& after = comparison.after;
   std::map<FunctionIndex, std::array<Series, 2>> series;
   for (size_t run = 0; run < std::max(before.run_count(), after.run_count()); ++run) {
     for (const auto& [function, tally] :
@@ -185,6 +193,37 @@ std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& compariso
   }
   return noise;
 }
+
+// A call that has moved into a function, or out of it, changes its total but no function's own
+// work.
+class MovedWork {
+ public:
+  MovedWork(const Comparison& comparison, const Metric& before, const Metric& after)
+      : tree_(comparison.after.tree), changes_(comparison.after.profile.names.size()) {
+    for (PathIndex path = 1; path < tree_.size(); ++path)
+      changes_[tree_[path].function] += static_cast<double>(
+          after.self(tree_[path].values) - before.self(comparison.before.tree[path].values));
+  }
+
+  // As far as the functions in and below it have changed in the whole program.
+  [[nodiscard]] double real_change(FunctionIndex function, double change) const {
+    std::vector<bool> is_below(tree_.size());
+    std::vector<bool> is_counted(changes_.size());
+    double real = 0;
+    for (PathIndex path = 1; path < tree_.size(); ++path) {
+      const FunctionIndex own = tree_[path].function;
+      is_below[path] = is_below[tree_[path].parent] || own == function;
+      if (!is_below[path] || is_counted[own]) continue;
+      is_counted[own] = true;
+      if (changes_[own] * change > 0) real += changes_[own];
+    }
+    return std::abs(real) < std::abs(change) ? real : change;
+  }
+
+ private:
+  const CallTree& tree_;
+  std::vector<double> changes_;  // By function.
+};
 
 std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
                      const Comparison& comparison) {
@@ -256,9 +295,9 @@ std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comp
 
 }  // namespace
 
-std::vector<std::string> find_violations(const Rule& rule, const Comparison& comparison) {
+Findings find_violations(const Rule& rule, const Comparison& comparison) {
   require_whole_runs(comparison.before.profile, comparison.after.profile);
-  if (lowercase(rule.metric).starts_with("measure:")) return judge_measures(rule, comparison);
+  if (lowercase(rule.metric).starts_with("measure:")) return {judge_measures(rule, comparison)};
   const SortKey new_key = key_in(rule, comparison.after.profile, "new");
   const SortKey old_key = key_in(rule, comparison.before.profile, "old");
   rule.check_units(new_key.metric.unit);
@@ -273,17 +312,31 @@ std::vector<std::string> find_violations(const Rule& rule, const Comparison& com
     keep_those_with_percentiles(rule, comparison.after.profile, tallies);
   const std::set<FunctionIndex> noise = find_noise(rule, comparison, old_key, new_key);
   std::optional<FunctionIndex> undecided;
+  Findings findings;
+  const bool allows_refactoring = is_work && rule.limit.has_sign && rule.scope.ends_with('*');
   for (const auto& [function, tally] : tallies) {
-    if (noise.contains(function)) continue;
+    if (noise.contains(function)) {
+      findings.has_excused_noise |= rule.fires(tally.before, tally.after, Unit::kTime);
+      continue;
+    }
     if (tally.unseen > tally.after && rule.fires(tally.before, tally.unseen, Unit::kTime) !=
                                           rule.fires(tally.before, tally.after, Unit::kTime))
       undecided = function;
     // The work of a function that is new or gone is judged as part of its callers'.
-    const bool has_no_counterpart = is_work && new_key.scope == SortKey::Scope::kTotal &&
-                                    rule.limit.has_sign && rule.scope.ends_with('*') &&
-                                    tally.is_on_side[0] != tally.is_on_side[1];
+    const bool has_no_counterpart =
+        allows_refactoring && tally.is_on_side[0] != tally.is_on_side[1];
     if (!has_no_counterpart && rule.fires(tally.before, tally.after, new_key.metric.unit))
       broken.push_back(tally);
+  }
+  // A refactoring moves few calls, and each check reads the whole tree.
+  constexpr size_t kMostChecked = 100;
+  if (allows_refactoring && broken.size() <= kMostChecked) {
+    const MovedWork moved(comparison, old_key.metric, new_key.metric);
+    std::erase_if(broken, [&](const Tally& one) {
+      const double change = moved.real_change(comparison.after.tree[one.most_changed].function,
+                                              one.after - one.before);
+      return !rule.fires(one.before, one.before + change, Unit::kCount);
+    });
   }
   if (undecided && (broken.empty() || !rule.is_ceiling)) {
     const Profile& profile = comparison.after.profile;
@@ -298,14 +351,13 @@ std::vector<std::string> find_violations(const Rule& rule, const Comparison& com
   std::ranges::stable_sort(broken, std::greater(), [&](const Tally& one) {
     return std::abs(is_work ? one.own_change : one.after - one.before);
   });
-  std::vector<std::string> sentences;
-  sentences.reserve(broken.size());
+  std::vector<std::string>& sentences = findings.violations;
   for (const Tally& tally : broken) {
     sentences.push_back(is_work && sentences.size() < kMostBlamed
                             ? describe_with_blame(tally, rule, comparison)
                             : describe(tally, rule, new_key.metric, comparison));
   }
-  return sentences;
+  return findings;
 }
 
 }  // namespace callcap::compare

@@ -8,8 +8,12 @@
 
 namespace callcap::compare {
 
-// A sentence for each function that breaks the rule, worst first. Throws Failure if the rule cannot
-// be judged.
-std::vector<std::string> find_violations(const Rule& rule, const Comparison& comparison);
+struct Findings {
+  std::vector<std::string> violations;  // A sentence for each function, worst first.
+  bool has_excused_noise = false;       // A time is past the limit, but the runs differ as much.
+};
+
+// Throws Failure if the rule cannot be judged.
+Findings find_violations(const Rule& rule, const Comparison& comparison);
 
 }  // namespace callcap::compare

@@ -37,7 +37,9 @@ class Annotator {
         if (code.positions[item.index].scope == counts.scope) line.count += item.count;
       } else if (item.kind == Item::Kind::kCall && !code.calls[item.index].symbol.empty()) {
         const Code::CallSite& call = code.calls[item.index];
-        line_for(call.position).calls[name_of(call)].calls += static_cast<double>(item.count);
+        AnnotatedCall& annotated = line_for(call.position).calls[name_of(call)];
+        annotated.calls += static_cast<double>(item.count);
+        annotated.counts_bytes |= call.bytes_counter != 0;
       }
     }
   }

@@ -24,6 +24,7 @@ struct Code : abi::LineTable {
   // Null if it is damaged.
   static std::shared_ptr<const Code> decode(uint64_t id, std::string_view text);
 
+  [[nodiscard]] bool is_optimised() const { return !flags.starts_with("-O0"); }
   [[nodiscard]] uint32_t caller_of(uint32_t scope) const {
     return positions[scopes[scope].call].scope;
   }

@@ -53,21 +53,25 @@ uint64_t Durations::percentile(unsigned percent) const {
   return 0;
 }
 
-std::vector<std::pair<double, FunctionIndex>> Durations::places_of_calls_over(uint64_t ns) const {
-  std::vector<std::pair<double, FunctionIndex>> places;
-  if (!data_) return places;
+Durations::Tail Durations::tail() const {
+  Tail tail;
+  if (!data_) return tail;
+  const uint64_t p99 = percentile(99);
+  const auto first = data_->samples.lower_bound({p99 / 2 + 1, 0});
+  if (first == data_->samples.end()) return tail;
+  tail.least_ns = first->first.first;
+  for (auto one = counts().lower_bound(tail.least_ns); one != counts().end(); ++one)
+    tail.calls += one->second;
   std::map<FunctionIndex, double> weights;
   double whole = 0;
-  for (const auto& [place, weight] : data_->samples) {
-    if (place.first * 2 <= ns) continue;
-    weights[place.second] += static_cast<double>(weight);
-    whole += static_cast<double>(weight);
+  for (auto one = first; one != data_->samples.end(); ++one) {
+    weights[one->first.second] += static_cast<double>(one->second);
+    whole += static_cast<double>(one->second);
   }
-  places.reserve(weights.size());
   for (const auto& [function, weight] : weights)
-    places.emplace_back(weight / std::max(whole, 1.0), function);
-  std::ranges::sort(places, std::greater());
-  return places;
+    tail.places.emplace_back(weight / std::max(whole, 1.0), function);
+  std::ranges::sort(tail.places, std::greater());
+  return tail;
 }
 
 }  // namespace callcap

@@ -34,9 +34,13 @@ class Durations {
   [[nodiscard]] uint64_t calls() const;
   // The least duration that this percentage of the calls does not exceed.
   [[nodiscard]] uint64_t percentile(unsigned percent) const;
-  // Where calls that took about `ns` or more were seen, with each place's share. Largest first.
-  [[nodiscard]] std::vector<std::pair<double, FunctionIndex>> places_of_calls_over(
-      uint64_t ns) const;
+  // Samples tell calls apart only by a factor of two, so these may be more than the slowest 1%.
+  struct Tail {
+    uint64_t least_ns = 0;
+    uint64_t calls = 0;
+    std::vector<std::pair<double, FunctionIndex>> places;  // With their shares, largest first.
+  };
+  [[nodiscard]] Tail tail() const;
 
  private:
   struct Data {

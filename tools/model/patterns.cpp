@@ -25,6 +25,13 @@ size_t distance(const std::string& wanted, const std::string& name) {
                   llvm::StringRef(wanted).edit_distance(last_part, true, most));
 }
 
+// To fit a name into a row, a report puts "..." in its brackets and drops its outer scopes.
+std::string glob_for_shortened(std::string name) {
+  std::ranges::replace(name, '[', '?');
+  for (size_t at = 0; (at = name.find("...", at)) != std::string::npos;) name.replace(at, 3, "*");
+  return name;
+}
+
 }  // namespace
 
 bool matches(const std::string& pattern, const std::string& name) {
@@ -42,6 +49,9 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
       [&](FunctionIndex one) {
         return matches(wanted, names[one].brief) ||
                matches(wanted, plainest_name(profile.functions[one]));
+      },
+      [&, shortened = glob_for_shortened(wanted)](FunctionIndex one) {
+        return matches(shortened, names[one].brief) || matches("*::" + shortened, names[one].brief);
       }};
   FunctionSet found(names.size());
   for (const auto& way : ways) {

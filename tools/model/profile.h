@@ -170,6 +170,7 @@ struct Profile {
   std::vector<Profile> runs;
   std::vector<std::string> filters;  // As the user would type them.
   std::vector<std::string> warnings;
+  std::set<std::string> warnings_about_times;  // Some of those.
   std::vector<std::string> notes;
   std::set<std::string> compilers;
   std::set<std::string> compiler_flags;   // Of code with line counts.

@@ -18,6 +18,8 @@ struct Span {
   uint32_t tid = 0;
   PathIndex path = CallTree::kRoot;  // In the timeline's own tree.
   State state = State::kRunning;
+  float cpu_share = 0;  // These two agree with the kernel's account, which the state need not.
+  float wait_share = 0;
 };
 
 struct Timeline {

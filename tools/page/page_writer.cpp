@@ -117,8 +117,9 @@ void write_timeline(JsonWriter& json, const Profile& profile) {
     json.text("thread", groups[spans.front().thread]);
     json.attributeArray("spans", [&] {
       for (const Span& span : spans)
-        json.value(llvm::json::Array{span.start_ns - origin, span.end_ns - origin, span.path,
-                                     static_cast<int>(span.state)});
+        json.value(llvm::json::Array{
+            span.start_ns - origin, span.end_ns - origin, span.path, static_cast<int>(span.state),
+            std::lround(1000 * span.cpu_share), std::lround(1000 * span.wait_share)});
     });
   });
   json.objects("marks",

@@ -5,7 +5,7 @@
 namespace callcap::sampler {
 namespace {
 
-constexpr size_t kDeepestPath = 48;
+constexpr size_t kDeepestPath = 256;
 
 uint64_t calls_of(const format::Node& node, const ProcessView& process) {
   constexpr int kMostCells = 16;

@@ -1,4 +1,5 @@
 #include "tools/sampler/stall_tracker.h"
+#include "recording/terms/limits.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +8,6 @@ namespace callcap::sampler {
 namespace {
 
 constexpr uint64_t kShortestStallNs = 1'000'000;
-constexpr size_t kMostPerPath = 16;
 constexpr size_t kLongestAlwaysKept = 4;
 constexpr size_t kMostPaths = 1024;
 
@@ -60,11 +60,26 @@ void StallTracker::close_innermost(SampleFile& file) {
     part = {part.ns, stall.duration_ns, stall.culprit, stall.culprit_call};
 }
 
+// The path gives way whose longest call is least like a stall: one of its first, or else short.
+bool StallTracker::make_room_for(const Kept& call) {
+  const auto rank = [](const Kept& one) {
+    return std::pair(one.number >= kFewestCallsForStall, one.duration_ns);
+  };
+  const auto least = std::ranges::min_element(
+      kept_, {}, [&](const auto& one) { return rank(one.second.front()); });
+  if (rank(least->second.front()) >= rank(call)) return false;
+  for (const Kept& one : least->second) spare_records_.push_back(one.record);
+  kept_.erase(least);
+  return true;
+}
+
 // When a path has too many, the one goes that stands out least: it is short, or few calls away from
 // a longer one. So a run of slow calls, such as a warm-up, cannot crowd out those that come later.
 void StallTracker::keep(const Frame& frame, SampleFile& file) {
-  if (kept_.size() == kMostPaths && !kept_.contains(frame.stall.node)) return;
   constexpr size_t kNew = SIZE_MAX;
+  if (kept_.size() == kMostPaths && !kept_.contains(frame.stall.node) &&
+      !make_room_for({frame.stall.duration_ns, frame.call.number, kNew}))
+    return;
   std::vector<Kept>& kept = kept_[frame.stall.node];
   kept.insert(
       std::ranges::upper_bound(kept, frame.stall.duration_ns, std::greater(), &Kept::duration_ns),
@@ -77,12 +92,16 @@ void StallTracker::keep(const Frame& frame, SampleFile& file) {
     return static_cast<double>(one.duration_ns) * std::sqrt(distance);
   };
   size_t record = kNew;
-  if (kept.size() > kMostPerPath) {
+  if (kept.size() > kMostStallsPerPath) {
     const auto least =
         std::ranges::min_element(kept.begin() + kLongestAlwaysKept, kept.end(), {}, prominence);
     record = least->record;
     kept.erase(least);
     if (record == kNew) return;
+  }
+  if (record == kNew && !spare_records_.empty()) {
+    record = spare_records_.back();
+    spare_records_.pop_back();
   }
   if (record == kNew) record = file.add<format::Stall>();
   std::ranges::find(kept, kNew, &Kept::record)->record = record;

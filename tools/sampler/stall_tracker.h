@@ -39,9 +39,11 @@ class StallTracker {
 
   void close_innermost(SampleFile& file);
   void keep(const Frame& frame, SampleFile& file);
+  bool make_room_for(const Kept& call);
 
   std::vector<Frame> frames_;
   std::unordered_map<uint64_t, std::vector<Kept>> kept_;  // By node, longest first.
+  std::vector<size_t> spare_records_;
 };
 
 }  // namespace callcap::sampler

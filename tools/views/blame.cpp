@@ -67,6 +67,15 @@ bool print_blame(const compare::Comparison& comparison, const Options& options, 
     }
   }
   table.print();
+  std::vector<std::string> unseen;
+  for (const compare::LibraryChange& one : compare::more_library_calls(comparison)) {
+    if (unseen.size() == kMostBlamedFunctions) break;
+    unseen.push_back(fmt::format("{} {} (was {})", name_of_symbol(one.symbol),
+                                 format_count(one.new_calls), format_count(one.old_calls)));
+  }
+  if (!unseen.empty())
+    page.warn(fmt::format("more calls of code without hooks, whose work is not counted: {}",
+                          fmt::join(unseen, ", ")));
   return true;
 }
 

@@ -36,13 +36,14 @@ std::string with_spread(const compare::Series& series, Unit unit) {
              : mean;
 }
 
-// `scope` is "total" or "self".
+// `scope` is "total" or "self". A brief one has the change alone.
 void add_figures(Row& row, const Comparison& comparison, const Metric& metric, const char* scope,
-                 const Figure& before, const Figure& after) {
+                 const Figure& before, const Figure& after, bool is_brief = false) {
   const bool is_wall_time = metric.source == Metric::Source::kTime;
   const std::string title = is_wall_time ? scope : metric.name;
   const std::string key = is_wall_time ? title + "_ns" : title;
   const auto add_side = [&](const char* which, const Figure& figure) {
+    if (is_brief) return;
     const bool is_marked = figure.is_unsure && !comparison.has_several_runs();
     row.has_unsure_number |= is_marked;
     row.number({fmt::format("{} {}", which, title), fmt::format("{}_{}", which, key)},
@@ -58,7 +59,8 @@ void add_figures(Row& row, const Comparison& comparison, const Metric& metric, c
   if (is_noise) shown = "noise";
   if (metric.source == Metric::Source::kCalls && before.exists != after.exists)
     shown = after.exists ? "new" : "gone";
-  row.number({"change", key + "_change"}, shown, fmt::format("{:.0f}", change));
+  row.number({is_brief ? title + " change" : "change", key + "_change"}, shown,
+             fmt::format("{:.0f}", change));
   if (!comparison.has_several_runs()) return;
   row.number({"", "old_" + key + "_spread"}, "", fmt::format("{:.0f}", before.series.spread()));
   row.number({"", "new_" + key + "_spread"}, "", fmt::format("{:.0f}", after.series.spread()));
@@ -66,7 +68,7 @@ void add_figures(Row& row, const Comparison& comparison, const Metric& metric, c
 }
 
 void add_metric(Row& row, const Comparison& comparison, const Comparison::SharedMetric& metric,
-                PathIndex path) {
+                PathIndex path, bool is_brief) {
   const auto figure_of = [&](const compare::Side& side, const Metric& own) {
     const auto value_of = [&](const compare::Run& run) {
       return own.source == Metric::Source::kCalls ? own.self(run.tree[path].values)
@@ -77,7 +79,7 @@ void add_metric(Row& row, const Comparison& comparison, const Comparison::Shared
                   side.has_path[path]};
   };
   add_figures(row, comparison, metric.after, "total", figure_of(comparison.before, metric.before),
-              figure_of(comparison.after, metric.after));
+              figure_of(comparison.after, metric.after), is_brief);
 }
 
 std::vector<Comparison::SharedMetric> calls_first(const Comparison& comparison) {
@@ -251,7 +253,9 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
   Table table(page);
   const auto metrics = columns_for(comparison, options, page);
   const auto fill = [&](Row& row, PathIndex cause, PathIndex path, const char* branch) {
-    for (const auto& metric : metrics) add_metric(row, comparison, metric, path);
+    // Figures of work are long, and those that matter most stand above.
+    for (const auto& metric : metrics)
+      add_metric(row, comparison, metric, path, has_blame && metric.after.name == "work");
     if (row.is_for_scripts()) {
       row.text({"", "path"}, comparison.path_text(CallTree::kRoot, path, true, ";"));
     } else {
@@ -259,7 +263,13 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
     }
   };
   table.declare([&](Row& row) { fill(row, CallTree::kRoot, CallTree::kRoot, ""); });
-  for (const auto& [cause, effects] : changes.explanations) {
+  const auto size_of = [&,
+                        &key = metrics[std::min<size_t>(1, metrics.size() - 1)]](PathIndex path) {
+    return std::abs(key.after.total(comparison.after.subtrees[path]) -
+                    key.before.total(comparison.before.subtrees[path]));
+  };
+  for (auto [cause, effects] : changes.explanations) {
+    if (!page.is_for_scripts()) std::ranges::stable_sort(effects, std::greater(), size_of);
     if (cause != CallTree::kRoot)
       table.add([&, path = cause](Row& row) { fill(row, CallTree::kRoot, path, ""); });
     for (const PathIndex effect : effects) {

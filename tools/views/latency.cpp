@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kMostDistributions = 3;
 constexpr size_t kLongestBar = 40;
 constexpr size_t kMostPlaces = 4;
+constexpr uint64_t kWidestTailPercent = 5;
 constexpr unsigned kPercents[] = {50, 90, 99};
 
 // A bucket's middle may lie beyond the longest call.
@@ -24,6 +25,18 @@ uint64_t percentile_of(const Values& values, unsigned percent) {
   return values.longest_ns != 0 && ns < values.longest_ns + values.longest_ns / 16
              ? std::min(ns, values.longest_ns)
              : ns;
+}
+
+// The calls that the histogram lacks are a path's first, which may have been its slowest.
+bool is_unsure(const Values& values, unsigned percent) {
+  const uint64_t counted = values.durations.calls();
+  if (values.calls <= counted) return false;
+  uint64_t rank = (values.calls * percent + 99) / 100;
+  for (const auto& [ns, calls] : values.durations.counts()) {
+    if (rank <= calls) return ns * 5 > values.durations.percentile(percent) * 6;
+    rank -= calls;
+  }
+  return true;
 }
 
 // Steps of 1, 2 and 5.
@@ -65,13 +78,8 @@ void print_percentiles(const Context& context, std::vector<FunctionTotal> totals
     row.amount({"calls", "calls"}, total.values.calls, Unit::kCount);
     for (const unsigned percent : kPercents) {
       const std::string title = fmt::format("p{}", percent);
-      // The calls that the histogram lacks could be all of those beyond it.
-      const bool unsure =
-          (total.values.calls - std::min(total.values.calls, total.values.durations.calls())) *
-              100 >
-          total.values.calls * (100 - percent);
       row.amount({title, title}, percentile_of(total.values, percent), Unit::kTime,
-                 unsure_mark(unsure));
+                 unsure_mark(is_unsure(total.values, percent)));
     }
     row.amount({"longest", "longest"}, total.values.longest_ns, Unit::kTime);
     row.name({"function", "function"}, context.name_of(total.function));
@@ -100,32 +108,48 @@ void require_percentiles(const Profile& profile, const FunctionSet& chosen) {
         "no function has percentiles, since none was both timed and often called; record with "
         "--time GLOBS");
   if (!untimed) return;
-  throw Failure("{} has no percentiles, since not all its calls were timed; record with --time {}",
-                profile.names[*untimed].brief,
-                shell_quoted(name_without_template_arguments(profile.functions[*untimed])));
+  throw Failure(
+      "{} has no percentiles, since too few of its calls were timed; record with --time {}",
+      profile.names[*untimed].brief,
+      shell_quoted(name_without_template_arguments(profile.functions[*untimed])));
 }
 
 void print_distribution(const Context& context, const FunctionTotal& total) {
   const Values& values = total.values;
   const auto time = [](uint64_t ns) { return format_time(static_cast<double>(ns)); };
-  context.page.say(fmt::format("{}, {}: p50 {}, p90 {}, p99 {}, longest {}",
-                               context.name_of(total.function), counted(values.calls, "call"),
-                               time(percentile_of(values, 50)), time(percentile_of(values, 90)),
-                               time(percentile_of(values, 99)), time(values.longest_ns)),
-                   Tone::kStrong);
+  const auto percentile = [&](unsigned percent) {
+    return (is_unsure(values, percent) ? "at least " : "") + time(percentile_of(values, percent));
+  };
+  context.page.say(
+      fmt::format("{}, {}: p50 {}, p90 {}, p99 {}, longest {}", context.name_of(total.function),
+                  counted(values.calls, "call"), percentile(50), percentile(90), percentile(99),
+                  time(values.longest_ns)),
+      Tone::kStrong);
+  if (is_unsure(values, 99))
+    context.page.say(fmt::format("The histogram lacks {}; record with --time to have all.",
+                                 counted(values.calls - values.durations.calls(), "early call")));
   print_bars(values.durations, context.page);
   std::vector<std::string> places;
-  for (const auto& [share, function] :
-       values.durations.places_of_calls_over(values.durations.percentile(99))) {
+  const Durations::Tail tail = values.durations.tail();
+  for (const auto& [share, function] : tail.places) {
     if (places.size() == kMostPlaces || share < 0.02) break;
     places.push_back(fmt::format(
         "{} {:.0f}%",
         function == total.function ? "its own code" : fit_name(context.name_of(function), 50),
         100 * share));
   }
-  context.page.say(places.empty() ? "No sample fell into the slowest 1% of its calls."
-                                  : fmt::format("The slowest 1% spent their time in: {}",
-                                                fmt::join(places, ", ")));
+  const uint64_t percent = 100 * tail.calls / values.durations.calls();
+  if (places.empty()) {
+    context.page.say("No sample fell into the slowest 1% of its calls.");
+  } else if (percent <= kWidestTailPercent) {
+    context.page.say(
+        fmt::format("The slowest 1% spent their time in: {}", fmt::join(places, ", ")));
+  } else {
+    context.page.say(
+        fmt::format("Samples cannot tell the slowest 1% from the {}% of calls over {}, which spent "
+                    "their time in: {}",
+                    percent, time(tail.least_ns), fmt::join(places, ", ")));
+  }
 }
 
 void print_latency(const Context& context) {

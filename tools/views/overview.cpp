@@ -35,7 +35,8 @@ class Overview {
                     : SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kSelf)
                           .metric),
         whole_(std::abs(static_cast<double>(metric_.total(subtrees_.front())))),
-        shown_(totals_.size()) {
+        shown_(totals_.size()),
+        listed_(totals_.size()) {
     add_function_totals(tree_, subtrees_, children_, totals_);
   }
 
@@ -65,7 +66,9 @@ class Overview {
     print_functions(std::span(ranked).first(functions));
     print_digest(kFewestTreeRows + left - (functions - large));
     page_.put("");
-    print_spread_out();
+    constexpr size_t kClosingLines = 2;
+    print_spread_out(kScreenLines - std::min(kScreenLines, page_.lines() + waits.size() +
+                                                               stalls.size() + kClosingLines));
     for (const std::string& line : waits) page_.put(line);
     for (const std::string& line : stalls) page_.put(line, Tone::kWarning);
     if (has_unsure_numbers_) page_.say(kUnsureLegend, Tone::kFaint);
@@ -158,7 +161,7 @@ class Overview {
     Table table(page_);
     for (const FunctionIndex function : functions) {
       const Values& values = totals_[function].values;
-      shown_[function] = true;
+      shown_[function] = static_cast<double>(metric_.self(values));
       table.add([&](Row& row) {
         add_self(row, {is_calls ? "calls" : title_for("self"), ""}, metric_, values);
         add_share(row, metric_, metric_.self(values), whole_);
@@ -186,8 +189,10 @@ class Overview {
       std::vector<std::string_view> names;
       for (const PathIndex path : one.chain)
         names.push_back(context_.name_of(tree_[path].function));
-      if (!one.chain.empty())
-        shown_[tree_[one.chain.front()].function] = shown_[tree_[last].function] = true;
+      for (const PathIndex path : one.chain) {
+        if (path == one.chain.front() || path == last)
+          listed_[tree_[path].function] += static_cast<double>(metric_.total(subtrees_[path]));
+      }
       table.add([&](Row& row) {
         add_total(row, {title, ""}, metric_, values, subtree);
         add_share(row, metric_, metric_.total(subtree), whole_);
@@ -208,25 +213,30 @@ class Overview {
   }
 
   // Those that are large with their callees, but on no one path.
-  void print_spread_out() {
+  void print_spread_out(size_t most_lines) {
     std::vector<double> largest(totals_.size());
     for (PathIndex path = 1; path < tree_.size(); ++path)
       largest[tree_[path].function] = std::max(largest[tree_[path].function],
                                                static_cast<double>(metric_.total(subtrees_[path])));
     std::string text;
+    size_t left_out = 0;
     for (const FunctionIndex function :
          ranked_by([&](const FunctionTotal& one) { return metric_.total(one.subtree); })) {
       const auto total = static_cast<double>(metric_.total(totals_[function].subtree));
       if (total <= whole_ * kAlwaysShownShare) break;
-      if (shown_[function] || largest[function] > total / 2) continue;
+      if (std::max({shown_[function], listed_[function], largest[function]}) > total / 2) continue;
       const std::string more = fmt::format(
           "{}{} {:.0f}%", text.empty() ? "Spread over many paths, with callees: " : ", ",
           fit_name(context_.name_of(function), kRoomForNameInProse), 100 * total / whole_);
-      if (wrap(text + more, page_.width() - std::min<size_t>(page_.width() - 1, 2)).size() > 2)
-        break;
-      text += more;
+      const size_t width = page_.width() - std::min<size_t>(page_.width() - 1, 2);
+      if (left_out != 0 || wrap(text + more + ", and 99 more", width).size() > most_lines) {
+        ++left_out;
+      } else {
+        text += more;
+      }
     }
-    if (!text.empty()) page_.say(text);
+    if (!text.empty())
+      page_.say(left_out != 0 ? fmt::format("{}, and {} more", text, left_out) : text);
   }
 
   void print_waits(Page& page) const {
@@ -270,7 +280,9 @@ class Overview {
         first == ranked.end()
             ? ""
             : fmt::format(" --focus {} --view {}", shell_quoted(profile_.names[*first].brief),
-                          totals_[*first].values.has_work ? "source" : "callers");
+                          totals_[*first].values.has_work             ? "source"
+                          : callers_of({&*first, 1}, metric_).empty() ? "tree"
+                                                                      : "callers");
     for (const std::string& text :
          {fmt::format("callcap browse{0}, callcap html{0}, or callcap report{0}{1}", where, focus),
           fmt::format("callcap browse{0}, or callcap report{0}{1}", where, focus),
@@ -293,7 +305,8 @@ class Overview {
   std::vector<FunctionTotal> totals_;
   Metric metric_;
   double whole_;
-  std::vector<bool> shown_;  // By function.
+  std::vector<double> shown_;   // By function: how much of it the list shows,
+  std::vector<double> listed_;  // and how much the tree does.
   bool has_unsure_numbers_ = false;
 };
 

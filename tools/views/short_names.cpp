@@ -19,7 +19,7 @@ std::string with_brackets_emptied(std::string_view name, size_t depth_to_empty, 
     const bool is_operator = before.ends_with("operator") || before.ends_with("operator<") ||
                              before.ends_with("operator>") || before.ends_with("operator-") ||
                              before.ends_with("operator(") || before.ends_with("operator<=") ||
-                             before.ends_with(' ');
+                             (before.ends_with(' ') && c != '(');
     const bool opens =
         !is_operator && (c == '<' || c == '(') && at + 1 < name.size() && name[at + 1] != ')';
     if (depth > 0 && !is_operator && (c == '>' || c == ')') && !before.ends_with('(')) --depth;
@@ -41,8 +41,13 @@ std::string fit_name(std::string_view name, size_t room) {
   while (display_width(text) > room) {
     const size_t scope = text.find("::");
     const size_t origin = text.find(" [");
+    const std::string_view outer = std::string_view(text).substr(0, scope);
     // A lambda is nothing without its function.
-    if (scope == std::string::npos || scope > origin || text.compare(scope + 2, 1, "{") == 0) break;
+    if (scope == std::string::npos || scope > origin ||
+        std::ranges::count(outer, '<') != std::ranges::count(outer, '>') ||
+        std::ranges::count(outer, '(') != std::ranges::count(outer, ')') ||
+        text.compare(scope + 2, 1, "{") == 0)
+      break;
     text.erase(0, scope + 2);
   }
   return text;

@@ -19,13 +19,10 @@ constexpr size_t kMostLinesOfWholeFunction = 60;
 constexpr size_t kHottestLines = 15;
 
 std::string describe(const std::string& name, const AnnotatedCall& call) {
-  std::string work = ", work unknown";
-  if (call.has_work)
-    work = fmt::format(", work {}{}", unsure_mark(call.is_split),
-                       format_count(std::llround(call.work)));
-  if (call.work == 0 && (call.has_work || name.find('[') == std::string::npos)) work.clear();
+  const bool is_unknown = !call.has_work && !call.counts_bytes &&
+                          (call.work != 0 || name.find('[') != std::string::npos);
   return fmt::format("calls {} {}{}{}", name, unsure_mark(!call.is_exact),
-                     counted(std::llround(call.calls), "time"), work);
+                     counted(std::llround(call.calls), "time"), is_unknown ? ", work unknown" : "");
 }
 
 double weight_of(const AnnotatedLine& line) {
@@ -52,12 +49,15 @@ class SourceView {
     for (const FunctionTotal& total : totals)
       print_function(total, work ? work->self(total.values) : 0, annotations[total.function]);
     say_dropped(context_, dropped, "function");
-    if (context_.options.focus.empty() && context_.prunes_by_default())
+    if (dropped != 0 && context_.options.focus.empty() && context_.prunes_by_default())
       page_.say("(choose a function with --focus)", Tone::kFaint);
     if (totals.empty() && work && std::ranges::count(profile_.filters, "--inlined") == 0)
       page_.say("(if it was inlined, add --inlined)", Tone::kFaint);
     if (has_estimates_)
       page_.say("~ marks what is estimated from the number of calls that each line made",
+                Tone::kFaint);
+    if (is_optimised_)
+      page_.say("the code is optimised, so a loop that was unrolled counts several rounds as one",
                 Tone::kFaint);
     if (lacks_lines_) {
       page_.alert(lacks_places_
@@ -101,6 +101,9 @@ class SourceView {
     const Function& function = profile_.functions[total.function];
     lacks_lines_ |= !total.values.has_work;
     lacks_places_ |= function.line == 0;
+    is_optimised_ |= std::ranges::any_of(total.values.lines.all(), [](const CodeCounts& counts) {
+      return counts.code->is_optimised();
+    });
     if (!page_.is_for_scripts() && std::exchange(has_printed_, true)) page_.put("");
     page_.say(fmt::format("{}, {}{}{}{}", context_.name_of(total.function),
                           function.line != 0 ? place_text(function.file, function.line) + ", " : "",
@@ -114,11 +117,14 @@ class SourceView {
         fill_for_scripts(row, total.function, function.file, function.line, nullptr, "");
       });
     }
+    double whole = 0;
+    for (const auto& [path, file] : annotation)
+      for (const auto& [number, line] : file.lines) whole += weight_of(line);
     for (const auto& [path, file] : annotation) {
       const SourceFile& source = read(path, file.md5);
       if (!page_.is_for_scripts()) {
         if (annotation.size() > 1) page_.say(path);
-        print_lines(file, source, work);
+        print_lines(file, source, whole);
         continue;
       }
       for (const auto& entry : file.lines) {
@@ -170,13 +176,24 @@ class SourceView {
     return chosen;
   }
 
-  void print_lines(const AnnotatedFile& file, const SourceFile& source, int64_t whole) {
+  // `whole` is the function's work, with that of its calls.
+  void print_lines(const AnnotatedFile& file, const SourceFile& source, double whole) {
     Table table(page_);
-    const auto add_remark = [&](std::string_view text, size_t indent) {
+    table.say_nothing_of_marks();
+    const auto add_remark = [&](std::string_view text, size_t indent, double work = 0,
+                                bool is_estimate = false) {
       table.add([&](Row& row) {
-        row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""}).blank({"line", ""});
+        row.blank({"count", ""});
+        if (work != 0) {
+          row.amount({"work", ""}, int64_t{std::llround(work)}, Unit::kCount,
+                     unsure_mark(is_estimate));
+          row.percent(work, whole);
+        } else {
+          row.blank({"work", ""}).blank({"%", ""});
+        }
+        row.blank({"line", ""});
         row.text({"source", ""}, text, std::string(indent, ' '), std::string(indent + 2, ' '));
-        row.tone = Tone::kFaint;
+        row.tone = work * 10 > whole ? Tone::kStrong : Tone::kFaint;
       });
     };
     const std::set<uint32_t> chosen = choose_lines(file, source);
@@ -190,8 +207,8 @@ class SourceView {
         if (line != file.lines.end()) {
           row.amount({"count", ""}, line->second.count, Unit::kCount);
           row.amount({"work", ""}, line->second.work, Unit::kCount);
-          row.percent(static_cast<double>(line->second.work), static_cast<double>(whole));
-          if (line->second.work * 10 > whole) row.tone = Tone::kStrong;
+          row.percent(static_cast<double>(line->second.work), whole);
+          if (weight_of(line->second) * 10 > whole) row.tone = Tone::kStrong;
         } else {
           row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""});
         }
@@ -201,7 +218,7 @@ class SourceView {
       });
       if (line == file.lines.end()) continue;
       for (const auto& [name, call] : line->second.calls) {
-        add_remark(describe(name, call), indent + 2);
+        add_remark(describe(name, call), indent + 2, call.has_work ? call.work : 0, call.is_split);
         has_estimates_ |= !call.is_exact || (call.is_split && call.work != 0);
       }
     }
@@ -218,6 +235,7 @@ class SourceView {
   std::map<std::pair<std::string, std::string>, SourceFile> files_;
   bool has_printed_ = false;
   bool has_estimates_ = false;
+  bool is_optimised_ = false;
   bool lacks_lines_ = false;
   bool lacks_places_ = false;
 };

@@ -130,10 +130,12 @@ void print_stalls(const Context& context) {
   }
   table.print();
   say_dropped(context, dropped, "group");
-  context.page.say(episodes.empty()
-                       ? "no stalls: no call took over 1 ms and 100 times its path's mean"
-                       : "stalls in a group overlap in time",
-                   Tone::kFaint);
+  context.page.say(
+      episodes.empty()
+          ? std::string("no stalls: no call took over 1 ms and 100 times its path's mean")
+          : fmt::format("stalls in a group overlap in time; a path keeps at most {}",
+                        kMostStallsPerPath),
+      Tone::kFaint);
 }
 
 }  // namespace callcap::views

@@ -87,7 +87,8 @@ void print_threads(const Context& context) {
   say_dropped(context, dropped, "thread");
   if (profile.has_cpu())
     context.page.say(
-        "queued is ready to run without a processor; user and system are the kernel's own account",
+        fmt::format("queued is ready to run without a processor; user and system are {}",
+                    profile.has_counts ? "the kernel's own account" : "split as in the whole run"),
         Tone::kFaint);
 }
 

@@ -11,7 +11,7 @@
  * @typedef {{number: number, text: string, count?: number, work?: number, calls?: string[]}} SourceLine
  * @typedef {{fn: number, path: string, fault: string, lines: SourceLine[]}} SourceData
  * Times are nanoseconds since the start of the run.
- * @typedef {[start: number, end: number, path: number, state: number]} Span
+ * @typedef {[start: number, end: number, path: number, state: number, cpuPerMille: number, waitPerMille: number]} Span
  * @typedef {{label: string, thread: string, spans: Span[]}} Lane
  * @typedef {{start: number, end: number, parent: number[], fn: number[], lanes: Lane[],
  *            marks: {at: number, text: string}[]}} TimelineData
@@ -31,7 +31,6 @@ const RECURSIVE = 4;
 const LIBRARY = 8;
 
 const RUNNING = 0;
-const WAITING = 1;
 
 // Indexes of metrics, or -1.
 const [TIME, CPU, WAIT, CALLS] = ["time", "cpu", "wait", "calls"].map(name => data.metrics.findIndex(one => one.name === name));

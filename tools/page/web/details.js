@@ -14,7 +14,7 @@ function neighbourTable(heading, tallies, go, scope = "total") {
   if (tallies.length === 0) return [];
   const rows = [...tallies].sort((a, b) => b[scope][metric] - a[scope][metric]).slice(0, MOST_NEIGHBOURS).map(tally =>
     actionRow(element("tr", {},
-      element("td", { className: "name", title: tally.name }, tally.name),
+      element("td", { className: "name", title: tally.name }, ...wrappable(tally.name)),
       element("td", { className: "number" }, formatValue(tally, scope, metric)),
       element("td", { className: "number" }, formatCalls(tally.calls))), () => go(tally.fn)));
   const more = tallies.length > rows.length ? [element("p", {}, `and ${tallies.length - rows.length} more`)] : [];

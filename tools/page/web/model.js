@@ -147,12 +147,12 @@ class Tree {
 
   /** What the function's calls cost, by caller. @param {number} fn */
   callersOf(fn) {
-    return sumByFunction(this.paths.filter(path => path.fn === fn && path.depth > 1), path => path.parent?.fn ?? -1);
+    return sumByFunction(this.paths.filter(path => path.fn === fn && path.depth > 1), path => path.parent?.fn ?? -1, isOutermostCall);
   }
 
   /** @param {number} fn */
   calleesOf(fn) {
-    return sumByFunction(this.paths.filter(path => path.parent?.fn === fn), path => path.fn);
+    return sumByFunction(this.paths.filter(path => path.parent?.fn === fn), path => path.fn, isOutermostCall);
   }
 
   /** @param {number} metric @param {(path: Path) => boolean} fits */
@@ -194,27 +194,35 @@ function treeOfRange(lanes, [from, to]) {
   for (const { spans } of lanes) {
     // The shortest spans are one sample each, and a count of samples is off by about its root.
     const step = spans.map(([start, end]) => end - start).sort((a, b) => a - b)[Math.floor(spans.length / 4)];
-    for (const [start, end, path, activity] of spans) {
+    for (const [start, end, path, , cpu, wait] of spans) {
       const length = Math.min(end, to) - Math.max(start, from);
       if (length <= 0) continue;
       const index = numberOf(path) - 1;
       made.self[TIME][index] += length;
-      if (activity === RUNNING && CPU >= 0) made.self[CPU][index] += length;
-      if (activity === WAITING && WAIT >= 0) made.self[WAIT][index] += length;
+      if (CPU >= 0) made.self[CPU][index] += length * cpu / 1000;
+      if (WAIT >= 0) made.self[WAIT][index] += length * wait / 1000;
       made.timeError[index] = Math.hypot(made.timeError[index], Math.sqrt(step * length));
     }
   }
   return made;
 }
 
-/** @param {Path[]} paths @param {(path: Path) => number} functionOf */
-function sumByFunction(paths, functionOf) {
+/** A recursion may pass through the same call again, which the outer one's total holds. @param {Path} path */
+function isOutermostCall(path) {
+  for (let above = path.isOutermost ? null : path.parent; above; above = above.parent) {
+    if (above.fn === path.fn && above.parent?.fn === path.parent?.fn) return false;
+  }
+  return true;
+}
+
+/** @param {Path[]} paths @param {(path: Path) => number} functionOf @param {(path: Path) => boolean} addsTotal */
+function sumByFunction(paths, functionOf, addsTotal = path => path.isOutermost) {
   /** @type {Map<number, Tally>} */
   const sums = new Map();
   for (const path of paths) {
     const sum = sums.get(functionOf(path)) ?? new Tally(functionOf(path));
     sums.set(sum.fn, sum);
-    sum.add(path, path.isOutermost);
+    sum.add(path, addsTotal(path));
   }
   return [...sums.values()];
 }

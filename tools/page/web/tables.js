@@ -38,7 +38,7 @@ function columns(scope = "total") {
   if (metric !== CALLS) all.push(...metricColumns("Self", "self", metric));
   const times = [TIME, CPU, WAIT];
   for (const other of times.includes(metric) && !data.isDiff ? times : []) {
-    if (other !== metric && other >= 0) all.push(...metricColumns(`${scope === "self" ? "Self" : "Total"} ${data.metrics[other].name}`, scope, other));
+    if (other !== metric && other >= 0 && tree.root.total[other] > 0) all.push(...metricColumns(`${scope === "self" ? "Self" : "Total"} ${data.metrics[other].name}`, scope, other));
   }
   if (!hasMetric(CALLS)) return all;
   all.push(...metricColumns("Calls", "self", CALLS));
@@ -110,7 +110,7 @@ function renderRows(view, all, order, items, selected, rowOf) {
   const header = element("thead", {}, element("tr", {}, element("th", { className: "number" }, "Share"), ...titles));
   const more = element("button", { id: "more", onclick: () => { rowsShown += 3 * ROWS_AT_A_TIME; render(); } },
     `Show more (${formatAmount(items.length - rows.length, "count")} left)`);
-  view.replaceChildren(element("table", { role: "grid" }, header, body));
+  view.replaceChildren(element("table", { role: "grid", className: "tallies" }, header, body));
   if (skipped > 0) view.prepend(element("p", {}, `${formatAmount(skipped, "count")} earlier rows are left out.`));
   if (items.length > rows.length) view.append(element("p", {}, more));
   if (items.length === 0) view.append(element("p", {}, "Nothing to show."));
