@@ -26,17 +26,18 @@ static void require(int condition, const char* what) {
   exit(1);
 }
 
-static long long now_ns(void) {
+static long long now_ns(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
 static void flush_log(void) { usleep(20000); }
 
 static void rebuild_index(void) {
-  for (const long long end = now_ns() + 20000000; now_ns() < end;) {
-    for (unsigned slot = 0; slot < 1024; slot++) cache[slot] = cache[slot] * 31 + slot;
+  const long long end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 20000000;
+  while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+    for (unsigned step = 0; step < 100000; step++) cache[step % 1024] += step;
   }
 }
 
@@ -70,9 +71,9 @@ static void* worker(void* name) {
   const int connection = accept(listener, NULL, NULL);
   for (int request = 0;
        recv(connection, &request, sizeof request, MSG_WAITALL) == sizeof request;) {
-    const long long start = now_ns();
+    const long long start = now_ns(CLOCK_MONOTONIC);
     handle(request);
-    durations[request - 1] = now_ns() - start;
+    durations[request - 1] = now_ns(CLOCK_MONOTONIC) - start;
     require(send(connection, &request, sizeof request, 0) == sizeof request, "send");
   }
   return NULL;

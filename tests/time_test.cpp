@@ -205,6 +205,9 @@ TEST_F(Times, TheServersSlowRouteIsNamed) {
   EXPECT_THAT(std::stoll(row.at("p99")), within_percent(10, std::stoll(words.at(7))));
   EXPECT_THAT(report("--view latency --focus handle --width 300"),
               ContainsRegex("slowest 1% [^\n]*render_report"));
+  // It only computes, and equally long in each of its 2,000 calls.
+  const int64_t usual = std::stoll(table("--view latency --focus render_report").at(0).at("p50"));
+  EXPECT_THAT(by_function(folded("cpu"))["render_report"], within_percent(35, 2000 * usual));
 }
 
 class Burst : public Sandbox {
@@ -239,7 +242,10 @@ TEST_F(Burst, HasTheSameProcessorTimeOnItsTimelineAsInAll) {
 TEST_F(Burst, IsInTheExportsWithoutATrace) {
   ok("callcap export rec --format chrome -o chrome.json && callcap export rec --format speedscope "
      "-o speedscope.json");
-  EXPECT_THAT(ok(R"(node "$SOURCE/tests/readers/devtools.js" chrome.json)"), HasSubstr("burst"));
+  const std::string seen = ok(R"(node "$SOURCE/tests/readers/devtools.js" chrome.json | tee seen)");
+  EXPECT_THAT(seen, HasSubstr("burst"));
+  EXPECT_EQ(ok("grep -c ^call seen"),
+            ok(R"(jq '[.traceEvents[] | select(.ph == "X")] | length' chrome.json)"));
   EXPECT_THAT(ok("jq -c '[.profiles[].type] | unique' speedscope.json"), HasSubstr("evented"));
   EXPECT_THAT(ok(R"(node "$SOURCE/tests/readers/speedscope.js" speedscope.json)"),
               HasSubstr("burst"));

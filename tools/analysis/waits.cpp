@@ -10,6 +10,7 @@ namespace {
 // How likely a place is to have lost the processor unseen, beside one where samples saw that.
 constexpr double kWeightWithoutEvidence = 0.02;
 constexpr double kErrorOfGuess = 0.15;
+constexpr double kRareWait = 0.1;
 // While a thread runs, the kernel's account is a timer tick behind.
 constexpr double kShortestWatchNs = 50e6;
 
@@ -21,7 +22,8 @@ struct Part {
   double fleeting_ns = 0;  // The part of blocked_ns that samples may have overstated.
   double leeway_ns = 0;    // How much more it may have waited without the samples showing it.
   double seen_off_ns = 0;  // In samples that found it blocked or queued.
-  double guessed_ns = 0;   // Has become one of the two, only to match the kernel's account.
+  double most_queued_ns = INFINITY;
+  double guessed_ns = 0;  // Has become one of the two, only to match the kernel's account.
 
   [[nodiscard]] double running_ns() const { return ns - blocked_ns - queued_ns; }
 };
@@ -77,6 +79,17 @@ void take_account(const RawThread& thread, double ns_per_tick, Balance& balance)
   balance.of_fleeting = ratio(wait_ns - lasting_ns, sum.fleeting_ns);
   balance.of_waits = ratio(wait_ns, lasting_ns);
   balance.wait_ns = wait_ns;
+}
+
+// Few brief calls lose the processor, so only what they take beyond their median can be that.
+double most_queued_share(const Values& values) {
+  constexpr uint64_t kBriefNs = 500'000;
+  const uint64_t median = values.durations.percentile(50);
+  if (!values.has_percentiles() || median > kBriefNs) return 1;
+  double excess_ns = 0;
+  for (const auto& [ns, calls] : values.durations.counts())
+    excess_ns += as_ns(ns - std::min(ns, median)) * as_ns(calls);
+  return ratio(excess_ns, as_ns(values.self_ns));
 }
 
 struct Claim {
@@ -166,8 +179,12 @@ class WaitEstimator {
     // waits. It cannot overstate a place that does nothing but wait.
     const double fleeting_ns = ns * blocked * std::min(4 * (1 - blocked), 1.0);
     const double leeway = 1 / (function.ns / interval_ns_ + 1) + 2 * deviation + blocked;
-    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * std::min(queued, 1 - blocked),
-                      fleeting_ns, ns * std::min(leeway, 1 - blocked), ns * (blocked + queued)});
+    // A call that waits is queued each time that it wakes.
+    const double most_queued = blocked < kRareWait ? most_queued_share(values_[node]) : 1;
+    queued = std::min({queued, most_queued, 1 - blocked});
+    parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * queued, fleeting_ns,
+                      ns * std::min(leeway, 1 - blocked), ns * (blocked + queued),
+                      ns * most_queued});
     return waits_.shares.emplace_back(
         TimeShare{.node = node,
                   .ns = to_whole_ns(ns),
@@ -227,7 +244,7 @@ class WaitEstimator {
     share_out(missing([](const Balance& one) { return one.sum.running_ns() - one.cpu_ns; }),
               &Part::queued_ns, parts_, [](const Part& part) {
                 return Claim{part.seen_off_ns + kWeightWithoutEvidence * part.ns,
-                             part.running_ns()};
+                             std::min(part.running_ns(), part.most_queued_ns - part.queued_ns)};
               });
     sum_up();
     for (Balance& thread : balances) {

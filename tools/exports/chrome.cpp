@@ -84,8 +84,12 @@ class TimelineWriter {
                       open.pop_back();
                     }
                   });
+      // With fractions, start plus duration may pass the caller's end by a rounding error, and
+      // DevTools then drops the frame.
+      const auto in_whole_us = [&](int64_t ns) { return ns - (ns - start_ns_) % 1000; };
       for (const Frame& one : all)
-        span("sample", frames.name_of(one.frame), one.lane, one.start_ns, one.end_ns, [] {});
+        span("sample", frames.name_of(one.frame), one.lane, in_whole_us(one.start_ns),
+             in_whole_us(one.end_ns), [] {});
     }
   }
 

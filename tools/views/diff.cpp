@@ -269,7 +269,8 @@ void print_diff(const Comparison& comparison, const std::string& title, const Op
                     key.before.total(comparison.before.subtrees[path]));
   };
   for (auto [cause, effects] : changes.explanations) {
-    if (!page.is_for_scripts()) std::ranges::stable_sort(effects, std::greater(), size_of);
+    // Otherwise those that did the extra work themselves stay first.
+    if (has_blame) std::ranges::stable_sort(effects, std::greater(), size_of);
     if (cause != CallTree::kRoot)
       table.add([&, path = cause](Row& row) { fill(row, CallTree::kRoot, path, ""); });
     for (const PathIndex effect : effects) {
