@@ -64,9 +64,10 @@ function(add_runtime architecture flag)
   # does so for links that can be given no -rpath.
   set_target_properties(callcap_shared_${architecture} PROPERTIES NO_SONAME ON SUFFIX .so.1)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so CONTENT "INPUT(./libcallcap.so.1)\n")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.a CONTENT "INPUT(-lcallcap)\n")
   file(CREATE_LINK libcallcap.so.1 ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so
-    DESTINATION ${directory})
+    ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.a DESTINATION ${directory})
   foreach(library callcap_shared_${architecture} callcap_heap_${architecture})
     target_link_options(${library} PRIVATE
       ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)

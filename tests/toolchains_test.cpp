@@ -29,17 +29,64 @@ class Toolchains : public Sandbox {
 
 TEST_F(Toolchains, TheDriverSaysWhatIsLinked) {
   ok("callcap-cc -O2 -c main.c step.c && ar rcs liball.a main.o step.o");
-  for (const char* inputs : {"-Wl,main.o,step.o", "-L. -Xlinker -lall",
-                             "-Wl,--whole-archive liball.a -Wl,--no-whole-archive",
-                             "--target=i686-linux-gnu main.c step.c", "-m32 -m64 main.o step.o",
-                             "-masm=intel -fno-integrated-as main.c step.c",
-                             "-masm=intel -m32 -save-temps -fno-pie -no-pie main.c step.c"})
+  for (const char* inputs :
+       {"-Wl,main.o,step.o", "-L. -Xlinker -lall",
+        "-Wl,--whole-archive liball.a -Wl,--no-whole-archive",
+        "--target=i686-linux-gnu main.c step.c", "-m32 -m64 main.o step.o",
+        "main.o step.o -Wl,-static -static-libgcc -no-pie", "@<(echo main.o step.o)",
+        "-masm=intel -fno-integrated-as main.c step.c",
+        "-masm=intel -m32 -save-temps -fno-pie -no-pie main.c step.c"})
     expect_counted(fmt::format("callcap-cc -O2 {} -o app", inputs));
   ok("callcap-cc -O2 -c main.c step.c");
   for (const char* partial : {"-Wl,--relocatable", "-Xlinker -r", "-Wl,-x,-i"})
     expect_counted(fmt::format(
         "callcap-cc -nostdlib -no-pie {} step.o -o part.o && callcap-cc main.o part.o -o app",
         partial));
+}
+
+TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {
+  expect_counted("ln -s $(which callcap-cc) cc && ./cc -O2 main.c step.c -o app");
+  expect_counted(
+      "callcap-cc -O2 -shared -fPIC -nostdlib -Wl,-Bstatic step.c -o $PWD/step.so && callcap-cc "
+      "main.c $PWD/step.so -o app");
+  write("bare.c", R"(void _start(void) { __asm__ volatile("syscall" :: "a"(60), "D"(7)); })");
+  EXPECT_EQ(run("callcap-cc -O2 -nostdlib -static bare.c -o bare && ./bare").status, 7);
+  ok("callcap-cc -cc1 -fsyntax-only step.c");
+  write("shop.cppm", "module;\n#include <cecap.h>\nexport module shop;\n");
+  EXPECT_THAT(
+      ok("callcap-clang-scan-deps -format=p1689 -- callcap-c++ -std=c++20 -c shop.cppm -o shop.o"),
+      HasSubstr(R"("logical-name": "shop")"));
+}
+
+// Boost 1.87 and later switch fibers through a C++ function, which is given here by its name.
+TEST_F(Toolchains, APathSurvivesASwitchOfBoostsFibers) {
+  write("boost.cpp", R"(#include <ucontext.h>
+    namespace boost::context::detail {
+    void jump_fcontext(void* from, void* to) { swapcontext((ucontext_t*)from, (ucontext_t*)to); } })");
+  ok("$CLANG -std=c++17 -c boost.cpp");
+  build_cxx(R"(#include <ucontext.h>
+    namespace boost::context::detail { void jump_fcontext(void*, void*); }
+    using boost::context::detail::jump_fcontext;
+    static ucontext_t home, away;
+    static char stack[65536];
+    LEAF(at_home) LEAF(in_fiber)
+    KEEP void fiber() { for (;;) in_fiber(), jump_fcontext(&away, &home); }
+    int main() {
+      getcontext(&away); away.uc_stack = {stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
+      REPEAT(5) jump_fcontext(&home, &away), at_home();
+    })",
+            "-O2 boost.o");
+  record();
+  EXPECT_EQ(
+      calls(),
+      (Counts{{"main", 1}, {"main;at_home", 5}, {"main;fiber", 1}, {"main;fiber;in_fiber", 5}}));
+}
+
+TEST_F(Toolchains, DoctorNamesTheNewestGlibcThatTheRuntimeNeeds) {
+  const Lines versions = split(
+      ok("objdump -T '" CALLCAP_BUILD_DIR
+         "'/lib/callcap/*/libcallcap.so.1 | grep -o 'GLIBC_[0-9.]*' | cut -d_ -f2 | sort -V"));
+  EXPECT_THAT(run("callcap doctor").out, HasSubstr("(" + versions.back() + " or later"));
 }
 
 TEST_F(Toolchains, ObjectsAreReproducibleAndKeepTheirNotes) {
@@ -105,6 +152,8 @@ TEST_F(Toolchains, CMakeMixesCompilersAndLanguages) {
       "cmake_minimum_required(VERSION 3.21)\nproject(user C Fortran)\nadd_executable(app main.f90 "
       "step.c)\n";
   write("CMakeLists.txt", project);
+  expect_counted(cmake("-DCMAKE_C_COMPILER=callcap-cc"));
+  write("CMakeLists.txt", project + "target_link_options(app PRIVATE -static)\n");
   expect_counted(cmake("-DCMAKE_C_COMPILER=callcap-cc"));
   write("CMakeLists.txt",
         project + "find_package(callcap REQUIRED)\ncallcap_instrument(app LINES)\n");

@@ -13,8 +13,10 @@ int run(int argc, char** argv) {
   using callcap::commands::compile;
   const std::string_view program = argv[0];
   const std::string_view command = argc > 1 ? argv[1] : "";
-  if (program.ends_with("callcap-cc")) return compile(CALLCAP_CLANG, {argv + 1, argv + argc});
-  if (program.ends_with("callcap-c++")) return compile(CALLCAP_CLANGXX, {argv + 1, argv + argc});
+  // A build that insists on `cc` or `clang++` can be given links by those names.
+  if (program.ends_with("cc") || program.ends_with("clang"))
+    return compile(CALLCAP_CLANG, {argv + 1, argv + argc});
+  if (program.ends_with("++")) return compile(CALLCAP_CLANGXX, {argv + 1, argv + argc});
   for (const std::string tool : {"clang-scan-deps", "llvm-ar", "llvm-ranlib"}) {
     if (program.ends_with("callcap-" + tool))
       return callcap::commands::run_llvm_tool(tool, {argv + 1, argv + argc});

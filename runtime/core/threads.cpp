@@ -15,6 +15,14 @@
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
 
+// In a static program, libgfortran and libstdc++ take the presence of pthread_key_create to mean
+// that their weak references to all of these are bound. So whoever brings it in must bring them
+// too.
+asm(".globl pthread_create, pthread_join, pthread_self, pthread_once, pthread_key_delete\n"
+    ".globl pthread_getspecific, pthread_mutex_init, pthread_mutex_destroy, pthread_mutex_lock\n"
+    ".globl pthread_mutex_trylock, pthread_mutex_unlock, pthread_cond_init, pthread_cond_destroy\n"
+    ".globl pthread_cond_wait, pthread_cond_broadcast");
+
 namespace callcap::runtime {
 namespace {
 

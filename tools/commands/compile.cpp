@@ -18,13 +18,18 @@ Words command_for(const char* clang, const Words& arguments) {
   const auto append = [&](const Words& words) {
     command.insert(command.end(), words.begin(), words.end());
   };
+  const bool is_for_driver = arguments.empty() || !arguments.front().starts_with("-cc1");
+  const auto link = is_for_driver ? toolchain::find_link(clang, invocation) : std::nullopt;
+  if (!is_for_driver || (link && link->is_freestanding)) {
+    append(invocation.clang_arguments);
+    return command;
+  }
   append(toolchain::compile_flags(invocation, true));
   append(invocation.clang_arguments);
   // What follows "--" is all files.
   const Words files(std::ranges::find(command, "--"), command.end());
   command.resize(command.size() - files.size());
   append(toolchain::dependency_flags(invocation));
-  const std::optional<toolchain::Link> link = toolchain::find_link(clang, invocation);
   if (link) append(toolchain::allowed_to_go_unused(toolchain::link_flags(*link)));
   append(files);
   return command;

@@ -35,7 +35,7 @@ Finding check_compiler() {
 }
 
 using Version = std::pair<int, int>;
-constexpr Version kOldestGlibc{2, 34};   // Has threads and dlsym in libc itself.
+constexpr Version kOldestGlibc{2, 35};   // Has _dl_find_object.
 constexpr Version kOldestKernel{4, 14};  // Has MADV_WIPEONFORK.
 
 Finding check_version(const char* text, Version oldest) {

@@ -126,8 +126,10 @@ Arguments link_flags(const Link& link) {
     return {"-L" + directory, "-lcallcap_start", "-lcallcap_by_path"};
   Arguments flags{"-L" + directory};
   if (link.is_program && !link.is_probe_by_cmake) flags.emplace_back("-l:callcap_program.o");
+  if (link.wants_archives && !link.is_static) flags.emplace_back("-Wl,--push-state,-Bdynamic");
   flags.insert(flags.end(),
                {"-lcallcap_start", link.is_static ? "-lcallcap" : "-l:libcallcap.so.1"});
+  if (link.wants_archives && !link.is_static) flags.emplace_back("-Wl,--pop-state");
   if (!link.is_static) flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
   return flags;
 }

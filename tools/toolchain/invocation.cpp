@@ -36,12 +36,33 @@ Arguments with_response_files_read(const Arguments& arguments) {
 
 bool is_ours(const std::string& word) { return word.starts_with("--callcap-"); }
 
+bool names_pipe(const std::string& word) {
+  std::error_code ignored;
+  return word.starts_with('@') && std::filesystem::is_fifo(word.substr(1), ignored);
+}
+
+// Whether the linker takes only archives by the time that it reaches our libraries.
+bool ends_with_archives(const Arguments& job) {
+  bool only_archives = false;
+  for (const std::string& word : job) {
+    if (is_one_of(word, {"-static", "--static", "-Bstatic", "-dn", "-non_shared"}))
+      only_archives = true;
+    if (is_one_of(word, {"-Bdynamic", "-dy", "-call_shared", "--pop-state"})) only_archives = false;
+  }
+  return only_archives;
+}
+
+bool names_libc(const std::string& word) {
+  return is_one_of(word, {"-lc", "-l:libc.a"}) || word.ends_with("/libc.a");
+}
+
 // Nearly all of a build's commands do, and they are spared the question.
 bool plainly_stops_before_link(const Arguments& words) {
   for (size_t index = 0; index < words.size(); ++index) {
     const bool is_value =
-        index > 0 && (words[index - 1].starts_with("-X") ||
-                      is_one_of(words[index - 1], {"-o", "-mllvm", "--for-linker"}));
+        index > 0 &&
+        (words[index - 1].starts_with("-X") ||
+         is_one_of(words[index - 1], {"-o", "-MF", "-MT", "-MQ", "-mllvm", "--for-linker"}));
     if (!is_value && is_one_of(words[index], {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}))
       return true;
   }
@@ -88,9 +109,11 @@ Invocation read_invocation(const Arguments& arguments) {
   Invocation invocation;
   invocation.words = with_response_files_read(arguments);
   std::ranges::copy_if(invocation.words, std::back_inserter(invocation.callcap_arguments), is_ours);
-  // Response files exist to keep a command short, so they stay unless they hide an option of ours.
+  // Response files exist to keep a command short, so they stay unless they hide an option of ours
+  // or cannot be read again.
   const bool all_in_sight =
-      std::ranges::count_if(arguments, is_ours) == std::ssize(invocation.callcap_arguments);
+      std::ranges::count_if(arguments, is_ours) == std::ssize(invocation.callcap_arguments) &&
+      std::ranges::none_of(arguments, names_pipe);
   std::ranges::remove_copy_if(all_in_sight ? arguments : invocation.words,
                               std::back_inserter(invocation.clang_arguments), is_ours);
   return invocation;
@@ -103,10 +126,14 @@ std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
     if (job.end() - emulation < 2 || !is_one_of(emulation[1], {"elf_x86_64", "elf_i386"})) continue;
     if (has_any(job, {"-r", "-i", "-Ur", "--relocatable", "-relocatable"})) break;
     const bool is_program = !has_any(job, {"-shared", "--shared", "-Bshareable"});
+    const bool is_static = is_program && (ends_with_archives(job) ||
+                                          !has_any(job, {"-dynamic-linker", "--dynamic-linker"}));
     return Link{
         .architecture = emulation[1] == "elf_i386" ? Architecture::kI386 : Architecture::kX86_64,
-        .is_static = is_program && !has_any(job, {"-dynamic-linker", "--dynamic-linker"}),
+        .is_static = is_static,
         .is_program = is_program,
+        .is_freestanding = is_static && std::ranges::none_of(job, names_libc),
+        .wants_archives = ends_with_archives(job),
         .is_probe_by_cmake = std::ranges::any_of(job, [](const std::string& word) {
           return word.find("CompilerABI.c") != std::string::npos;
         })};

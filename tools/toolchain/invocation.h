@@ -24,6 +24,8 @@ struct Link {
   Architecture architecture = Architecture::kX86_64;
   bool is_static = false;
   bool is_program = false;
+  bool is_freestanding = false;    // It has no libc, which the runtime needs.
+  bool wants_archives = false;     // The user's flags have left the linker in -Bstatic.
   bool is_probe_by_cmake = false;  // CMake learns from it what to add where another compiler links.
 };
 
