@@ -51,10 +51,11 @@ def variants(step: str, modes: list[str]) -> dict[str, Command]:
     """Each starts afresh in a directory of its own, where its recording stays."""
     def command(name: str, *words: str | Path) -> Command:
         script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
-        return Command([*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words])
+        whole: Words = [*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words]
+        return under_perf(whole) if name == "perf" else Command(whole)
 
     peers = {"plain": work(step, "plain"), "gprof": work(step, "gprof"),
-             "perf": under_perf(work(step, "plain")).words,
+             "perf": work(step, "plain"),
              "callgrind": ["valgrind", "--tool=callgrind", "--trace-children=yes",
                            *work(step, "plain")],
              "counts, with lines": [CALLCAP, "record", "-o", "recording", "--mode", "counts", "--",
