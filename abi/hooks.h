@@ -96,7 +96,7 @@ constexpr uint32_t key_of(uint64_t id) { return static_cast<uint32_t>(id) | 1U; 
 constexpr uint32_t hash_of(uint64_t id) { return static_cast<uint32_t>(id >> 32U); }
 
 // A path's row has a column for each function. Two callees of one path share a column with a chance
-// of one in this many, and the one that gets hot later then keeps taking the thunk.
+// of one in this many, and the one that is called less often then keeps taking the thunk.
 inline constexpr uint32_t kColumns = 1024;
 constexpr uint32_t column_of(uint64_t id) { return hash_of(id) % kColumns; }
 

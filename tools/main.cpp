@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <exception>
 #include <ios>
 #include <string_view>
@@ -30,6 +31,11 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::ios::sync_with_stdio(false);
+  // A recording is read one process at a time. Memory that went back to the kernel in between would
+  // have to be faulted in again.
+  constexpr int kMostKeptBytes = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kMostKeptBytes);
+  mallopt(M_TRIM_THRESHOLD, 8 * kMostKeptBytes);
   try {
     return run(argc, argv);
   } catch (const std::exception& failure) {

@@ -121,9 +121,12 @@ Cell* find_whole_row(CellChunk& chunk) {
 // With room for those of its callees that have been called at least so often.
 Cell* place_row(Thread& thread, Node& caller, uint8_t least_heat) {
   if (load(process.low_on_memory)) return nullptr;
+  const auto wants_column = [&](const Node& callee) {
+    return callee.heat >= least_heat && callee.heat != kColumnIsTaken;
+  };
   Shape shape;
   for_each_callee(caller, [&](const Node& callee) {
-    if (callee.heat < least_heat) return;
+    if (!wants_column(callee)) return;
     if (shape.count < kMostCalleesInSharedRow)
       shape.columns[shape.count] = static_cast<uint16_t>(column_of(callee));
     if (column_of(callee) < shape.lowest) shape.lowest = column_of(callee);
@@ -137,7 +140,7 @@ Cell* place_row(Thread& thread, Node& caller, uint8_t least_heat) {
     row = is_shared ? find_shared_row(*chunk, shape) : find_whole_row(*chunk);
   }
   for_each_callee(caller, [&](Node& callee) {
-    if (is_shared && callee.heat >= least_heat) bind(*row, callee);
+    if (is_shared && wants_column(callee)) bind(*row, callee);
   });
   point_at_row(as_cell(caller), row);
   return row;
@@ -148,14 +151,19 @@ Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
   Cell* row = row_of(as_cell(caller));
   if (row == empty_row()) row = place_row(thread, caller, 2);
   if (row == nullptr) return nullptr;
-  const Node* user = bind(*row, callee);
+  Node* user = bind(*row, callee);
   if (user == &callee) return row;
-  // No other place for the row would help with a sibling.
-  if ((user->parent.get() == &caller && column_of(*user) == column_of(callee)) ||
-      (row->flags & Cell::kStartsWholeRow) != 0) {
-    callee.heat = kNeverGetsCell;
-    return nullptr;
+  // No other place for the row would help with a sibling. But the hotter one should have the
+  // column.
+  const bool is_whole_row = (row->flags & Cell::kStartsWholeRow) != 0;
+  if ((user->parent.get() == &caller && column_of(*user) == column_of(callee)) || is_whole_row) {
+    const bool is_hotter = callee.heat == kColumnIsTaken && !is_whole_row &&
+                           callee.calls / 2 > user->calls + load(row[column_of(callee)].count);
+    (is_hotter ? *user : callee).heat = kColumnIsTaken;
+    if (!is_hotter) return nullptr;
+    callee.heat = kCallsToProveHot + kMissesBeforeMove;
   }
+  if (callee.heat == kColumnIsTaken) callee.heat = kCallsToProveHot;
   if (++callee.heat < kCallsToProveHot + kMissesBeforeMove) return nullptr;
   callee.heat = kCallsToProveHot;
   row = place_row(thread, caller, 0);

@@ -8,8 +8,15 @@ namespace callcap::runtime {
 
 // By then the thunks have cost a path about as much as giving it a cell does.
 inline constexpr uint8_t kCallsToProveHot = 16;
-// As a node's heat: its column is taken for good.
-inline constexpr uint8_t kNeverGetsCell = UINT8_MAX;
+// As a node's heat: a sibling has its column.
+inline constexpr uint8_t kColumnIsTaken = UINT8_MAX;
+
+// One whose column is taken tries again whenever its calls have doubled.
+inline bool wants_cell(const Node& node) {
+  constexpr uint64_t kCallsForSecondTry = 1024;
+  if (node.heat != kColumnIsTaken) return node.heat >= kCallsToProveHot;
+  return node.calls >= kCallsForSecondTry && (node.calls & (node.calls - 1)) == 0;
+}
 
 // For a path that has no row of its own. Nothing in it is armed.
 inline Cell* empty_row() { return reinterpret_cast<Cell*>(process.header) - abi::kColumns; }

@@ -118,8 +118,7 @@ bool has_proved_short(Thread& thread, Node& node) {
 [[gnu::always_inline]] inline void enter_untimed(Thread& thread, Cell& from, Node& node,
                                                  bool recording, uint32_t stamp) {
   prepare_change(thread, node);
-  const bool wants_cell = node.heat >= kCallsToProveHot && node.heat != kNeverGetsCell;
-  if (Cell* cell = wants_cell ? arm_call(thread, from, node, recording, stamp) : nullptr) {
+  if (Cell* cell = wants_cell(node) ? arm_call(thread, from, node, recording, stamp) : nullptr) {
     count_in(*cell);
     thread.cursor.current.set(has_line_table(node) ? &as_cell(node) : cell);
     return;

@@ -1,8 +1,8 @@
 #include "tools/analysis/self_times.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <algorithm>
 #include <numeric>
-#include <unordered_map>
 
 #include "tools/analysis/shares.h"
 
@@ -79,6 +79,8 @@ class GroupSplitter {
       : process_(process), times_(times), sums_(times.ns.size()), untimed_calls_(times.ns.size()) {
     for (const RawFastCalls& fast : process.fast_calls)
       untimed_calls_[fast.callee] += static_cast<double>(fast.calls);
+    places_.reserve(times.ns.size());
+    members_.reserve(times.ns.size());
     for (NodeIndex node = 0; node < times.ns.size(); ++node) {
       if (!groups.has_company(node)) continue;
       const double sampled_ns =
@@ -159,7 +161,7 @@ class GroupSplitter {
   }
 
   void expect_of_untimed_members(std::span<const double> work) {
-    std::unordered_map<FunctionIndex, Rate> rates;
+    llvm::DenseMap<uint64_t, Rate> rates;  // By function.
     for (const Place& place : places_) {
       if (!process_.nodes[place.node].untimed) continue;
       const Rate own = timed_calls_of(place.node);

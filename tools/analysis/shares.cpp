@@ -1,7 +1,6 @@
 #include "tools/analysis/shares.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace callcap::analysis {
 namespace {
@@ -29,17 +28,21 @@ struct FunctionSums {
 }  // namespace
 
 std::vector<double> weigh_members(std::span<const Member> members, double interval_ns) {
-  std::unordered_map<FunctionIndex, FunctionSums> functions;
-  std::vector<FunctionSums*> sums;
-  sums.reserve(members.size());
+  std::vector<FunctionSums> functions;
+  const auto sums_of = [&](const Member& member) -> FunctionSums& {
+    // A node without a function has the largest index, and so comes first here.
+    const FunctionIndex slot = member.function + 1;
+    if (slot >= functions.size()) functions.resize(size_t{slot} + 1);
+    return functions[slot];
+  };
   for (const Member& member : members) {
-    FunctionSums& sum = *sums.emplace_back(&functions[member.function]);
+    FunctionSums& sum = sums_of(member);
     sum.seen_ns += member.seen_ns;
     sum.expected_ns += member.expected_ns;
     sum.expected_in_sight_ns += member.expected_ns * member.coverage;
     sum.is_known &= member.is_known;
   }
-  for (auto& [function, sum] : functions) {
+  for (FunctionSums& sum : functions) {
     sum.estimate_ns =
         sum.is_known ? blend(sum.seen_ns, sum.expected_ns, sum.expected_in_sight_ns, interval_ns)
         : sum.seen_ns > 0 ? sum.seen_ns
@@ -48,7 +51,7 @@ std::vector<double> weigh_members(std::span<const Member> members, double interv
   std::vector<double> weights(members.size());
   for (size_t index = 0; index < members.size(); ++index) {
     const Member& member = members[index];
-    FunctionSums& sum = *sums[index];
+    FunctionSums& sum = sums_of(member);
     const double expected_ns = sum.expected_ns > 0
                                    ? sum.estimate_ns * member.expected_ns / sum.expected_ns
                                    : member.seen_ns;
@@ -57,7 +60,8 @@ std::vector<double> weigh_members(std::span<const Member> members, double interv
   }
   // A function's paths share what it has as a whole.
   for (size_t index = 0; index < members.size(); ++index) {
-    if (weights[index] > 0) weights[index] *= sums[index]->estimate_ns / sums[index]->weights;
+    const FunctionSums& sum = sums_of(members[index]);
+    if (weights[index] > 0) weights[index] *= sum.estimate_ns / sum.weights;
   }
   return weights;
 }

@@ -1,5 +1,6 @@
 #include "tools/analysis/waits.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
@@ -23,6 +24,7 @@ struct Part {
   double leeway_ns = 0;    // How much more it may have waited without the samples showing it.
   double seen_off_ns = 0;  // In samples that found it blocked or queued.
   double most_queued_ns = INFINITY;
+  double deviation = 0;   // Of the share of its time that it waited.
   double guessed_ns = 0;  // Has become one of the two, only to match the kernel's account.
 
   [[nodiscard]] double running_ns() const { return ns - blocked_ns - queued_ns; }
@@ -134,10 +136,8 @@ class WaitEstimator {
 
   Waits estimate(double ns_per_tick, const std::vector<uint64_t>& hook_ns) && {
     for (const reader::RawSamples& samples : raw_.samples) add_sampled_share(samples);
-    for (NodeIndex node = 0; node < values_.size(); ++node) {
-      if (raw_.nodes[node].sample_weight == 0 && values_[node].self_ns != 0)
-        add_unsampled_node(node);
-    }
+    add_unsampled_nodes();
+    const size_t first_hook_part = parts_.size();
     for (uint32_t thread = 0; thread < hook_ns.size(); ++thread)
       parts_.push_back({.thread = thread,
                         .ns = as_ns(hook_ns[thread]),
@@ -146,30 +146,32 @@ class WaitEstimator {
     const std::vector<Balance> balances = balance(ns_per_tick);
     const auto cpu_of = [&](const Part& part) {
       const Balance& thread = balances[part.thread];
-      return to_whole_ns((part.ns - part.blocked_ns - part.queued_ns * thread.of_queue) *
-                         thread.of_running);
+      return (part.ns - part.blocked_ns - part.queued_ns * thread.of_queue) * thread.of_running;
     };
     for (size_t index = 0; index < waits_.shares.size(); ++index) {
       TimeShare& share = waits_.shares[index];
-      share.blocked_ns = std::min(to_whole_ns(parts_[index].blocked_ns), share.ns);
-      share.cpu_ns = std::min(cpu_of(parts_[index]), share.ns - share.blocked_ns);
-      const double guessed_ns =
-          std::min(parts_[index].guessed_ns, balances[parts_[index].thread].cpu_ns);
-      share.doubt.state += static_cast<float>(std::pow(kErrorOfGuess * guessed_ns, 2));
+      const Part& part = parts_[parts_of_shares_[index]];
+      const double own = ratio(as_ns(share.ns), part.ns);
+      share.blocked_ns = std::min(to_whole_ns(own * part.blocked_ns), share.ns);
+      share.cpu_ns = std::min(to_whole_ns(own * cpu_of(part)), share.ns - share.blocked_ns);
+      const double unsure_ns = as_ns(share.ns) * part.deviation;
+      const double guess_ns =
+          kErrorOfGuess * own * std::min(part.guessed_ns, balances[part.thread].cpu_ns);
+      share.doubt.state = static_cast<float>(unsure_ns * unsure_ns + guess_ns * guess_ns);
     }
     for (size_t index = 0; index < hook_ns.size(); ++index) {
       const Balance& thread = balances[index];
       waits_.threads.push_back(
           {to_whole_ns(thread.cpu_ns * (1 - thread.system_share)),
            to_whole_ns(thread.cpu_ns * thread.system_share),
-           std::min(cpu_of(parts_[waits_.shares.size() + index]), hook_ns[index])});
+           std::min(to_whole_ns(cpu_of(parts_[first_hook_part + index])), hook_ns[index])});
     }
     return std::move(waits_);
   }
 
  private:
   // `blocked` and `queued` are shares of its time, from so many samples.
-  TimeShare& add(NodeIndex node, double ns, double blocked, double queued, double samples) {
+  void add_part(NodeIndex node, double ns, double blocked, double queued, double samples) {
     const auto found = by_function_.find(raw_.nodes[node].function);
     const Seen function = found != by_function_.end() ? found->second : Seen();
     const double usual = ratio(function.blocked_ns, function.ns);
@@ -183,12 +185,8 @@ class WaitEstimator {
     const double most_queued = blocked < kRareWait ? most_queued_share(values_[node]) : 1;
     queued = std::min({queued, most_queued, 1 - blocked});
     parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * queued, fleeting_ns,
-                      ns * std::min(leeway, 1 - blocked), ns * (blocked + queued),
-                      ns * most_queued});
-    return waits_.shares.emplace_back(
-        TimeShare{.node = node,
-                  .ns = to_whole_ns(ns),
-                  .doubt = {.state = static_cast<float>(std::pow(ns * deviation, 2))}});
+                      ns * std::min(leeway, 1 - blocked), ns * (blocked + queued), ns * most_queued,
+                      deviation});
   }
 
   void add_sampled_share(const reader::RawSamples& samples) {
@@ -197,14 +195,38 @@ class WaitEstimator {
     if (weight == 0 || whole == 0) return;
     const double self_ns = as_ns(values_[samples.node].self_ns);
     const double part = ratio(weight, whole);
-    TimeShare& share = add(samples.node, self_ns * part, ratio(as_ns(samples.blocked_ns), weight),
-                           ratio(as_ns(samples.queued_ns), weight), weight / interval_ns_);
-    share.doubt.time =
-        static_cast<float>(self_ns * self_ns * part * (1 - part) * interval_ns_ / whole);
-    share.samples = &samples;
+    parts_of_shares_.push_back(parts_.size());
+    add_part(samples.node, self_ns * part, ratio(as_ns(samples.blocked_ns), weight),
+             ratio(as_ns(samples.queued_ns), weight), weight / interval_ns_);
+    const double variance = self_ns * self_ns * part * (1 - part) * interval_ns_ / whole;
+    waits_.shares.push_back({.node = samples.node,
+                             .ns = to_whole_ns(self_ns * part),
+                             .doubt = {.time = static_cast<float>(variance)},
+                             .samples = &samples});
   }
 
-  void add_unsampled_node(NodeIndex node) { add(node, as_ns(values_[node].self_ns), 0, 0, 0); }
+  // A large program has millions. Nothing tells those of one function and thread apart, unless they
+  // have a histogram, so they make one part.
+  void add_unsampled_nodes() {
+    std::vector<std::pair<NodeIndex, double>> sums;  // The first node of each, and their time.
+    llvm::DenseMap<uint64_t, uint32_t> indexes;
+    waits_.shares.reserve(waits_.shares.size() + values_.size());
+    for (NodeIndex node = 0; node < values_.size(); ++node) {
+      const RawNode& about = raw_.nodes[node];
+      if (about.sample_weight != 0 || values_[node].self_ns == 0) continue;
+      const auto next = static_cast<uint32_t>(sums.size());
+      const uint32_t index =
+          values_[node].durations.counts().empty()
+              ? indexes.try_emplace(uint64_t{about.thread} << 32U | about.function, next)
+                    .first->second
+              : next;
+      if (index == next) sums.emplace_back(node, 0);
+      sums[index].second += as_ns(values_[node].self_ns);
+      parts_of_shares_.push_back(parts_.size() + index);
+      waits_.shares.push_back({.node = node, .ns = values_[node].self_ns});
+    }
+    for (const auto& [node, ns] : sums) add_part(node, ns, 0, 0, 0);
+  }
 
   std::vector<Balance> balance(double ns_per_tick) {
     std::vector<Balance> balances(raw_.threads.size());
@@ -261,6 +283,7 @@ class WaitEstimator {
   double interval_ns_;
   std::unordered_map<FunctionIndex, Seen> by_function_;
   std::vector<Part> parts_;  // One for each share, and then one for each thread's hooks.
+  std::vector<uint32_t> parts_of_shares_;
   Waits waits_;
 };
 

@@ -66,18 +66,18 @@ Values& Values::operator+=(const Values& other) {
 PathIndex& CallTree::slot_for(PathIndex parent, FunctionIndex function) {
   for (uint64_t index = scramble(uint64_t{parent} << 32U | function);; ++index) {
     PathIndex& slot = slots_[index & (slots_.size() - 1)];
-    if (slot == kRoot || (paths_[slot].parent == parent && paths_[slot].function == function))
+    if (slot == kRoot || ((*this)[slot].parent == parent && (*this)[slot].function == function))
       return slot;
   }
 }
 
 void CallTree::update_slots() {
-  if (2 * paths_.size() >= slots_.size()) {
-    slots_.assign(std::bit_ceil(2 * paths_.size() + 2), kRoot);
+  if (2 * size_t{size_} >= slots_.size()) {
+    slots_.assign(std::bit_ceil(2 * size_t{size_} + 2), kRoot);
     paths_in_slots_ = 1;
   }
   for (; paths_in_slots_ < size(); ++paths_in_slots_)
-    slot_for(paths_[paths_in_slots_].parent, paths_[paths_in_slots_].function) = paths_in_slots_;
+    slot_for((*this)[paths_in_slots_].parent, (*this)[paths_in_slots_].function) = paths_in_slots_;
 }
 
 PathIndex CallTree::child(PathIndex parent, FunctionIndex function) {
@@ -94,8 +94,8 @@ std::vector<PathIndex> CallTree::add(const CallTree& other,
     const FunctionIndex function = renumbering.empty() ? path.function : renumbering[path.function];
     // Processes of one program mostly make their paths in the same order, and that saves a search.
     const PathIndex next = own[index - 1] + 1;
-    const bool is_next = next < size() && paths_[next].parent == own[path.parent] &&
-                         paths_[next].function == function;
+    const bool is_next = next < size() && (*this)[next].parent == own[path.parent] &&
+                         (*this)[next].function == function;
     own[index] = is_next ? next : child(own[path.parent], function);
     values(own[index]) += path.values;
   }

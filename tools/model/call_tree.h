@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -94,31 +95,37 @@ class CallTree {
  public:
   static constexpr PathIndex kRoot = 0;
 
-  void reserve(size_t paths) { paths_.reserve(paths); }
+  void reserve(size_t paths) { chunks_.front().reserve(std::min<size_t>(paths, kChunkSize)); }
 
   // Finds or adds.
   PathIndex child(PathIndex parent, FunctionIndex function);
   // Adds without looking, which is far quicker. The tree may then hold a path twice, until it is
   // added to another.
   PathIndex append(PathIndex parent, FunctionIndex function, const Values& values) {
-    paths_.push_back({.parent = parent, .function = function, .values = values});
-    return size() - 1;
+    if (size_ % kChunkSize == 0) chunks_.emplace_back().reserve(kChunkSize);
+    chunks_.back().push_back({.parent = parent, .function = function, .values = values});
+    return size_++;
   }
   // With `renumbering`, each function of `other` stands for the one at its index there.
   // Returns where each of its paths has gone.
   std::vector<PathIndex> add(const CallTree& other,
                              std::span<const FunctionIndex> renumbering = {});
 
-  [[nodiscard]] PathIndex size() const { return static_cast<PathIndex>(paths_.size()); }
-  [[nodiscard]] bool empty() const { return paths_.size() == 1; }
-  const Path& operator[](PathIndex index) const { return paths_[index]; }
-  Values& values(PathIndex index) { return paths_[index].values; }
+  [[nodiscard]] PathIndex size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 1; }
+  const Path& operator[](PathIndex index) const {
+    return chunks_[index / kChunkSize][index % kChunkSize];
+  }
+  Values& values(PathIndex index) { return chunks_[index / kChunkSize][index % kChunkSize].values; }
 
  private:
   PathIndex& slot_for(PathIndex parent, FunctionIndex function);
   void update_slots();
 
-  std::vector<Path> paths_{1};
+  // In chunks, since a vector of millions would need three times its room whenever it grows.
+  static constexpr PathIndex kChunkSize = 1U << 16U;
+  std::vector<std::vector<Path>> chunks_{std::vector<Path>(1)};
+  PathIndex size_ = 1;
   // Open addressing, with kRoot for a free slot: a node-based map would double the tree's size.
   std::vector<PathIndex> slots_;
   PathIndex paths_in_slots_ = 1;
