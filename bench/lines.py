@@ -10,7 +10,7 @@ from debian_programs import bzip2, real_programs, sqlite
 from measure import (CALLCAP, ROOT, WORK, Command, interleave, model_of, output_of, print_table,
                      ratio, recorded, require, run_in, scratch_directory)
 from overhead import Slowdowns, add_slowdowns, print_slowdowns
-from programs import IMAGE, JS, LINES, LONGER, Program
+from programs import IMAGE, LINES, LONGER, Program
 
 BYTE_FUNCTION = re.compile(r"_*(mem|str|stp|bcmp|rawmem)(?!to|f|ncpy_chk|error)")
 
@@ -122,7 +122,7 @@ def compare_lines(program: Program) -> list[str]:
 def run_counts(_rounds: int) -> None:
     print_table(f"Line counts at -O0 against llvm-cov gcov (the lines are listed in {WORK})",
                 ["", "lines that ran", "counted differently", "counted by callcap alone"],
-                map(compare_lines, [IMAGE, JS, bzip2(), sqlite()]))
+                map(compare_lines, [IMAGE, bzip2(), sqlite()]))
 
 
 def run_speed(rounds: int) -> None:

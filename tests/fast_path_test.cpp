@@ -54,6 +54,31 @@ TEST_P(FastPath, AHotCall) {
   expect_at_most("-fPIC", "counts", {15, 19}, {26, 26});
 }
 
+// Among 60 callees, two nearly always have the same column. Each in turn gets hot after the others.
+TEST_P(FastPath, TheHotterOfTwoCalleesGetsTheirColumn) {
+  build_cxx(R"(#include <stepping.h>
+    #include <utility>
+    static volatile int steps;
+    UNHOOKED static void count(int) { steps = steps + 1; }
+    template <int N> KEEP void leaf() { OPAQUE(); }
+    template <int Hot, int... All> KEEP void caller(std::integer_sequence<int, All...>) {
+      static void (*volatile const leaves[])() = {leaf<All>...};
+      for (auto one : leaves) REPEAT(20) one();
+      REPEAT(3000) leaves[Hot]();
+      steps = 0;
+      START_STEPPING();
+      leaves[Hot]();
+      STOP_STEPPING();
+      printf("%d\n", steps);
+    }
+    template <int... All> void call_all(std::integer_sequence<int, All...> all) { (caller<All>(all), ...); }
+    int main() { signal(SIGTRAP, count); call_all(std::make_integer_sequence<int, 60>()); })",
+            GetParam() + std::string(R"( -I"$SOURCE/tests/programs")"));
+  const Lines steps = split(record("--mode counts"));
+  ASSERT_EQ(steps.size(), 60);
+  for (const std::string& one : steps) EXPECT_LT(std::stoi(one), 50);
+}
+
 TEST_P(FastPath, AProgramFindsItsThreadWithoutTheGot) {
   write("main.c", "int main(void) { return 0; }");
   for (const char* compiler : {"callcap cc $flags main.c",

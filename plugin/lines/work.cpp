@@ -94,6 +94,29 @@ std::optional<unsigned> work_of_division(const Instruction& instruction) {
   return llvm::isa<llvm::Constant>(instruction.getOperand(1)) ? 3 + for_sign + for_remainder : 3;
 }
 
+bool is_needed_after(const llvm::Value* value, const Instruction& instruction) {
+  constexpr unsigned kMostSearched = 16;
+  if (llvm::isa<llvm::Constant>(value) || value->hasNUsesOrMore(kMostSearched)) return true;
+  return llvm::any_of(value->users(), [&](const llvm::User* user) {
+    const auto* other = llvm::cast<Instruction>(user);
+    if (other->getParent() == instruction.getParent())
+      return llvm::isa<llvm::PHINode>(other) || instruction.comesBefore(other);
+    const auto* origin = llvm::dyn_cast<Instruction>(value);
+    return origin != nullptr && origin->getParent() == instruction.getParent();
+  });
+}
+
+// x86 arithmetic overwrites an operand, so one that is needed later is copied first. An addition
+// can use `lea` instead, and a shift wants its count in one particular register.
+unsigned moves_for(const Instruction& instruction) {
+  if (!llvm::isa<llvm::BinaryOperator>(instruction)) return 0;
+  const llvm::Value* right = instruction.getOperand(1);
+  if (instruction.getOpcode() == Instruction::Add && !instruction.getType()->isVectorTy()) return 0;
+  const bool copies = is_needed_after(instruction.getOperand(0), instruction) &&
+                      (!instruction.isCommutative() || is_needed_after(right, instruction));
+  return (copies ? 1 : 0) + (instruction.isShift() && !llvm::isa<llvm::Constant>(right) ? 1 : 0);
+}
+
 // A call in the tail becomes a jump.
 bool needs_frame(const Instruction& instruction) {
   if (!may_run_other_code(instruction)) return false;
@@ -155,7 +178,7 @@ unsigned WorkModel::of(const Instruction& instruction) const {
   if (llvm::isa<llvm::AllocaInst, llvm::PHINode, llvm::ExtractValueInst>(instruction)) return 0;
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
   if (load != nullptr && !function_.hasOptNone() && is_folded_into_user(*load)) return 0;
-  return compat::size_of(instruction, costs_);
+  return compat::size_of(instruction, costs_) + moves_for(instruction);
 }
 
 unsigned WorkModel::of_call(const llvm::CallBase& call) const {
@@ -167,6 +190,8 @@ unsigned WorkModel::of_call(const llvm::CallBase& call) const {
   if (call.isInlineAsm()) return may_run_other_code(call) ? 1 : 0;
   if (is_kept(call.getCalledFunction())) return 0;
   unsigned work = 1 + call.arg_size();
+  // A result that outlives the next call is moved out of that one's way.
+  if (!call.use_empty() && (call.isTerminator() || outlives_call(call, call.getNextNode()))) ++work;
   for (unsigned index = 0; index < call.arg_size(); ++index) {
     if (llvm::Type* copied = call.getParamByValType(index))
       work += work_of_bytes(function_.getParent()->getDataLayout().getTypeAllocSize(copied));
