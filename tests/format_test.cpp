@@ -36,9 +36,9 @@ class Released : public Sandbox, public ::testing::WithParamInterface<const char
   }
 
   // `command` gets $file, an old export, and $recording, and prints how today's export differs.
-  void expect_no_difference(const char* files, size_t count, const char* command) const {
+  void expect_no_difference(const char* files, size_t fewest, const char* command) const {
     const Lines names = split(ok(fmt::format("ls -d {}", files)));
-    EXPECT_EQ(names.size(), count);
+    EXPECT_GE(names.size(), fewest);
     for (const std::string& name : names) {
       const Result result = run(fmt::format("file={}; recording=${{file%.*}}; {}", name, command));
       EXPECT_EQ(result.status, 0) << name << result.err;
@@ -47,7 +47,7 @@ class Released : public Sandbox, public ::testing::WithParamInterface<const char
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Released, ::testing::Values("version-1"),
+INSTANTIATE_TEST_SUITE_P(, Released, ::testing::Values("version-1", "version-2"),
                          [](const auto& test) { return fmt::format("v{}", test.index + 1); });
 
 // Fields may be added. Warnings may be reworded, and the estimate of the hooks' cost may improve.

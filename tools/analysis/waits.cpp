@@ -151,7 +151,7 @@ class WaitEstimator {
     for (size_t index = 0; index < waits_.shares.size(); ++index) {
       TimeShare& share = waits_.shares[index];
       const Part& part = parts_[parts_of_shares_[index]];
-      const double own = ratio(as_ns(share.ns), part.ns);
+      const double own = share.samples != nullptr ? 1 : ratio(as_ns(share.ns), part.ns);
       share.blocked_ns = std::min(to_whole_ns(own * part.blocked_ns), share.ns);
       share.cpu_ns = std::min(to_whole_ns(own * cpu_of(part)), share.ns - share.blocked_ns);
       const double unsure_ns = as_ns(share.ns) * part.deviation;
