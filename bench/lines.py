@@ -1,4 +1,4 @@
-"""--callcap-lines: its work beside callgrind's, its line counts beside llvm-cov's, and its speed."""
+"""--callcap-lines: work beside callgrind's, line counts beside llvm-cov's, and speed."""
 import csv
 import re
 from collections import Counter, defaultdict
@@ -138,5 +138,6 @@ def run_speed(rounds: int) -> None:
         plain = program.command(False)
         runs = interleave({"plain": Command(plain),
                            "callgrind": Command(["valgrind", "--tool=callgrind", *plain])}, 1)
-        slowdowns["callgrind, one short run"][program.name] = ratio(runs["callgrind"], runs["plain"])
+        slowdowns["callgrind, one short run"][program.name] = ratio(runs["callgrind"],
+                                                                    runs["plain"])
     print_slowdowns("Slowdown against the plain -O2 build", slowdowns, plain_times)

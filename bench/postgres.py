@@ -54,12 +54,11 @@ def variants(step: str, modes: list[str]) -> dict[str, Command]:
         whole: Words = [*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words]
         return under_perf(whole) if name == "perf" else Command(whole)
 
-    peers = {"plain": work(step, "plain"), "gprof": work(step, "gprof"),
-             "perf": work(step, "plain"),
-             "callgrind": ["valgrind", "--tool=callgrind", "--trace-children=yes",
-                           *work(step, "plain")],
-             "counts, with lines": [CALLCAP, "record", "-o", "recording", "--mode", "counts", "--",
-                                    *work(step, "lines")]}
+    peers: dict[str, Words] = {
+        "plain": work(step, "plain"), "gprof": work(step, "gprof"), "perf": work(step, "plain"),
+        "callgrind": ["valgrind", "--tool=callgrind", "--trace-children=yes", *work(step, "plain")],
+        "counts, with lines": [CALLCAP, "record", "-o", "recording", "--mode", "counts", "--",
+                               *work(step, "lines")]}
     return {mode: command(mode, *peers.get(mode, [CALLCAP, "record", "-o", "recording", "--mode",
                                                   mode, "--", *work(step, "hooked")]))
             for mode in ["plain", *modes]}
@@ -81,8 +80,8 @@ def row(step: str, mode: str, runs: dict[str, list[Run]]) -> list[str]:
 def run(rounds: int) -> None:
     prepare()
     rows = []
-    for step, modes, most in (("oltp", ["counts", "adaptive", "counts, with lines", "perf", "gprof"],
-                               9),
+    all_modes = ["counts", "adaptive", "counts, with lines", "perf", "gprof"]
+    for step, modes, most in (("oltp", all_modes, 9),
                               ("initdb", ["never", "adaptive"], 9), ("check", ["adaptive"], 3)):
         runs = interleave(variants(step, modes), min(rounds, most))
         rows += [row(step, mode, runs) for mode in modes]
@@ -105,7 +104,8 @@ def run_accuracy(rounds: int) -> None:
     ours, perf = [], []
     for _ in range(min(rounds, 3)):
         run_once(commands["adaptive"])
-        model = output_of([CALLCAP, "export", PLACE / "oltp-adaptive/recording", "--format", "json"])
+        model = output_of([CALLCAP, "export", "recording", "--format", "json"],
+                          PLACE / "oltp-adaptive")
         ours.append(shares_of(stacks_in(json.loads(model), cpu_of), names))
         perf.append(shares_of(perf_stacks_of(commands["plain"].words, binary), names))
     print_table("PostgreSQL's oltp against perf on the plain build", ["adaptive", "perf again"],

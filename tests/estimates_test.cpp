@@ -1,6 +1,7 @@
 // The estimates of time, waits and hook cost, on hand-built input.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
 #include <numeric>
 
 #include "recording/format/stopwatch.h"

@@ -1,9 +1,9 @@
-#include "base/glob.h"
-
 #include <fnmatch.h>
 #include <gtest/gtest.h>
 
 #include <random>
+
+#include "base/glob.h"
 
 namespace callcap::glob {
 namespace {

@@ -4,7 +4,7 @@
 namespace callcap::test {
 namespace {
 
-constexpr const char* kProgram = R"(volatile int sink;
+constexpr const char* kPrices = R"(volatile int sink;
 template <class T> static inline __attribute__((always_inline)) void churn(T rounds) {
   for (T i = 0; i < rounds; i++) sink = sink + 1; //@template
 }
@@ -23,7 +23,7 @@ int main() {
 
 class SourceView : public WithLines<Sandbox> {
  protected:
-  SourceView() { write("src/app.cpp", kProgram); }
+  SourceView() { write("src/app.cpp", kPrices); }
 
   void build_and_record(const std::string& flags = "--callcap-lines") const {
     ok(R"(callcap c++ -O1 -include "$SOURCE/tests/programs/prelude.h" src/app.cpp -o app )" +

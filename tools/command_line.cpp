@@ -2,8 +2,8 @@
 #include "tools/command_line.h"
 
 #include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
+
 #include <memory>
 
 #include "recording/format/files.h"

@@ -1,4 +1,5 @@
 #include <malloc.h>
+
 #include <exception>
 #include <ios>
 #include <string_view>

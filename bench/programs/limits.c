@@ -32,11 +32,11 @@ KEEP __attribute__((no_instrument_function)) static void branch(long leaves, int
 static unsigned long chance = 1;
 static void (*const tangled[6])(int);
 
-#define TANGLED(name)                                       \
-  KEEP static void name(int depth) {                        \
-    chance = chance * 6364136223846793005 + 1;              \
-    if (depth > 1) tangled[(chance >> 33) % 6](depth - 1);  \
-    OPAQUE();                                               \
+#define TANGLED(name)                                      \
+  KEEP static void name(int depth) {                       \
+    chance = chance * 6364136223846793005 + 1;             \
+    if (depth > 1) tangled[(chance >> 33) % 6](depth - 1); \
+    OPAQUE();                                              \
   }
 // clang-format off
 TANGLED(t0) TANGLED(t1) TANGLED(t2) TANGLED(t3) TANGLED(t4) TANGLED(t5)

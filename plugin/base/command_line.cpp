@@ -19,7 +19,7 @@ const std::vector<std::string>& compiler_arguments() {
     llvm::SmallVector<const char*> words;
     std::ifstream file("/proc/self/cmdline");
     for (std::string word; std::getline(file, word, '\0');)
-      words.push_back(saver.save(word).data());
+      words.push_back(saver.save(word).begin());
     llvm::cl::ExpandResponseFiles(saver, llvm::cl::TokenizeGNUCommandLine, words);
     return std::vector<std::string>(words.begin(), words.end());
   }();

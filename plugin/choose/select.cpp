@@ -5,8 +5,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
-
 #include <llvm/Transforms/Utils/ModuleUtils.h>
+
 #include "plugin/base/command_line.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -1,10 +1,10 @@
 #include "plugin/hooks/allocated_types.h"
 
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
-#include <llvm/BinaryFormat/Dwarf.h>
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"

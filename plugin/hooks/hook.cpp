@@ -8,6 +8,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <optional>
+
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"

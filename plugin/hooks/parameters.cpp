@@ -1,10 +1,10 @@
 #include "plugin/hooks/parameters.h"
 
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
-#include <llvm/BinaryFormat/Dwarf.h>
 #include "abi/hooks.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

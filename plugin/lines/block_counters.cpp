@@ -4,8 +4,8 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
-
 #include <llvm/IR/InstIterator.h>
+
 #include <numeric>
 
 #include "abi/hooks.h"

@@ -3,6 +3,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+
 #include <optional>
 
 #include "abi/line_table.h"

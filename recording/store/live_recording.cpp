@@ -1,7 +1,6 @@
 #include "recording/store/live_recording.h"
 
 #include <fmt/ranges.h>
-
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -36,7 +36,8 @@ Node* add_node(Thread& thread, Node& caller, Function& function, uint8_t flags, 
 
 Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
   // A process that is killed needs this, and it costs a reading of the clock.
-  if (++thread.paths < 1024 || thread.paths % 256 == 0) refresh_tick_rate();
+  ++thread.paths;
+  if (thread.paths < 1024 || thread.paths % 256 == 0) refresh_tick_rate();
   Function* function = find_function(callee.id);
   Recursion recursion;
   if (function != nullptr) {

@@ -1,12 +1,11 @@
 // callcap/api_stats.hpp.
-#include "callcap/api_stats.hpp"
-
 #include <sys/sdt.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
 
+#include "callcap/api_stats.hpp"
 #include "runtime/base/warn.h"
 #include "runtime/core/process.h"
 #include "runtime/core/threads.h"

@@ -1,17 +1,16 @@
 // perflog.h.
-#include "perflog.h"
-
 #include <stdio_ext.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <bit>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
-#include <cstdio>
 #include "base/utf8.h"
+#include "perflog.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/process.h"
 #include "runtime/core/rings.h"

@@ -1,4 +1,5 @@
 // Uses a page of `callcap html` as a reader would, in Chromium and in Firefox. Usage: page.js SCENARIO FILE
+/* global document, history, window -- in functions that run in the page */
 import assert from "node:assert/strict";
 import { withPage } from "./browser.js";
 

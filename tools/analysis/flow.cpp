@@ -96,7 +96,7 @@ LineCounter::LineCounter(const Code& code)
         ++pieces_by_scope[code.positions[position].scope];
       }
     }
-    for (const auto [scope, pieces] : pieces_by_scope) {
+    for (const auto& [scope, pieces] : pieces_by_scope) {
       if (entries_[scope].empty() || pieces < segment.pieces.size())
         entries_[scope].push_back(index);
     }

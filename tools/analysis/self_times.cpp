@@ -1,6 +1,7 @@
 #include "tools/analysis/self_times.h"
 
 #include <llvm/ADT/DenseMap.h>
+
 #include <algorithm>
 #include <numeric>
 

@@ -1,11 +1,12 @@
 #include "tools/analysis/stalls.h"
-#include "recording/terms/limits.h"
-
-#include <llvm/Support/Regex.h>
 
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
+
 #include <algorithm>
 #include <unordered_map>
+
+#include "recording/terms/limits.h"
 
 namespace callcap::analysis {
 namespace {

@@ -1,7 +1,8 @@
 #include "tools/analysis/timeline.h"
-#include "tools/analysis/waits.h"
 
 #include <algorithm>
+
+#include "tools/analysis/waits.h"
 
 namespace callcap::analysis {
 namespace {

@@ -1,6 +1,7 @@
 #include "tools/analysis/waits.h"
 
 #include <llvm/ADT/DenseMap.h>
+
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>

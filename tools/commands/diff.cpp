@@ -1,5 +1,4 @@
 #include "tools/views/diff.h"
-
 #include "support/output.h"
 #include "support/strings.h"
 #include "tools/commands/choices.h"

@@ -1,8 +1,8 @@
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <gnu/libc-version.h>
-#include <sys/utsname.h>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>

@@ -1,9 +1,9 @@
+#include <unistd.h>
+
+#include "support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/exports/exports.h"
-
-#include <unistd.h>
-#include "support/output.h"
 
 namespace callcap::commands {
 namespace {

@@ -1,5 +1,3 @@
-#include "tools/toolchain/flags.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "support/output.h"
 #include "support/strings.h"
 #include "tools/commands/commands.h"
+#include "tools/toolchain/flags.h"
 
 namespace callcap::commands {
 

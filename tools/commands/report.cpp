@@ -1,4 +1,5 @@
 #include <unistd.h>
+
 #include "recording/shared/settings.h"
 #include "recording/store/find.h"
 #include "support/output.h"

@@ -17,7 +17,7 @@ struct Lambda {
   double weight = 0;  // With its callees: work if both sides have it, and else calls.
 };
 
-using Siblings = std::map<std::string, std::array<std::vector<Lambda>, 2>>;
+using Siblings = std::map<std::pair<std::string, std::string>, std::array<std::vector<Lambda>, 2>>;
 
 std::string without_numbers(const std::string& name, std::vector<unsigned long>& numbers) {
   std::string text;
@@ -50,7 +50,7 @@ void add_lambdas(const Profile& profile, const std::vector<std::string>& names, 
     const Function& about = profile.functions[function];
     // Another file may have a function of that name too.
     const std::string file = about.defined_once ? about.file.substr(about.file.rfind('/') + 1) : "";
-    if (!lambda.numbers.empty()) siblings[name + '\0' + file][side].push_back(std::move(lambda));
+    if (!lambda.numbers.empty()) siblings[{name, file}][side].push_back(std::move(lambda));
   }
 }
 

@@ -1,6 +1,5 @@
-#include <fmt/ranges.h>
-
 #include <fmt/ostream.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,8 +1,8 @@
 // Field numbers are those of pprof's profile.proto.
 #include <zlib.h>
+#include <protozero/pbf_writer.hpp>
 
 #include <algorithm>
-#include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
 #include "support/strings.h"

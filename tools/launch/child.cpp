@@ -52,8 +52,9 @@ int start(std::vector<std::string>& command, pid_t& pid, std::optional<GroupWitn
   // If it is ignored, the kernel discards the exit status.
   const auto original_action = std::signal(SIGCHLD, SIG_DFL);
   int report[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0 || (pid = fork()) < 0)
-    return errno;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0) return errno;
+  pid = fork();
+  if (pid < 0) return errno;
   int error = 0;
   if (pid == 0) {
     // The witness must be there before the program can send a signal.

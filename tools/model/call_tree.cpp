@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+
 #include "base/hash.h"
 
 namespace callcap {

@@ -1,12 +1,13 @@
 // web/data.js describes the data.
 #include "tools/page/page_writer.h"
 
-#include <algorithm>
-#include <sstream>
-
 #include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <sstream>
+
 #include "support/strings.h"
 #include "tools/exports/json_writer.h"
 #include "tools/model/summary.h"

@@ -1,6 +1,5 @@
 #include "recording/format/samples.h"
 #include "recording/format/histogram.h"
-
 #include "tools/reader/index.h"
 
 namespace callcap::reader {

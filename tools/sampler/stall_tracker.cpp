@@ -1,8 +1,9 @@
 #include "tools/sampler/stall_tracker.h"
-#include "recording/terms/limits.h"
 
 #include <algorithm>
 #include <cmath>
+
+#include "recording/terms/limits.h"
 
 namespace callcap::sampler {
 namespace {

@@ -1,12 +1,10 @@
 #include "tools/sampler/thread_sampler.h"
 
-#include <utility>
-
 #include <algorithm>
 #include <utility>
+
 #include "recording/format/stopwatch.h"
 #include "recording/shared/tasks.h"
-
 #include "recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"
 

@@ -13,7 +13,7 @@
 namespace callcap::views {
 namespace {
 
-constexpr size_t kFunctionsWithoutFocus = 3;
+constexpr size_t kListingsWithoutFocus = 3;
 constexpr size_t kMostFunctions = 10;
 constexpr size_t kMostLinesOfWholeFunction = 60;
 constexpr size_t kHottestLines = 15;
@@ -82,7 +82,7 @@ class SourceView {
     std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal& total) {
       return key.magnitude(total.values, total.subtree);
     });
-    size_t limit = focus.empty() ? kFunctionsWithoutFocus : kMostFunctions;
+    size_t limit = focus.empty() ? kListingsWithoutFocus : kMostFunctions;
     if (!context_.prunes_by_default()) limit = totals.size();
     if (context_.options.pruning.limit != 0) limit = context_.options.pruning.limit;
     const size_t dropped = totals.size() - std::min(totals.size(), limit);

@@ -1,12 +1,11 @@
 #include "tools/views/tree_lines.h"
 
-#include "tools/views/columns.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "support/strings.h"
+#include "tools/views/columns.h"
 
 namespace callcap::views {
 namespace {
