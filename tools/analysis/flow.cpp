@@ -46,7 +46,7 @@ Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
   for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
     if (arcs_[arc].counter != 0) set(arc, counts[arcs_[arc].counter]);
   }
-  for (const auto [vertex, arc] : steps_)
+  for (const auto& [vertex, arc] : steps_)
     set(arc, arcs_[arc].from == vertex ? surplus[vertex] : -surplus[vertex]);
   return flow;
 }

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "recording/store/find.h"
 #include "support/output.h"
 #include "support/strings.h"

@@ -160,7 +160,7 @@ class Finder {
       // Many calls from the same callers are evidence enough, if no other function has them.
       const bool is_only_choice = by_work_ && olds.size() == 1 && news.size() == 1 &&
                                   old_[olds.begin()->second].calls >= kFewestTellingCalls;
-      for (const auto [weight, old_one] : olds) {
+      for (const auto& [weight, old_one] : olds) {
         if (news.empty()) break;
         auto nearest = news.lower_bound(weight);
         if (nearest == news.end() || (nearest != news.begin() &&

@@ -38,7 +38,7 @@ void SlowCalls::finish(const Pending& pending, uint32_t phase, SampleFile& file)
   const auto* found = std::ranges::find(last_calls, static_cast<uint32_t>(pending.call.number));
   if (found == std::end(last_calls)) return;
   const auto octave = static_cast<uint32_t>(found - last_calls);
-  for (const auto [place, weight_ns] : pending.weights) {
+  for (const auto& [place, weight_ns] : pending.weights) {
     const std::tuple key{pending.call.address, place, octave, phase};
     if (records_.size() == kMostSlowRecords && !records_.contains(key)) continue;
     const auto [entry, is_new] = records_.try_emplace(key);

@@ -178,7 +178,7 @@ class Overview {
     const std::string title =
         metric_.source == Metric::Source::kCalls ? "with callees" : title_for("total");
     page_.put("");
-    page_.say("Call tree (in a > b, a passes most of its cost on, and the numbers are b's)",
+    page_.say("Call tree (a > b: most of a's cost is in its callee b, whose numbers the row shows)",
               Tone::kStrong);
     Table table(page_);
     for (const DigestRow& one : digest_tree(tree_, subtrees_, children_, metric_, most_rows)) {
