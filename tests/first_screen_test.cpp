@@ -24,7 +24,7 @@ calls     %  function  mostly called from
     1   0.0  c         main
     1   0.0  main
 
-Call tree (in a > b, a passes most of its cost on, and the numbers are b's)
+Call tree (a > b: most of a's cost is in its callee b, whose numbers the row shows)
 )"));
   EXPECT_THAT(report(), ::testing::EndsWith("callcap report rec --focus scan --view callers\n"));
 }

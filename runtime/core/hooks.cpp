@@ -357,12 +357,11 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
     Node& back = *reinterpret_cast<Node*>(token - abi::kExitNeedsThunk);
     Node& call = *reinterpret_cast<Node*>(thread->cursor.current.pointer);
     const uint64_t stopwatch = load(thread->stopwatch);
-    if (is_own_node(*thread, back) && (call.flags & Cell::kInChunk) == 0 &&
-        call.parent.get() == &target_of(back) && target_of(call).phase == thread->phase &&
-        format::stopwatch::is_running(stopwatch)) {
+    Node* target = (call.flags & Cell::kInChunk) == 0 ? &target_of(call) : nullptr;
+    if (target != nullptr && is_own_node(*thread, back) && call.parent.get() == &target_of(back) &&
+        target->phase == thread->phase && format::stopwatch::is_running(stopwatch)) {
       call.external_call = 0;
-      note_duration(*thread, target_of(call), start,
-                    charge_by_tsc(*thread, stopwatch, target_of(call)));
+      note_duration(*thread, *target, start, charge_by_tsc(*thread, stopwatch, *target));
       set_current(*thread, back);
       return;
     }
