@@ -246,6 +246,19 @@ class SecondFormatDecoder {
   std::vector<NodeIndex> nodes_;  // By row. For a link, its target.
 };
 
+// The calibration times the thunks as they are under a sampler. Until that has come they are about
+// twice as fast, and no event can cost more than a path's events took on average.
+void cap_cost_of_timed_event(RawProcess& process) {
+  constexpr uint64_t kEnoughEvents = 1000;
+  double& cost = process.costs.timed_event;
+  const double least = cost / 3;
+  for (const RawNode& node : process.nodes) {
+    if (node.intervals < kEnoughEvents) continue;
+    const double mean = static_cast<double>(node.self_ticks) / static_cast<double>(node.intervals);
+    if (mean >= least) cost = std::min(cost, mean);
+  }
+}
+
 }  // namespace
 
 Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
@@ -259,6 +272,7 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
   const ClockPair moment =
       SecondFormatDecoder(contents, phase, index, functions, decoded.process).decode_tree();
   finish_decoding(index, contents.samples, phase, moment, functions, decoded);
+  cap_cost_of_timed_event(decoded.process);
   return decoded;
 }
 
