@@ -48,6 +48,13 @@ inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
 #endif
 }
 
+// Without the instructions that held debug information until LLVM 19.
+inline const llvm::Instruction* next_after(const llvm::Instruction& instruction) {
+  const llvm::Instruction* next = instruction.getNextNode();
+  while (next != nullptr && next->isDebugOrPseudoInst()) next = next->getNextNode();
+  return next;
+}
+
 inline llvm::PointerType* pointer_to(llvm::Type* type) {
 #if LLVM_VERSION_MAJOR >= 15
   return llvm::PointerType::getUnqual(type->getContext());

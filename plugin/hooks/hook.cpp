@@ -282,7 +282,7 @@ class FunctionHooks {
 
   // Whether every way from `next` reaches another external call within so many instructions.
   bool leads_to_external_call(const Instruction* next, unsigned& left) const {
-    for (; left > 0; next = next->getNextNonDebugInstruction()) {
+    for (; left > 0; next = compat::next_after(*next)) {
       if (beginnings_of_calls_.contains(next) || llvm::isa<llvm::UnreachableInst>(next))
         return true;
       if (cursor_.may_change_thread(*next)) return false;
@@ -302,7 +302,7 @@ class FunctionHooks {
     std::vector<Instruction*> needless;
     for (Instruction* end : ends_of_calls_) {
       unsigned left = kFewInstructions;
-      if (leads_to_external_call(end->getNextNonDebugInstruction(), left)) needless.push_back(end);
+      if (leads_to_external_call(compat::next_after(*end), left)) needless.push_back(end);
     }
     for (Instruction* end : needless) end->eraseFromParent();
   }

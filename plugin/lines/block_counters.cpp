@@ -110,7 +110,7 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
     spans_.back().last = &instruction;
     if (!may_not_return(instruction)) continue;
     segment->flags |= Segment::kEndsOpen;
-    if (llvm::isa<llvm::UnreachableInst>(instruction.getNextNonDebugInstruction())) return;
+    if (llvm::isa<llvm::UnreachableInst>(compat::next_after(instruction))) return;
     segment = &table_.segments.emplace_back();
     segment->flags = Segment::kStartsOpen | Segment::kContinuesBlock;
     spans_.push_back({instruction.getNextNode()});

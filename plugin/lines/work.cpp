@@ -50,7 +50,7 @@ bool outlives_call(const llvm::Value& value, const Instruction* first) {
     uses_left -= llvm::count(first->operand_values(), &value);
     if (uses_left == 0) return false;
     if (may_run_other_code(*first)) return true;
-    first = first->getNextNonDebugInstruction();
+    first = compat::next_after(*first);
   }
   return false;
 }
@@ -129,7 +129,7 @@ bool needs_frame(const Instruction& instruction) {
       }))
     return false;
   if (call == nullptr || !call->isTailCall()) return true;
-  const Instruction* next = call->getNextNonDebugInstruction();
+  const Instruction* next = compat::next_after(*call);
   if (const auto* jump = llvm::dyn_cast<llvm::BranchInst>(next);
       jump != nullptr && jump->isUnconditional())
     next = &*jump->getSuccessor(0)->getFirstNonPHIOrDbg();
