@@ -14,3 +14,9 @@ foreach(part pass plugin)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CALLCAP_LIBDIR})
   install(TARGETS callcap_${part} LIBRARY DESTINATION ${CALLCAP_LIBDIR})
 endforeach()
+
+# GCC finds fault with a header of LLVM 14, in code that it has inlined into ours.
+if(LLVM_VERSION_MAJOR LESS 15 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(hooks/hook.cpp target/i386.cpp target/x86_64.cpp PROPERTIES
+    COMPILE_OPTIONS -Wno-maybe-uninitialized)
+endif()
