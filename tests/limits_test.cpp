@@ -159,7 +159,8 @@ TEST_F(Limits, FunctionsThatCallEachOtherAtRandomStaySmallAndExact) {
   const Counts made = parse_folded(record("--mode counts"));
   Counts by_caller;
   for (const auto& [path, count] : calls()) {
-    if (path.size() > std::strlen("main;f0")) by_caller[path.substr(path.size() - 5)] += count;
+    if (path.size() > std::string("main;f0").size())
+      by_caller[path.substr(path.size() - 5)] += count;
   }
   EXPECT_EQ(by_caller, made);
   EXPECT_LE(disk_kib(), 4800);
