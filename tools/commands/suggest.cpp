@@ -32,7 +32,11 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   }
   std::vector<Candidate> candidates;
   candidates.reserve(by_name.size());
-  for (auto& [name, candidate] : by_name) candidates.push_back(std::move(candidate));
+  // A few calls cost little, however large their share of a short run's start-up.
+  constexpr double kFewestCalls = 100;
+  for (auto& [name, candidate] : by_name) {
+    if (candidate.calls >= kFewestCalls) candidates.push_back(std::move(candidate));
+  }
   // First what saves the most for the least that is lost from view. The constant keeps a function
   // with few calls from coming first just because no sample hit it.
   const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::cpu_ns)) / 100;
