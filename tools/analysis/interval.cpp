@@ -121,9 +121,8 @@ class Subtraction {
   void take_all(std::vector<Item> RawProcess::* list, Key key_of, Take take) {
     std::multimap<std::pair<NodeIndex, uint64_t>, Item*> later;
     for (Item& item : later_.*list) later.emplace(key_of(item), &item);
-    for (const Item& original : earlier_.*list) {
-      Item item =
-          original;  // NOLINT(performance-unnecessary-copy-initialization): `take` may use it up.
+    // NOLINTNEXTLINE(performance-for-range-copy): `take` may use up the copy.
+    for (Item item : earlier_.*list) {
       const auto [node, rest] = key_of(item);
       for (auto [match, end] = later.equal_range({same_[node], rest}); match != end; ++match)
         take(item, *match->second);

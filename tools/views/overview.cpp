@@ -187,6 +187,7 @@ class Overview {
       const Values& values = tree_[last].values;
       const Subtree& subtree = one.chain.empty() ? one.smaller : subtrees_[last];
       std::vector<std::string_view> names;
+      names.reserve(one.chain.size());
       for (const PathIndex path : one.chain)
         names.push_back(context_.name_of(tree_[path].function));
       for (const PathIndex path : one.chain) {
