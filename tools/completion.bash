@@ -5,7 +5,7 @@ _callcap() {
   local command=${COMP_WORDS[1]} choices=""
   [[ $command != cc && $command != c++ ]] || command=flags
   if ((COMP_CWORD == 1)); then
-    choices="--help --version $("$1" --help | sed -nE '/^Subcommands/,/^$/s/^  ([^ ]+).*/\1/p')"
+    choices="--help --version $("$1" --help | sed -nE '/^Subcommands/I,/^$/s/^  ([^ ]+).*/\1/p')"
   elif [[ $previous == --view || $previous == --format || $previous == --mode ]]; then
     choices=$("$1" "$command" --help | sed -nE "s/^ +$previous [A-Z]+ +//p" | sed -E 's/\([^)]*\)|,| or / /g')
   elif [[ $word == -* ]]; then
