@@ -36,9 +36,9 @@ class Released : public Sandbox, public ::testing::WithParamInterface<const char
   }
 
   // `command` gets $file, an old export, and $recording, and prints how today's export differs.
-  void expect_no_difference(const char* files, size_t fewest, const char* command) const {
+  void expect_no_difference(const char* files, size_t count, const char* command) const {
     const Lines names = split(ok(fmt::format("ls -d {}", files)));
-    EXPECT_GE(names.size(), fewest);
+    EXPECT_EQ(names.size(), count);
     for (const std::string& name : names) {
       const Result result = run(fmt::format("file={}; recording=${{file%.*}}; {}", name, command));
       EXPECT_EQ(result.status, 0) << name << result.err;
@@ -68,7 +68,7 @@ TEST_P(Released, OtherExportsAreUnchanged) {
 // Stalls and their threads may be added to the one, and the other may store its names otherwise.
 TEST_P(Released, ChromeAndPprofKeepEveryValue) {
   expect_no_difference(
-      "*.chrome", 9,
+      "*.chrome", std::string(GetParam()) == "version-1" ? 9 : 11,
       R"sh(events() { jq -c '.traceEvents[] | select(.ph != "M" and (.name | startswith("stall in") | not))'; }
     callcap export $recording --format chrome | events | cmp - <(events < $file))sh");
   expect_no_difference(

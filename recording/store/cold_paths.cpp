@@ -31,13 +31,14 @@ std::vector<bool> choose_rows(uint64_t least, const Contents& contents) {
   std::vector<bool> kept(rows.size() + 1);
   for (const ThreadPosition& position : contents.positions) kept[row_at(position.node)] = true;
   // An untimed path has its time in samples alone.
-  for (size_t at = sizeof(format::Samples);
-       at + format::kSampleRecordSize <= contents.samples.size(); at += format::kSampleRecordSize) {
-    const auto record =
-        copy_of<format::NodeSamples>(contents.samples.subspan(at, format::kSampleRecordSize));
-    if (record.record.kind == Kind::kNodeSamples)
-      weights[row_at(record.node)] += record.weight_ns / kNsPerCall;
-  }
+  const auto add_weight = [&](const RecordView& record, uint64_t /*offset*/) {
+    if (record.kind != Kind::kNodeSamples) return;
+    const auto samples = copy_of<format::NodeSamples>(record.bytes);
+    weights[row_at(samples.node)] += samples.weight_ns / kNsPerCall;
+  };
+  if (contents.samples.size() >= sizeof(format::Samples))
+    for_each_record(contents.samples, copy_of<format::FileHeader>(contents.samples).size,
+                    add_weight);
   for (size_t index = rows.size(); index-- > 0;) {
     const NodeRow& row = rows[index];
     weights[index] += row.calls + row.fast_calls + row.self_ticks / kTicksPerCall;

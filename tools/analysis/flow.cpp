@@ -69,8 +69,10 @@ std::vector<uint32_t> dominators_of(const Code& code) {
     uint32_t& common = dominators[index] = ways_in[index].empty() ? kNoSegment : ways_in[index][0];
     for (uint32_t other : ways_in[index]) {
       // kNoSegment is the least when 1 is added.
-      while (other != common)
-        other + 1 > common + 1 ? other = dominators[other] : common = dominators[common];
+      while (other != common) {
+        uint32_t& later = other + 1 > common + 1 ? other : common;
+        later = dominators[later];
+      }
     }
   }
   return dominators;

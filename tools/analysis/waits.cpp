@@ -235,12 +235,8 @@ class WaitEstimator {
       for (Balance& thread : balances) thread.sum = {};
       for (const Part& part : parts_) {
         Part& sum = balances[part.thread].sum;
-        sum = {0,
-               sum.ns + part.ns,
-               sum.blocked_ns + part.blocked_ns,
-               sum.queued_ns + part.queued_ns,
-               sum.fleeting_ns + part.fleeting_ns,
-               sum.leeway_ns + part.leeway_ns};
+        sum = {0, sum.ns + part.ns, sum.blocked_ns + part.blocked_ns,
+               sum.queued_ns + part.queued_ns, sum.fleeting_ns + part.fleeting_ns};
       }
     };
     sum_up();
@@ -283,7 +279,7 @@ class WaitEstimator {
   const std::vector<Values>& values_;
   double interval_ns_;
   std::unordered_map<FunctionIndex, Seen> by_function_;
-  std::vector<Part> parts_;  // One for each share, and then one for each thread's hooks.
+  std::vector<Part> parts_;  // Those of the shares, and then one for each thread's hooks.
   std::vector<uint32_t> parts_of_shares_;
   Waits waits_;
 };
