@@ -58,6 +58,27 @@ TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {
       HasSubstr(R"("logical-name": "shop")"));
 }
 
+TEST_F(Toolchains, CallsStayWithTheirFiberInBoostsLibraries) {
+  build_program("boost_fibers.cpp", "-O2 -lboost_fiber -lboost_context");
+  for (const char* mode : {"adaptive", "exact"}) {
+    record(std::string("--mode ") + mode);
+    Counts callers;
+    for (const auto& [path, count] : calls()) {
+      const Lines frames = split(path, ';');
+      if (frames.back() == "step") callers[frames[frames.size() - 2]] += count;
+    }
+    EXPECT_EQ(callers, (Counts{{"main", 1},
+                               {"in_context", 2},
+                               {"switch_contexts", 3},
+                               {"produce", 4},
+                               {"consume", 4},
+                               {"first_fiber", 5},
+                               {"second_fiber", 7},
+                               {"join_fibers", 2}}))
+        << mode;
+  }
+}
+
 // Boost 1.87 and later switch fibers through a C++ function, which is given here by its name.
 TEST_F(Toolchains, APathSurvivesASwitchOfBoostsFibers) {
   write("boost.cpp", R"(#include <ucontext.h>
@@ -80,6 +101,35 @@ TEST_F(Toolchains, APathSurvivesASwitchOfBoostsFibers) {
   EXPECT_EQ(
       calls(),
       (Counts{{"main", 1}, {"main;at_home", 5}, {"main;fiber", 1}, {"main;fiber;in_fiber", 5}}));
+}
+
+TEST_F(Toolchains, AKeptFunctionAroundAnUnknownSwitchRestoresThePath) {
+  write("library.c", R"(#include <ucontext.h>
+    void library_switch(ucontext_t* from, ucontext_t* to) { swapcontext(from, to); })");
+  ok("$CLANG -c library.c");
+  build_c(R"(#include <callcap/attributes.h>
+    #include <ucontext.h>
+    void library_switch(ucontext_t*, ucontext_t*);
+    static ucontext_t home, away;
+    static char stack[65536];
+    LEAF(at_home) LEAF(in_fiber)
+    CALLCAP_KEEP void yield(ucontext_t* from, ucontext_t* to) { library_switch(from, to); }
+    KEEP void fiber(void) { for (;;) in_fiber(), yield(&away, &home); }
+    int main(void) {
+      getcontext(&away); away.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
+      REPEAT(5) yield(&home, &away), at_home();
+    })",
+          "-O2 library.o");
+  for (const char* mode : {"counts", "adaptive", "exact"}) {
+    record(std::string("--mode ") + mode);
+    EXPECT_EQ(calls(), (Counts{{"main", 1},
+                               {"main;at_home", 5},
+                               {"main;yield", 5},
+                               {"main;yield;fiber", 1},
+                               {"main;yield;fiber;in_fiber", 5},
+                               {"main;yield;fiber;yield", 5}}))
+        << mode;
+  }
 }
 
 TEST_F(Toolchains, DoctorNamesTheNewestGlibcThatTheRuntimeNeeds) {

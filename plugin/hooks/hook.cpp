@@ -32,15 +32,22 @@ using llvm::BasicBlock;
 using llvm::CallBase;
 using llvm::Instruction;
 
+// Boost's libraries have no hooks as a rule, and many of their functions switch to another fiber.
+bool calls_boosts_fibers(const CallBase& call) {
+  const llvm::Function* callee = call.getCalledFunction();
+  if (callee == nullptr || !callee->isDeclarationForLinker()) return false;
+  llvm::StringRef symbol = callee->getName();
+  return (symbol.consume_front("_ZN5boost") || symbol.consume_front("_ZNK5boost")) &&
+         (symbol.consume_front("7context") || symbol.consume_front("6fibers") ||
+          symbol.consume_front("10coroutines"));
+}
+
 // After these the thread's current path may be another's: that of a longjmp, a vfork child or a
 // fiber, or of the parent after a fork that ran no handlers.
 bool may_return_on_other_path(const CallBase& call) {
-  return call.hasFnAttr(llvm::Attribute::ReturnsTwice) ||
+  return call.hasFnAttr(llvm::Attribute::ReturnsTwice) || calls_boosts_fibers(call) ||
          calls_any(call, {"llvm.eh.sjlj.setjmp", "swapcontext", "jump_fcontext", "ontop_fcontext",
-                          "_Fork", "syscall",
-                          // From Boost 1.87 on, these two are C++ functions.
-                          "_ZN5boost7context6detail13jump_fcontextEPvS2_",
-                          "_ZN5boost7context6detail14ontop_fcontextEPvS2_PFNS1_10transfer_tES3_E"});
+                          "_Fork", "syscall"});
 }
 
 // A forked child makes its file late. That must be before a vfork child shares its record, and
