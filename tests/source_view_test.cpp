@@ -80,6 +80,18 @@ TEST_F(SourceView, SaysIfASourceIsMissingOrHasChangedAndFindsAMovedOne) {
   EXPECT_THAT(refusal("callcap report rec --source-map src"), HasSubstr("OLD=NEW"));
 }
 
+TEST_F(SourceView, ATableSumsUpManyMissingFiles) {
+  std::string source;
+  for (int file = 0; file < 9; ++file)
+    source += fmt::format("#line 1 \"gone{0}.c\"\nLEAF(f{0})\n", file);
+  build_c(source + "int main(void) { f0(), f1(), f2(), f3(), f4(), f5(), f6(), f7(), f8(); }",
+          "-O1 --callcap-lines");
+  record("--mode counts");
+  EXPECT_THAT(split(ok("callcap report rec --view source --table 2>&1 >/dev/null | grep missing")),
+              ElementsAre(HasSubstr("gone"), HasSubstr("gone"), HasSubstr("gone"),
+                          HasSubstr("in all, 9 source files")));
+}
+
 TEST_F(SourceView, SaysHowToGetWhatTheBuildLacks) {
   build_and_record("-g");
   EXPECT_THAT(report("--view source --focus price"),

@@ -17,6 +17,8 @@ constexpr size_t kListingsWithoutFocus = 3;
 constexpr size_t kMostFunctions = 10;
 constexpr size_t kMostLinesOfWholeFunction = 60;
 constexpr size_t kHottestLines = 15;
+// A listing has its file's warning beside it, but a table may span hundreds of files.
+constexpr size_t kMostFaultsOfTable = 3;
 
 std::string describe(const std::string& name, const AnnotatedCall& call) {
   const bool is_unknown = !call.has_work && !call.counts_bytes &&
@@ -48,6 +50,9 @@ class SourceView {
       script_table_.declare([&](Row& row) { fill_for_scripts(row, 0, "", 0, nullptr, ""); });
     for (const FunctionTotal& total : totals)
       print_function(total, work ? work->self(total.values) : 0, annotations[total.function]);
+    if (faults_of_table_ > kMostFaultsOfTable)
+      page_.warn(
+          fmt::format("in all, {} source files are missing or have changed", faults_of_table_));
     say_dropped(context_, dropped, "function");
     if (dropped != 0 && context_.options.focus.empty() && context_.prunes_by_default())
       page_.say("(choose a function with --focus)", Tone::kFaint);
@@ -93,7 +98,9 @@ class SourceView {
   const SourceFile& read(const std::string& path, const std::string& md5) {
     const auto [entry, is_new] = files_.try_emplace({path, md5});
     if (is_new && !path.empty()) entry->second = context_.options.sources.read(path, md5);
-    if (is_new && !entry->second.fault.empty()) page_.warn(entry->second.fault);
+    if (is_new && !entry->second.fault.empty() &&
+        (!page_.is_for_scripts() || ++faults_of_table_ <= kMostFaultsOfTable))
+      page_.warn(entry->second.fault);
     return entry->second;
   }
 
@@ -233,6 +240,7 @@ class SourceView {
   Page& page_;
   Table script_table_;
   std::map<std::pair<std::string, std::string>, SourceFile> files_;
+  size_t faults_of_table_ = 0;
   bool has_printed_ = false;
   bool has_estimates_ = false;
   bool is_optimised_ = false;
