@@ -43,8 +43,14 @@ def perf_stacks_of(command: Words, binary: Path) -> Stacks:
                         "--call-graph", "dwarf,65528", *command]), Path(scratch))
         text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
                           "-F", "ip,sym,dso"], Path(scratch))
-    return [([line.split()[1] for line in reversed(sample.splitlines())
-              if line.endswith(f"({binary})")], 1) for sample in text.split("\n\n")]
+    return [([line.split()[1] if line.endswith(f"({binary})") else "[elsewhere]"
+              for line in reversed(sample.splitlines())], 1) for sample in text.split("\n\n")]
+
+
+def in_own_code(stacks: Stacks, binary: Path) -> Stacks:
+    """Without the time in libraries and in the kernel."""
+    own = functions_in(binary)
+    return [(symbols, time) for symbols, time in stacks if symbols and symbols[-1] in own]
 
 
 def stacks_in(model: Any, value_of: Callable[[Any], int]) -> Stacks:

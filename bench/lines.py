@@ -7,10 +7,10 @@ from typing import Any
 
 from accuracy import WITHOUT_DEAD_CODE, Stacks, functions_in, stacks_in
 from debian_programs import bzip2, real_programs, sqlite
-from measure import (CALLCAP, ROOT, WORK, Command, interleave, model_of, output_of, print_table,
+from measure import (CALLCAP, WORK, Command, interleave, model_of, output_of, print_table,
                      ratio, recorded, require, run_in, scratch_directory)
 from overhead import Slowdowns, add_slowdowns, print_slowdowns
-from programs import IMAGE, LINES, LONGER, Program
+from programs import IMAGE, JS, LINES, LONGER, Program
 
 BYTE_FUNCTION = re.compile(r"_*(mem|str|stp|bcmp|rawmem)(?!to|f|ncpy_chk|error)")
 
@@ -87,13 +87,18 @@ def lines_from_llvm_cov(program: Program) -> dict[Line, int]:
     counts: dict[Line, int] = defaultdict(int)
     with scratch_directory() as scratch:
         run_in(Command(command), Path(scratch))
+        # Only this format does without the text, which #line may give a name that no file has.
+        output_of(["llvm-cov-19", "gcov", "--intermediate-format", *notes], Path(scratch))
         source = ""
-        for row in output_of(["llvm-cov-19", "gcov", "--stdout", *notes], ROOT).split("\n"):
-            count, number, text = (*row.split(":", 2), "", "")[:3]
-            if text.startswith("Source:") and int(number) == 0:
-                source = Path(text.removeprefix("Source:")).name
-            elif count.strip().isdigit():
-                counts[source, int(number)] += int(count)
+        for row in (row for file in Path(scratch).glob("*.gcov")
+                    for row in file.read_text().splitlines()):
+            kind, _, value = row.partition(":")
+            if kind == "file":
+                source = Path(value).name
+            elif kind == "lcount":
+                number, count = map(int, value.split(","))
+                if count > 0:
+                    counts[source, number] += count
     return counts
 
 
@@ -122,7 +127,7 @@ def compare_lines(program: Program) -> list[str]:
 def run_counts(_rounds: int) -> None:
     print_table(f"Line counts at -O0 against llvm-cov gcov (the lines are listed in {WORK})",
                 ["", "lines that ran", "counted differently", "counted by callcap alone"],
-                map(compare_lines, [IMAGE, bzip2(), sqlite()]))
+                map(compare_lines, [IMAGE, JS, bzip2(), sqlite()]))
 
 
 def run_speed(rounds: int) -> None:

@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from accuracy import compare, cpu_of, functions_in, perf_stacks_of, shares_of, stacks_in
+from accuracy import (Stacks, compare, cpu_of, functions_in, in_own_code, perf_stacks_of, shares_of,
+                      stacks_in)
 from build_cost import code_and_constants
 from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
@@ -96,17 +97,25 @@ def run(rounds: int) -> None:
 
 def run_accuracy(rounds: int) -> None:
     prepare()
-    binary = PLACE / "plain/install/bin/postgres"
-    hooked = functions_in(PLACE / "hooked/install/bin/postgres")
-    names = {symbol: name for symbol, name in functions_in(binary).items()
-             if symbol in hooked and symbol != "_start"}
+    plain, hooked = (PLACE / build / "install/bin/postgres" for build in ("plain", "hooked"))
+    with_hooks = functions_in(hooked)
+    names = {symbol: name for symbol, name in functions_in(plain).items()
+             if symbol in with_hooks and symbol != "_start"}
     commands = variants("oltp", ["adaptive"])
     ours, perf = [], []
     for _ in range(min(rounds, 3)):
         run_once(commands["adaptive"])
         model = output_of([CALLCAP, "export", "recording", "--format", "json"],
                           PLACE / "oltp-adaptive")
-        ours.append(shares_of(stacks_in(json.loads(model), cpu_of), names))
-        perf.append(shares_of(perf_stacks_of(commands["plain"].words, binary), names))
-    print_table("PostgreSQL's oltp against perf on the plain build", ["adaptive", "perf again"],
-                [[compare(zip(ours, perf)), compare(zip(perf, perf[1:] + perf[:1]))]])
+        ours.append(stacks_in(json.loads(model), cpu_of))
+        perf.append(perf_stacks_of(commands["plain"].words, plain))
+
+    def compared(*sides: list[Stacks]) -> list[str]:
+        mine, truth = ([shares_of(stacks, names) for stacks in side] for side in sides)
+        return [compare(zip(mine, truth)), compare(zip(truth, truth[1:] + truth[:1]))]
+
+    # perf cannot unwind from the kernel through libc, so it knows no caller for that time.
+    print_table("PostgreSQL's oltp against perf on the plain build", ["", "adaptive", "perf again"],
+                [["all time", *compared(ours, perf)],
+                 ["time in its own code", *compared([in_own_code(one, hooked) for one in ours],
+                                                    [in_own_code(one, plain) for one in perf])]])
