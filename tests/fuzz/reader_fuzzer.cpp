@@ -18,8 +18,9 @@ void show(const Profile& profile) {
   for (const views::Layout layout : {views::Layout::kText, views::Layout::kTabSeparated}) {
     views::Page page(nowhere, layout, 100);
     if (layout == views::Layout::kText) views::print_header(profile, page);
-    for (const auto print : {views::print_tree, views::print_flat, views::print_callers,
-                             views::print_threads, views::print_trace}) {
+    for (const auto print :
+         {views::print_tree, views::print_flat, views::print_callers, views::print_threads,
+          views::print_trace, views::print_source, views::print_latency}) {
       print({profile, options, page});
     }
     for (const views::ListView& view : views::list_views_for(profile))
@@ -40,7 +41,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
   const std::optional<reader::Decoded> decoded =
       reader::decode({bytes.substr(0, samples), bytes.substr(samples)}, builder.names().functions);
   if (!decoded) return 0;
-  builder.add(analysis::interpret(decoded->process, builder.names(), {true, true}));
+  builder.add(analysis::interpret(decoded->process, builder.names(),
+                                  {.library_rows = true, .lines = true, .timeline = true}));
   Profile profile = std::move(builder).finish();
   analysis::add_warnings(profile);
   show(profile);
