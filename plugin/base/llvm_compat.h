@@ -40,14 +40,6 @@ inline void forget_memory_effects(llvm::Function& function) {
 #endif
 }
 
-inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
-#if LLVM_VERSION_MAJOR >= 15
-  return llvm::PointerType::getUnqual(context);
-#else
-  return llvm::Type::getInt8PtrTy(context);
-#endif
-}
-
 // Without the instructions that held debug information until LLVM 19.
 inline const llvm::Instruction* next_after(const llvm::Instruction& instruction) {
   const llvm::Instruction* next = instruction.getNextNode();
@@ -61,6 +53,10 @@ inline llvm::PointerType* pointer_to(llvm::Type* type) {
 #else
   return type->getPointerTo();
 #endif
+}
+
+inline llvm::PointerType* byte_pointer(llvm::LLVMContext& context) {
+  return pointer_to(llvm::Type::getInt8Ty(context));
 }
 
 // They would pad it, and move it away from its like.

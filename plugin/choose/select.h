@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/IR/PassManager.h>
+
 #include "plugin/options/options.h"
 
 namespace callcap::plugin {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/uio.h>
+
 #include "base/text.h"
 #include "recording/terms/limits.h"
 

@@ -2,6 +2,8 @@
 // different ids share no memory; a dump merges the rings.
 #include "runtime/measures/incidents.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <cstring>
 
@@ -10,7 +12,6 @@
 #include "runtime/core/threads.h"
 
 #pragma GCC visibility push(default)
-#include <unistd.h>
 #include "measure.h"
 #pragma GCC visibility pop
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "recording/store/find.h"
 #include "support/output.h"
 #include "support/strings.h"

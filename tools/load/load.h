@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
-
 #include <functional>
+
 #include "tools/analysis/profile_builder.h"
 #include "tools/load/selection.h"
 #include "tools/model/profile.h"

@@ -1,9 +1,10 @@
 // Columns that several views share.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <string>
 
-#include <fmt/format.h>
 #include "tools/model/profile.h"
 #include "tools/views/table.h"
 #include "tools/views/views.h"

@@ -1,9 +1,9 @@
 // The views of `callcap report`. Each has a file of its own.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
-#include <algorithm>
 #include "tools/model/function_totals.h"
 #include "tools/model/patterns.h"
 #include "tools/model/profile.h"
