@@ -65,7 +65,9 @@ SourceFile SourceFiles::read(const std::string& path, const std::string& md5) co
   text << in.rdbuf();
   llvm::MD5 sum;
   sum.update(text.str());
-  if (!md5.empty() && sum.final().digest() != md5) {
+  llvm::MD5::MD5Result result{};
+  sum.final(result);
+  if (!md5.empty() && result.digest() != md5) {
     file.fault = fmt::format(
         "{} has changed since the build, so its text may not fit the numbers; build and record "
         "again",
