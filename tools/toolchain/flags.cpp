@@ -126,11 +126,20 @@ Arguments link_flags(const Link& link) {
     return {"-L" + directory, "-lcallcap_start", "-lcallcap_by_path"};
   Arguments flags{"-L" + directory};
   if (link.is_program && !link.is_probe_by_cmake) flags.emplace_back("-l:callcap_program.o");
-  if (link.wants_archives && !link.is_static) flags.emplace_back("-Wl,--push-state,-Bdynamic");
-  flags.insert(flags.end(),
-               {"-lcallcap_start", link.is_static ? "-lcallcap" : "-l:libcallcap.so.1"});
-  if (link.wants_archives && !link.is_static) flags.emplace_back("-Wl,--pop-state");
-  if (!link.is_static) flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
+  flags.emplace_back("-lcallcap_start");
+  if (link.is_static && link.own_libc.empty()) {
+    flags.emplace_back("-l:libcallcap.a");
+  } else if (link.is_static) {
+    flags.insert(flags.end(), {"-Wl,--push-state,-Bstatic,--start-group", "-lcallcap"});
+    for (const std::string& library : link.own_libc)
+      flags.insert(flags.end(), {"-Xlinker", library});
+    flags.emplace_back("-Wl,--end-group,--pop-state");
+  } else {
+    if (link.wants_archives) flags.emplace_back("-Wl,--push-state,-Bdynamic");
+    flags.emplace_back("-l:libcallcap.so.1");
+    if (link.wants_archives) flags.emplace_back("-Wl,--pop-state");
+    flags.insert(flags.end(), {"-Xlinker", "-rpath", "-Xlinker", directory});
+  }
   return flags;
 }
 

@@ -56,6 +56,15 @@ bool names_libc(const std::string& word) {
   return is_one_of(word, {"-lc", "-l:libc.a"}) || word.ends_with("/libc.a");
 }
 
+Arguments libc_named_by_user(const Arguments& words, const Arguments& job) {
+  Arguments libraries;
+  if (!has_any(words, {"-nodefaultlibs", "-nostdlib", "-nolibc"})) return libraries;
+  std::ranges::copy_if(job, std::back_inserter(libraries), [](const std::string& word) {
+    return names_libc(word) || is_one_of(word, {"-lgcc", "-lgcc_eh", "-lunwind"});
+  });
+  return libraries;
+}
+
 // Nearly all of a build's commands do, and they are spared the question.
 bool plainly_stops_before_link(const Arguments& words) {
   for (size_t index = 0; index < words.size(); ++index) {
@@ -134,9 +143,12 @@ std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
         .is_program = is_program,
         .is_freestanding = is_static && std::ranges::none_of(job, names_libc),
         .wants_archives = ends_with_archives(job),
-        .is_probe_by_cmake = std::ranges::any_of(job, [](const std::string& word) {
-          return word.find("CompilerABI.c") != std::string::npos;
-        })};
+        .is_probe_by_cmake = std::ranges::any_of(job,
+                                                 [](const std::string& word) {
+                                                   return word.find("CompilerABI.c") !=
+                                                          std::string::npos;
+                                                 }),
+        .own_libc = libc_named_by_user(invocation.words, job)};
   }
   return std::nullopt;
 }
