@@ -78,6 +78,7 @@ enum class Kind : uint32_t {
   kQueuedSamples,
   kSlowSamples,
   kSlice,
+  kLibraryName,
 };
 
 inline constexpr size_t kRecordAlignment = 16;

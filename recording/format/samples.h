@@ -33,6 +33,13 @@ struct alignas(8) NodeSamples {
   char library[16];     // The one that defines it, if any does.
 };
 
+// Follows a record of samples whose `library` has no room for the whole name.
+struct alignas(8) LibraryName {
+  static constexpr Kind kKind = Kind::kLibraryName;
+  Record record;
+  char name[56];
+};
+
 // One long call, without the time in which it waited for a processor.
 struct alignas(8) Stall {
   static constexpr Kind kKind = Kind::kStall;
@@ -99,6 +106,7 @@ struct alignas(8) ThreadSamples {
 inline constexpr size_t kSampleRecordSize = 64;
 static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == kSampleRecordSize &&
               sizeof(Stall) == kSampleRecordSize && sizeof(ThreadSamples) == kSampleRecordSize &&
-              sizeof(SlowSamples) == kSampleRecordSize && sizeof(Slice) == kSampleRecordSize);
+              sizeof(SlowSamples) == kSampleRecordSize && sizeof(Slice) == kSampleRecordSize &&
+              sizeof(LibraryName) == kSampleRecordSize);
 
 }  // namespace callcap::format

@@ -20,6 +20,9 @@ class SamplesDecoder {
     if (record.kind == Kind::kSlice) add_slice(copy_of<format::Slice>(record.bytes));
     if (record.kind == Kind::kNodeSamples || record.kind == Kind::kQueuedSamples)
       add_node_samples(copy_of<format::NodeSamples>(record.bytes));
+    if (record.kind == Kind::kLibraryName && last_samples_)
+      process_.samples[*last_samples_].library =
+          text_in(copy_of<format::LibraryName>(record.bytes).name);
   }
 
  private:
@@ -34,9 +37,9 @@ class SamplesDecoder {
   }
 
   void add_node_samples(const format::NodeSamples& record) {
-    const auto index = samples_at(record.node, record.call);
-    if (!index) return;
-    RawSamples& samples = process_.samples[*index];
+    last_samples_ = samples_at(record.node, record.call);
+    if (!last_samples_) return;
+    RawSamples& samples = process_.samples[*last_samples_];
     samples.library = text_in(record.library);
     if (record.phase >= end_phase_) return;
     if (record.record.kind == format::Kind::kQueuedSamples) {
@@ -90,6 +93,7 @@ class SamplesDecoder {
   const Index& index_;
   uint32_t end_phase_;  // The first that is left out.
   RawProcess& process_;
+  std::optional<uint32_t> last_samples_;
   std::map<std::pair<NodeIndex, uint32_t>, uint32_t> indexes_;  // In samples, by node and call.
 };
 

@@ -160,11 +160,15 @@ template <class Samples>
 Samples& ThreadSampler::samples_at(const Sample& sample) {
   const auto [entry, is_new] =
       records_.try_emplace({Samples::kKind, sample.node, sample.call, sample.phase});
-  if (is_new) entry->second = file_.add<Samples>();
+  if (!is_new) return file_.change<Samples>(entry->second);
+  entry->second = file_.add<Samples>();
+  const std::string library = sample.call != 0 ? library_of(sample.node, sample.call) : "";
+  if (library.size() >= sizeof Samples::library) {
+    auto& whole = file_.change<format::LibraryName>(file_.add<format::LibraryName>());
+    library.copy(whole.name, sizeof whole.name - 1);
+  }
   auto& record = file_.change<Samples>(entry->second);
-  if (!is_new) return record;
-  if (sample.call != 0)
-    library_of(sample.node, sample.call).copy(record.library, sizeof record.library - 1);
+  library.copy(record.library, sizeof record.library - 1);
   record.node = sample.node;
   record.call = sample.call;
   record.phase = sample.phase;
