@@ -107,7 +107,7 @@ TEST_F(SourceView, SaysHowToGetWhatTheBuildLacks) {
 
 TEST_F(SourceView, LinesComeWithAnyWayOfBuildingAndOverrideNoDebugOption) {
   for (const char* flags : {"-g0", "-g -gdwarf-4", "-flto", "-fPIC", "--callcap-params"}) {
-    build_and_record(fmt::format("--callcap-lines -fuse-ld=lld-19 {}", flags));
+    build_and_record(fmt::format("--callcap-lines -fuse-ld=lld {}", flags));
     EXPECT_EQ(tagged()["pointer"], 1) << flags;
   }
   ok(R"($CLANG -xc++ -g -O1 -include "$SOURCE/tests/programs/prelude.h" src/app.cpp -o app )"

@@ -44,6 +44,25 @@ TEST_F(Toolchains, TheDriverSaysWhatIsLinked) {
         partial));
 }
 
+// As rustc does for a static program.
+TEST_F(Toolchains, AStaticLinkMayNameLibcItselfAndEndWithSharedLibrariesAllowed) {
+  for (const char* kind : {"-static", "-static-pie", "-static-pie -fuse-ld=lld"}) {
+    expect_counted(
+        fmt::format("callcap-cc -O2 {} -nodefaultlibs main.c step.c -o app "
+                    "-Wl,--start-group -lc -lgcc_eh -lgcc -Wl,--end-group,-Bdynamic",
+                    kind));
+    EXPECT_THAT(ok("readelf -d app"), Not(HasSubstr("NEEDED"))) << kind;
+  }
+}
+
+TEST_F(Toolchains, MesonTakesCallcapAsADependencyWithoutAWarning) {
+  write("meson.build",
+        "project('app', 'c')\nexecutable('app', 'main.c', 'step.c', dependencies: "
+        "dependency('callcap'))\n");
+  expect_counted("CC=$CLANG PKG_CONFIG_PATH='" CALLCAP_BUILD_DIR
+                 "/lib/pkgconfig' meson setup b --werror && ninja -C b && cp b/app .");
+}
+
 TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {
   expect_counted("ln -s $(which callcap-cc) cc && ./cc -O2 main.c step.c -o app");
   expect_counted(
@@ -59,7 +78,8 @@ TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {
 }
 
 TEST_F(Toolchains, CallsStayWithTheirFiberInBoostsLibraries) {
-  build_program("boost_fibers.cpp", "-O2 -lboost_fiber -lboost_context");
+  build_program("boost_fibers.cpp",
+                "-O2 --callcap-lines -lboost_fiber -lboost_context -lboost_coroutine");
   for (const char* mode : {"adaptive", "exact"}) {
     record(std::string("--mode ") + mode);
     Counts callers;
@@ -74,8 +94,11 @@ TEST_F(Toolchains, CallsStayWithTheirFiberInBoostsLibraries) {
                                {"consume", 4},
                                {"first_fiber", 5},
                                {"second_fiber", 7},
-                               {"join_fibers", 2}}))
+                               {"join_fibers", 2},
+                               {"produce_the_old_way", 6},
+                               {"consume_the_old_way", 6}}))
         << mode;
+    EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
   }
 }
 
@@ -101,6 +124,40 @@ TEST_F(Toolchains, APathSurvivesASwitchOfBoostsFibers) {
   EXPECT_EQ(
       calls(),
       (Counts{{"main", 1}, {"main;at_home", 5}, {"main;fiber", 1}, {"main;fiber;in_fiber", 5}}));
+}
+
+TEST_F(Toolchains, WorkIsNotTrustedOnceAFiberHasChangedThread) {
+  const std::string source = R"(#include <pthread.h>
+    #include <ucontext.h>
+    static ucontext_t home, away;
+    static char stack[65536];
+    LEAF(step)
+    KEEP void fiber(void) { for (;;) step(), swapcontext(&away, &home); }
+    KEEP void* run(void* unused) { swapcontext(&home, &away); return unused; }
+    int main(void) {
+      getcontext(&away); away.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
+      pthread_t other;
+      run(0), pthread_create(&other, 0, run, 0), pthread_join(other, 0);
+    })";
+  build_c(source, "-O2 --callcap-lines");
+  record("--mode counts");
+  EXPECT_THAT(report(), HasSubstr("fibers moved between threads"));
+  const Result gate = run("callcap diff rec rec --fail-on 'work > +10%'");
+  EXPECT_EQ(gate.status, 2);
+  EXPECT_THAT(gate.err, HasSubstr("judge calls"));
+  ok("callcap diff rec rec --fail-on 'calls > +10%'");
+  build_c(source);
+  record("--mode counts");
+  EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
+}
+
+TEST_F(Toolchains, ALibraryKeepsALongName) {
+  write("nap.c", "#include <unistd.h>\nvoid nap(void) { usleep(50000); }");
+  ok("$CLANG -shared -fPIC nap.c -o libwith_a_rather_long_name.so");
+  build_c("void nap(void); int main(void) { nap(); return 0; }",
+          "-O2 $PWD/libwith_a_rather_long_name.so");
+  record();
+  EXPECT_THAT(report(), HasSubstr("nap [libwith_a_rather_long_name]"));
 }
 
 TEST_F(Toolchains, AKeptFunctionAroundAnUnknownSwitchRestoresThePath) {

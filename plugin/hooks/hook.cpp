@@ -42,12 +42,17 @@ bool calls_boosts_fibers(const CallBase& call) {
           symbol.consume_front("10coroutines"));
 }
 
+bool may_switch_fiber(const Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<CallBase>(&instruction);
+  return call != nullptr && (calls_boosts_fibers(*call) ||
+                             calls_any(*call, {"swapcontext", "jump_fcontext", "ontop_fcontext"}));
+}
+
 // After these the thread's current path may be another's: that of a longjmp, a vfork child or a
 // fiber, or of the parent after a fork that ran no handlers.
 bool may_return_on_other_path(const CallBase& call) {
-  return call.hasFnAttr(llvm::Attribute::ReturnsTwice) || calls_boosts_fibers(call) ||
-         calls_any(call, {"llvm.eh.sjlj.setjmp", "swapcontext", "jump_fcontext", "ontop_fcontext",
-                          "_Fork", "syscall"});
+  return call.hasFnAttr(llvm::Attribute::ReturnsTwice) || may_switch_fiber(call) ||
+         calls_any(call, {"llvm.eh.sjlj.setjmp", "_Fork", "syscall"});
 }
 
 // A forked child makes its file late. That must be before a vfork child shares its record, and
@@ -80,9 +85,11 @@ bool may_fork(const Instruction& instruction) {
   return call != nullptr && calls_any(*call, {"fork", "forkpty", "daemon", "_Fork", "syscall"});
 }
 
-// In a forked child such a function's cell is still its parent's, and it may well go on for long.
-bool is_likely_to_outlive_fork(const llvm::Function& function) {
-  return function.getName() == "main" || llvm::any_of(llvm::instructions(function), may_fork);
+// In a forked child, or once a fiber has changed thread, such a function's cell is still in the
+// tree where it began, and it may well go on for long.
+bool is_likely_to_change_tree(const llvm::Function& function) {
+  return function.getName() == "main" || llvm::any_of(llvm::instructions(function), may_fork) ||
+         llvm::any_of(llvm::instructions(function), may_switch_fiber);
 }
 
 class FunctionHooks {
@@ -102,7 +109,7 @@ class FunctionHooks {
                 .descriptor = descriptor_.global,
                 .is_frameless = !with_parameters && needs_no_frame(function, target),
                 .counts_blocks = counters != nullptr},
-        outlives_fork_(is_likely_to_outlive_fork(function)) {}
+        may_change_tree_(is_likely_to_change_tree(function)) {}
 
   void insert() {
     if (hooked_.is_frameless) {
@@ -255,11 +262,19 @@ class FunctionHooks {
       hide_from_sanitizers(builder.CreateStore(cell, place_of_cell_, true));
   }
 
+  // Most calls into a fiber library switch to no other fiber, and need no thunk.
+  void insert_resume_if_path_changed(Instruction* before) {
+    llvm::IRBuilder<> builder(before);
+    llvm::Value* current = current_cell(builder, llvm::Constant::getNullValue(word_type(builder)));
+    insert_resume(llvm::SplitBlockAndInsertIfThen(builder.CreateICmpNE(current, own_cell(builder)),
+                                                  before, /*Unreachable=*/false));
+  }
+
   void note_if_external(CallBase& call) {
     const unsigned number = external_calls_.number_of(call);
     if (number == 0) return;
     llvm::IRBuilder<> builder(&call);
-    llvm::Value* cell = outlives_fork_ ? current_cell(builder) : entry_.cell;
+    llvm::Value* cell = may_change_tree_ ? current_cell(builder, entry_.cell) : entry_.cell;
     const auto store = [&](unsigned value) {
       const std::string text = llvm::formatv("movb $${0}, {1}($0)", value, abi::kCellExternalCall);
       Instruction* assembly = create_assembly(builder, {text, "r"}, {cell});
@@ -271,8 +286,8 @@ class FunctionHooks {
     ends_of_calls_.push_back(store(0));
   }
 
-  // Where the cursor's offset is unknown, the function's own cell has to do.
-  llvm::Value* current_cell(llvm::IRBuilder<>& builder) {
+  // Where the cursor's offset is unknown, `fallback` has to do.
+  llvm::Value* current_cell(llvm::IRBuilder<>& builder, llvm::Value* fallback) {
     Instruction* call = &*builder.GetInsertPoint();
     BasicBlock* before = call->getParent();
     BasicBlock* after = before->splitBasicBlock(call, "callcap.call");
@@ -283,7 +298,7 @@ class FunctionHooks {
     builder.SetInsertPoint(call);
     llvm::PHINode* cell = builder.CreatePHI(word_type(builder), 2);
     cell->addIncoming(current, loaded);
-    if (loaded != before) cell->addIncoming(entry_.cell, before);
+    if (loaded != before) cell->addIncoming(fallback, before);
     return cell;
   }
 
@@ -316,8 +331,11 @@ class FunctionHooks {
 
   void insert_around(CallBase& call) {
     if (needs_record_first(call)) insert_resume(&call);
-    if (may_return_on_other_path(call) || (place_of_cell_ != nullptr && may_fork(call)))
+    if (calls_boosts_fibers(call)) {
+      insert_resume_if_path_changed(point_after(call));
+    } else if (may_return_on_other_path(call) || (place_of_cell_ != nullptr && may_fork(call))) {
       insert_resume(point_of_return_from_elsewhere(call));
+    }
     announce_to_runtime(call, target_);
   }
 
@@ -329,7 +347,7 @@ class FunctionHooks {
   ExternalCalls external_calls_;
   Descriptor descriptor_;
   Hooked hooked_;
-  bool outlives_fork_;
+  bool may_change_tree_;
   Entry entry_;
   Instruction* cell_after_miss_ = nullptr;
   llvm::AllocaInst* place_of_cell_ = nullptr;

@@ -1,5 +1,6 @@
-// Each of Boost's three ways to switch stacks, with calls on both sides of every switch.
+// Each of Boost's four ways to switch stacks, with calls on both sides of every switch.
 #include <boost/context/fiber.hpp>
+#include <boost/coroutine/asymmetric_coroutine.hpp>
 #include <boost/coroutine2/coroutine.hpp>
 #include <boost/fiber/fiber.hpp>
 #include <boost/fiber/operations.hpp>
@@ -34,6 +35,19 @@ using Numbers = boost::coroutines2::coroutine<int>;
   for (Numbers::pull_type numbers(produce); numbers; step()) numbers();
 }
 
+using OldNumbers = boost::coroutines::asymmetric_coroutine<int>;
+
+[[gnu::noinline]] void produce_the_old_way(OldNumbers::push_type& yield) {
+  for (int round = 0; round < 6; ++round) {
+    yield(round);
+    step();
+  }
+}
+
+[[gnu::noinline]] void consume_the_old_way() {
+  for (OldNumbers::pull_type numbers(produce_the_old_way); numbers; step()) numbers();
+}
+
 [[gnu::noinline]] void first_fiber() {
   for (int round = 0; round < 5; ++round) {
     boost::this_fiber::yield();
@@ -60,6 +74,7 @@ using Numbers = boost::coroutines2::coroutine<int>;
 int main() {
   switch_contexts();
   consume();
+  consume_the_old_way();
   join_fibers();
   step();
 }

@@ -120,6 +120,12 @@ class Warnings {
   }
 
   void about_threads() {
+    if (const auto who = subject([](const Process& one) { return one.shares_block_counters; })) {
+      warn(
+          "{}: fibers moved between threads, so line counts and work may be off; keep each fiber "
+          "on one thread to have them exact",
+          *who);
+    }
     if (!profile_.has_mixed_threads) return;
     warn(
         "some threads share a tree with others of another name or id, since a process keeps only "

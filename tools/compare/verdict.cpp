@@ -33,6 +33,10 @@ constexpr size_t kMostBlamed = 10;
 
 // A gate that cannot see most of a run would pass its regressions.
 void require_work(const Profile& profile) {
+  if (std::ranges::any_of(profile.processes, &Process::shares_block_counters))
+    throw Failure(
+        "fibers moved between threads, so work may be off; judge calls, or keep each fiber on one "
+        "thread");
   // So much time in libraries is the loader's and the first page faults', however little else runs.
   constexpr uint64_t kStartUpNs = 10'000'000;
   const bool lacks_lines = profile.sum_over_threads(&Thread::calls_without_work) != 0;

@@ -17,26 +17,28 @@ std::string program_of(const format::Process& header) {
 
 RawProcess process_from(const format::Process& header) {
   RawProcess process;
-  process.about = {.pid = header.pid,
-                   .pid_namespace = header.identity.pid_namespace,
-                   .start_time = header.identity.start_time,
-                   .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
-                   .recording_id = header.recording_id,
-                   .serial = header.serial,
-                   .name = recording::name_of(header.level),
-                   .program = program_of(header),
-                   .command = text_in(header.command),
-                   .mode = header.mode,
-                   .began_waiting = header.began_waiting != 0,
-                   .has_old_hooks = header.has_old_hooks != 0,
-                   .shares_recursive_paths = header.shares_recursive_paths != 0,
-                   .first_switch = header.first_switch,
-                   .limit = header.limit,
-                   .lost_calls = header.lost_calls,
-                   .lost_marks = header.lost_marks,
-                   .lost_measures = header.lost_measures,
-                   .prof = header.prof,
-                   .heap = header.heap};
+  process.about = {
+      .pid = header.pid,
+      .pid_namespace = header.identity.pid_namespace,
+      .start_time = header.identity.start_time,
+      .rank = header.rank != 0 ? std::optional(header.rank - 1) : std::nullopt,
+      .recording_id = header.recording_id,
+      .serial = header.serial,
+      .name = recording::name_of(header.level),
+      .program = program_of(header),
+      .command = text_in(header.command),
+      .mode = header.mode,
+      .began_waiting = header.began_waiting != 0,
+      .has_old_hooks = header.has_old_hooks != 0,
+      .shares_recursive_paths = header.shares_recursive_paths != 0,
+      .shares_block_counters = header.counts_blocks != 0 && header.has_moved_fibers != 0,
+      .first_switch = header.first_switch,
+      .limit = header.limit,
+      .lost_calls = header.lost_calls,
+      .lost_marks = header.lost_marks,
+      .lost_measures = header.lost_measures,
+      .prof = header.prof,
+      .heap = header.heap};
   process.clock = header.clock;
   process.start = header.start;
   process.latest = header.latest[header.latest_index];
