@@ -166,6 +166,28 @@ TEST_P(LineCounts, AForkedChildCountsItsOwnLinesInCallsThatItInherits) {
   EXPECT_EQ(tagged(), (Counts{{"before", 3}, {"forker", 11}, {"caller", 1100}}));
 }
 
+TEST_P(LineCounts, AForkedChildCountsInAFiberThatWasSuspendedAtTheFork) {
+  build_c(kStep + R"(#include <ucontext.h>
+    ucontext_t outer, inner; char stack[1 << 16];
+    KEEP void yield(void) { swapcontext(&inner, &outer); }
+    KEEP void fiber(void) {
+      for (int rounds = 3;; rounds = 1000) {
+        REPEAT(rounds + zero)
+          STEP(); //@loop
+        yield();
+      }
+    }
+    int main(void) {
+      getcontext(&inner); inner.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&inner, fiber, 0);
+      swapcontext(&outer, &inner);
+      const pid_t child = fork();
+      if (child == 0) swapcontext(&outer, &inner), _exit(0);
+      expect_clean_exit(child);
+    })",
+          flags("-O1"));
+  expect_in_every_mode({{"loop", 1003}});
+}
+
 TEST_P(LineCounts, LiveAfterASwitchFromOutsideAndAfterSigkill) {
   build_c(kStep + R"(
     int main(void) {

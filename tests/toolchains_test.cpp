@@ -131,8 +131,7 @@ TEST_F(Toolchains, WorkIsNotTrustedOnceAFiberHasChangedThread) {
     #include <ucontext.h>
     static ucontext_t home, away;
     static char stack[65536];
-    LEAF(step)
-    KEEP void fiber(void) { for (;;) step(), swapcontext(&away, &home); }
+    KEEP void fiber(void) { for (int nap = 0;; nap = 50000) usleep(nap), swapcontext(&away, &home); }
     KEEP void* run(void* unused) { swapcontext(&home, &away); return unused; }
     int main(void) {
       getcontext(&away); away.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
@@ -147,8 +146,9 @@ TEST_F(Toolchains, WorkIsNotTrustedOnceAFiberHasChangedThread) {
   EXPECT_THAT(gate.err, HasSubstr("judge calls"));
   ok("callcap diff rec rec --fail-on 'calls > +10%'");
   build_c(source);
-  record("--mode counts");
+  record();
   EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
+  EXPECT_GT(by_function(folded("time", "--library-rows"))["usleep [libc]"], 25'000'000);
 }
 
 TEST_F(Toolchains, ALibraryKeepsALongName) {

@@ -76,8 +76,7 @@ struct alignas(8) Process {
   uint32_t shares_recursive_paths;  // Some links lead to a node that is not on their own path.
   uint8_t sampler_changes[kLastPhase + 1];  // By the phase that each began: 1 came, 2 went.
   uint32_t counts_blocks;                   // Some function has a line table.
-  uint32_t
-      has_moved_fibers;  // An open call went on in another thread, and kept its block counters.
+  uint32_t has_moved_fibers;                // A call has gone on in another thread.
 };
 
 static_assert(sizeof(Process) == 1624);

@@ -33,7 +33,7 @@ struct alignas(8) NodeSamples {
   char library[16];     // The one that defines it, if any does.
 };
 
-// Follows a record of samples whose `library` has no room for the whole name.
+// Follows a record of samples whose `library` has no room for the name. Longer ones are still cut.
 struct alignas(8) LibraryName {
   static constexpr Kind kKind = Kind::kLibraryName;
   Record record;

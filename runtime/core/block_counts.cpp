@@ -14,9 +14,20 @@ using format::BlockCounts;
 
 // The rest are linked by the first of their offsets, for which a copy has no other use.
 constinit BlockCounts* newest_inherited = nullptr;
+constinit bool has_copy_of_parent = false;
 
 BlockCounts*& older_inherited(BlockCounts& counts) {
   return reinterpret_cast<BlockCounts*&>(counts.offset(0));
+}
+
+void clear(BlockCounts& counts) {
+  for (size_t index = 0; index < counts.count(); ++index) store(counts.live(index), 0);
+}
+
+void inherit(BlockCounts& counts) {
+  if (exchange(counts.is_inherited, 1) != 0) return;
+  clear(counts);
+  push_front(newest_inherited, &counts, [&](BlockCounts* rest) { older_inherited(counts) = rest; });
 }
 
 void save(Thread& own, BlockCounts& counts, uint8_t phase) {
@@ -87,14 +98,21 @@ void prepare_open_block_counts(Thread& own, Thread& thread) {
 }
 
 void inherit_block_counts(format::Process& parent, const Thread& thread, const Cell& current) {
+  has_copy_of_parent = true;
+  for (BlockCounts* counts = newest_inherited; counts != nullptr; counts = older_inherited(*counts))
+    clear(*counts);
   for_each_open_block_counts({&parent, static_cast<size_t>(parent.capacity)}, thread, &current,
-                             [](BlockCounts& counts) {
-                               if (exchange(counts.is_inherited, 1) == 0)
-                                 older_inherited(counts) = exchange(newest_inherited, &counts);
-                             });
-  for (BlockCounts* counts = newest_inherited; counts != nullptr;
-       counts = older_inherited(*counts)) {
-    for (size_t index = 0; index < counts->count(); ++index) store(counts->live(index), 0);
+                             inherit);
+}
+
+void note_adoption(const Node& foreign) {
+  const ProcessView view = own_process_view();
+  if (view.at<Node>(view.address_of(&foreign)) != nullptr) {
+    if (process.header->has_moved_fibers == 0) process.header->has_moved_fibers = 1;
+  } else if (has_copy_of_parent) {
+    for (auto* node = const_cast<Node*>(&foreign); node != nullptr; node = node->parent.get()) {
+      if (BlockCounts* counts = block_counts_of(*node)) inherit(*counts);
+    }
   }
 }
 

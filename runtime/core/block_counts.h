@@ -30,4 +30,9 @@ void prepare_open_block_counts(Thread& own, Thread& thread);
 void inherit_block_counts(format::Process& parent, const Thread& thread, const Cell& current);
 void collect_inherited_counts();
 
+// A fiber's open calls keep the counters that they began with. In a forked child those are
+// inherited too. Another thread of the same process may use them at the same time, and the report
+// says so.
+void note_adoption(const Node& foreign);
+
 }  // namespace callcap::runtime

@@ -113,10 +113,7 @@ Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee) {
 Node& adopt_path(Thread& thread, const Node& foreign) {
   Node* own = thread.root.get();
   if (format::kind_of(foreign.record) != Node::kKind) return *own;  // One of the stand-ins.
-  // After a fork, the node is in the parent's file.
-  const ProcessView view = own_process_view();
-  if (process.header->has_moved_fibers == 0 && view.at<Node>(view.address_of(&foreign)) != nullptr)
-    process.header->has_moved_fibers = 1;
+  note_adoption(foreign);
   size_t left = 0;
   for (const Node* node = &foreign; !is_root(*node); node = node->parent.get()) ++left;
 

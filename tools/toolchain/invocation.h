@@ -27,8 +27,8 @@ struct Link {
   bool is_freestanding = false;    // It has no libc, which the runtime needs.
   bool wants_archives = false;     // The user's flags have left the linker in -Bstatic.
   bool is_probe_by_cmake = false;  // CMake learns from it what to add where another compiler links.
-  Arguments
-      own_libc{};  // With its helpers, where the user names it and so it comes before the runtime.
+  // libc and libgcc, if the user links them by hand. The runtime then needs them again after it.
+  Arguments own_libc{};
 };
 
 // Asks Clang's driver, unless the command plainly stops before the link. None also for a partial
