@@ -52,6 +52,22 @@ TEST_F(Damage, AMissingFile) {
   expect_complaint(".process", "lacks");
 }
 
+TEST_F(Damage, ALineCounterThatNoRunCouldReachGivesNoWork) {
+  build_c(
+      "volatile int rounds = 0x123456;\n"
+      "int main(void) { for (int i = 0; i < rounds; i++) {} return 0; }",
+      "-O0 --callcap-lines");
+  record("--mode counts");
+  const std::string process = split(ok("ls rec/*.process")).at(0);
+  std::string bytes = read(process);
+  const size_t counter = bytes.find(std::string("\x56\x34\x12\0\0\0\0\0", 8));
+  ASSERT_NE(counter, std::string::npos);
+  bytes[counter + 7] = 0x30;
+  write(process, bytes);
+  expect_complaint(process.substr(4), "");
+  EXPECT_THAT(folded("work"), IsEmpty());
+}
+
 TEST_F(Damage, AnyChangedByte) {
   std::mt19937 random(1);
   for (int round = 0; round < 200 && !HasFailure(); ++round) {

@@ -11,6 +11,25 @@ namespace {
 
 using Item = CodeCounts::Item;
 
+// Over ten years of one processor. More comes of a damaged counter, and would overflow sums.
+constexpr double kMostWork = 0x1p62;
+
+// At least as much as any sum of these counts, or of their work.
+double bound_of(const Code& code, const Flow& flow, std::span<const uint64_t> counts) {
+  double bound = 0;
+  for (const int64_t count : flow) bound += static_cast<double>(count);
+  for (size_t index = 0; index < code.segments.size(); ++index) {
+    if (flow[index] == 0) continue;
+    const Code::Segment& segment = code.segments[index];
+    uint64_t weight = segment.work_without_line + segment.calls.size();
+    for (const Code::Piece& piece : segment.pieces) weight += uint64_t{piece.work} + 1;
+    bound += static_cast<double>(flow[index]) * static_cast<double>(weight);
+  }
+  for (const Code::CallSite& call : code.calls)
+    bound += static_cast<double>(counts[call.bytes_counter]);
+  return bound;
+}
+
 std::vector<int64_t> work_by_position(const Code& code, const Flow& flow,
                                       std::span<const uint64_t> counts) {
   std::vector<uint64_t> work(code.positions.size());
@@ -72,11 +91,15 @@ std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bo
   const std::unordered_set<size_t> hooked = hooked_symbols(process, names.functions);
   std::unordered_map<const Code*, FlowSolver> solvers;
   std::unordered_map<const Code*, LineCounter> counters;
+  double work_left = kMostWork;
   for (const reader::RawBlockCounts& raw : process.block_counts) {
     const Code& code = *raw.code;
     Values& own = values[raw.node];
-    own.has_work = true;
     const Flow flow = solvers.try_emplace(&code, code).first->second.solve(own.calls, raw.counts);
+    const double bound = bound_of(code, flow, raw.counts);
+    if (bound > work_left) continue;
+    work_left -= bound;
+    own.has_work = true;
     const std::vector<int64_t> work = work_by_position(code, flow, raw.counts);
     for (const int64_t part : work) own.extras.add(metric, part);
     if (with_lines)
