@@ -1,5 +1,6 @@
 ; On i386 a count takes two instructions, and thunks are called through data.
 ; RUN: callcap-hook
+target datalayout = "e-p:32:32-n8:16:32-S128"
 target triple = "i386-pc-linux-gnu"
 
 ; CHECK: @__callcap_cursor_v2 = external thread_local(initialexec) global i32
