@@ -52,6 +52,20 @@ TEST_P(LineCounts, OfBranchesLoopsAndSwitchesOnEachPath) {
   EXPECT_EQ(tagged("--focus 'many; sort_out'")["rest"], 16000);
 }
 
+TEST_P(LineCounts, AMacroWithBranchesCountsOnceWhenNotOptimised) {
+  build_c(R"(volatile int size, room;
+    #define RESERVE() do { if (size == room) { room += 4; } } while (0)
+    #define APPEND() do { RESERVE(); size++; RESERVE(); } while (0)
+    int main(void) {
+      for (int i = 0; i < 10; i++) {
+        APPEND(); //@append
+      }
+    })",
+          flags("-O0"));
+  record();
+  EXPECT_EQ(tagged(), (Counts{{"append", 10}}));
+}
+
 TEST_P(LineCounts, WorkIsTheSameInEveryMode) {
   build_program("shop.c", flags());
   record("--mode counts", "worker-1");

@@ -125,12 +125,20 @@ void LineCounter::add_links(const Code& code, const std::vector<uint32_t>& block
   std::vector<std::vector<uint32_t>> edges_from(blocks.size());
   for (uint32_t edge = 0; edge < code.edges.size(); ++edge)
     edges_from[blocks[code.edges[edge].from]].push_back(edge);
+  // A jump with no line, such as Clang puts after an `if` within a macro, does not leave a line.
+  std::vector<uint32_t> leads_to = blocks;
+  for (size_t block = blocks.size(); block-- > 0;) {
+    if (!code.segments[block].pieces.empty() || edges_from[block].size() != 1) continue;
+    const Code::Edge& jump = code.edges[edges_from[block][0]];
+    if (jump.from == block) leads_to[block] = leads_to[jump.to];
+  }
   const auto block_of = [&](uint32_t segment) { return blocks[segment]; };
   for (Line& line : lines_) {
     for (uint32_t from = 0; from < line.segments.size(); ++from) {
       for (const uint32_t edge : edges_from[blocks[line.segments[from]]]) {
-        const auto to = std::ranges::lower_bound(line.segments, code.edges[edge].to, {}, block_of);
-        if (to == line.segments.end() || block_of(*to) != code.edges[edge].to) continue;
+        const uint32_t next = leads_to[code.edges[edge].to];
+        const auto to = std::ranges::lower_bound(line.segments, next, {}, block_of);
+        if (to == line.segments.end() || block_of(*to) != next) continue;
         line.links.push_back({from, static_cast<uint32_t>(to - line.segments.begin()),
                               static_cast<uint32_t>(blocks.size() + edge)});
       }
