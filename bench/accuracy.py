@@ -44,7 +44,8 @@ def perf_stacks_of(command: Words, binary: Path) -> Stacks:
         text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
                           "-F", "ip,sym,dso"], Path(scratch))
     return [([line.split()[1] if line.endswith(f"({binary})") else "[elsewhere]"
-              for line in reversed(sample.splitlines())], 1) for sample in text.split("\n\n")]
+              for line in reversed(sample.strip().splitlines())], 1)
+            for sample in text.split("\n\n")]
 
 
 def in_own_code(stacks: Stacks, binary: Path) -> Stacks:

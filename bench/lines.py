@@ -2,12 +2,13 @@
 import csv
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from accuracy import WITHOUT_DEAD_CODE, Stacks, functions_in, stacks_in
 from debian_programs import bzip2, real_programs, sqlite
-from measure import (CALLCAP, WORK, Command, interleave, model_of, output_of, print_table,
+from measure import (CALLCAP, ROOT, WORK, Command, interleave, model_of, output_of, print_table,
                      ratio, recorded, require, run_in, scratch_directory)
 from overhead import Slowdowns, add_slowdowns, print_slowdowns
 from programs import IMAGE, JS, LINES, LONGER, Program
@@ -125,9 +126,10 @@ def compare_lines(program: Program) -> list[str]:
 
 
 def run_counts(_rounds: int) -> None:
+    js = replace(JS, flags=(*JS.flags, f"-include{ROOT}/bench/programs/fixed_seeds.h"))
     print_table(f"Line counts at -O0 against llvm-cov gcov (the lines are listed in {WORK})",
                 ["", "lines that ran", "counted differently", "counted by callcap alone"],
-                map(compare_lines, [IMAGE, JS, bzip2(), sqlite()]))
+                map(compare_lines, [IMAGE, js, bzip2(), sqlite()]))
 
 
 def run_speed(rounds: int) -> None:

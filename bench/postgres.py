@@ -105,8 +105,8 @@ def run_accuracy(rounds: int) -> None:
     ours, perf = [], []
     for _ in range(min(rounds, 3)):
         run_once(commands["adaptive"])
-        model = output_of([CALLCAP, "export", "recording", "--format", "json"],
-                          PLACE / "oltp-adaptive")
+        model = output_of([CALLCAP, "export", "recording", "--format", "json",
+                           "--library-rows"], PLACE / "oltp-adaptive")
         ours.append(stacks_in(json.loads(model), cpu_of))
         perf.append(perf_stacks_of(commands["plain"].words, plain))
 
