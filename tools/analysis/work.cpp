@@ -21,12 +21,13 @@ double bound_of(const Code& code, const Flow& flow, std::span<const uint64_t> co
   for (size_t index = 0; index < code.segments.size(); ++index) {
     if (flow[index] == 0) continue;
     const Code::Segment& segment = code.segments[index];
-    uint64_t weight = segment.work_without_line + segment.calls.size();
+    uint64_t weight = segment.work_without_line;
     for (const Code::Piece& piece : segment.pieces) weight += uint64_t{piece.work} + 1;
     bound += static_cast<double>(flow[index]) * static_cast<double>(weight);
   }
   for (const Code::CallSite& call : code.calls)
-    bound += static_cast<double>(counts[call.bytes_counter]);
+    bound +=
+        static_cast<double>(flow[call.segment]) + static_cast<double>(counts[call.bytes_counter]);
   return bound;
 }
 
