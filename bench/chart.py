@@ -9,7 +9,7 @@ COLOURS = ["#999999", "#56b4e9", "#0072b2", "#e69f00"]
 
 def draw_slowdowns(slowdowns: dict[str, dict[str, Figure]]) -> None:
     """By variant, then by program."""
-    rows = [" ".join([program, *(f"{row[program].median} {row[program].spread}"
+    rows = [" ".join([program, *(f"{row[program].median} {row[program].spread or 0}"
                                  for row in slowdowns.values())])
             for program in next(iter(slowdowns.values()))]
     bars = [f"$rows using {2 * index + 2}:{2 * index + 3}:xtic(1) title '{variant}' lc '{colour}'"

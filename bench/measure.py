@@ -84,18 +84,19 @@ def interleave(commands: Mapping[str, Command], rounds: int) -> dict[str, list[R
 
 @dataclass
 class Figure:
-    """The median over the rounds, and half the range of their middle half."""
+    """The median over the rounds, and half the range of their middle half if there are several."""
     median: float
-    spread: float
+    spread: float | None
 
     def __str__(self) -> str:
-        return f"{self.median:.2f} ±{self.spread:.2f}"
+        return f"{self.median:.2f}" + ("" if self.spread is None else f" ±{self.spread:.2f}")
 
 
 def middle_of(values: Iterable[float]) -> Figure:
     ordered = sorted(values)
     quarter = len(ordered) // 4
-    return Figure(statistics.median(ordered), (ordered[-1 - quarter] - ordered[quarter]) / 2)
+    spread = (ordered[-1 - quarter] - ordered[quarter]) / 2
+    return Figure(statistics.median(ordered), spread if len(ordered) > 1 else None)
 
 
 def ratio(runs: Sequence[Run], baseline: Sequence[Run]) -> Figure:
@@ -130,7 +131,8 @@ def reported_slowdown(recording: Path) -> str:
     """What the report's share of time for the hooks amounts to."""
     report = output_of([CALLCAP, "report", recording, "--width", "200"])
     shares = re.findall(r"hooks about ([\d. to]+)%", report)[0].split(" to ")
-    return "-".join(f"{100 / max(100 - float(share), 1):.2f}" for share in shares)
+    ends = [f"{100 / (100 - float(share)):.2f}" for share in shares if float(share) < 99]
+    return "-".join(ends) + ("" if len(ends) == len(shares) else " or more")
 
 
 def calls_made_by(program: Words) -> int:

@@ -29,11 +29,14 @@ class Program:
 
     def build(self, hooked: bool, *flags: str) -> Path:
         binary = WORK / "-".join([self.name, "hooked" if hooked else "plain", *flags])
-        inputs = [*self.sources, *([PLUGIN] if hooked else [])]
-        if not binary.exists() or any(
-                binary.stat().st_mtime < path.stat().st_mtime for path in inputs):
+        command = self.compile_command(hooked, binary, *flags)
+        stamp = Path(f"{binary}.inputs")
+        files = [*self.sources, *sorted(ROOT.glob("bench/*/*.h")), *([PLUGIN] if hooked else [])]
+        inputs = repr((command, [file.stat().st_mtime for file in files]))
+        if not (binary.exists() and stamp.exists() and stamp.read_text() == inputs):
             WORK.mkdir(parents=True, exist_ok=True)
-            subprocess.run(self.compile_command(hooked, binary, *flags), check=True)
+            subprocess.run(command, check=True)
+            stamp.write_text(inputs)
         return binary
 
     def command(self, hooked: bool, *flags: str, scale: int = 0) -> Words:
