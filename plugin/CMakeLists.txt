@@ -15,6 +15,13 @@ foreach(part pass plugin)
   install(TARGETS callcap_${part} LIBRARY DESTINATION ${CALLCAP_LIBDIR})
 endforeach()
 
+# The name for pkg-config: Meson takes any flag that ends in .so for a library.
+set(plain_name ${PROJECT_BINARY_DIR}/${CALLCAP_LIBDIR}/callcap-plugin)
+add_custom_command(TARGET callcap_plugin POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:callcap_plugin> ${plain_name}
+  VERBATIM)
+install(FILES ${plain_name} DESTINATION ${CALLCAP_LIBDIR})
+
 # GCC finds fault with a header of LLVM 14, in code that it has inlined into ours.
 if(LLVM_VERSION_MAJOR LESS 15 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(hooks/hook.cpp target/i386.cpp target/x86_64.cpp PROPERTIES

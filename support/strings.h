@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ std::vector<std::string> wrap(std::string_view text, size_t width);
 
 // As much of printable text as fits.
 std::string_view first_columns(std::string_view text, size_t width);
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
 
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);

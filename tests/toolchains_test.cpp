@@ -55,12 +55,41 @@ TEST_F(Toolchains, AStaticLinkMayNameLibcItselfAndEndWithSharedLibrariesAllowed)
   }
 }
 
+TEST_F(Toolchains, LibcIsFoundInALinkInAnySpelling) {
+  ok("callcap-cc -O2 -c main.c step.c");
+  for (const char* flags :
+       {"-nodefaultlibs -Wl,--start-group,-l,c,-lgcc_eh,-lgcc,--end-group",
+        "-nodefaultlibs '-Wl,-(,--library=c,--library,gcc_eh,-lgcc,-)'",
+        "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc -fuse-ld=lld",
+        "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc",
+        "-Wl,--push-state,--as-needed -lm -Wl,--pop-state",
+        "--no-standard-libraries $(for f in crt1 crti crtbeginT; do $CLANG -print-file-name=$f.o; "
+        "done) -Wl,--start-group -lc -lgcc_eh -lgcc -Wl,--end-group $(for f in crtend crtn; do "
+        "$CLANG -print-file-name=$f.o; done)"})
+    expect_counted(fmt::format("callcap-cc -static main.o step.o -o app {}", flags));
+}
+
+TEST_F(Toolchains, ALinkWithASharedLibcMayEndWithArchives) {
+  ok("callcap-cc -O2 -c main.c step.c");
+  for (const char* flags : {"-lc -Wl,-Bstatic -lgcc -lgcc_eh", "-lc -Wl,-Bstatic -fuse-ld=lld",
+                            "-lc -Wl,-Bstatic -lgcc -fuse-ld=gold",
+                            "-lc -Wl,-Bstatic,--push-state,-Bdynamic,-lm,--pop-state"}) {
+    expect_counted(fmt::format("callcap-cc -nodefaultlibs main.o step.o -o app {}", flags));
+    EXPECT_THAT(ok("readelf -d app"), HasSubstr("libcallcap.so")) << flags;
+  }
+}
+
 TEST_F(Toolchains, MesonTakesCallcapAsADependencyWithoutAWarning) {
   write("meson.build",
         "project('app', 'c')\nexecutable('app', 'main.c', 'step.c', dependencies: "
         "dependency('callcap'))\n");
-  expect_counted("CC=$CLANG PKG_CONFIG_PATH='" CALLCAP_BUILD_DIR
-                 "/lib/pkgconfig' meson setup b --werror && ninja -C b && cp b/app .");
+  for (const char* compiler : {"$CLANG", "ccache $CLANG"}) {
+    expect_counted(
+        fmt::format("rm -rf b && export CCACHE_DIR=$PWD/cache && CC=\"{}\" "
+                    "PKG_CONFIG_PATH='{}/lib/pkgconfig' meson setup b --werror && ninja -C b && cp "
+                    "b/app .",
+                    compiler, CALLCAP_BUILD_DIR));
+  }
 }
 
 TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {

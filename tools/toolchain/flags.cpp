@@ -130,7 +130,9 @@ Arguments link_flags(const Link& link) {
   if (link.is_static && link.own_libc.empty()) {
     flags.emplace_back("-l:libcallcap.a");
   } else if (link.is_static) {
-    flags.insert(flags.end(), {"-Wl,--push-state,-Bstatic,--start-group", "-lcallcap"});
+    flags.emplace_back("-Wl,--push-state,-Bstatic");
+    if (!link.has_open_group) flags.emplace_back("-Wl,--start-group");
+    flags.emplace_back("-lcallcap");
     for (const std::string& library : link.own_libc)
       flags.insert(flags.end(), {"-Xlinker", library});
     flags.emplace_back("-Wl,--end-group,--pop-state");

@@ -12,13 +12,11 @@
 #include <fstream>
 
 #include "support/failure.h"
+#include "support/strings.h"
+#include "tools/toolchain/linker_state.h"
 
 namespace callcap::toolchain {
 namespace {
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted) {
   return std::ranges::any_of(words,
@@ -39,30 +37,6 @@ bool is_ours(const std::string& word) { return word.starts_with("--callcap-"); }
 bool names_pipe(const std::string& word) {
   std::error_code ignored;
   return word.starts_with('@') && std::filesystem::is_fifo(word.substr(1), ignored);
-}
-
-// Whether the linker takes only archives by the time that it reaches our libraries.
-bool ends_with_archives(const Arguments& job) {
-  bool only_archives = false;
-  for (const std::string& word : job) {
-    if (is_one_of(word, {"-static", "--static", "-Bstatic", "-dn", "-non_shared"}))
-      only_archives = true;
-    if (is_one_of(word, {"-Bdynamic", "-dy", "-call_shared", "--pop-state"})) only_archives = false;
-  }
-  return only_archives;
-}
-
-bool names_libc(const std::string& word) {
-  return is_one_of(word, {"-lc", "-l:libc.a"}) || word.ends_with("/libc.a");
-}
-
-Arguments libc_named_by_user(const Arguments& words, const Arguments& job) {
-  Arguments libraries;
-  if (!has_any(words, {"-nodefaultlibs", "-nostdlib", "-nolibc"})) return libraries;
-  std::ranges::copy_if(job, std::back_inserter(libraries), [](const std::string& word) {
-    return names_libc(word) || is_one_of(word, {"-lgcc", "-lgcc_eh", "-lunwind"});
-  });
-  return libraries;
 }
 
 // Nearly all of a build's commands do, and they are spared the question.
@@ -135,20 +109,25 @@ std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
     if (job.end() - emulation < 2 || !is_one_of(emulation[1], {"elf_x86_64", "elf_i386"})) continue;
     if (has_any(job, {"-r", "-i", "-Ur", "--relocatable", "-relocatable"})) break;
     const bool is_program = !has_any(job, {"-shared", "--shared", "-Bshareable"});
-    const bool is_static = is_program && (ends_with_archives(job) ||
-                                          !has_any(job, {"-dynamic-linker", "--dynamic-linker"}));
+    const LinkerState state = linker_state_after(job);
+    const bool is_static = is_program && (!has_any(job, {"-dynamic-linker", "--dynamic-linker"}) ||
+                                          state.has_static_libc ||
+                                          (state.takes_only_archives && !state.has_shared_libc));
+    const bool links_libc_by_hand = has_any(
+        invocation.words, {"-nodefaultlibs", "-nostdlib", "--no-standard-libraries", "-nolibc"});
     return Link{
         .architecture = emulation[1] == "elf_i386" ? Architecture::kI386 : Architecture::kX86_64,
         .is_static = is_static,
         .is_program = is_program,
-        .is_freestanding = is_static && std::ranges::none_of(job, names_libc),
-        .wants_archives = ends_with_archives(job),
+        .is_freestanding = is_static && !state.has_static_libc && !state.has_shared_libc,
+        .wants_archives = state.takes_only_archives,
+        .has_open_group = state.has_open_group,
         .is_probe_by_cmake = std::ranges::any_of(job,
                                                  [](const std::string& word) {
                                                    return word.find("CompilerABI.c") !=
                                                           std::string::npos;
                                                  }),
-        .own_libc = libc_named_by_user(invocation.words, job)};
+        .own_libc = links_libc_by_hand ? state.system_libraries : Arguments()};
   }
   return std::nullopt;
 }

@@ -26,6 +26,7 @@ struct Link {
   bool is_program = false;
   bool is_freestanding = false;    // It has no libc, which the runtime needs.
   bool wants_archives = false;     // The user's flags have left the linker in -Bstatic.
+  bool has_open_group = false;     // They have left a --start-group open.
   bool is_probe_by_cmake = false;  // CMake learns from it what to add where another compiler links.
   // libc and libgcc, if the user links them by hand. The runtime then needs them again after it.
   Arguments own_libc{};
