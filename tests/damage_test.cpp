@@ -64,8 +64,11 @@ TEST_F(Damage, ALineCounterThatNoRunCouldReachGivesNoWork) {
   ASSERT_NE(counter, std::string::npos);
   bytes[counter + 7] = 0x30;
   write(process, bytes);
-  expect_complaint(process.substr(4), "");
+  EXPECT_THAT(report("--width 500"),
+              AllOf(HasSubstr(process.substr(4)), HasSubstr("a line counter is damaged"),
+                    Not(HasSubstr("without --callcap-lines"))));
   EXPECT_THAT(folded("work"), IsEmpty());
+  EXPECT_EQ(run("callcap diff rec rec --fail-on 'work > +10%'").status, 2);
 }
 
 TEST_F(Damage, AnyChangedByte) {

@@ -202,6 +202,53 @@ TEST_P(LineCounts, AForkedChildCountsInAFiberThatWasSuspendedAtTheFork) {
   expect_in_every_mode({{"loop", 1003}});
 }
 
+TEST_P(LineCounts, InAFiberThatSwitchesThroughAKeptFunctionAndALibraryWithoutHooks) {
+  write("library.c", R"(#include <ucontext.h>
+    void library_switch(ucontext_t* from, ucontext_t* to) { swapcontext(from, to); })");
+  ok(fmt::format("$CLANG {} -c library.c", GetParam()));
+  for (const char* level : {"-O0", "-O1"}) {
+    build_c(kStep + R"(#include <callcap/attributes.h>
+      #include <ucontext.h>
+      void library_switch(ucontext_t*, ucontext_t*);
+      ucontext_t outer, inner; char stack[1 << 16];
+      CALLCAP_KEEP void yield(ucontext_t* from, ucontext_t* to) {
+        library_switch(from, to);
+        STEP(); //@back
+      }
+      KEEP void fiber(void) {
+        for (int rounds = 3;; rounds = 1000) {
+          REPEAT(rounds + zero)
+            STEP(); //@loop
+          yield(&inner, &outer);
+        }
+      }
+      int main(void) {
+        getcontext(&inner); inner.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&inner, fiber, 0);
+        yield(&outer, &inner);
+        const pid_t child = fork();
+        if (child == 0) yield(&outer, &inner), _exit(0);
+        expect_clean_exit(child);
+      })",
+            flags(level + std::string(" library.o")));
+    expect_in_every_mode({{"loop", 1003}, {"back", 3}});
+  }
+}
+
+TEST_P(LineCounts, AStringThatRefusesToGrowAddsNoWork) {
+  build_cxx(kStep + R"(#include <stdexcept>
+    #include <string>
+    volatile size_t size = std::string::npos;
+    int main() {
+      std::string text;
+      try { text.append(size, 'x'); } catch (const std::length_error&) {
+        STEP(); //@caught
+      }
+    })",
+            flags("-O1"));
+  expect_in_every_mode({{"caught", 1}});
+  EXPECT_LT(folded("work")["main"], 1000);
+}
+
 TEST_P(LineCounts, LiveAfterASwitchFromOutsideAndAfterSigkill) {
   build_c(kStep + R"(
     int main(void) {

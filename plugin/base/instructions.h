@@ -18,6 +18,11 @@ inline bool calls_any(const llvm::CallBase& call, std::initializer_list<llvm::St
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }
 
+inline bool calls_function(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
+}
+
 // Calls, copies that may become calls, and assembly that is more than a hint to the compiler.
 inline bool may_run_other_code(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);

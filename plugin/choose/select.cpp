@@ -103,13 +103,6 @@ void note_symbol_in_debug_info(const Function& function) {
       llvm::MDString::get(function.getContext(), source_symbol(function)));
 }
 
-bool makes_call(const Function& function) {
-  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
-  });
-}
-
 // -O2 inlines a function with one caller however big it is, which would erase a program's outline.
 bool would_vanish_from_outline(const Function& function) {
   const bool is_inline = function.hasFnAttribute(Attribute::InlineHint) ||
@@ -148,6 +141,8 @@ class Selector {
 
   void decide(Function& function) {
     if (options_.lines) note_symbol_in_debug_info(function);
+    if (options_.lines && function.hasFnAttribute(Attribute::NoInline))
+      function.addFnAttr(kKeptBySourceAttribute);
     if (is_virtual_thunk(function)) keep_target_of_thunk(function);
     const bool is_asked_for = kept_.match(function) || options_.keep == "all";
     if (const char* reason = reason_to_skip(function)) {
@@ -194,7 +189,7 @@ class Selector {
   void apply_keep_rule(Function& function) const {
     if (options_.keep != "auto" || !would_vanish_from_outline(function)) return;
     const bool loops = has_loop(function);
-    if (!loops && !makes_call(function)) return;
+    if (!loops && llvm::none_of(llvm::instructions(function), calls_function)) return;
     keep(function, "it has a loop or a call, and at most one use in its file");
     if (!loops && !options_.parameters && !runs_once(function)) function.addFnAttr(kKeptOnTrial);
   }

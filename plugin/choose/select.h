@@ -13,6 +13,9 @@ inline constexpr const char* kSkipAttribute = "callcap-skip";
 // On a function that would otherwise be inlined wherever it is used.
 inline constexpr const char* kKeptAttribute = "callcap-kept";
 
+// On a function that its source keeps from being inlined, as with CALLCAP_KEEP.
+inline constexpr const char* kKeptBySourceAttribute = "callcap-kept-by-source";
+
 Options find_options(const llvm::Module& module);
 
 struct SelectPass : llvm::PassInfoMixin<SelectPass> {

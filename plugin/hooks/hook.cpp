@@ -92,6 +92,25 @@ bool is_likely_to_change_tree(const llvm::Function& function) {
          llvm::any_of(llvm::instructions(function), may_switch_fiber);
 }
 
+// The manual asks for such a function around a switch of fibers that we do not know. Its exit
+// restores the path, but only the runtime can get the line counters of the fiber's open calls
+// ready.
+bool may_wrap_fiber_switch(const llvm::Function& function) {
+  return function.hasFnAttribute(kKeptBySourceAttribute) &&
+         llvm::any_of(llvm::instructions(function), [](const Instruction& instruction) {
+           if (!calls_function(instruction)) return false;
+           const llvm::Function* callee = llvm::cast<CallBase>(instruction).getCalledFunction();
+           return callee == nullptr || callee->isDeclarationForLinker();
+         });
+}
+
+// As early in its block as no call follows.
+Instruction* point_after_last_call(Instruction& exit) {
+  BasicBlock& block = *exit.getParent();
+  const auto last = llvm::find_if(llvm::reverse(block), calls_function);
+  return last != block.rend() ? last->getNextNode() : &*block.getFirstInsertionPt();
+}
+
 class FunctionHooks {
  public:
   FunctionHooks(llvm::Function& function, const Target& target, bool with_parameters,
@@ -109,7 +128,8 @@ class FunctionHooks {
                 .descriptor = descriptor_.global,
                 .is_frameless = !with_parameters && needs_no_frame(function, target),
                 .counts_blocks = counters != nullptr},
-        may_change_tree_(is_likely_to_change_tree(function)) {}
+        may_change_tree_(is_likely_to_change_tree(function)),
+        may_wrap_switch_(!hooked_.is_frameless && may_wrap_fiber_switch(function)) {}
 
   void insert() {
     if (hooked_.is_frameless) {
@@ -143,7 +163,11 @@ class FunctionHooks {
     for (CallBase* call : calls) note_if_external(*call);
     drop_needless_ends_of_calls();
     for (CallBase* call : calls) insert_around(*call);
-    for (Instruction* exit : exits) insert_exit(exit);
+    for (Instruction* exit : exits) {
+      if (may_wrap_switch_ && llvm::isa<llvm::ReturnInst>(exit))
+        insert_resume_if_path_changed(point_after_last_call(*exit));
+      insert_exit(exit);
+    }
     cursor_.drop_repeated(function_, entry_.cursor);
     drop_cell_if_unused();
 
@@ -348,6 +372,7 @@ class FunctionHooks {
   Descriptor descriptor_;
   Hooked hooked_;
   bool may_change_tree_;
+  bool may_wrap_switch_;
   Entry entry_;
   Instruction* cell_after_miss_ = nullptr;
   llvm::AllocaInst* place_of_cell_ = nullptr;

@@ -220,10 +220,12 @@ std::vector<Instruction*> BlockCounters::insert(
     count(edge.counter, builder, nullptr);
   }
   for (const ByteCall& one : byte_calls_) {
-    const bool is_before = changes_string(*one.call);
-    llvm::IRBuilder<> builder(is_before ? one.call : one.call->getNextNode());
+    llvm::IRBuilder<> builder(one.call);
+    llvm::Value* bytes = changes_string(*one.call) ? bytes_to_change(*one.call, builder) : nullptr;
+    // A call that throws has handled nothing, however much it was asked for.
+    builder.SetInsertPoint(point_after(*one.call));
     count(table_.segments[one.segment].calls[one.index].bytes_counter, builder,
-          is_before ? bytes_to_change(*one.call, builder) : bytes_handled(*one.call, builder));
+          bytes != nullptr ? bytes : bytes_handled(*one.call, builder));
   }
   return added;
 }

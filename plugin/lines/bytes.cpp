@@ -121,7 +121,9 @@ const StringRule* string_rule_for(const llvm::CallBase& call) {
       {"9_M_mutateE", 5, 0, 4, {2, -1}}};
   const llvm::Function* callee = call.getCalledFunction();
   llvm::StringRef name = callee != nullptr && callee->isDeclaration() ? callee->getName() : "";
-  if (!name.consume_front("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE")) return nullptr;
+  if (call.isMustTailCall() ||
+      !name.consume_front("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"))
+    return nullptr;
   for (const StringRule& rule : kRules) {
     if (call.arg_size() == rule.arguments && name.consume_front(rule.member)) return &rule;
   }

@@ -231,7 +231,8 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
   result.trees.resize(raw.threads.size());
   std::vector<Values> values = counted_values(raw);
   add_extra_values(raw, metrics, values);
-  const std::vector<LibraryCalls> library_calls = add_work(raw, names, details.lines, values);
+  const WorkFindings work = add_work(raw, names, details.lines, values);
+  result.process.has_impossible_counts = work.has_impossible_counts;
   if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, names, values, result.threads);
   for (const reader::RawBlockCounts& counts : raw.block_counts)
     result.compiler_flags.insert(counts.code->flags);
@@ -249,7 +250,7 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
       result.timeline = interpret_timeline(raw, details.library_rows ? &names.functions : nullptr);
   }
   measure_missing_work(raw, values, waits.shares, result.threads);
-  if (details.library_rows) add_library_calls(library_calls, raw, paths, names, result.trees);
+  if (details.library_rows) add_library_calls(work.library_calls, raw, paths, names, result.trees);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     Thread& thread = result.threads[index];

@@ -119,13 +119,18 @@ class Warnings {
     }
   }
 
-  void about_threads() {
+  void about_line_counters() {
+    if (const auto who = subject([](const Process& one) { return one.has_impossible_counts; }))
+      warn("{}: a line counter is damaged, so some lines and work are missing; record again", *who);
     if (const auto who = subject([](const Process& one) { return one.shares_block_counters; })) {
       warn(
           "{}: fibers moved between threads, so line counts and work may be off; keep each fiber "
           "on one thread to have them exact",
           *who);
     }
+  }
+
+  void about_threads() {
     if (!profile_.has_mixed_threads) return;
     warn(
         "some threads share a tree with others of another name or id, since a process keeps only "
@@ -209,6 +214,7 @@ void add_warnings(Profile& profile) {
   warnings.about_waiting();
   warnings.about_emptiness();
   warnings.about_losses();
+  warnings.about_line_counters();
   warnings.about_threads();
   warnings.about_precision();
   add_collector_warnings(profile);

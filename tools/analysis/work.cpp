@@ -84,10 +84,10 @@ bool handles_bytes(const Code& code, const std::string& symbol) {
 
 }  // namespace
 
-std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bool with_lines,
-                                   std::vector<Values>& values) {
-  std::vector<LibraryCalls> library_calls;
-  if (process.block_counts.empty()) return library_calls;
+WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines,
+                      std::vector<Values>& values) {
+  WorkFindings found;
+  if (process.block_counts.empty()) return found;
   const size_t metric = index_in(names.extra_metrics, Metric::work());
   const std::unordered_set<size_t> hooked = hooked_symbols(process, names.functions);
   std::unordered_map<const Code*, FlowSolver> solvers;
@@ -98,19 +98,23 @@ std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bo
     Values& own = values[raw.node];
     const Flow flow = solvers.try_emplace(&code, code).first->second.solve(own.calls, raw.counts);
     const double bound = bound_of(code, flow, raw.counts);
-    if (bound > work_left) continue;
-    work_left -= bound;
     own.has_work = true;
+    if (bound > work_left) {
+      found.has_impossible_counts = true;
+      continue;
+    }
+    work_left -= bound;
     const std::vector<int64_t> work = work_by_position(code, flow, raw.counts);
     for (const int64_t part : work) own.extras.add(metric, part);
     if (with_lines)
       own.lines.add(count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work));
     for (const Code::CallSite& call : code.calls) {
       if (flow[call.segment] != 0 && !hooked.contains(call.key))
-        library_calls.push_back({raw.node, call.symbol, static_cast<uint64_t>(flow[call.segment])});
+        found.library_calls.push_back(
+            {raw.node, call.symbol, static_cast<uint64_t>(flow[call.segment])});
     }
   }
-  return library_calls;
+  return found;
 }
 
 void measure_missing_work(const RawProcess& process, const std::vector<Values>& values,

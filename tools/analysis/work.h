@@ -11,9 +11,14 @@ struct LibraryCalls {
   uint64_t calls;
 };
 
-// `values` is by node. Returns the calls into code without hooks.
-std::vector<LibraryCalls> add_work(const RawProcess& process, Profile& names, bool with_lines,
-                                   std::vector<Values>& values);
+struct WorkFindings {
+  std::vector<LibraryCalls> library_calls;  // Those into code without hooks.
+  bool has_impossible_counts = false;       // Such a node gets no work and no lines.
+};
+
+// `values` is by node.
+WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines,
+                      std::vector<Values>& values);
 
 // Says in `threads` how much of their time and calls has no work.
 void measure_missing_work(const RawProcess& process, const std::vector<Values>& values,

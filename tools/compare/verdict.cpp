@@ -37,6 +37,8 @@ void require_work(const Profile& profile) {
     throw Failure(
         "fibers moved between threads, so work may be off; judge calls, or keep each fiber on one "
         "thread");
+  if (std::ranges::any_of(profile.processes, &Process::has_impossible_counts))
+    throw Failure("a line counter is damaged, so some work is missing; record again");
   // So much time in libraries is the loader's and the first page faults', however little else runs.
   constexpr uint64_t kStartUpNs = 10'000'000;
   const bool lacks_lines = profile.sum_over_threads(&Thread::calls_without_work) != 0;

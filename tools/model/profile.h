@@ -52,6 +52,7 @@ struct Process {
   bool has_kernel_accounts = false;  // Format 1 has none.
   bool shares_recursive_paths = false;
   bool shares_block_counters = false;  // Between threads, which then lose each other's counts.
+  bool has_impossible_counts = false;  // A line counter is higher than any run could make it.
   FirstSwitch first_switch = FirstSwitch::kNone;
   Limit limit = Limit::kNone;
   uint64_t lost_calls = 0;
