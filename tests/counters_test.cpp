@@ -104,5 +104,32 @@ TEST_P(Counters, HardwareCountersCountOrSayWhyNot) {
   EXPECT_GT(folded("instructions")["main;loop"], 100'000);
 }
 
+TEST_P(Counters, ACounterThatTakesTurnsIsReportedAsTooLow) {
+  ok("$CLANG $SOURCE/tests/programs/fake_counters.c -lseccomp -pthread -o fake_counters");
+  build_c(R"(#include <linux/perf_event.h>
+    #include <sys/mman.h>
+    static volatile struct perf_event_mmap_page* page;
+    KEEP void work(int missed) {
+      page->offset += 1000;
+      page->time_enabled += 100;
+      page->time_running += 100 - missed;
+    }
+    int main(int argc, char** argv) {
+      page = mmap(0, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, 9, 0);
+      work(0);
+      work(atoi(argv[1]));
+    })",
+          GetParam());
+  const std::string command =
+      "rm -rf rec; ./fake_counters callcap record -o rec --counter instructions -- ./app ";
+  const Result whole = run(command + "0");
+  if (whole.status == 77) GTEST_SKIP() << whole.err;
+  EXPECT_EQ(folded("instructions")["main;work"], 2000);
+  EXPECT_THAT(report(), Not(HasSubstr("take turns")));
+  ok(command + "40");
+  EXPECT_EQ(folded("instructions")["main;work"], 2000);
+  EXPECT_THAT(report(), ContainsRegex("warning: .*instructions.*take turns"));
+}
+
 }  // namespace
 }  // namespace callcap::test
