@@ -140,6 +140,16 @@ TEST(WaitEstimate, TimeInHooksIsNoMoreThanTheKernelCounted) {
   EXPECT_EQ(waits.threads.at(0).hook_ns, 300);
 }
 
+TEST(WaitEstimate, InARunWithoutSamplesTheHooksMayHaveWaitedAsWell) {
+  RawProcess process = caller_and_two_callees();
+  process.threads[0].final_account = {.ticks = 4000, .user_ns = 400, .has_slept = true};
+  std::vector<Values> values(4);
+  values[1].self_ns = 1000;
+  const Waits waits = estimate_waits(process, 1, values, {3000});
+  EXPECT_NEAR(waits.shares.at(0).cpu_ns, 100, 1);
+  EXPECT_NEAR(waits.shares.at(0).blocked_ns, 900, 1);
+}
+
 TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   RawProcess process = caller_and_two_callees();
   process.nodes[2].sample_weight = 9000;
@@ -154,6 +164,18 @@ TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   const Waits waits = estimate_waits(process, 1, values, {0});
   EXPECT_NEAR(waits.shares.at(1).cpu_ns, 1000, 50);
   EXPECT_NEAR(waits.shares.at(0).cpu_ns, 500, 50);
+}
+
+TEST(MainMetric, IsProcessorTimeForARunThatMostlyWaitsUnlessItHasNone) {
+  Profile profile;
+  profile.extra_metrics = {Metric::wait()};
+  Process& process = profile.processes.emplace_back();
+  process.mode = Mode::kAdaptive;
+  process.has_kernel_accounts = true;
+  profile.threads.emplace_back().total_ns = 1000;
+  EXPECT_EQ(profile.main_metric().name, "time");
+  profile.threads[0].cpu_ns = 100;
+  EXPECT_EQ(profile.main_metric().name, "cpu");
 }
 
 TEST(Noise, OneVerySlowRunDoesNotHideThatAllAreSlower) {

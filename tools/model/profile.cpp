@@ -58,7 +58,9 @@ bool Profile::mostly_waits() const {
 }
 
 Metric Profile::main_metric() const {
-  if (has_times()) return mostly_waits() ? Metric::cpu() : Metric::time();
+  // A brief run may seem to have done nothing but wait, and would then have no rows.
+  const bool has_run = sum_over_threads(&Thread::cpu_ns) != 0;
+  if (has_times()) return has_run && mostly_waits() ? Metric::cpu() : Metric::time();
   return has_metric("work") ? metric_named("work") : Metric::calls();
 }
 
