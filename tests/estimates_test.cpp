@@ -140,16 +140,6 @@ TEST(WaitEstimate, TimeInHooksIsNoMoreThanTheKernelCounted) {
   EXPECT_EQ(waits.threads.at(0).hook_ns, 300);
 }
 
-TEST(WaitEstimate, InARunWithoutSamplesTheHooksMayHaveWaitedAsWell) {
-  RawProcess process = caller_and_two_callees();
-  process.threads[0].final_account = {.ticks = 4000, .user_ns = 400, .has_slept = true};
-  std::vector<Values> values(4);
-  values[1].self_ns = 1000;
-  const Waits waits = estimate_waits(process, 1, values, {3000});
-  EXPECT_NEAR(waits.shares.at(0).cpu_ns, 100, 1);
-  EXPECT_NEAR(waits.shares.at(0).blocked_ns, 900, 1);
-}
-
 TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   RawProcess process = caller_and_two_callees();
   process.nodes[2].sample_weight = 9000;

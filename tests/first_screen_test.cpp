@@ -29,6 +29,14 @@ Call tree (a > b: most of a's cost is in its callee b, whose numbers the row sho
   EXPECT_THAT(report(), ::testing::EndsWith("callcap report rec --focus scan --view callers\n"));
 }
 
+TEST_F(Overview, ShowsCallsThatWereTooBriefToHaveTime) {
+  build_c("LEAF(step) int main(void) { REPEAT(10) step(); }");
+  for (int run = 0; run < 5; ++run) {
+    record();
+    EXPECT_THAT(report("--focus step"), ContainsRegex("10 +(100.0 +)?step"));
+  }
+}
+
 TEST_F(Overview, FitsOneScreenAndNamesAFunctionThatIsThinlySpread) {
   const std::string scope = "a_namespace_with_a_rather_long_name::and_another_one_inside_of_it";
   std::string source = fmt::format("namespace {} {{ LEAF(spread)\n", scope);

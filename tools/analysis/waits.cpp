@@ -140,7 +140,10 @@ class WaitEstimator {
     add_unsampled_nodes();
     const size_t first_hook_part = parts_.size();
     for (uint32_t thread = 0; thread < hook_ns.size(); ++thread)
-      add_hook_part(thread, hook_ns[thread]);
+      parts_.push_back({.thread = thread,
+                        .ns = as_ns(hook_ns[thread]),
+                        .blocked_ns = as_ns(std::min(
+                            raw_.threads[thread].account.blocked_in_runtime_ns, hook_ns[thread]))});
     const std::vector<Balance> balances = balance(ns_per_tick);
     const auto cpu_of = [&](const Part& part) {
       const Balance& thread = balances[part.thread];
@@ -185,16 +188,6 @@ class WaitEstimator {
     parts_.push_back({raw_.nodes[node].thread, ns, ns * blocked, ns * queued, fleeting_ns,
                       ns * std::min(leeway, 1 - blocked), ns * (blocked + queued), ns * most_queued,
                       deviation});
-  }
-
-  // The runtime can wait too, as for a slow disk, and a brief run has no samples to show it.
-  void add_hook_part(uint32_t thread, uint64_t ns) {
-    const uint64_t blocked_ns = std::min(raw_.threads[thread].account.blocked_in_runtime_ns, ns);
-    const double samples = raw_.samples.empty() ? 0 : as_ns(ns) / interval_ns_;
-    parts_.push_back({.thread = thread,
-                      .ns = as_ns(ns),
-                      .blocked_ns = as_ns(blocked_ns),
-                      .leeway_ns = as_ns(ns - blocked_ns) / (samples + 1)});
   }
 
   void add_sampled_share(const reader::RawSamples& samples) {

@@ -30,10 +30,7 @@ class Overview {
         subtrees_(sum_subtrees(tree_)),
         children_(tree_),
         totals_(profile_.functions.size()),
-        metric_(context.options.pruning.sort.empty()
-                    ? profile_.main_metric()
-                    : SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kSelf)
-                          .metric),
+        metric_(choose_metric()),
         whole_(std::abs(static_cast<double>(metric_.total(subtrees_.front())))),
         shown_(totals_.size()),
         listed_(totals_.size()) {
@@ -76,6 +73,14 @@ class Overview {
   }
 
  private:
+  // A few brief calls may have no time left once the hooks' cost is taken off.
+  [[nodiscard]] Metric choose_metric() const {
+    const std::string& sort = context_.options.pruning.sort;
+    if (!sort.empty()) return SortKey::named(sort, profile_, SortKey::Scope::kSelf).metric;
+    const Metric usual = profile_.main_metric();
+    return usual.total(subtrees_.front()) == 0 && profile_.has_counts ? Metric::calls() : usual;
+  }
+
   [[nodiscard]] double self_share(FunctionIndex function) const {
     return std::abs(static_cast<double>(metric_.self(totals_[function].values))) /
            std::max(whole_, 1.0);
