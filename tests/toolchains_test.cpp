@@ -79,6 +79,16 @@ TEST_F(Toolchains, ALinkWithASharedLibcMayEndWithArchives) {
   }
 }
 
+TEST_F(Toolchains, AnOptionThatOnlyNamesLibcsArchiveLeavesTheLinkDynamic) {
+  ok("callcap-cc -O2 -c main.c step.c && mkdir maps");
+  for (const char* flags :
+       {"-Wl,--exclude-libs,libc.a", "-Xlinker -exclude-libs -Xlinker libc.a", "-Wl,-soname,libc.a",
+        "-Wl,--exclude-libs=libc.a", "-Wl,-Map=maps/libc.a"}) {
+    expect_counted(fmt::format("callcap-cc main.o step.o -o app {}", flags));
+    EXPECT_THAT(ok("readelf -d app"), HasSubstr("libcallcap.so")) << flags;
+  }
+}
+
 TEST_F(Toolchains, MesonTakesCallcapAsADependencyWithoutAWarning) {
   write("meson.build",
         "project('app', 'c')\nexecutable('app', 'main.c', 'step.c', dependencies: "

@@ -5,13 +5,26 @@
 namespace callcap::toolchain {
 namespace {
 
-// Gives `-l c`, `--library c` and `--library=c` as `-lc`.
-std::vector<std::string> with_libraries_joined(const std::vector<std::string>& command) {
+// Linkers take a long option after one dash or two.
+std::string_view with_one_dash(std::string_view word) {
+  return word.substr(word.starts_with("--") ? 1 : 0);
+}
+
+// The word after such an option may be a library's name, but is no input.
+bool is_followed_by_name(std::string_view word) {
+  return is_one_of(with_one_dash(word), {"-exclude-libs", "-o", "-output", "-h", "-soname", "-f",
+                                         "-auxiliary", "-F", "-filter", "-R", "-just-symbols"});
+}
+
+// Gives `-l c`, `--library c` and `--library=c` as `-lc`, and `-soname x` as `-soname=x`.
+std::vector<std::string> with_values_joined(const std::vector<std::string>& command) {
   constexpr std::string_view kLong = "--library=";
   std::vector<std::string> words;
   for (const std::string& word : command) {
     if (!words.empty() && is_one_of(words.back(), {"-l", "--library"})) {
       words.back() = "-l" + word;
+    } else if (!words.empty() && is_followed_by_name(words.back())) {
+      words.back() += "=" + word;
     } else {
       words.push_back(word.starts_with(kLong) ? "-l" + word.substr(kLong.size()) : word);
     }
@@ -20,7 +33,8 @@ std::vector<std::string> with_libraries_joined(const std::vector<std::string>& c
 }
 
 bool names_file(const std::string& word, const std::string& file) {
-  return word == file || word == "-l:" + file || word.ends_with("/" + file);
+  if (word.starts_with('-')) return word == "-l:" + file;
+  return word == file || word.ends_with("/" + file);
 }
 
 void note_library(const std::string& word, LinkerState& state) {
@@ -40,9 +54,8 @@ void note_library(const std::string& word, LinkerState& state) {
 LinkerState linker_state_after(const std::vector<std::string>& command) {
   LinkerState state;
   std::vector<bool> pushed;
-  for (const std::string& word : with_libraries_joined(command)) {
-    // Linkers take a long option after one dash or two.
-    const std::string_view option = std::string_view(word).substr(word.starts_with("--") ? 1 : 0);
+  for (const std::string& word : with_values_joined(command)) {
+    const std::string_view option = with_one_dash(word);
     if (is_one_of(option, {"-static", "-Bstatic", "-dn", "-non_shared"})) {
       state.takes_only_archives = true;
     } else if (is_one_of(option, {"-Bdynamic", "-dy", "-call_shared"})) {
