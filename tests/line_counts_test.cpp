@@ -387,5 +387,54 @@ TEST_P(LineCounts, WorkIncludesTheBytesOfMemAndStrFunctions) {
     EXPECT_THAT(amount, AllOf(testing::Ge(10000), testing::Lt(10030))) << name;
 }
 
+TEST_P(LineCounts, WorkIncludesTheTextThatAStringMovesWhateverWasInlined) {
+  // Each of the first kind moves 80,000 bytes, and each of the second next to none.
+  const std::vector<std::string> moving = {"a.append(big.data(), size)",
+                                           "a.append(size, 'x')",
+                                           "a += big",
+                                           "a = big",
+                                           "a.assign(big.data(), size)",
+                                           "a.resize(size)",
+                                           "a = std::string(big)",
+                                           "a = std::string(size, 'x')",
+                                           "a = big.substr(1)",
+                                           "big.insert(0, \"a\")",
+                                           "big.insert(big.begin(), 'a')",
+                                           "big.erase(0, 1)",
+                                           "big.erase(big.begin())",
+                                           "big.replace(0, 1, \"ab\")",
+                                           "big.reserve(big.capacity() + 1)"};
+  const std::vector<std::string> idle = {"big += 'x'",
+                                         "big.resize(size)",
+                                         "big.erase(big.end() - 1)",
+                                         "big.insert(size - 1, \"a\")",
+                                         "big.reserve(size)",
+                                         "a = std::move(big); OPAQUE(); big = std::move(a)"};
+  std::string source = "#include <string>\nvolatile size_t size = 80000; std::string big;\n";
+  std::string calls;
+  for (size_t index = 0; index < moving.size() + idle.size(); ++index) {
+    source += fmt::format("KEEP void f{}(std::string& a) {{ {}; }}\n", index,
+                          index < moving.size() ? moving[index] : idle[index - moving.size()]);
+    calls += fmt::format("{{ std::string a; f{}(a); }}", index);
+  }
+  source += "int main() { big.reserve(2 * size); big.assign(size, 'x');" + calls + "}";
+  for (const char* level : {"-O0", "-Os", "-O2", "-Os -flto -fuse-ld=lld"}) {
+    build_cxx(source, flags(level + std::string(" -std=c++17")));
+    record();
+    std::vector<uint64_t> work(moving.size() + idle.size());
+    for (const auto& [path, amount] : folded("work")) {
+      if (path.starts_with("main;f")) work.at(std::stoul(path.substr(6))) += amount;
+    }
+    // The link may inline a member that was counted, and that then calls code with counters.
+    const uint64_t most_times = std::string_view(level).ends_with("lld") ? 2 : 1;
+    for (size_t index = 0; index < work.size(); ++index) {
+      const uint64_t expected = index < moving.size() ? 10000 : 0;
+      EXPECT_THAT(work[index],
+                  AllOf(testing::Ge(expected), testing::Lt(most_times * expected + 500)))
+          << level << " f" << index;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -13,6 +13,7 @@
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/lines/bytes.h"
+#include "plugin/lines/string_bytes.h"
 
 namespace callcap::plugin {
 namespace {
@@ -123,7 +124,7 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
 void BlockCounters::add_call(llvm::CallBase& call, uint32_t position) {
   if (call.isInlineAsm() || !may_run_other_code(call)) return;
   std::vector<LineTable::Call>& calls = table_.segments.back().calls;
-  if (handles_bytes(call) || changes_string(call)) {
+  if (handles_bytes(call) || moves_text_of_string(call)) {
     byte_calls_.push_back({&call, static_cast<uint32_t>(table_.segments.size() - 1),
                            static_cast<uint32_t>(calls.size())});
   }
@@ -220,12 +221,11 @@ std::vector<Instruction*> BlockCounters::insert(
     count(edge.counter, builder, nullptr);
   }
   for (const ByteCall& one : byte_calls_) {
-    llvm::IRBuilder<> builder(one.call);
-    llvm::Value* bytes = changes_string(*one.call) ? bytes_to_change(*one.call, builder) : nullptr;
     // A call that throws has handled nothing, however much it was asked for.
-    builder.SetInsertPoint(point_after(*one.call));
+    llvm::IRBuilder<> builder(point_after(*one.call));
     count(table_.segments[one.segment].calls[one.index].bytes_counter, builder,
-          bytes != nullptr ? bytes : bytes_handled(*one.call, builder));
+          handles_bytes(*one.call) ? bytes_handled(*one.call, builder)
+                                   : bytes_of_text_moved(*one.call, builder));
   }
   return added;
 }

@@ -3,12 +3,10 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include <array>
 #include <optional>
 
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
-#include "plugin/base/llvm_compat.h"
 
 namespace callcap::plugin {
 namespace {
@@ -104,51 +102,7 @@ std::optional<Rule> rule_for(const llvm::CallBase& call) {
   return rule;
 }
 
-// The bytes are the length of one string, plus and minus some arguments. All are given by number.
-struct StringRule {
-  const char* member;
-  unsigned arguments;
-  int string;
-  int plus;
-  std::array<int, 2> minus{-1, -1};
-};
-
-const StringRule* string_rule_for(const llvm::CallBase& call) {
-  static constexpr StringRule kRules[] = {
-      {"9_M_assignE", 2, 1, -1},          {"9_M_appendE", 3, -1, 2},
-      {"12_M_constructE", 3, -1, 1},      {"8_M_eraseE", 3, 0, -1, {1, 2}},
-      {"10_M_replaceE", 5, 0, 4, {1, 2}}, {"14_M_replace_auxE", 5, 0, 3, {1, 2}},
-      {"9_M_mutateE", 5, 0, 4, {2, -1}}};
-  const llvm::Function* callee = call.getCalledFunction();
-  llvm::StringRef name = callee != nullptr && callee->isDeclaration() ? callee->getName() : "";
-  if (call.isMustTailCall() ||
-      !name.consume_front("_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"))
-    return nullptr;
-  for (const StringRule& rule : kRules) {
-    if (call.arg_size() == rule.arguments && name.consume_front(rule.member)) return &rule;
-  }
-  return nullptr;
-}
-
 }  // namespace
-
-bool changes_string(const llvm::CallBase& call) { return string_rule_for(call) != nullptr; }
-
-llvm::Value* bytes_to_change(llvm::CallBase& call, llvm::IRBuilder<>& builder) {
-  const StringRule& rule = *string_rule_for(call);
-  llvm::IntegerType* word = word_type(builder);
-  llvm::Value* bytes = llvm::ConstantInt::get(word, 0);
-  if (rule.string >= 0) {
-    // A string's second word is its length.
-    llvm::Value* words =
-        builder.CreatePointerCast(call.getArgOperand(rule.string), compat::pointer_to(word));
-    bytes = builder.CreateLoad(word, builder.CreateConstGEP1_32(word, words, 1));
-  }
-  for (const int argument : rule.minus) {
-    if (argument >= 0) bytes = builder.CreateSub(bytes, call.getArgOperand(argument));
-  }
-  return rule.plus >= 0 ? builder.CreateAdd(bytes, call.getArgOperand(rule.plus)) : bytes;
-}
 
 bool handles_bytes(const llvm::CallBase& call) { return rule_for(call).has_value(); }
 
