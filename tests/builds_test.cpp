@@ -124,6 +124,15 @@ TEST_F(Builds, SuggestWritesAFileThatRemovesTheHottestHooks) {
   EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;A::operator*=", 1}}));
 }
 
+TEST_F(Builds, SuggestNamesTheBusiestOfTheOverloadsThatGoTogether) {
+  build_cxx(
+      "KEEP void step(char) { OPAQUE(); } KEEP void step(int) { OPAQUE(); } KEEP void step(long) { "
+      "OPAQUE(); } int main() { step('a'); REPEAT(20000000) step(1); step(1L); }");
+  record();
+  EXPECT_THAT(ok("callcap suggest rec --max-cost 1%"),
+              HasSubstr("# step(int) and 2 overloads: 20,000,002 calls"));
+}
+
 TEST_F(Builds, CMakeFindsThePackage) {
   write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.21)
     project(user C)

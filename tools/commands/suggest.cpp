@@ -13,7 +13,9 @@ namespace {
 // Overloads go together, since an exclusion names them all.
 struct Candidate {
   std::string qualified_name;
-  std::string brief_name;
+  std::string brief_name;  // Of the overload with the most calls.
+  uint64_t most_calls = 0;
+  size_t overloads = 0;
   double calls = 0;
   double self_ns = 0;
   double hook_ns = 0;
@@ -24,8 +26,13 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   for (const FunctionTotal& total : total_by_function(profile)) {
     if (total.values.calls == 0) continue;
     const FunctionNames& names = profile.names[total.function];
-    Candidate& one =
-        by_name.try_emplace(names.qualified, Candidate{names.qualified, names.brief}).first->second;
+    Candidate& one = by_name[names.qualified];
+    one.qualified_name = names.qualified;
+    ++one.overloads;
+    if (total.values.calls > one.most_calls) {
+      one.most_calls = total.values.calls;
+      one.brief_name = names.brief;
+    }
     one.calls += static_cast<double>(total.values.calls);
     one.self_ns += static_cast<double>(total.values.cpu_ns);
     one.hook_ns += static_cast<double>(total.values.hook_ns);
@@ -96,7 +103,9 @@ int suggest(const SuggestOptions& options) {
   write_output(options.output, [&](std::ostream& out) {
     out << "# For --callcap-exclude-from=FILE.\n# In short: " << summary << ".\n";
     for (const Candidate& one : chosen) {
-      out << fmt::format("\n# {}: {}, {} of its own\n{}\n", one.brief_name,
+      const std::string others =
+          one.overloads > 1 ? " and " + counted(one.overloads - 1, "overload") : "";
+      out << fmt::format("\n# {}{}: {}, {} of its own\n{}\n", one.brief_name, others,
                          counted(static_cast<uint64_t>(one.calls), "call"),
                          format_time(one.self_ns), as_literal_glob(one.qualified_name));
     }
