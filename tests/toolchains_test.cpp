@@ -57,15 +57,15 @@ TEST_F(Toolchains, AStaticLinkMayNameLibcItselfAndEndWithSharedLibrariesAllowed)
 
 TEST_F(Toolchains, LibcIsFoundInALinkInAnySpelling) {
   ok("callcap-cc -O2 -c main.c step.c");
-  for (const char* flags :
-       {"-nodefaultlibs -Wl,--start-group,-l,c,-lgcc_eh,-lgcc,--end-group",
-        "-nodefaultlibs '-Wl,-(,--library=c,--library,gcc_eh,-lgcc,-)'",
-        "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc -fuse-ld=lld",
-        "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc",
-        "-Wl,--push-state,--as-needed -lm -Wl,--pop-state",
-        "--no-standard-libraries $(for f in crt1 crti crtbeginT; do $CLANG -print-file-name=$f.o; "
-        "done) -Wl,--start-group -lc -lgcc_eh -lgcc -Wl,--end-group $(for f in crtend crtn; do "
-        "$CLANG -print-file-name=$f.o; done)"})
+  const char* all_by_hand =
+      "--no-standard-libraries $(for f in crt1 crti crtbeginT; do $CLANG -print-file-name=$f.o; "
+      "done) -Wl,--start-group -lc -lgcc_eh -lgcc -Wl,--end-group $(for f in crtend crtn; do "
+      "$CLANG -print-file-name=$f.o; done)";
+  for (const char* flags : {"-nodefaultlibs -Wl,--start-group,-l,c,-lgcc_eh,-lgcc,--end-group",
+                            "-nodefaultlibs '-Wl,-(,--library=c,--library,gcc_eh,-lgcc,-)'",
+                            "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc -fuse-ld=lld",
+                            "-nodefaultlibs -Wl,--start-group -lc -lgcc_eh -lgcc",
+                            "-Wl,--push-state,--as-needed -lm -Wl,--pop-state", all_by_hand})
     expect_counted(fmt::format("callcap-cc -static main.o step.o -o app {}", flags));
 }
 
