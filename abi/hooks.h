@@ -1,5 +1,5 @@
 // What compiled objects and the runtime agree on. Inline hooks bake all of it into user code, so
-// any change here needs a new hook version: new symbol names, with the old ones kept as stubs.
+// any change here needs a new hook version: new symbol names, so that older code fails to link.
 #pragma once
 
 #include <cstddef>
@@ -7,27 +7,27 @@
 
 namespace callcap::abi {
 
-inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v1";
-inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v2";
-inline constexpr const char* kValuesSymbol = "__callcap_values_v2";
-inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v2";
+inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v3";
+inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v3";
+inline constexpr const char* kValuesSymbol = "__callcap_values_v3";
+inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v3";
 // size_t (const char* a, const char* b, size_t most, Scan): how many bytes a library call has read.
-inline constexpr const char* kScannedSymbol = "__callcap_scanned_v2";
+inline constexpr const char* kScannedSymbol = "__callcap_scanned_v3";
 enum class Scan : uint32_t { kLength, kEqualBytes, kEqualText, kEqualTextInAnyCase };
 
 // The thread-local pointer to the thread's Cursor. Code for a shared library does not name it,
 // since its host may have no static TLS left. It reads the pointer's offset from a variable of its
 // own module, which the runtime fills in. While that is 0, every hook takes the thunks.
-inline constexpr const char* kCursorSymbol = "__callcap_cursor_v2";
-inline constexpr const char* kDormantCursorSymbol = "__callcap_dormant_cursor_v2";
-inline constexpr const char* kCursorOffsetSymbol = "__callcap_cursor_offset_v2";
+inline constexpr const char* kCursorSymbol = "__callcap_cursor_v3";
+inline constexpr const char* kDormantCursorSymbol = "__callcap_dormant_cursor_v3";
+inline constexpr const char* kCursorOffsetSymbol = "__callcap_cursor_offset_v3";
 
 // x86-64 calls a thunk through the GOT. i386 calls through a pointer variable, the thunk's name
 // plus this suffix, because there a function's address may be a lazily bound PLT entry.
-inline constexpr const char* kEnterSymbol = "__callcap_enter_v2";
+inline constexpr const char* kEnterSymbol = "__callcap_enter_v3";
 // No symbol has "exit" in its name: PostgreSQL, for one, refuses a library that imports such a one.
-inline constexpr const char* kExitSymbol = "__callcap_return_v2";
-inline constexpr const char* kResumeSymbol = "__callcap_resume_v2";
+inline constexpr const char* kExitSymbol = "__callcap_return_v3";
+inline constexpr const char* kResumeSymbol = "__callcap_resume_v3";
 inline constexpr const char* kThunkPointerSuffix = "_pointer";
 
 // How a program is about to end without its exit handlers. kUnknown takes that back.

@@ -178,23 +178,6 @@ TEST_F(Builds, AnotherVersionOfClangOrOfTheHooksIsNamed) {
       ContainsRegex("for Clang [0-9]+, but was loaded into Clang 99"));
 }
 
-TEST_F(Builds, CodeWithTheFirstHooksStillRunsAndIsSaidToNeedARebuild) {
-  write("mixed.c", "void old_function(void); int main(void) { old_function(); old_function(); }");
-  for (const char* bits : {"64", "32"}) {
-    for (const char* link : {"old.o", "old.o -static", "./old.so"}) {
-      ok(fmt::format(
-          R"(set -e; cc='callcap-cc -O2 -m{0}'; $cc -c "$SOURCE/tests/recordings/hooks-1-{0}.s" -o old.o
-        $cc -shared old.o -o old.so; $cc mixed.c {1} -o app; rm -rf rec)",
-          bits, link));
-      const Result result = run("CALLCAP_OUTPUT=rec ./app");
-      EXPECT_EQ(result.out, "old\nold\n") << link;
-      EXPECT_THAT(split(result.err), ElementsAre(HasSubstr("rebuild it")));
-      EXPECT_EQ(calls(), (Counts{{"main", 1}}));
-      EXPECT_THAT(report(), HasSubstr("older callcap, and 2 calls lost"));
-    }
-  }
-}
-
 // Pitfall of any scheme in which a caller knows its callee: the linker may choose another.
 TEST_F(Builds, WrappedPreloadedAndOverriddenFunctionsAreTheOnesThatRun) {
   write("names.c",

@@ -86,7 +86,7 @@ TEST_P(FastPath, AProgramFindsItsThreadWithoutTheGot) {
                                "--link ${flags#-O2})"}) {
     EXPECT_THAT(
         ok(fmt::format("flags='{}'; {} -o app && ./app && readelf -rW app", GetParam(), compiler)),
-        AllOf(HasSubstr("__callcap_enter_v2"), Not(HasSubstr("TPOFF"))));
+        AllOf(HasSubstr("__callcap_enter_v3"), Not(HasSubstr("TPOFF"))));
   }
 }
 

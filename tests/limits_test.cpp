@@ -21,9 +21,9 @@ TEST_F(Limits, ARecordingStopsGrowingOnceItsPathsAreKnown) {
 TEST_F(Limits, CountsPassThirtyTwoBits) {
   // A cell's count is set just short of the carry, since making four billion calls takes too long.
   for (const char* flags : {"-O2", "-O2 -m32"}) {
-    build_c(R"(extern __thread unsigned** __callcap_cursor_v2;
+    build_c(R"(extern __thread unsigned** __callcap_cursor_v3;
       static unsigned long long skipped;
-      KEEP void f(int skips) { if (skips) { skipped += 0xfffffff0U - **__callcap_cursor_v2; **__callcap_cursor_v2 = 0xfffffff0U; } }
+      KEEP void f(int skips) { if (skips) { skipped += 0xfffffff0U - **__callcap_cursor_v3; **__callcap_cursor_v3 = 0xfffffff0U; } }
       int main(int count, char** words) {
         REPEAT(1000) f(0);
         REPEAT(2) { f(1); REPEAT(1000) f(0); }

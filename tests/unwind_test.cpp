@@ -13,10 +13,10 @@ TEST_P(Unwinding, GdbSeesThroughEachThunk) {
       "'break callcap_enter' "
       "-ex 'break "
       "callcap_exit' "
-      "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_2]*' | xargs");
+      "-ex continue -ex bt -ex continue -ex bt ./app | grep '^#' | grep -o 'in [a-z_3]*' | xargs");
   EXPECT_EQ(session,
-            "in callcap_enter in __callcap_enter_v2 in inner in outer in main "
-            "in callcap_exit in __callcap_return_v2 in inner in outer in main\n");
+            "in callcap_enter in __callcap_enter_v3 in inner in outer in main "
+            "in callcap_exit in __callcap_return_v3 in inner in outer in main\n");
 }
 
 // The trap flag runs the handler after every instruction, those of the thunks included.

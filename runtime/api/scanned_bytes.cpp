@@ -26,7 +26,7 @@ char in_lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c -
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] size_t __callcap_scanned_v2(const char* a, const char* b,
+extern "C" [[gnu::visibility("default")]] size_t __callcap_scanned_v3(const char* a, const char* b,
                                                                       size_t most, abi::Scan scan) {
   const bool is_text = scan != abi::Scan::kEqualBytes;
   size_t done = 0;

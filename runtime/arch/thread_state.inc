@@ -5,18 +5,12 @@
 
   .section .tdata, "awT", @progbits
   .p2align 3
-  .weak __callcap_cursor_v2
-  .type __callcap_cursor_v2, @tls_object
-  .size __callcap_cursor_v2, __SIZEOF_POINTER__
+  .weak __callcap_cursor_v3
+  .type __callcap_cursor_v3, @tls_object
+  .size __callcap_cursor_v3, __SIZEOF_POINTER__
   .type callcap_thread_state, @tls_object
-__callcap_cursor_v2:
+__callcap_cursor_v3:
 callcap_thread_state:
   .dc.a callcap_dormant_cursor
   .dc.a callcap_dormant_thread
   .zero THREAD_STATE_SIZE - 2 * __SIZEOF_POINTER__
-
-  .weak __callcap_thread_v1  // See api/old_hooks.cpp.
-  .type __callcap_thread_v1, @tls_object
-  .size __callcap_thread_v1, __SIZEOF_POINTER__
-__callcap_thread_v1:
-  .dc.a __callcap_dormant_thread_v1

@@ -40,41 +40,29 @@ FUNCTION \name
 END \name
 .endm
 
-BEGIN_THUNK __callcap_enter_v2
+BEGIN_THUNK __callcap_enter_v3
   subl $4, %esp
   pushl %ecx
   pushl 4(%ebp)
   pushl 12(%ecx)
   call callcap_enter
   movl %eax, %ecx
-END_THUNK __callcap_enter_v2
+END_THUNK __callcap_enter_v3
 
-BEGIN_THUNK __callcap_return_v2
+BEGIN_THUNK __callcap_return_v3
   subl $4, %esp
   pushl 8(%ecx)
   pushl 4(%ecx)
   pushl (%ecx)
   call callcap_exit
-END_THUNK __callcap_return_v2
+END_THUNK __callcap_return_v3
 
-BEGIN_THUNK __callcap_resume_v2
+BEGIN_THUNK __callcap_resume_v3
   subl $12, %esp
   pushl %ecx
   call callcap_resume
   movl %eax, %ecx
-END_THUNK __callcap_resume_v2
-
-// For hooks of version 1, which take a token in ecx.
-BEGIN_THUNK __callcap_enter_v1
-  call callcap_enter_old_code
-  movl %eax, %ecx
-END_THUNK __callcap_enter_v1
-
-BEGIN_THUNK __callcap_exit_v1
-END_THUNK __callcap_exit_v1
-
-BEGIN_THUNK __callcap_resume_v1
-END_THUNK __callcap_resume_v1
+END_THUNK __callcap_resume_v3
 
 // intptr_t callcap_find_thread_state(intptr_t* descriptor). Returns its offset from the thread
 // pointer. In a static link the linker leaves that offset in place of the descriptor's address.

@@ -79,7 +79,7 @@
 9:
 .endm
 
-FUNCTION __callcap_enter_v2
+FUNCTION __callcap_enter_v3
   SAVE rdi, rsi, rdx, rcx
   CURSOR_IF_IT_ONLY_TIMES
   testb $HAS_LINE_TABLE, DESCRIPTOR_PARTS(%r11)
@@ -144,9 +144,9 @@ FUNCTION __callcap_enter_v2
   .cfi_adjust_cfa_offset -8
   RESTORE r9, r8, rcx, rdx, rsi, rdi
   ret
-END __callcap_enter_v2
+END __callcap_enter_v3
 
-FUNCTION __callcap_return_v2
+FUNCTION __callcap_return_v3
   SAVE rax, rdi, rsi, rdx, rcx
   CURSOR_IF_IT_ONLY_TIMES
   testb $1, %r11b
@@ -196,31 +196,16 @@ FUNCTION __callcap_return_v2
   call callcap_exit
   RESTORE r9, r8, rcx, rdx, rsi, rdi, rax
   ret
-END __callcap_return_v2
+END __callcap_return_v3
 
-FUNCTION __callcap_resume_v2
+FUNCTION __callcap_resume_v3
   SAVE rax, rdi, rsi, rdx, rcx, r8, r9, r10
   movq %r11, %rdi
   call callcap_resume
   movq %rax, %r11
   RESTORE r10, r9, r8, rcx, rdx, rsi, rdi, rax
   ret
-END __callcap_resume_v2
-
-// For hooks of version 1, which take a token in r11 and their thread in rax.
-FUNCTION __callcap_enter_v1
-  SAVE rdi, rsi, rdx, rcx, r8, r9
-  call callcap_enter_old_code
-  movq %rax, %r11
-  RESTORE r9, r8, rcx, rdx, rsi, rdi
-  .globl __callcap_exit_v1, __callcap_resume_v1
-  .type __callcap_exit_v1, @function
-  .type __callcap_resume_v1, @function
-__callcap_exit_v1:
-__callcap_resume_v1:
-  _CET_ENDBR
-  ret
-END __callcap_enter_v1
+END __callcap_resume_v3
 
 // intptr_t callcap_find_thread_state(intptr_t* descriptor). Returns its offset from the thread
 // pointer. In a static link the linker leaves that offset in place of the descriptor's address.

@@ -189,7 +189,7 @@ extern constinit const Collector kAllocationCollector{.configure = ask_for_types
 }  // namespace callcap::runtime
 
 // Code built with -g calls this before each `new`, if the runtime has asked for that.
-extern "C" [[gnu::visibility("default")]] void __callcap_new_type_v2(
+extern "C" [[gnu::visibility("default")]] void __callcap_new_type_v3(
     const callcap::abi::Descriptor* type) {
   callcap::runtime::local().new_type = type;
 }

@@ -64,7 +64,7 @@ constinit const Collector kTraceCollector{
     .configure = configure_trace, .enter = trace_entry, .leave = trace_exit};
 
 // Code built with --callcap-params calls this after the enter thunk, and before the exit thunk.
-extern "C" [[gnu::visibility("default")]] void __callcap_values_v2(const uint64_t* values,
+extern "C" [[gnu::visibility("default")]] void __callcap_values_v3(const uint64_t* values,
                                                                    uint32_t count,
                                                                    uint32_t are_results) {
   if ((config.prof & kCallParams) == 0) return;

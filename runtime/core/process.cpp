@@ -181,7 +181,7 @@ void refresh_tick_rate() {
 }
 
 // The plugin calls this before each call that may install a seccomp filter.
-extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v2(abi::FilterCall call,
+extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v3(abi::FilterCall call,
                                                                           long a, long b, long c,
                                                                           long d) {
   if (!expect_filter(call, {a, b, c, d})) return;
@@ -198,7 +198,7 @@ extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v2(abi::F
 
 // The plugin calls this before _exit and exec, which run no exit handler, and with kUnknown after
 // an exec that failed.
-extern "C" [[gnu::visibility("default")]] void __callcap_leaving_v1(callcap::abi::Ending ending,
+extern "C" [[gnu::visibility("default")]] void __callcap_leaving_v3(callcap::abi::Ending ending,
                                                                     int status) {
   callcap::runtime::count_if_out_of_reach(ending);
   callcap::runtime::end_process(ending, status);

@@ -37,4 +37,4 @@ uint32_t new_stamp() {
 }  // namespace callcap::runtime
 
 extern "C" [[gnu::visibility("default"), gnu::alias("callcap_dormant_cursor")]]
-callcap::format::Cursor __callcap_dormant_cursor_v2;
+callcap::format::Cursor __callcap_dormant_cursor_v3;

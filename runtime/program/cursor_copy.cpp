@@ -8,12 +8,12 @@ using callcap::format::Cursor;
 
 extern "C" {
 
-[[gnu::visibility("default")]] extern Cursor __callcap_dormant_cursor_v2;
+[[gnu::visibility("default")]] extern Cursor __callcap_dormant_cursor_v3;
 
 [[gnu::weak, gnu::visibility("hidden"), gnu::tls_model("initial-exec")]]
-__thread Cursor* __callcap_cursor_v2 = &__callcap_dormant_cursor_v2;
+__thread Cursor* __callcap_cursor_v3 = &__callcap_dormant_cursor_v3;
 
-[[gnu::used]] static Cursor** callcap_find_copy() { return &__callcap_cursor_v2; }
+[[gnu::used]] static Cursor** callcap_find_copy() { return &__callcap_cursor_v3; }
 }
 
 static_assert(static_cast<int>(callcap::abi::NoteType::kCursorCopy) == 3);

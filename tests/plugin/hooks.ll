@@ -12,14 +12,14 @@ declare i32 @setjmp(ptr) returns_twice nounwind
 
 ; CHECK-LABEL: define i32 @two_returns(
 ; CHECK-NEXT: alloca
-; CHECK-NEXT: __callcap_cursor_v2
+; CHECK-NEXT: __callcap_cursor_v3
 ; CHECK-NEXT: callbr {{.*}}incq
-; CHECK-NOT: {{incq|_cursor_v2}}
-; CHECK: call {{.*}}__callcap_return_v2
-; CHECK-NOT: {{incq|_cursor_v2}}
-; CHECK: call {{.*}}__callcap_return_v2
-; CHECK-NOT: {{incq|_cursor_v2}}
-; CHECK: call {{.*}}__callcap_enter_v2
+; CHECK-NOT: {{incq|_cursor_v3}}
+; CHECK: call {{.*}}__callcap_return_v3
+; CHECK-NOT: {{incq|_cursor_v3}}
+; CHECK: call {{.*}}__callcap_return_v3
+; CHECK-NOT: {{incq|_cursor_v3}}
+; CHECK: call {{.*}}__callcap_enter_v3
 ; CHECK-NOT: __callcap_{{enter|return}}
 define i32 @two_returns(i1 %which) nounwind {
   %slot = alloca i32
@@ -35,7 +35,7 @@ second:
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
 ; CHECK-NOT: callbr
-; CHECK: __callcap_return_v2
+; CHECK: __callcap_return_v3
 ; CHECK-NEXT: resume
 define void @unwound() {
   call void @may_throw()
@@ -47,10 +47,10 @@ define void @unwound() {
 ; CHECK: "movb $$1
 ; CHECK-NEXT: invoke void @may_throw()
 ; CHECK: "movb $$0
-; CHECK: __callcap_cursor_v2
+; CHECK: __callcap_cursor_v3
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
-; CHECK-NEXT: __callcap_resume_v2
+; CHECK-NEXT: __callcap_resume_v3
 ; CHECK-NEXT: call void @free
 ; CHECK: resume {
 define void @cleans_up(ptr %block) personality ptr @__gxx_personality_v0 {
@@ -66,14 +66,14 @@ pad:
 ; CHECK-LABEL: define void @jumped_into(
 ; CHECK: call i32 @setjmp
 ; CHECK-NEXT: icmp ne i32 %result, 0
-; CHECK: __callcap_resume_v2
+; CHECK: __callcap_resume_v3
 define void @jumped_into(ptr %buffer) nounwind {
   %result = call i32 @setjmp(ptr %buffer) returns_twice
   ret void
 }
 
 ; CHECK-LABEL: define i32 @must_tail(
-; CHECK: __callcap_return_v2
+; CHECK: __callcap_return_v3
 ; CHECK: musttail call i32 @two_returns
 ; CHECK-NEXT: ret i32
 define i32 @must_tail(i1 %which) nounwind {

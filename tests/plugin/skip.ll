@@ -25,7 +25,7 @@ define void @helper() #0 {
 }
 
 ; CHECK-LABEL: define void @ordinary(
-; CHECK: __callcap_enter_v2
+; CHECK: __callcap_enter_v3
 define void @ordinary() #0 {
   ret void
 }

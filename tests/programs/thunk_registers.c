@@ -14,8 +14,8 @@ enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kR8, kR9, kR10, kR11, kRegisters = 15 
 enum { kArgument = kR11, kCursor = kAx };
 enum { kEnterChanges = 1 << kAx | 1 << kR10 | 1 << kR11 };
 enum { kExitChanges = 1 << kR10 | 1 << kR11, kResumeChanges = 1 << kR11 };
-extern char __callcap_enter_v2[], __callcap_return_v2[], __callcap_resume_v2[];
-#define THUNK(name) (void*)__callcap_##name##_v2
+extern char __callcap_enter_v3[], __callcap_return_v3[], __callcap_resume_v3[];
+#define THUNK(name) (void*)__callcap_##name##_v3
 #else
 #define REGISTERS "eax, ecx, edx, ebx, ebp, esi, edi"
 #define STACK "%esp"
@@ -23,8 +23,8 @@ extern char __callcap_enter_v2[], __callcap_return_v2[], __callcap_resume_v2[];
 enum { kAx, kCx, kDx, kBx, kBp, kSi, kDi, kRegisters };
 enum { kArgument = kCx, kCursor = kCx };
 enum { kEnterChanges = 1 << kCx, kExitChanges = kEnterChanges, kResumeChanges = kEnterChanges };
-extern void *__callcap_enter_v2_pointer, *__callcap_return_v2_pointer, *__callcap_resume_v2_pointer;
-#define THUNK(name) __callcap_##name##_v2_pointer
+extern void *__callcap_enter_v3_pointer, *__callcap_return_v3_pointer, *__callcap_resume_v3_pointer;
+#define THUNK(name) __callcap_##name##_v3_pointer
 #endif
 
 enum { kStateSize = 2688, kComponents = 0xe7, kHeader = 512, kBody = 576 };
