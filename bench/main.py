@@ -12,6 +12,7 @@ import lines
 import linking
 import overhead
 import postgres
+import release
 import shared_core
 import shares
 
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": overhead.run,
     "short-runs": overhead.run_short,
     "shared-core": shared_core.run,
+    "release": release.run,
     "linking": linking.run,
     "postgres": postgres.run,
     "i386": overhead.run_on_i386,

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Iterable
 
 from accuracy import (Stacks, compare, cpu_of, functions_in, in_own_code, perf_stacks_of, shares_of,
                       stacks_in)
@@ -20,9 +21,21 @@ PLACE = Path(tempfile.gettempdir()) / f"callcap-bench-{os.getuid()}"
 AS_USER = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] * (os.getuid() == 0)
 CALLCAP = PLACE / "callcap/bin/callcap"
 SCRIPT = PLACE / "postgres"
+COMPILERS = {"plain": "clang-19", "hooked": f"{CALLCAP}-cc", "lines": f"{CALLCAP}-cc {LINES}",
+             "gprof": "clang-19 -pg"}
 
 
-def prepare() -> None:
+def build(name: str, compiler: str, depends_on: Path | None = None) -> None:
+    done = PLACE / name / "built"
+    if not done.exists() or depends_on and done.stat().st_mtime < depends_on.stat().st_mtime:
+        shutil.rmtree(PLACE / name, ignore_errors=True)
+        subprocess.run([*AS_USER, "env", f"CC={compiler}", SCRIPT, "build", PLACE / "source",
+                        PLACE / name], cwd=PLACE, check=True)
+        done.touch()
+    output_of([*AS_USER, "env", "CALLCAP_MODE=never", SCRIPT, "load", PLACE / name], PLACE)
+
+
+def prepare(builds: Iterable[str] = COMPILERS) -> None:
     PLACE.mkdir(exist_ok=True)
     if AS_USER:
         shutil.chown(PLACE, "nobody")
@@ -30,16 +43,8 @@ def prepare() -> None:
     shutil.copy(ROOT / "bench/workloads/postgres", SCRIPT)
     if not (PLACE / "source").exists():
         shutil.copytree(source_of("postgresql-15"), PLACE / "source")
-    for name, compiler in (("plain", "clang-19"), ("hooked", f"{CALLCAP}-cc"),
-                           ("lines", f"{CALLCAP}-cc {LINES}"), ("gprof", "clang-19 -pg")):
-        done = PLACE / name / "built"
-        has_hooks = name in ("hooked", "lines")
-        if not done.exists() or has_hooks and done.stat().st_mtime < PLUGIN.stat().st_mtime:
-            shutil.rmtree(PLACE / name, ignore_errors=True)
-            subprocess.run([*AS_USER, "env", f"CC={compiler}", SCRIPT, "build", PLACE / "source",
-                            PLACE / name], cwd=PLACE, check=True)
-            done.touch()
-        output_of([*AS_USER, "env", "CALLCAP_MODE=never", SCRIPT, "load", PLACE / name], PLACE)
+    for name in builds:
+        build(name, COMPILERS[name], PLUGIN if name in ("hooked", "lines") else None)
 
 
 def work(step: str, build: str) -> Words:
@@ -48,12 +53,16 @@ def work(step: str, build: str) -> Words:
     return [SCRIPT, step, PLACE / build]
 
 
+def afresh(name: str, words: Words) -> Command:
+    """It starts in an empty directory of that name, where its recording stays."""
+    script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
+    return Command([*AS_USER, "sh", "-c", script, PLACE / name, *words])
+
+
 def variants(step: str, modes: list[str]) -> dict[str, Command]:
-    """Each starts afresh in a directory of its own, where its recording stays."""
     def command(name: str, *words: str | Path) -> Command:
-        script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
-        whole: Words = [*AS_USER, "sh", "-c", script, PLACE / f"{step}-{name}", *words]
-        return under_perf(whole) if name == "perf" else Command(whole)
+        whole = afresh(f"{step}-{name}", words)
+        return under_perf(whole.words) if name == "perf" else whole
 
     peers: dict[str, Words] = {
         "plain": work(step, "plain"), "gprof": work(step, "gprof"), "perf": work(step, "plain"),
@@ -96,7 +105,7 @@ def run(rounds: int) -> None:
 
 
 def run_accuracy(rounds: int) -> None:
-    prepare()
+    prepare(["plain", "hooked"])
     plain, hooked = (PLACE / build / "install/bin/postgres" for build in ("plain", "hooked"))
     with_hooks = functions_in(hooked)
     names = {symbol: name for symbol, name in functions_in(plain).items()

@@ -21,17 +21,19 @@ class Program:
     arguments: Callable[[int], Words] = lambda scale: [str(scale)]
     threads: int = 1
 
-    def compile_command(self, hooked: bool, output: Path, *flags: str) -> Words:
+    def compile_command(self, hooked: bool, output: Path, *flags: str,
+                        tool: Path = CALLCAP) -> Words:
         is_c = self.sources[0].suffix == ".c"
         plain: Words = ["clang-19" if is_c else "clang++-19"]
-        compiler: Words = [CALLCAP, "cc" if is_c else "c++"] if hooked else plain
+        compiler: Words = [tool, "cc" if is_c else "c++"] if hooked else plain
         return [*compiler, "-O2", "-w", *flags, *self.sources, *self.flags, "-lm", "-o", output]
 
-    def build(self, hooked: bool, *flags: str) -> Path:
-        binary = WORK / "-".join([self.name, "hooked" if hooked else "plain", *flags])
-        command = self.compile_command(hooked, binary, *flags)
+    def build(self, hooked: bool, *flags: str, tool: Path = CALLCAP) -> Path:
+        kind = "plain" if not hooked else "hooked" if tool == CALLCAP else tool.parent.parent.name
+        binary = WORK / "-".join([self.name, kind, *flags])
+        command = self.compile_command(hooked, binary, *flags, tool=tool)
         stamp = Path(f"{binary}.inputs")
-        files = [*self.sources, *sorted(ROOT.glob("bench/*/*.h")), *([PLUGIN] if hooked else [])]
+        files = [*self.sources, *sorted(ROOT.glob("bench/*/*.h")), *[PLUGIN] * (kind == "hooked")]
         inputs = repr((command, [file.stat().st_mtime for file in files]))
         if not (binary.exists() and stamp.exists() and stamp.read_text() == inputs):
             WORK.mkdir(parents=True, exist_ok=True)
