@@ -15,6 +15,26 @@ inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v3";
 inline constexpr const char* kScannedSymbol = "__callcap_scanned_v3";
 enum class Scan : uint32_t { kLength, kEqualBytes, kEqualText, kEqualTextInAnyCase };
 
+// const pthread_attr_t* (const pthread_attr_t* given, void* room): what to create a thread with.
+inline constexpr const char* kThreadAttributesSymbol = "__callcap_thread_attributes_v3";
+inline constexpr size_t kRoomForThreadAttributes = 64;
+inline constexpr const char* kLimitsChangedSymbol = "__callcap_limits_changed_v3";
+
+// void (const char* name, const void* ender): begins a scope that its function does not end. The
+// ender is this second symbol, which a module defines if it ends scopes that others began.
+inline constexpr const char* kBeginUnendedScopeSymbol = "__callcap_begin_unended_scope_v3";
+inline constexpr const char* kScopeEnderSymbol = "__callcap_scope_ender_v3";
+
+// A coroutine keeps its open scopes in its own frame. These take that list, and the first a name.
+inline constexpr const char* kBeginCoroutineScopeSymbol = "__callcap_begin_coroutine_scope_v3";
+inline constexpr const char* kEndCoroutineScopeSymbol = "__callcap_end_coroutine_scope_v3";
+inline constexpr const char* kContinueScopesSymbol = "__callcap_continue_scopes_v3";
+// The list is 64-bit words. It starts with its capacity in the low half of one, and 0 in the high.
+inline constexpr size_t kWordsPerCoroutineScope = 3;
+
+// Ends the name of a part of a coroutine whose entries are no calls: it goes on after a suspension.
+inline constexpr const char* kContinuationSuffix = ".continued";
+
 // The thread-local pointer to the thread's Cursor. Code for a shared library does not name it,
 // since its host may have no static TLS left. It reads the pointer's offset from a variable of its
 // own module, which the runtime fills in. While that is 0, every hook takes the thunks.
@@ -64,7 +84,8 @@ enum class Part : uint8_t {
   kQualifiedName,  // See short_names.h. Absent where it equals the mangled one.
   kCursorOffset,   // The module's kCursorOffsetSymbol, if the function's hooks read it.
   kLineTable,      // See line_table.h. It starts with the number of counters.
-  kExternalCalls,  // As many as `external_calls` says.
+  kCallFacts,      // The CallFacts themselves.
+  kExternalCalls,  // As many as `external_calls` says. They have no bit in `parts`.
 };
 
 // One constant per hooked function, or allocated type. Its parts follow, each as the distance from
@@ -76,7 +97,9 @@ struct Descriptor {
   uint8_t parts;   // A bit for each that is there.
   uint8_t external_calls;
 
-  [[nodiscard]] bool has(Part part) const { return (parts >> static_cast<int>(part) & 1U) != 0; }
+  [[nodiscard]] bool has(Part part) const {
+    return part == Part::kExternalCalls || (parts >> static_cast<int>(part) & 1U) != 0;
+  }
 
   [[nodiscard]] int32_t word(Part part, unsigned index = 0) const {
     for (int earlier = 0; earlier < static_cast<int>(part); ++earlier)
@@ -102,12 +125,36 @@ constexpr uint32_t column_of(uint64_t id) { return hash_of(id) % kColumns; }
 
 inline constexpr uint32_t kMostExternalCalls = 255;
 
+// What the runtime needs to know of the calls that a function makes.
+struct CallFacts {
+  static constexpr uint32_t kNameBits = 22;
+  static constexpr uint32_t kAnyName = (1U << kNameBits) - 1;
+
+  static constexpr uint8_t bit_for(const char* symbol) {
+    uint32_t hash = 0;
+    for (; *symbol != '\0'; ++symbol) hash = (hash + static_cast<uint8_t>(*symbol)) * 0x9e3779b1U;
+    return static_cast<uint8_t>((hash >> 16U) % kNameBits);
+  }
+
+  // The bit for the symbol of each function that it may end in, and that may end in another.
+  uint32_t tail_callees : kNameBits;
+  uint32_t may_switch_stacks : 1;
+  uint32_t tests_every_call : 1;     // For kWatched. Otherwise it leaves out its external calls.
+  uint32_t tail_external_calls : 8;  // So many of its external calls, the first, are tail calls.
+};
+
 // A function with a line table makes its node current in place of its cell, and the cell's `row`
 // leads to that node. Counter N is the Nth word of 64 bits before the node.
 inline constexpr uint32_t kMostBlockCounters = 16384;
 
 // An entry yields a token: the cell that was current, plus this if the exit needs the thunk.
 inline constexpr uintptr_t kExitNeedsThunk = 1;
+// Takes its place when the function leaves by a jump to its last callee.
+inline constexpr uintptr_t kExitByJump = 2;
+
+// Added to the cell that the resume thunk gets. Without either, it does nothing if that is current.
+inline constexpr uintptr_t kResumeAlways = 1;
+inline constexpr uintptr_t kResumeAfterJump = 2;  // A longjmp or an exception has come here.
 
 // The offsets in format::Cursor and format::Cell.
 inline constexpr size_t kCursorStamp = 8;
@@ -117,7 +164,11 @@ inline constexpr size_t kCellFlags = 8;
 inline constexpr size_t kCellExternalCall = 9;
 inline constexpr size_t kCellRow = 12;
 inline constexpr size_t kRowUnit = 8;
-// In a cell's flags: the function should say which type each `new` allocates.
-inline constexpr uint8_t kWantsTypes = 128;
+// These two are in a cell's flags. The call is part of a chain of tail calls that can repeat, so
+// its function must jump to its last callee, as it does without hooks.
+inline constexpr uint8_t kMustJump = 64;
+// The function takes the resume thunk after calls that may have switched stacks, and says which
+// type each `new` allocates.
+inline constexpr uint8_t kWatched = 128;
 
 }  // namespace callcap::abi

@@ -8,9 +8,10 @@ namespace callcap::abi {
 inline constexpr const char* kNoteSection = ".note.callcap";
 
 enum class NoteType : uint32_t {
-  kCallsStart = 1,  // The module calls StartProfile.
-  kPattern = 2,     // A PatternNote follows.
-  kCursorCopy = 3,  // The distance to a function that returns the address of the module's copy.
+  kCallsStart = 1,    // The module calls StartProfile.
+  kPattern = 2,       // A PatternNote follows.
+  kCursorCopy = 3,    // The distance to a function that returns the address of the module's copy.
+  kLimitsMemory = 4,  // The module may limit or lock the process's address space.
 };
 
 struct Note {

@@ -3,10 +3,12 @@
 
 #include "plugin/base/llvm_compat.h"
 #include "plugin/choose/select.h"
+#include "plugin/hooks/coroutines.h"
 #include "plugin/hooks/hook.h"
 
 namespace {
 
+using callcap::plugin::CoroutinePass;
 using callcap::plugin::HookPass;
 using callcap::plugin::ReleasePass;
 using callcap::plugin::SelectPass;
@@ -18,8 +20,10 @@ std::string flag_for(llvm::OptimizationLevel level) {
 }
 
 void register_passes(llvm::PassBuilder& builder) {
-  builder.registerPipelineStartEPCallback(
-      [](llvm::ModulePassManager& passes, auto... /*level*/) { passes.addPass(SelectPass()); });
+  builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, auto... /*level*/) {
+    passes.addPass(SelectPass());
+    passes.addPass(CoroutinePass());
+  });
   builder.registerScalarOptimizerLateEPCallback(
       [](llvm::FunctionPassManager& passes, auto /*level*/) { passes.addPass(ReleasePass()); });
   // This point runs once in every compile, with or without LTO; linkers load no plugin reliably.

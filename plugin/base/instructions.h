@@ -13,6 +13,21 @@
 
 namespace callcap::plugin {
 
+// Null for a call through a pointer.
+inline llvm::Function* callee_of(const llvm::CallBase& call) {
+  return llvm::dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCastsAndAliases());
+}
+
+template <class Wanted>
+std::vector<llvm::CallBase*> calls_in(llvm::Function& function, Wanted is_wanted) {
+  std::vector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call != nullptr && is_wanted(*call)) calls.push_back(call);
+  }
+  return calls;
+}
+
 inline bool calls_any(const llvm::CallBase& call, std::initializer_list<llvm::StringRef> names) {
   const auto* callee = llvm::dyn_cast<llvm::Function>(call.getCalledOperand()->stripPointerCasts());
   return callee != nullptr && llvm::is_contained(names, callee->getName());
@@ -62,14 +77,31 @@ inline llvm::Instruction* point_after(llvm::CallBase& call) {
   return call.getNextNode();
 }
 
-inline void call_runtime(llvm::IRBuilder<>& builder, const char* symbol,
-                         llvm::ArrayRef<llvm::Value*> arguments) {
+// Returns nothing, unless a `result` type is given.
+inline llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, const char* symbol,
+                                    llvm::ArrayRef<llvm::Value*> arguments,
+                                    llvm::Type* result = nullptr) {
   std::vector<llvm::Type*> types;
   types.reserve(arguments.size());
   for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
   const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      symbol, llvm::FunctionType::get(builder.getVoidTy(), types, false));
-  builder.CreateCall(callee, arguments)->setDoesNotThrow();
+      symbol,
+      llvm::FunctionType::get(result != nullptr ? result : builder.getVoidTy(), types, false));
+  llvm::CallInst* call = builder.CreateCall(callee, arguments);
+  call->setDoesNotThrow();
+  return call;
+}
+
+// Puts a call of the runtime, which never throws, in the place of one that returns nothing.
+inline void replace_by_runtime(llvm::CallBase& call, const char* symbol,
+                               llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::IRBuilder<> builder(&call);
+  call_runtime(builder, symbol, arguments);
+  if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call)) {
+    builder.CreateBr(invoke->getNormalDest());
+    invoke->getUnwindDest()->removePredecessor(invoke->getParent());
+  }
+  call.eraseFromParent();
 }
 
 // For a branch whose first way is hardly ever taken.

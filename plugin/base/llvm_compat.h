@@ -40,6 +40,15 @@ inline void forget_memory_effects(llvm::Function& function) {
 #endif
 }
 
+inline void give_unwind_table(llvm::Function& function) {
+  if (function.hasUWTable()) return;
+#if LLVM_VERSION_MAJOR >= 15
+  function.setUWTableKind(llvm::UWTableKind::Default);
+#else
+  function.setHasUWTable();
+#endif
+}
+
 // Without the instructions that held debug information until LLVM 19.
 inline const llvm::Instruction* next_after(const llvm::Instruction& instruction) {
   const llvm::Instruction* next = instruction.getNextNode();

@@ -4,17 +4,43 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Regex.h>
 
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 #include "plugin/base/command_line.h"
 #include "symbols/demangle.h"
 
 namespace callcap::plugin {
 namespace {
+
+// Its value has a line for each field of an Identity.
+constexpr const char* kIdentityAttribute = "callcap-identity";
+
+std::optional<Identity> inherited_identity(const llvm::Function& function) {
+  if (!function.hasFnAttribute(kIdentityAttribute)) return std::nullopt;
+  llvm::SmallVector<llvm::StringRef> fields;
+  function.getFnAttribute(kIdentityAttribute).getValueAsString().split(fields, '\n', 4);
+  Identity identity{.symbol = fields[3].str(),
+                    .file = fields[4].str(),
+                    .is_shared = fields[1] == "1",
+                    .is_member = fields[2] == "1"};
+  fields[0].getAsInteger(10, identity.line);
+  return identity;
+}
+
+// A mangled name does not tell a class from a namespace. But the C++ ABI needs the low bit of a
+// member function's address, so Clang aligns exactly those to 2 bytes.
+bool is_member(const llvm::Function& function) {
+  if (const llvm::DISubprogram* debug_info = function.getSubprogram()) {
+    if (llvm::isa_and_nonnull<llvm::DICompositeType>(debug_info->getScope())) return true;
+  }
+  return function.getAlign().valueOrOne().value() == 2;
+}
 
 // Two files of one name, compiled from different directories, differ only in this.
 std::string absolute_path(llvm::StringRef path) {
@@ -63,6 +89,7 @@ const llvm::DISubprogram* definition_of(const llvm::Function& function) {
 
 std::string source_symbol(const llvm::Function& function) {
   static const llvm::Regex kCloneSuffix(R"(\.(specialized|cold|__uniq|llvm)\.[0-9]+$)");
+  if (const auto identity = inherited_identity(function)) return identity->symbol;
   llvm::StringRef name = function.getName();
   name.consume_front("\x01");
   for (llvm::SmallVector<llvm::StringRef> match; kCloneSuffix.match(name, &match);) {
@@ -75,6 +102,24 @@ std::string qualified_name(const llvm::Function& function) {
   const std::string symbol = source_symbol(function);
   const Demangled name = demangle(symbol);
   return name.is_cxx_function ? name.name : symbol;
+}
+
+Identity identity_of(const llvm::Function& function) {
+  if (const auto identity = inherited_identity(function)) return *identity;
+  const llvm::DISubprogram* debug_info = definition_of(function);
+  return {.symbol = source_symbol(function),
+          .file = debug_info != function.getSubprogram() ? path_of(*debug_info->getFile())
+                                                         : source_file(function),
+          .line = debug_info != nullptr ? debug_info->getLine() : 0,
+          .is_shared = function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage(),
+          .is_member = is_member(function)};
+}
+
+void pass_on_identity(const Identity& identity, llvm::Function& heir) {
+  heir.addFnAttr(kIdentityAttribute,
+                 llvm::formatv("{0}\n{1}\n{2}\n{3}\n{4}", identity.line, identity.is_shared ? 1 : 0,
+                               identity.is_member ? 1 : 0, identity.symbol, identity.file)
+                     .str());
 }
 
 bool is_callcap_api(llvm::StringRef name) {

@@ -18,6 +18,20 @@ std::string source_file(const llvm::Function& function);
 
 std::string path_of(const llvm::DIFile& file);
 
+// What tells a function from others, and what reports say of it.
+struct Identity {
+  std::string symbol;
+  std::string file;
+  unsigned line = 0;       // 0 if unknown.
+  bool is_shared = false;  // An inline function or a template, whose copies are one function.
+  bool is_member = false;
+};
+
+Identity identity_of(const llvm::Function& function);
+
+// Gives `heir`, and all that the compiler will make of it, that identity.
+void pass_on_identity(const Identity& identity, llvm::Function& heir);
+
 bool is_callcap_api(llvm::StringRef name);
 
 bool is_template(const llvm::Function& function);

@@ -141,8 +141,7 @@ class Selector {
 
   void decide(Function& function) {
     if (options_.lines) note_symbol_in_debug_info(function);
-    if (options_.lines && function.hasFnAttribute(Attribute::NoInline))
-      function.addFnAttr(kKeptBySourceAttribute);
+    if (function.hasFnAttribute(Attribute::NoInline)) function.addFnAttr(kKeptBySourceAttribute);
     if (is_virtual_thunk(function)) keep_target_of_thunk(function);
     const bool is_asked_for = kept_.match(function) || options_.keep == "all";
     if (const char* reason = reason_to_skip(function)) {
@@ -204,6 +203,11 @@ class Selector {
 };
 
 }  // namespace
+
+bool wants_hooks(const Function& function) {
+  return !function.isDeclarationForLinker() && !function.hasFnAttribute(kSkipAttribute) &&
+         !function.hasFnAttribute(Attribute::Naked);
+}
 
 Options find_options(const llvm::Module& module) {
   for (const Function& function : module) {

@@ -13,8 +13,11 @@ inline constexpr const char* kSkipAttribute = "callcap-skip";
 // On a function that would otherwise be inlined wherever it is used.
 inline constexpr const char* kKeptAttribute = "callcap-kept";
 
-// On a function that its source keeps from being inlined, as with CALLCAP_KEEP.
+// On a function that its source keeps from being inlined, as CALLCAP_KEEP and -O0 do.
 inline constexpr const char* kKeptBySourceAttribute = "callcap-kept-by-source";
+
+// Whether it has a body that is to get hooks, and has none yet.
+bool wants_hooks(const llvm::Function& function);
 
 Options find_options(const llvm::Module& module);
 

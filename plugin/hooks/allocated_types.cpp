@@ -6,7 +6,6 @@
 #include <llvm/IR/Module.h>
 
 #include "abi/hooks.h"
-#include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/hooks/descriptor.h"
 
@@ -40,11 +39,9 @@ std::string name_of(const llvm::DIType* type) {
 
 bool names_allocated_type(const llvm::CallBase& call) { return allocated_type(call) != nullptr; }
 
-void announce_allocated_type(llvm::CallBase& call, llvm::Value* cell) {
+void announce_allocated_type(llvm::CallBase& call, const Target& target, llvm::Value* cell) {
   llvm::IRBuilder<> builder(&call);
-  llvm::Value* flags = create_assembly(
-      builder, {"movzbl " + std::to_string(abi::kCellFlags) + "($1), ${0:k}", "=r,r", 1}, {cell});
-  llvm::Value* is_wanted = builder.CreateIsNotNull(builder.CreateAnd(flags, abi::kWantsTypes));
+  llvm::Value* is_wanted = target.test_flag(builder, cell, abi::kWatched);
   builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(is_wanted, &call, false, seldom(builder)));
   const Descriptor type = emit_type_descriptor(*call.getFunction(), name_of(allocated_type(call)));
   call_runtime(builder, abi::kNewTypeSymbol, {type.global});

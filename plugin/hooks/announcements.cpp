@@ -1,12 +1,14 @@
 #include "plugin/hooks/announcements.h"
 
 #include <linux/prctl.h>
+#include <sys/resource.h>
 
 #include <optional>
 
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
+#include "plugin/base/notes.h"
 
 namespace callcap::plugin {
 namespace {
@@ -74,12 +76,42 @@ void announce_filter(CallBase& call, abi::FilterCall kind) {
   call_runtime(builder, abi::kBeforeFilterSymbol, arguments);
 }
 
+// Frames with hooks are larger, so the runtime makes stacks larger too.
+void announce_thread(CallBase& call) {
+  llvm::IRBuilder<> builder(&call);
+  llvm::Value* given = call.getArgOperand(1);
+  llvm::AllocaInst* room =
+      llvm::IRBuilder<>(&call.getFunction()->getEntryBlock().front())
+          .CreateAlloca(llvm::ArrayType::get(builder.getInt64Ty(),
+                                             abi::kRoomForThreadAttributes / sizeof(uint64_t)));
+  call.setArgOperand(
+      1, call_runtime(builder, abi::kThreadAttributesSymbol, {given, room}, given->getType()));
+  if (auto* plain = llvm::dyn_cast<llvm::CallInst>(&call)) plain->setTailCall(false);
+}
+
+void announce_limit(CallBase& call, const llvm::Value* resource) {
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(resource);
+  if (known == nullptr || known->equalsInt(RLIMIT_AS) || known->equalsInt(RLIMIT_DATA))
+    emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
+  if (known != nullptr && !known->equalsInt(RLIMIT_STACK)) return;
+  llvm::IRBuilder<> builder(point_after(call));
+  call_runtime(builder, abi::kLimitsChangedSymbol, {});
+}
+
 }  // namespace
 
 void announce_to_runtime(CallBase& call, const Target& target) {
   if (const auto kind = filter_call_in(call, target)) announce_filter(call, *kind);
   if (const abi::Ending ending = ending_caused_by(call); ending != abi::Ending::kUnknown)
     announce_ending(call, ending);
+  if (calls_any(call, {"pthread_create"}) && call.arg_size() == 4 &&
+      call.getArgOperand(1)->getType()->isPointerTy())
+    announce_thread(call);
+  if (calls_any(call, {"setrlimit", "setrlimit64"}) && call.arg_size() == 2)
+    announce_limit(call, call.getArgOperand(0));
+  if (calls_any(call, {"prlimit", "prlimit64"}) && call.arg_size() == 4)
+    announce_limit(call, call.getArgOperand(1));
+  if (calls_any(call, {"mlockall"})) emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
 }
 
 }  // namespace callcap::plugin

@@ -1,5 +1,5 @@
 // Tells the runtime of calls that it could not see for itself: those that end a program without its
-// exit handlers, and those that install a seccomp filter.
+// exit handlers, install a seccomp filter, start a thread or limit memory.
 #pragma once
 
 #include <llvm/IR/InstrTypes.h>

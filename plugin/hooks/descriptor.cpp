@@ -2,11 +2,11 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/MD5.h>
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "abi/hooks.h"
@@ -14,18 +14,10 @@
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/choose/select.h"
+#include "plugin/hooks/coroutines.h"
 
 namespace callcap::plugin {
 namespace {
-
-// A mangled name does not tell a class from a namespace. But the C++ ABI needs the low bit of a
-// member function's address, so Clang aligns exactly those to 2 bytes.
-bool is_member(const llvm::Function& function) {
-  if (const llvm::DISubprogram* debug_info = function.getSubprogram()) {
-    if (llvm::isa_and_nonnull<llvm::DICompositeType>(debug_info->getScope())) return true;
-  }
-  return function.getAlign().valueOrOne().value() == 2;
-}
 
 std::string shortened(llvm::StringRef name) {
   using abi::kDigitBase;
@@ -74,8 +66,12 @@ class DescriptorBuilder {
   // In the order of abi::Part.
   void add(abi::Part part, llvm::Constant* target) {
     if (target == nullptr) return;
-    header_.parts |= 1U << static_cast<int>(part);
+    if (part != abi::Part::kExternalCalls) header_.parts |= 1U << static_cast<int>(part);
     parts_.push_back(target);
+  }
+  void add(abi::Part part, uint32_t number) {
+    if (number != 0)
+      add(part, llvm::ConstantInt::get(llvm::Type::getInt32Ty(user_.getContext()), number));
   }
   void add(abi::Part part, const std::string& text) {
     if (!text.empty()) add(part, string_in(*user_.getParent(), text));
@@ -118,41 +114,40 @@ class DescriptorBuilder {
 
 }  // namespace
 
-Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
-                           const std::vector<std::string>& external_calls,
-                           const std::string& line_table, llvm::Constant* cursor_offset) {
-  const std::string symbol = source_symbol(function);
-  const llvm::DISubprogram* debug_info = definition_of(function);
-  const std::string file = debug_info != function.getSubprogram() ? path_of(*debug_info->getFile())
-                                                                  : source_file(function);
+std::string descriptor_symbol(const llvm::Function& function) {
+  return source_symbol(function) + (continues_coroutine(function) ? abi::kContinuationSuffix : "");
+}
+
+Descriptor emit_descriptor(llvm::Function& function, const DescriptorParts& parts) {
+  const Identity identity = identity_of(function);
+  const std::string symbol = descriptor_symbol(function);
   const std::string qualified = qualified_name(function);
 
   // Copies of an inline function or template are one function. Any other name may be defined anew
-  // in another file, as in two plugins with the same entry point.
-  const bool is_shared = function.hasLinkOnceODRLinkage() || function.hasWeakODRLinkage();
-  // Copies that were compiled differently cannot share their counters.
+  // in another file, as in two plugins with the same entry point. Copies that were compiled
+  // differently cannot share their counters, and nor can the parts of a coroutine.
+  const std::string unique = identity.symbol + (identity.is_shared ? "" : '\0' + identity.file) +
+                             parts.line_table + part_of_coroutine(function);
   const abi::Descriptor header{
-      .id = llvm::MD5Hash((is_shared ? symbol : symbol + '\0' + file) + line_table) | 1U,
+      .id = llvm::MD5Hash(unique) | 1U,
       .flags = static_cast<uint16_t>(LLVM_VERSION_MAJOR << abi::kCompilerShift |
                                      (function.hasOptNone() ? abi::kUnoptimized : 0) |
-                                     (is_shared ? 0 : abi::kDefinedOnce) |
+                                     (identity.is_shared ? 0 : abi::kDefinedOnce) |
                                      (function.hasFnAttribute(kKeptAttribute) ? abi::kKept : 0) |
-                                     (is_member(function) ? abi::kMemberFunction : 0)),
+                                     (identity.is_member ? abi::kMemberFunction : 0)),
       .parts = 0,
-      .external_calls = static_cast<uint8_t>(external_calls.size())};
+      .external_calls = static_cast<uint8_t>(parts.external_calls.size())};
 
   DescriptorBuilder descriptor(function, header);
-  if (debug_info != nullptr)
-    descriptor.add(abi::Part::kLine,
-                   llvm::ConstantInt::get(llvm::Type::getInt32Ty(function.getContext()),
-                                          debug_info->getLine()));
+  descriptor.add(abi::Part::kLine, identity.line);
   descriptor.add(abi::Part::kName, symbol);
-  descriptor.add(abi::Part::kFile, file);
-  descriptor.add(abi::Part::kSignature, signature);
+  descriptor.add(abi::Part::kFile, identity.file);
+  descriptor.add(abi::Part::kSignature, parts.signature);
   if (qualified != symbol) descriptor.add(abi::Part::kQualifiedName, shortened(qualified));
-  descriptor.add(abi::Part::kCursorOffset, cursor_offset);
-  descriptor.add(abi::Part::kLineTable, line_table);
-  for (const std::string& callee : external_calls)
+  descriptor.add(abi::Part::kCursorOffset, parts.cursor_offset);
+  descriptor.add(abi::Part::kLineTable, parts.line_table);
+  descriptor.add(abi::Part::kCallFacts, std::bit_cast<uint32_t>(parts.call_facts));
+  for (const std::string& callee : parts.external_calls)
     descriptor.add(abi::Part::kExternalCalls, callee);
   return descriptor.emit();
 }

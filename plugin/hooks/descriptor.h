@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "abi/hooks.h"
+
 namespace callcap::plugin {
 
 struct Descriptor {
@@ -14,10 +16,19 @@ struct Descriptor {
   llvm::GlobalVariable* global;  // An abi::Descriptor and its parts.
 };
 
-// `cursor_offset` may be null, and the strings empty.
-Descriptor emit_descriptor(llvm::Function& function, const std::string& signature,
-                           const std::vector<std::string>& external_calls,
-                           const std::string& line_table, llvm::Constant* cursor_offset);
+// What a descriptor holds besides the function's identity. Each may be empty.
+struct DescriptorParts {
+  std::string signature;
+  llvm::Constant* cursor_offset;
+  std::string line_table;
+  abi::CallFacts call_facts;
+  std::vector<std::string> external_calls;
+};
+
+// The name by which the runtime knows it.
+std::string descriptor_symbol(const llvm::Function& function);
+
+Descriptor emit_descriptor(llvm::Function& function, const DescriptorParts& parts);
 Descriptor emit_type_descriptor(llvm::Function& user, const std::string& type_name);
 
 }  // namespace callcap::plugin

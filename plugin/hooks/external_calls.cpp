@@ -15,7 +15,7 @@ constexpr const char* kLeftOutAttribute = "callcap-exceptional";
 
 // Empty unless the call is external, and may take long enough to be worth two stores.
 llvm::StringRef external_symbol(const llvm::CallBase& call) {
-  if (call.hasFnAttr(kLeftOutAttribute)) return "";
+  if (is_exceptional(call)) return "";
   if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call)) {
     return llvm::isa<llvm::Constant>(transfer->getLength()) ? "" : symbol_of(*transfer);
   }
@@ -30,20 +30,26 @@ llvm::StringRef external_symbol(const llvm::CallBase& call) {
 
 }  // namespace
 
-ExternalCalls::ExternalCalls(llvm::Function& function) {
+bool is_exceptional(const llvm::CallBase& call) { return call.hasFnAttr(kLeftOutAttribute); }
+
+ExternalCalls::ExternalCalls(llvm::Function& function, llvm::ArrayRef<llvm::CallBase*> last_calls) {
+  for (const llvm::CallBase* call : last_calls) add(*call);
+  count_of_last_ = symbols_.size();
   // They hold most of the calls in C++, and many in C, but seldom run.
   const auto left_out = exceptional_blocks(function);
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call == nullptr) continue;
+  for (llvm::CallBase* call : calls_in(function, may_run_other_code)) {
     // On the call itself, which may yet be turned into an invoke in a block of its own.
     if (left_out.contains(call->getParent()))
       call->addFnAttr(llvm::Attribute::get(function.getContext(), kLeftOutAttribute));
-    const llvm::StringRef symbol = external_symbol(*call);
-    if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
-        !llvm::is_contained(symbols_, symbol))
-      symbols_.push_back(symbol.str());
+    add(*call);
   }
+}
+
+void ExternalCalls::add(const llvm::CallBase& call) {
+  const llvm::StringRef symbol = external_symbol(call);
+  if (!symbol.empty() && symbols_.size() < abi::kMostExternalCalls &&
+      !llvm::is_contained(symbols_, symbol))
+    symbols_.push_back(symbol.str());
 }
 
 unsigned ExternalCalls::number_of(const llvm::CallBase& call) const {

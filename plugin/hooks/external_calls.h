@@ -11,7 +11,10 @@ namespace callcap::plugin {
 
 class ExternalCalls {
  public:
-  explicit ExternalCalls(llvm::Function& function);
+  // Those among `last_calls` get the first numbers.
+  ExternalCalls(llvm::Function& function, llvm::ArrayRef<llvm::CallBase*> last_calls);
+
+  [[nodiscard]] unsigned count_of_last() const { return count_of_last_; }
 
   [[nodiscard]] const std::vector<std::string>& names() const { return symbols_; }
 
@@ -19,7 +22,13 @@ class ExternalCalls {
   [[nodiscard]] unsigned number_of(const llvm::CallBase& call) const;
 
  private:
+  void add(const llvm::CallBase& call);
+
   std::vector<std::string> symbols_;
+  unsigned count_of_last_ = 0;
 };
+
+// Whether it can only lead to an exception or a fatal error. Known once there is an ExternalCalls.
+bool is_exceptional(const llvm::CallBase& call);
 
 }  // namespace callcap::plugin

@@ -9,12 +9,13 @@
 
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
+#include "plugin/hooks/tail_calls.h"
 
 namespace callcap::plugin {
 namespace {
 
 bool may_throw_past_frame(const llvm::CallInst& call) {
-  return !call.doesNotThrow() && !call.isMustTailCall() && !call.isInlineAsm() &&
+  return !call.doesNotThrow() && !is_jump(call) && !call.isInlineAsm() &&
          !llvm::isa<llvm::IntrinsicInst>(call);
 }
 

@@ -5,12 +5,13 @@
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
-#include "plugin/target/target.h"
+#include "plugin/target/x86.h"
 
 namespace callcap::plugin {
 namespace {
 
-llvm::Value* call_thunk(llvm::IRBuilder<>& builder, const std::string& thunk, llvm::Value* ecx) {
+llvm::Instruction* call_thunk(llvm::IRBuilder<>& builder, const std::string& thunk,
+                              llvm::Value* ecx) {
   llvm::Type* word = word_type(builder);
   llvm::Constant* pointer = builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
       thunk + abi::kThunkPointerSuffix, word);
@@ -23,7 +24,7 @@ llvm::Value* frame_word(llvm::IRBuilder<>& builder, const Entry& entry, unsigned
   return builder.CreateConstGEP1_32(word_type(builder), entry.start, index);
 }
 
-class I386 : public Target {
+class I386 : public X86 {
   [[nodiscard]] bool can_go_frameless() const override { return false; }
 
   [[nodiscard]] bool may_install_filter(uint64_t system_call) const override {
@@ -73,6 +74,8 @@ class I386 : public Target {
     Entry entry{.start = reserve_in_frame(builder, 4)};
     hide_from_sanitizers(builder.CreateStore(builder.CreatePtrToInt(function.descriptor, word),
                                              frame_word(builder, entry, 3), true));
+    hide_from_sanitizers(
+        builder.CreateStore(place_of_return_address(builder), frame_word(builder, entry, 1), true));
     entry.cursor = call_thunk(builder, abi::kEnterSymbol, entry.start);
     entry.token =
         hide_from_sanitizers(builder.CreateLoad(word, frame_word(builder, entry, 0), true));
@@ -86,8 +89,8 @@ class I386 : public Target {
     call_thunk(builder, abi::kExitSymbol, entry.start);
   }
 
-  llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
-                           llvm::Value* cell) const override {
+  llvm::Instruction* call_resume(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
+                                 llvm::Value* cell) const override {
     return call_thunk(builder, abi::kResumeSymbol, cell);
   }
 

@@ -48,9 +48,13 @@ class Target {
   virtual Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const = 0;
   virtual void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                          const Entry& entry) const = 0;
-  // Returns the function's cell, which is another after a fork.
-  virtual llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                                   llvm::Value* cell) const = 0;
+  // Returns the function's cell, which is another after a fork or a fiber's move.
+  virtual llvm::Instruction* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
+                                         llvm::Value* cell) const = 0;
+
+  // Whether the cell has that flag. The result's operand is the assembly.
+  virtual llvm::Instruction* test_flag(llvm::IRBuilder<>& builder, llvm::Value* cell,
+                                       uint8_t flag) const = 0;
 
   // The counter has 64 bits. `amount` is a word, or null for 1.
   virtual llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base,

@@ -5,7 +5,7 @@
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
-#include "plugin/target/target.h"
+#include "plugin/target/x86.h"
 
 namespace callcap::plugin {
 namespace {
@@ -18,7 +18,7 @@ Assembly thunk_call(const Hooked& function, const std::string& thunk, unsigned r
           !function.is_frameless};
 }
 
-class X86_64 : public Target {
+class X86_64 : public X86 {
   [[nodiscard]] bool can_go_frameless() const override { return true; }
 
   [[nodiscard]] bool may_install_filter(uint64_t system_call) const override {
@@ -58,9 +58,11 @@ class X86_64 : public Target {
   }
 
   Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const override {
-    Assembly call = thunk_call(function, abi::kEnterSymbol, 3, "={r11},={r10},=r,{r11},~{rax},");
+    Assembly call =
+        thunk_call(function, abi::kEnterSymbol, 3, "={r11},={r10},=r,{r11},{r10},~{rax},");
     call.text += "\nmovq %rax, $2";  // The function will want rax for its result.
-    llvm::Value* results = create_assembly(builder, call, {function.descriptor});
+    llvm::Value* results =
+        create_assembly(builder, call, {function.descriptor, place_of_return_address(builder)});
     Entry entry{.token = builder.CreateExtractValue(results, 0),
                 .cursor = builder.CreateExtractValue(results, 2),
                 .start = builder.CreateExtractValue(results, 1)};
@@ -84,8 +86,8 @@ class X86_64 : public Target {
                     {entry.token, start});
   }
 
-  llvm::Value* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
-                           llvm::Value* cell) const override {
+  llvm::Instruction* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
+                                 llvm::Value* cell) const override {
     return create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"),
                            {cell});
   }

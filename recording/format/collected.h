@@ -36,7 +36,18 @@ struct alignas(8) LogEntry {
 };
 
 struct alignas(8) TraceEvent {
-  enum class Type : uint8_t { kEnter, kExit, kArgument, kResult };
+  enum class Type : uint8_t {
+    kEnter,
+    kExit,
+    kArgument,
+    kResult,
+    kJump,  // The call ends in a tail call, and will have no exit of its own.
+    // Once a process has fibers, one of these comes before each entry and end, with an address on
+    // its stack: the one of a fiber that it begins, most likely the thread's own, or another.
+    kNewStack,
+    kOwnStack,
+    kOtherStack,
+  };
 
   uint64_t ticks;
   uint64_t

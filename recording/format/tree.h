@@ -19,13 +19,18 @@ struct alignas(8) Function {
   uint16_t flags;  // abi::FunctionFlags
   uint16_t strings_offset;
 
-  // The rest is of use to the runtime alone.
+  // The rest is of use to the runtime alone, and older records have less of it.
   Near<Function> next_in_bucket;
   uint8_t short_calls;  // In a row, on any paths.
   uint8_t recurs;
   uint16_t block_counters;     // Plus 1, if it has a line table.
-  Ref<const char> code_begin;  // Call sites only.
+  Ref<const char> code_begin;  // Of a call site's target, or where its hooks were last found.
   Ref<const char> code_end;
+  abi::CallFacts call_facts;
+  uint8_t name_bit;         // See abi::CallFacts. Set only if it has tail callees itself.
+  uint8_t was_called_back;  // By code without hooks.
+  uint8_t began_fiber;
+  uint8_t was_carried;  // A scope that has outlived the function which began it.
 
   [[nodiscard]] const char* strings() const {
     return reinterpret_cast<const char*>(this) + strings_offset;
@@ -104,14 +109,15 @@ struct alignas(8) Node {
     kUntimedInThunk = 8,   // Among them are those that `calls` counts.
     kLink = 16,
     kAlwaysTimed = 32,  // It is in "[other paths]", is to be timed, or flips a switch.
-    kRecurs = 64,       // Its function appears again below it.
+    kMustJump = abi::kMustJump,
+    kWatched = abi::kWatched,
   };
 
   Record record;  // The kind's upper 24 bits are its thread's number.
   uint8_t flags;
   uint8_t external_call;
   uint8_t phase;  // The last one in which it changed.
-  uint8_t heat;   // Calls that took the thunk for want of a cell.
+  uint8_t heat;   // Calls that took the thunk for want of a cell, and were found on their path.
   int32_t row;
   Near<Node> parent;
   Near<Function> function;  // Null in the root and in "[other paths]".
@@ -279,7 +285,7 @@ struct alignas(8) Mark {
   ClockPair moment;  // When it did.
 };
 
-static_assert(sizeof(Function) == 48 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
+static_assert(sizeof(Function) == 56 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
 static_assert(sizeof(BlockCounts) == BlockCounts::size_for(0) && sizeof(SavedBlockCounts) == 16);
 static_assert(sizeof(Thread) == 384 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
 static_assert(sizeof(Cell) == abi::kCellSize && sizeof(CellUse) == 16 && sizeof(CellChunk) == 16);

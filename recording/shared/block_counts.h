@@ -26,8 +26,9 @@ void for_each_open_block_counts(const ProcessView& process, const format::Thread
   for (const Node* below = nullptr; node != nullptr && (below == nullptr || node < below);
        below = node, node = process.follow(node->parent)) {
     if (format::BlockCounts* counts = block_counts_of(process, *node)) visit(*counts);
-    hides_calls |=
-        node->is(Node::kRecurs) || process.address_of(node) == thread.other_paths.address();
+    const format::Function* function = process.follow(node->function);
+    hides_calls |= (function != nullptr && function->recurs != 0) ||
+                   process.address_of(node) == thread.other_paths.address();
   }
   if (!hides_calls) return;
   size_t left = load(process.header()->used) / sizeof(Node);

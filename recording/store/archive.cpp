@@ -212,7 +212,8 @@ uint32_t ArchiveWriter::number_of(Bytes function, std::string& new_functions) {
   // What only the runtime needed differs between processes.
   std::string record(function.begin(), function.end());
   const size_t first = std::min(offsetof(format::Function, next_in_bucket), record.size());
-  std::fill_n(&record[first], std::min(sizeof(format::Function), record.size()) - first, '\0');
+  const size_t strings = copy_of<format::Function>(function).strings_offset;
+  std::fill_n(&record[first], std::clamp(strings, first, record.size()) - first, '\0');
   const auto [entry, is_new] =
       function_numbers_.try_emplace(std::move(record), function_numbers_.size());
   if (is_new) new_functions += entry->first;

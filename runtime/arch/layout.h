@@ -17,6 +17,7 @@
 #define NODE_FLAGS 8
 #define NODE_EXTERNAL_CALL 9
 #define NODE_PHASE 10
+#define NODE_HEAT 11
 #define NODE_PARENT 16
 #define NODE_FUNCTION 20
 #define NODE_CALLEES 24
@@ -34,5 +35,6 @@
 #define HAS_LINE_TABLE 64
 #define IS_LINK 16
 #define IS_ALWAYS_TIMED 32
+#define TRUSTED_HEAT 16
 #define STOPWATCH_SHIFT 8
 // NOLINTEND(modernize-macro-to-enum)

@@ -1,7 +1,8 @@
 // The way from the inline hooks into the runtime, on i386.
 //
 // Enter and exit take in ecx the address of four words in the function's frame: the token, the start
-// time (two), and the descriptor. Enter fills in the first three, and leaves the cursor in ecx.
+// time (two), and the descriptor. Enter finds the place of the function's return address in the
+// second. It fills in the first three, and leaves the cursor in ecx.
 // Resume takes the function's cell in ecx, and returns it there.
 //
 // All else survives but the flags, so that the hooks make a function save few registers. Older code

@@ -1,8 +1,8 @@
 // The way from the inline hooks into the runtime, on x86-64.
 //
-//   enter   in:  r11 descriptor            out: r11 token, r10 start, rax cursor
-//   exit    in:  r11 token, r10 start      changes: r10, r11
-//   resume  in:  r11 cell                  out: r11 cell
+//   enter   in:  r11 descriptor, r10 return address's place   out: r11 token, r10 start, rax cursor
+//   exit    in:  r11 token, r10 start                         changes: r10, r11
+//   resume  in:  r11 cell                                     out: r11 cell
 //
 // All else survives but the flags: arguments on the way in, return values on the way out. The code
 // behind uses no vector or x87 register, so it needs no aligned stack either.
@@ -81,6 +81,8 @@
 
 FUNCTION __callcap_enter_v3
   SAVE rdi, rsi, rdx, rcx
+  pushq %r10
+  .cfi_adjust_cfa_offset 8
   CURSOR_IF_IT_ONLY_TIMES
   testb $HAS_LINE_TABLE, DESCRIPTOR_PARTS(%r11)
   jnz 2f
@@ -102,6 +104,8 @@ FUNCTION __callcap_enter_v3
   jne 2f
   testb $IS_ALWAYS_TIMED, NODE_FLAGS(%rdi)
   jnz 2f
+  cmpb $TRUSTED_HEAT, NODE_HEAT(%rdi)
+  jb 2f
   REQUIRE_SAVED rdi
   movq THREAD_STOPWATCH(%rcx), %rax
   testb $1, %al
@@ -114,9 +118,11 @@ FUNCTION __callcap_enter_v3
   movq %rdx, %r10
   movq %rcx, %rax
   .cfi_remember_state
+  popq %rcx
+  .cfi_adjust_cfa_offset -8
   RESTORE rcx, rdx, rsi, rdi
   ret
-  RESUME_NOTES 4
+  RESUME_NOTES 5
 3:
   FOLLOW NODE_OLDER_SIBLING, rdi, rdi
   jnz 1b
@@ -131,9 +137,13 @@ FUNCTION __callcap_enter_v3
   leaq (%rdi, %rax), %rdi
   jnz 1b
 2:
+  popq %r10
+  .cfi_adjust_cfa_offset -8
   SAVE r8, r9
-  subq $16, %rsp
-  .cfi_adjust_cfa_offset 16
+  .rept 2
+    pushq %r10
+    .cfi_adjust_cfa_offset 8
+  .endr
   movq %r11, %rdi
   movq 64(%rsp), %rsi
   movq %rsp, %rdx
@@ -199,7 +209,19 @@ FUNCTION __callcap_return_v3
 END __callcap_return_v3
 
 FUNCTION __callcap_resume_v3
-  SAVE rax, rdi, rsi, rdx, rcx, r8, r9, r10
+  SAVE rax
+  movq callcap_state_offset(%rip), %rax
+  testq %rax, %rax
+  jz 2f
+  movq %fs:(%rax), %rax
+  cmpq (%rax), %r11
+  jne 2f
+  .cfi_remember_state
+  RESTORE rax
+  ret
+  RESUME_NOTES 1
+2:
+  SAVE rdi, rsi, rdx, rcx, r8, r9, r10
   movq %r11, %rdi
   call callcap_resume
   movq %rax, %r11

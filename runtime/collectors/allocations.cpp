@@ -175,7 +175,7 @@ void start_counting_allocations() {
 }
 
 void ask_for_types() {
-  if ((config.prof & kAllocPerClass) != 0) flags_for_hooks |= abi::kWantsTypes;
+  if ((config.prof & kAllocPerClass) != 0) flags_for_hooks |= abi::kWatched;
 }
 
 void describe_sight(format::Process& header) { header.heap.sight = sight; }

@@ -1,9 +1,11 @@
 // The call trace: an event for each entry and exit, in the thread's ring.
 #include "recording/shared/clock.h"
 #include "runtime/base/environment.h"
+#include "runtime/core/callers.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
 #include "runtime/core/rings.h"
+#include "runtime/core/stack_room.h"
 #include "runtime/core/threads.h"
 
 namespace callcap::runtime {
@@ -39,17 +41,29 @@ uint64_t clock_of(const Thread& thread, uint64_t now) {
              : format::stopwatch::reading(load(thread.stopwatch), read_ticks(config.clock));
 }
 
+// The tools tell fibers apart by where their stacks lie.
+void note_stack(Thread& thread, const Node& node, bool begins_fiber) {
+  if (!has_fibers) return;
+  const auto address = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const TraceEvent::Type type = begins_fiber                       ? TraceEvent::Type::kNewStack
+                                : is_on_own_stack(thread, address) ? TraceEvent::Type::kOwnStack
+                                                                   : TraceEvent::Type::kOtherStack;
+  add_trace_event(thread, type, nullptr, node, 0, address);
+}
+
 uint64_t trace_entry(Thread& thread, const Node& caller, Node& node, uint64_t now) {
   if (!is_traced(thread, node)) return now;
   now = clock_of(thread, now);
+  note_stack(thread, node, node.function.get()->began_fiber != 0);
   add_trace_event(thread, TraceEvent::Type::kEnter, &caller, node, now, now);
   return now;
 }
 
-void trace_exit(Thread& thread, const Node& caller, const Node& node, uint64_t start,
-                uint64_t now) {
-  if (is_traced(thread, node))
-    add_trace_event(thread, TraceEvent::Type::kExit, &caller, node, clock_of(thread, now), start);
+template <TraceEvent::Type kType>
+void trace_end(Thread& thread, const Node& caller, const Node& node, uint64_t start, uint64_t now) {
+  if (!is_traced(thread, node)) return;
+  note_stack(thread, node, false);
+  add_trace_event(thread, kType, &caller, node, clock_of(thread, now), start);
 }
 
 void configure_trace() {
@@ -60,8 +74,10 @@ void configure_trace() {
 
 }  // namespace
 
-constinit const Collector kTraceCollector{
-    .configure = configure_trace, .enter = trace_entry, .leave = trace_exit};
+constinit const Collector kTraceCollector{.configure = configure_trace,
+                                          .enter = trace_entry,
+                                          .leave = trace_end<TraceEvent::Type::kExit>,
+                                          .jump = trace_end<TraceEvent::Type::kJump>};
 
 // Code built with --callcap-params calls this after the enter thunk, and before the exit thunk.
 extern "C" [[gnu::visibility("default")]] void __callcap_values_v3(const uint64_t* values,

@@ -35,6 +35,9 @@ struct Collector {
   // `start` is what `enter` returned, or 0 if unknown.
   void (*leave)(Thread& thread, const Node& caller, const Node& node, uint64_t start,
                 uint64_t now) = nullptr;
+  // In place of `leave`: the call goes on in its last callee, and nothing will tell of its end.
+  void (*jump)(Thread& thread, const Node& caller, const Node& node, uint64_t start,
+               uint64_t now) = nullptr;
 };
 
 // Ends in null.

@@ -69,11 +69,13 @@ Node* bind(Cell& row, Node& callee) {
   if (Node* user = use.node.get()) return user;
   Cell& cell = chunk.cells()[index];
   cell.index = static_cast<uint16_t>(index);
-  add_flags(cell, Cell::kInChunk | flags_for_hooks);
+  add_flags(cell, Cell::kInChunk);
   if (!replace_unlocked(use.node.distance, 0, use.node.distance_to(&callee))) return use.node.get();
   chunk.taken()[index / 32] |= 1U << index % 32;
   use.older.set(callee.cell.get());
   callee.cell.set(&cell);
+  if (const auto flags = static_cast<uint8_t>(callee.flags & (Node::kMustJump | Node::kWatched)))
+    add_flags(cell, flags);
   return &callee;
 }
 
@@ -199,6 +201,13 @@ bool arm(Cell& cell, bool recording, uint32_t key) {
 }
 
 }  // namespace
+
+void add_flag(Node& node, Node::Flags flag) {
+  if (node.is(flag)) return;
+  add_flags(as_cell(node), flag);
+  for (Cell* cell = node.cell.get(); cell != nullptr; cell = format::use_of(*cell).older.get())
+    add_flags(*cell, flag);
+}
 
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp) {
   Cell* row = row_with_cell_for(thread, *callee.parent.get(), callee);

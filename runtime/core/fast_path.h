@@ -34,6 +34,10 @@ inline bool has_line_table(const Node& node) { return node.function.get()->block
 // `stamp`, which was read before `recording`. Null if the call has to do without a cell for now.
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp);
 
+// Gives the node and all its cells a flag that the hooks read: kMustJump or kWatched.
+void add_flag(Node& node, Node::Flags flag);
+inline void watch(Node& node) { add_flag(node, Node::kWatched); }
+
 inline void count_in(Cell& cell) { add_unlocked(reinterpret_cast<uint64_t&>(cell), 1); }
 
 }  // namespace callcap::runtime

@@ -1,5 +1,6 @@
 #include "runtime/core/functions.h"
 
+#include <bit>
 #include <initializer_list>
 
 #include "base/atomics.h"
@@ -32,6 +33,7 @@ Callee described_by(const abi::Descriptor& descriptor) {
               descriptor.has(Part::kQualifiedName) ? Part::kQualifiedName : Part::kName),
           .line = static_cast<uint32_t>(descriptor.word(Part::kLine)),
           .flags = descriptor.flags,
+          .call_facts = std::bit_cast<abi::CallFacts>(descriptor.word(Part::kCallFacts)),
           .descriptor = &descriptor};
 }
 
@@ -56,7 +58,8 @@ Callee described_by(const Function& function) {
           .line = function.line,
           .flags = function.flags,
           .code_begin = function.code_begin.get(),
-          .code_end = function.code_end.get()};
+          .code_end = function.code_end.get(),
+          .call_facts = function.call_facts};
 }
 
 // Gives `visit` each string of the function's record, and the character that follows it.
@@ -101,6 +104,13 @@ Function* intern_function(Thread& thread, const Callee& given, Need need) {
   function->strings_offset = sizeof(Function);
   function->code_begin.set(callee.code_begin);
   function->code_end.set(callee.code_end);
+  function->call_facts = callee.call_facts;
+  if (callee.call_facts.tail_callees != 0)
+    function->name_bit = abi::CallFacts::bit_for(callee.name);
+  if (given.in_other_tree != nullptr) {
+    function->was_called_back = given.in_other_tree->was_called_back;
+    function->began_fiber = given.in_other_tree->began_fiber;
+  }
   auto* cursor = reinterpret_cast<char*>(function + 1);
   for_each_string(callee, [&](const char* string, char end) {
     while (*string != '\0') *cursor++ = *string++;

@@ -23,6 +23,8 @@ struct Callee {
   uint16_t flags = 0;
   const char* code_begin = nullptr;
   const char* code_end = nullptr;
+  abi::CallFacts call_facts{};
+  Cell* from = nullptr;  // What is current, if this is an entry.
 
   // Either may stand for all the rest but the id. Most new paths are of known functions, whose
   // strings would be looked up for nothing.

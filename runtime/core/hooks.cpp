@@ -6,6 +6,8 @@
 #include "recording/shared/changes.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
+#include "runtime/core/callers.h"
+#include "runtime/core/carried_scopes.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/fork.h"
 #include "runtime/core/histograms.h"
@@ -19,7 +21,7 @@ namespace callcap::runtime {
 
 struct [[gnu::packed]] Entry {
   uintptr_t token;
-  uint64_t start;
+  uint64_t start;  // On the way in, its first word is where the function's return address lies.
 };
 
 namespace {
@@ -123,7 +125,7 @@ bool has_proved_short(Thread& thread, Node& node) {
     thread.cursor.current.set(has_line_table(node) ? &as_cell(node) : cell);
     return;
   }
-  if (recording) node.flags |= Node::kUntimedInThunk;
+  if (recording && !node.is(Node::kUntimedInThunk)) node.flags |= Node::kUntimedInThunk;
   count_and_move_to(thread, node);
 }
 
@@ -132,24 +134,26 @@ bool is_call_site(const Node& node) {
   return function != nullptr && (function->flags & abi::kCallSite) != 0;
 }
 
-[[gnu::noinline]] Entry enter_new_path(const ThreadState& state, Cell* from,
-                                       const abi::Descriptor& callee, const char* hook_address) {
+[[gnu::noinline]] Entry enter_new_path(const ThreadState& state, Cell* from, const Arrival& arrival,
+                                       Origin origin) {
+  const abi::Descriptor& callee = arrival.callee;
   Thread& thread = *state.thread;
   Node* caller = &target_of(node_of(*from));
   uint64_t now = charge(thread, *caller);
   if (state.open_pairs != nullptr && is_call_site(*caller)) {
-    from = &as_cell(yield_to_hooked_target(node_of(*from), callee, hook_address));
+    from = &as_cell(yield_to_hooked_target(node_of(*from), callee, arrival.hook_address));
     caller = &target_of(node_of(*from));
   }
   const char* room_before = thread.block_cursor.get();
-  Node* node = find_or_add_path(thread, *caller, {.id = callee.id, .descriptor = &callee});
+  Node* node =
+      find_or_add_path(thread, *caller, {.id = callee.id, .from = from, .descriptor = &callee});
   if (thread.block_cursor.get() != room_before) now = skip_own_time(thread);
   if (node == nullptr) {
     count_lost_call(&thread);
     set_current(thread, *thread.other_paths.get());
     return entry_from(*from, true, now);
   }
-  if (node->heat == 0) node->heat = 1;
+  note_origin(thread, *node, origin);
   const bool recording = is_recording(thread);
   if (!may_go_untimed(thread, *node, recording))
     return enter_timed(thread, *from, *caller, *node, now);
@@ -204,23 +208,6 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
     function->short_calls = is_short ? function->short_calls + 1 : 0;
 }
 
-bool is_close_below(const Node& node, const Node& ancestor) {
-  const Node* above = &node;
-  for (int left = 8; left > 0 && above != nullptr && above != &ancestor; --left)
-    above = above->parent.get();
-  return above == &ancestor;
-}
-
-// A jump or an exception has ended the external calls that the innermost frames were making.
-void forget_external_calls(Cell& current) {
-  current.external_call = 0;
-  Node* node = &node_of(current);
-  for (int left = 4; left > 0 && (node = node->parent.get()) != nullptr; --left) {
-    node->external_call = 0;
-    if (Cell* cell = node->cell.get()) cell->external_call = 0;
-  }
-}
-
 }  // namespace
 
 void count_lost_call(Thread* thread) {
@@ -242,20 +229,34 @@ namespace {
   }
   Thread& thread = *state.thread;
   const uint32_t stamp = catch_up(thread);
-  Cell& from = current_cell(thread);
-  Node& caller = target_of(node_of(from));
-  Node* node = find_callee(caller, callee->id);
-  if (node == nullptr) {
-    *entry = enter_new_path(state, &from, *callee, hook_address);
-    return &thread.cursor;
+  const Arrival arrival{*callee, hook_address,
+                        reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start))};
+  Cell* from = &current_cell(thread);
+  Node* node = find_callee(target_of(node_of(*from)), callee->id);
+  if (node == nullptr || node->heat < kCallsToProveHot || doubts_paths(state)) {
+    const bool is_elsewhere =
+        has_untested_switches && may_have_switched(state, arrival.return_slot);
+    const Origin origin = !is_elsewhere && is_from_hooked_code(node_of(*from), arrival)
+                              ? Origin::kHookedCode
+                              : find_caller(thread, arrival, is_elsewhere);
+    if (state.has_carried_scopes) follow_carried_scopes(thread);
+    if (Cell* found = &current_cell(thread); found != from) {
+      from = found;
+      node = find_callee(target_of(node_of(*from)), callee->id);
+    }
+    if (node == nullptr) {
+      *entry = enter_new_path(state, from, arrival, origin);
+      return &thread.cursor;
+    }
+    note_origin(thread, *node, origin);
   }
-  if (node->heat < kCallsToProveHot) ++node->heat;
+  Node& caller = target_of(node_of(*from));
   const bool recording = is_recording(thread);
   if (may_go_untimed(thread, *node, recording)) {
-    enter_untimed(thread, from, *node, recording, stamp);
-    *entry = fast_exit_to(from, *callee);
+    enter_untimed(thread, *from, *node, recording, stamp);
+    *entry = fast_exit_to(*from, *callee);
   } else {
-    *entry = enter_timed(thread, from, caller, *node, charge(thread, caller));
+    *entry = enter_timed(thread, *from, caller, *node, charge(thread, caller));
   }
   return &thread.cursor;
 }
@@ -278,8 +279,33 @@ namespace {
   return (entry->token & abi::kExitNeedsThunk) != 0 ? &cursor_with_spare_counters() : cursor;
 }
 
+// By a switch of stacks, or by a chain of jumps that has left its last link current.
+bool has_lost_own_path(ThreadState& state, Cell& back) {
+  if (has_untested_switches && may_have_switched(state, __builtin_frame_address(0))) return true;
+  const Node& current = node_of(current_cell(*state.thread));
+  return current.is(Node::kMustJump) && current.parent.get() != &target_of(node_of(back)) &&
+         current.parent.get() != state.thread->other_paths.get();
+}
+
+// The function stays current, as its callee's caller. How long it took will never be known.
+[[gnu::noinline]] void exit_by_jump(Cell& back, uint64_t start) {
+  ThreadState& state = local();
+  if (!follows_tree(state)) return;
+  Thread& thread = *state.thread;
+  Node& call = node_of(current_cell(thread));
+  const uint64_t now = charge(thread, target_of(call));
+  tell_watchers(&Collector::jump, thread, *call.parent.get(), target_of(call), start, now);
+  // Without paths, its caller may not expect a jump.
+  if (&call == thread.other_paths.get() || call.parent.get() == thread.other_paths.get())
+    thread.cursor.current.set(&back);
+}
+
 // An exception leaves a function this way even if its entry was not timed.
 [[gnu::noinline]] void exit_in_general(uintptr_t token, uint64_t start) {
+  if ((token & abi::kExitByJump) != 0) {
+    exit_by_jump(*reinterpret_cast<Cell*>(token - abi::kExitByJump), start);
+    return;
+  }
   ThreadState& state = local();
   Cell& given = *reinterpret_cast<Cell*>(token & ~abi::kExitNeedsThunk);
   const bool is_timed = (token & abi::kExitNeedsThunk) != 0;
@@ -290,6 +316,7 @@ namespace {
       return;
   }
   Thread& thread = *state.thread;
+  if (is_timed && has_lost_own_path(state, given)) find_own_path(thread);
   Cell& current = current_cell(thread);
   current.external_call = 0;
   if (!is_timed) {
@@ -302,12 +329,12 @@ namespace {
   Node& caller = target_of(node_of(back));
   if (call->parent.get() != &caller) call = find_call_from(thread, caller, *call);
   // In another tree, the entry was timed by another stopwatch.
-  if (&back != &given) start = 0;
-  if (call != nullptr && start != 0 && config.mode > Mode::kCounts)
+  if (call != nullptr && &back == &given && start != 0 && config.mode > Mode::kCounts)
     note_timed_call(thread, target_of(*call), start, now);
   if (call != nullptr && timing.watchers != 0)
     tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
   thread.cursor.current.set(&back);
+  if (state.has_carried_scopes) follow_carried_scopes(thread);
 }
 
 // The case of nearly every call in mode exact. The thunks for x86-64 do the same by themselves.
@@ -342,8 +369,9 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   Node& caller = target_of(*from);
   Node* node = find_callee(caller, callee->id);
   const uint64_t stopwatch = load(thread->stopwatch);
-  if (node == nullptr || node->is(Node::kAlwaysTimed) || node->phase != thread->phase ||
-      caller.phase != thread->phase || !format::stopwatch::is_running(stopwatch))
+  if (node == nullptr || node->heat < kCallsToProveHot || node->is(Node::kAlwaysTimed) ||
+      node->phase != thread->phase || caller.phase != thread->phase ||
+      !format::stopwatch::is_running(stopwatch))
     return enter_in_general(callee, hook_address, entry);
   add_unlocked(node->calls, 1);
   *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
@@ -369,23 +397,30 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
   exit_in_general(token, start);
 }
 
-// Control is back in a function by some way that skipped exits: unwinding, longjmp, a fiber switch.
-// Returns the cell that the function should use from now on.
-extern "C" Cell* callcap_resume(Cell* cell) {
+// Control is back in a function, perhaps by a way that skipped exits: unwinding, longjmp, a fiber
+// switch. Returns the cell that the function should use from now on.
+extern "C" Cell* callcap_resume(uintptr_t cell_and_how) {
+  auto* cell =
+      reinterpret_cast<Cell*>(cell_and_how & ~(abi::kResumeAlways | abi::kResumeAfterJump));
+  const bool has_jumped = (cell_and_how & abi::kResumeAfterJump) != 0;
+  const Cursor& cursor = *local().cursor;
+  // A forked child needs no file for this.
+  if (cursor.current.get() == reinterpret_cast<Cell*>(cell_and_how)) return cell;
   const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
   Thread* thread = is_idle ? nullptr : thread_for_hooks(local());
   if (thread == nullptr) return cell;
-  Cell& current = current_cell(*thread);
-  Cell& own = own_cell(*thread, *cell);
-  own.external_call = 0;
-  if (&node_of(own) != &node_of(current)) {
-    forget_external_calls(current);
-    charge(*thread, target_of(node_of(current)));
+  Cell* own = &own_cell(*thread, *cell);
+  own->external_call = 0;
+  if (have_same_function(node_of(*own), node_of(*cell))) cell = own;
+  if (has_jumped) {
+    while (is_call_site(node_of(*own))) cell = own = &as_cell(*node_of(*own).parent.get());
+  } else if (Node& current = node_of(current_cell(*thread));
+             &current != &owner_of(current) && &owner_of(current) == &target_of(node_of(*own))) {
+    return cell;  // Code without hooks has opened a scope or a pair in this function.
   }
-  thread->cursor.current.set(&own);
-  // A fiber's calls were on no current path while it was suspended.
-  if (!is_close_below(node_of(current), node_of(own))) prepare_open_block_counts(*thread, *thread);
-  return have_same_function(node_of(own), node_of(*cell)) ? &own : cell;
+  change_path(*thread, *own, !has_jumped);
+  may_have_switched(local(), __builtin_frame_address(0));
+  return cell;
 }
 
 }  // namespace callcap::runtime

@@ -22,6 +22,7 @@ constinit Cursor spare_cursor{};
 }  // namespace
 
 Cursor& cursor_with_spare_counters() {
+  idle_rows[0].cells->flags = abi::kMustJump;
   spare_cursor.current.set(idle_rows[0].cells);
   return spare_cursor;
 }
@@ -31,7 +32,7 @@ Cursor& go_idle(const abi::Descriptor& callee) {
   if (row < idle_rows || row >= idle_rows + kIdleRows) {
     row = &idle_rows[fetch_add(idle_threads, 1) % kIdleRows];
     row->cursor.timing_stamp = 1;
-    for (Cell& cell : row->cells) point_at_row(cell, row->cells);
+    for (Cell& cell : row->cells) point_at_row(cell, row->cells), cell.flags = abi::kMustJump;
   }
   store(row->cells[abi::column_of(callee.id)].key, 0);  // Its count may have overflowed.
   row->cursor.current.set(row->cells);

@@ -2,6 +2,7 @@
 #include "recording/format/stopwatch.h"
 #include "runtime/arch/layout.h"
 #include "runtime/core/callee_table.h"
+#include "runtime/core/fast_path.h"
 
 namespace callcap::runtime {
 
@@ -30,6 +31,7 @@ static_assert(Cell::kInChunk == IS_NO_NODE && Node::kLink == IS_LINK &&
               format::stopwatch::kShift == STOPWATCH_SHIFT);
 static_assert(offsetof(abi::Descriptor, parts) == DESCRIPTOR_PARTS &&
               1U << static_cast<int>(abi::Part::kLineTable) == HAS_LINE_TABLE);
+static_assert(offsetof(Node, heat) == NODE_HEAT && kCallsToProveHot == TRUSTED_HEAT);
 static_assert(offsetof(ProcessState, header) == 0);
 
 }  // namespace callcap::runtime

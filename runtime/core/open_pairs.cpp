@@ -14,8 +14,26 @@ OpenPairs* own_open_pairs() {
   return open_pairs;
 }
 
+bool OpenPairs::make_room() {
+  static_assert(kPerPage * sizeof(OpenPair) <= sys::kPageSize);
+  if (count == kCapacity) return false;
+  OpenPair*& page = pages[count / kPerPage];
+  if (page == nullptr) page = static_cast<OpenPair*>(sys::map_anonymous(sys::kPageSize));
+  return page != nullptr;
+}
+
+void OpenPairs::erase(size_t index) {
+  for (; index + 1 < count; ++index) (*this)[index] = (*this)[index + 1];
+  store(count, index);
+}
+
 void release_open_pairs() {
-  if (OpenPairs* pairs = exchange(local().open_pairs, nullptr)) sys::unmap(pairs, sizeof *pairs);
+  OpenPairs* pairs = exchange(local().open_pairs, nullptr);
+  if (pairs == nullptr) return;
+  for (const OpenPair* page : pairs->pages) {
+    if (page != nullptr) sys::unmap(page, sys::kPageSize);
+  }
+  sys::unmap(pairs, sizeof *pairs);
 }
 
 Node& yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const char* hook_address) {
@@ -26,7 +44,7 @@ Node& yield_to_hooked_target(Node& site, const abi::Descriptor& entered, const c
       text::equal(target.strings(), entered.find(abi::Part::kName));
   OpenPairs* open = local().open_pairs;
   if (!is_target || open == nullptr || open->count == 0) return site;
-  OpenPair& pair = open->pairs[open->count - 1];
+  OpenPair& pair = (*open)[open->count - 1];
   if (pair.node != &site) return site;
 
   // Readers drop this site's nodes, and later pairs with this target add none.

@@ -15,15 +15,24 @@ struct OpenPair {
   Node* caller;  // Either may be a link.
   Node* node;
   uint64_t start;
-  bool counts;  // If not, the target's own hooks do, and `node` is `caller`.
+  bool counts;      // If not, the target's own hooks do, and `node` is `caller`.
+  bool is_carried;  // See carried_scopes.h.
+  uint8_t phase;    // In which its call was counted, plus 1; or 0.
 };
 
 struct OpenPairs {
   static constexpr size_t kCapacity = 32768;
+  static constexpr size_t kPerPage = 72;
 
   size_t count;
   size_t beyond_capacity;
-  OpenPair pairs[kCapacity];
+  OpenPair* pages[kCapacity / kPerPage + 1];
+
+  OpenPair& operator[](size_t index) { return pages[index / kPerPage][index % kPerPage]; }
+
+  // False if there is no room for one more.
+  bool make_room();
+  void erase(size_t index);
 };
 
 // Null if there is no memory for them.

@@ -15,6 +15,7 @@
 #include "runtime/core/configure.h"
 #include "runtime/core/fork.h"
 #include "runtime/core/process_file.h"
+#include "runtime/core/stack_room.h"
 #include "runtime/core/threads.h"
 
 // Clang rejects <cstdlib> where floating point is turned off.
@@ -115,6 +116,7 @@ void construct() {
     const IgnoredHooks ignored;
     start_process();
   }
+  make_stack_room();
   export_recording_to_children();
   if (config.mode != Mode::kNever) tell_collectors(&Collector::start_program);
   watch_for_forks();

@@ -64,8 +64,7 @@ Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
   for (Node* node = &caller; Node* parent = node->parent.get(); node = parent) {
     if (node->hash == hash && id_of(*node) == callee.id) [[unlikely]] {
       recursion.repeats = true;
-      callee.recurs = 1;
-      node->flags |= Node::kRecurs;
+      if (callee.recurs == 0) callee.recurs = 1;
       // Folding past a function's first appearance would lose that function's total time.
       if ((flags_of_any & Node::kFirstAppearance) == 0 && id_of(*parent) == id_of(caller)) {
         recursion.target = node;
@@ -75,8 +74,7 @@ Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
     flags_of_all &= node->flags;
     flags_of_any |= node->flags;
   }
-  if (callee.recurs != 0 && (flags_of_any & Node::kRecurs) != 0 &&
-      (recursion.repeats || flags_of_all == 0))
+  if (callee.recurs != 0 && (recursion.repeats || flags_of_all == 0))
     share_if_too_many(thread, caller, callee, recursion);
   return recursion;
 }

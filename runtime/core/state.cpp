@@ -10,6 +10,7 @@ constinit format::Process no_process{};
 
 constexpr NoPath make_no_path() {
   NoPath path{};
+  path.start.flags = Node::kMustJump;
   path.start.row = offsetof(NoPath, row) / abi::kRowUnit;
   return path;
 }

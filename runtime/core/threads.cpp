@@ -188,7 +188,7 @@ Thread* build_thread(char* begin, char* end) {
   thread->next_block_size = 2 * kFirstBlockSize;
   publish(*thread);
   publish_node(*thread, *root, nullptr, nullptr, Node::kFirstAppearance);
-  publish_node(*thread, *other_paths, root, nullptr, Node::kAlwaysTimed);
+  publish_node(*thread, *other_paths, root, nullptr, Node::kAlwaysTimed | Node::kMustJump);
   return thread;
 }
 

@@ -1,5 +1,8 @@
 #include "runtime/core/timing.h"
 
+#include "runtime/core/callers.h"
+#include "runtime/core/thread_state.h"
+
 namespace callcap::runtime {
 
 void catch_up_with_stamp(Thread& thread, uint32_t stamp) {
@@ -9,7 +12,8 @@ void catch_up_with_stamp(Thread& thread, uint32_t stamp) {
   thread.is_sampled = is_sampled ? 1 : 0;
   thread.phase = static_cast<uint8_t>(load(process.header->phase));
   thread.seen_stamp = stamp;
-  if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions && !is_sampled)
+  if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions && !is_sampled &&
+      !doubts_paths(local()))
     store(thread.cursor.timing_stamp, stamp);
 
   // A call that began while the thread was stopped may have ended since, without a timed exit.

@@ -9,6 +9,7 @@
 #include "runtime/core/process.h"
 #include "runtime/core/records.h"
 #include "runtime/core/recursion.h"
+#include "runtime/core/tail_chains.h"
 
 namespace callcap::runtime {
 namespace {
@@ -46,9 +47,11 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
     function = intern_function(thread, callee, need);
     if (function == nullptr) return nullptr;
   }
+  if (callee.from != nullptr) note_if_tail_call(*callee.from, *function);
   Node* node = add_node(thread, caller, *function, recursion.repeats ? 0 : Node::kFirstAppearance,
                         recursion.target, need);
   if (node != nullptr && recursion.shared != nullptr) recursion.shared->set(node);
+  if (node != nullptr && recursion.target != nullptr) mark_tail_chain(*node);
   return node;
 }
 
@@ -68,9 +71,11 @@ Node* find_or_add_other_path(Thread& thread, const Callee& callee) {
   if (Node* known = find_callee(other_paths, callee.id)) return known;
   if (thread.out_of_memory != 0) return nullptr;
   Function* function = intern_function(thread, callee, Need::kEssential);
-  Node* node = function != nullptr ? add_node(thread, other_paths, *function, Node::kAlwaysTimed,
-                                              nullptr, Need::kEssential)
-                                   : nullptr;
+  // Without paths, a chain of tail calls cannot be told from others.
+  Node* node = function != nullptr
+                   ? add_node(thread, other_paths, *function, Node::kAlwaysTimed | Node::kMustJump,
+                              nullptr, Need::kEssential)
+                   : nullptr;
   thread.out_of_memory = node == nullptr ? 1 : 0;
   return node;
 }
@@ -115,7 +120,9 @@ Node& adopt_path(Thread& thread, const Node& foreign) {
   if (format::kind_of(foreign.record) != Node::kKind) return *own;  // One of the stand-ins.
   note_adoption(foreign);
   size_t left = 0;
-  for (const Node* node = &foreign; !is_root(*node); node = node->parent.get()) ++left;
+  // The functions that hold those cells then ask for their new ones.
+  for (auto* node = const_cast<Node*>(&foreign); !is_root(*node); node = node->parent.get(), ++left)
+    watch(*node);
 
   // Parents lead up and the path is built down. Batches keep the stack small however deep it is.
   constexpr size_t kBatch = 32;

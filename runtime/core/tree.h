@@ -13,6 +13,11 @@ inline bool have_same_function(const Node& a, const Node& b) {
          a.function.get()->id == b.function.get()->id;
 }
 
+// The program opens and closes its nodes itself. No compiler has made hooks for it.
+inline bool is_opened_by_hand(const Function& function) {
+  return (function.flags & abi::kCompilerMask) == 0;
+}
+
 // The node that counts calls of `callee` from `caller`: a child, a link to where the recursion
 // folds, or an entry under "[other paths]". Null if there is no memory for any of those.
 Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee);
@@ -24,7 +29,7 @@ Node& adopt_path(Thread& thread, const Node& foreign);
 // Fills in a zeroed node, and lets readers see it. `parent` and `function` may be null.
 void publish_node(Thread& thread, Node& node, Node* parent, Function* function, uint8_t flags);
 
-// Flags that every node and cell gets.
+// Flags that every node gets.
 [[gnu::visibility("hidden")]] inline constinit uint8_t flags_for_hooks = 0;
 
 }  // namespace callcap::runtime

@@ -236,6 +236,10 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
   if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, names, values, result.threads);
   for (const reader::RawBlockCounts& counts : raw.block_counts)
     result.compiler_flags.insert(counts.code->flags);
+  // Work and times are estimated from each entry, but a coroutine is called only once.
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (raw.nodes[index].continues) values[index].calls = 0;
+  }
   const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
   const std::vector<PathIndex> paths = build_trees(
       raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);

@@ -46,6 +46,7 @@ struct TracedCall {
   int64_t end_ns = 0;
   uint32_t thread = 0;  // An index.
   uint32_t tid = 0;
+  uint32_t fiber = 0;  // From 1 in each process. 0 on the thread's own stack.
   uint32_t depth = 0;
   FunctionIndex function = 0;
   bool has_entry = true;  // If not, the entry was overwritten or came before a Start.

@@ -173,6 +173,7 @@ class SecondFormatDecoder {
       node.unwanted = (function->flags & abi::kUnwanted) != 0;
       node.kept = (function->flags & abi::kKept) != 0;
       node.is_scope = function->is_scope;
+      node.continues = function->continues;
       if (function->code) process_.block_counts.push_back({own, function->code});
     }
     process_.nodes.push_back(node);

@@ -30,6 +30,8 @@ void KnownFunctions::decode(Known& known, Bytes record) {
   }
   known.has_signature = !string_in(record, 2).empty();
   known.is_scope = (function.flags & abi::kTimed) != 0 && string_in(record, 1).empty();
+  known.continues = !known.is_scope && symbol.ends_with(abi::kContinuationSuffix);
+  if (known.continues) symbol.resize(symbol.rfind(abi::kContinuationSuffix));
   symbols_.insert(symbol);
   known.index = table_.intern({.symbol = std::move(symbol),
                                .file = string_in(record, 1),

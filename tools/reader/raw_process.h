@@ -31,6 +31,7 @@ struct RawNode {
   bool unwanted = false;  // Left out by --methods and --classes.
   bool kept = false;      // Without callcap its function would have been inlined.
   bool is_scope = false;
+  bool continues = false;  // Its calls are no calls, but a coroutine that goes on.
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
   uint64_t sampled_ticks = 0;  // The part of self_ticks from while a sampler was there.
@@ -62,14 +63,23 @@ struct RawBlockCounts {
 };
 
 struct RawTraceEvent {
-  enum class Type : uint8_t { kEnter, kExit, kArgument, kResult };
+  enum class Type : uint8_t {
+    kEnter,
+    kExit,
+    kArgument,
+    kResult,
+    kJump,
+    kNewStack,
+    kOwnStack,
+    kOtherStack
+  };
 
   Type type = Type::kEnter;
   uint32_t tid = 0;
   NodeIndex node = 0;
   std::optional<NodeIndex> caller{};
   uint64_t ticks = 0;
-  uint64_t value = 0;  // The same for a call's entry and its exit; or an argument or a result.
+  uint64_t value = 0;  // The same for a call's entry and its end; else the value or the address.
   std::optional<uint64_t> entry_ticks{};  // Of an exit, as far as it tells.
 };
 

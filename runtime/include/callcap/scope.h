@@ -6,7 +6,7 @@
 extern "C" {
 #endif
 
-/* The name is copied. A scope that is left open ends with the enclosing instrumented function. */
+/* The name is copied. The two may be called from different functions. */
 void callcap_scope_begin(const char* name);
 void callcap_scope_end(void);
 

@@ -1,0 +1,36 @@
+// What a call may do to the path, as far as its own source file tells.
+#pragma once
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/InstrTypes.h>
+
+namespace callcap::plugin {
+
+class Callees {
+ public:
+  // Before any function has its hooks.
+  explicit Callees(llvm::Module& module);
+
+  // It may return after other stacks have run, with no exit hook to put the path right.
+  [[nodiscard]] bool may_switch_stacks(const llvm::CallBase& call) const;
+
+  // It may, and its callee's name suggests that it does.
+  [[nodiscard]] bool is_likely_to_switch_stacks(const llvm::CallBase& call) const;
+
+  // Its callee may end in a tail call, and so on for ever.
+  [[nodiscard]] bool may_start_chain(const llvm::CallBase& call) const;
+
+  // Null unless that is certain to be what runs, and to have hooks.
+  [[nodiscard]] const llvm::Function* hooked_callee(const llvm::CallBase& call) const;
+
+ private:
+  [[nodiscard]] bool is_standard(const llvm::Function& function) const;
+
+  llvm::TargetLibraryInfoImpl library_;
+  llvm::DenseSet<const llvm::Function*> hooked_;
+  llvm::DenseSet<const llvm::Function*> switching_;
+  llvm::DenseSet<const llvm::Function*> chaining_;
+};
+
+}  // namespace callcap::plugin

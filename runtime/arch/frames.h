@@ -1,0 +1,70 @@
+// What a walk of the stack needs to know of the processor.
+#pragma once
+
+#include <cstdint>
+
+namespace callcap::arch {
+
+// Registers go by their numbers in DWARF.
+#ifdef __x86_64__
+inline constexpr unsigned kStackPointer = 7;
+inline constexpr unsigned kProgramCounter = 16;
+inline constexpr unsigned kCalleeSaved[] = {3, 6, 12, 13, 14, 15};
+#else
+inline constexpr unsigned kStackPointer = 4;
+inline constexpr unsigned kProgramCounter = 8;
+inline constexpr unsigned kCalleeSaved[] = {3, 5, 6, 7};
+#endif
+
+struct Registers {
+  uintptr_t values[kProgramCounter + 1];
+
+  [[nodiscard]] uintptr_t stack() const { return values[kStackPointer]; }
+  [[nodiscard]] const uint8_t* pc() const {
+    return reinterpret_cast<const uint8_t*>(values[kProgramCounter]);
+  }
+};
+
+// Those that a walk from the calling function needs.
+[[gnu::always_inline]] inline void read_registers(Registers& registers) {
+#ifdef __x86_64__
+  asm volatile(
+      "mov %%rbx, 24(%0); mov %%rbp, 48(%0); mov %%rsp, 56(%0); mov %%r12, 96(%0)\n"
+      "mov %%r13, 104(%0); mov %%r14, 112(%0); mov %%r15, 120(%0)\n"
+      "lea 0(%%rip), %%rax; mov %%rax, 128(%0)"
+      :
+      : "c"(registers.values)
+      : "rax", "memory");
+#else
+  asm volatile(
+      "mov %%ebx, 12(%0); mov %%esp, 16(%0); mov %%ebp, 20(%0); mov %%esi, 24(%0)\n"
+      "mov %%edi, 28(%0); call 1f; 1: popl 32(%0)"
+      :
+      : "c"(registers.values)
+      : "memory");
+#endif
+}
+
+// False where `address` follows a return or padding, as one does that was put on a stack by hand.
+inline bool may_follow_call(const uint8_t* address) {
+  return address[-1] == 0 || address[-1] == 0xff || address[-2] == 0xff || address[-3] == 0xff ||
+         address[-5] == 0xe8;
+}
+
+// Finds the next entry hook by its `imul $key, 8(cursor)`, which a `lea` or a `cmp` follows.
+// Returns its abi::key_of, or 0 at the end.
+inline uint32_t next_hook(const uint8_t*& code, const uint8_t* end) {
+  constexpr int kLongest = 10;
+  for (; end - code > kLongest; ++code) {
+    if (code[0] != 0x69 || code[1] >> 6U != 1) continue;
+    const uint8_t* rest = code + (code[1] % 8 == 4 ? 3 : 2);
+    const bool goes_on =
+        sizeof(void*) == 8 ? rest[5] >> 3U == 9 && rest[6] == 0x8d : rest[5] == 0x39;
+    if (rest[0] != 8 || rest[1] % 2 == 0 || !goes_on) continue;
+    ++code;
+    return rest[1] | rest[2] << 8U | rest[3] << 16U | uint32_t{rest[4]} << 24U;
+  }
+  return 0;
+}
+
+}  // namespace callcap::arch

@@ -1,0 +1,19 @@
+// A tail call stays a call, so that its function's exit can run, unless it is part of a chain that
+// can repeat without end. In the tree such a chain is a recursion, and so it is found there.
+#pragma once
+
+#include "runtime/core/current.h"
+
+namespace callcap::runtime {
+
+// For a call that is getting a path. A function may reach others by a tail call than those that it
+// names, if code without hooks or an alias is between them.
+void note_if_tail_call(Cell& from, const Function& callee);
+
+// Makes the calls jump that this new link joins to a circle of tail calls.
+void mark_tail_chain(Node& link);
+
+// Its frame is then gone, and the stack cannot confirm it as the caller.
+bool may_have_jumped_to(Cell& current, const abi::Descriptor& callee);
+
+}  // namespace callcap::runtime
