@@ -25,10 +25,10 @@ Collected interpret_collected(const RawProcess& process, const Lifetime& lifetim
                               std::vector<Metric>& metrics) {
   Collected collected = process.collected;
   collected.has_signatures = !process.signatures.empty();
-  for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
-    add_traced_calls(process, thread, lifetime, collected.trace);
-    collected.heap.allocator_ns += to_whole_ns(
-        static_cast<double>(process.threads[thread].allocator_ticks) * lifetime.ns_per_tick);
+  collected.trace = find_traced_calls(process, lifetime);
+  for (const reader::RawThread& thread : process.threads) {
+    collected.heap.allocator_ns +=
+        to_whole_ns(static_cast<double>(thread.allocator_ticks) * lifetime.ns_per_tick);
   }
   for (const reader::RawHeapDump& dump : process.heap_dumps)
     collected.heap_dumps.push_back(interpret_dump(dump, process, metrics));

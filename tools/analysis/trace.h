@@ -1,4 +1,4 @@
-// Pairs the entries and exits of a thread's ring into calls.
+// Pairs the entries and exits in a process's rings into calls.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace callcap::analysis {
 
-void add_traced_calls(const RawProcess& process, uint32_t thread, const Lifetime& lifetime,
-                      std::vector<TracedCall>& calls);
+// By thread, and then in the order in which they began.
+std::vector<TracedCall> find_traced_calls(const RawProcess& process, const Lifetime& lifetime);
 
 }  // namespace callcap::analysis

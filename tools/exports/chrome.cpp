@@ -11,12 +11,13 @@
 namespace callcap::exports {
 namespace {
 
+constexpr uint32_t kPidLimit = 1U << 22U;
+
 class TimelineWriter {
  public:
   TimelineWriter(const Profile& profile, JsonWriter& json)
       : profile_(profile), json_(json), start_ns_(profile.run_start_ns()) {
     // Viewers know a process by its pid alone, which an exec keeps and a container may repeat.
-    constexpr uint64_t kPidLimit = uint64_t{1} << 22U;
     std::map<uint32_t, uint64_t> users;
     for (const Process& process : profile.processes)
       pids_.push_back(process.pid + kPidLimit * users[process.pid]++);
@@ -24,8 +25,8 @@ class TimelineWriter {
 
   void write_events() {
     for (const TracedCall& call : profile_.collected.trace) {
-      span("call", profile_.names[call.function].brief, {call.thread, call.tid}, call.start_ns,
-           call.end_ns, [&] {
+      span("call", profile_.names[call.function].brief, lane_of(call), call.start_ns, call.end_ns,
+           [&] {
              if (!call.arguments.empty()) json_.text("arguments", call.arguments);
              if (!call.result.empty()) json_.text("result", call.result);
              if (call.end != TracedCall::End::kReturned) json_.attribute("returned", false);
@@ -55,12 +56,22 @@ class TimelineWriter {
           [&] { json_.text("name", profile_.processes[thread.process].label()); }, [] {});
       event(
           "M", "__metadata", "thread_name", lane, start_ns_,
-          [&] { json_.text("name", thread.name); }, [] {});
+          [&] {
+            json_.text("name", lane.second > kPidLimit
+                                   ? fmt::format("fiber {}", lane.second - kPidLimit)
+                                   : thread.name);
+          },
+          [] {});
     }
   }
 
  private:
   using Lane = std::pair<uint32_t, uint32_t>;  // A thread's index, and its tid at the time.
+
+  // Calls on one lane must nest, so each fiber has its own.
+  static Lane lane_of(const TracedCall& call) {
+    return {call.thread, call.fiber != 0 ? kPidLimit + call.fiber : call.tid};
+  }
 
   // A frame's end is known only once its callees are written, and viewers want callers first.
   void write_samples() {

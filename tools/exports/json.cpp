@@ -111,6 +111,7 @@ void write_collected(JsonWriter& json, const Collected& collected) {
   json.objects("trace", collected.trace, [&](const TracedCall& call) {
     json.number("function", call.function);
     json.number("tid", call.tid);
+    if (call.fiber != 0) json.number("fiber", call.fiber);
     json.number("depth", call.depth);
     json.attribute("start_ns", call.start_ns);
     json.attribute("end_ns", call.end_ns);

@@ -185,10 +185,13 @@ void FrameFilter::apply(std::vector<TracedCall>& trace) const {
     bool in_focus = false;
     bool in_collapsed = false;
   };
-  std::vector<Frame> open;
+  std::map<uint32_t, std::vector<Frame>> open_by_fiber;
   uint32_t thread = 0;
   std::erase_if(trace, [&](TracedCall& call) {
-    if (std::exchange(thread, call.thread) != call.thread) open.clear();
+    if (std::exchange(thread, call.thread) != call.thread) open_by_fiber.clear();
+    // A fiber stands under the calls that are open in its thread when it begins.
+    std::vector<Frame>& open =
+        open_by_fiber.try_emplace(call.fiber, open_by_fiber[0]).first->second;
     while (!open.empty() && open.back().depth >= call.depth) open.pop_back();
     Frame& frame =
         open.emplace_back(open.empty() ? Frame{.in_focus = focused_.empty()} : open.back());

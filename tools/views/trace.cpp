@@ -56,6 +56,7 @@ void print_trace(const Context& context) {
   const size_t dropped = keep_last(calls, pruning.limit != 0 ? pruning.limit : usual);
   say_dropped(context, dropped, "call");
 
+  const bool has_fibers = std::ranges::any_of(profile.collected.trace, &TracedCall::fiber);
   Table table(context.page);
   const auto fill = [&](Row& row, const TracedCall& call, std::string_view thread) {
     add_moment(row, profile, call.start_ns, 6);
@@ -68,6 +69,9 @@ void print_trace(const Context& context) {
     row.text({"", "function"}, context.name_of(call.function))
         .text({"", "arguments"}, call.arguments);
     row.number({"", "result"}, "", call.result);
+    if (has_fibers)
+      row.number({"fiber", "fiber"}, call.fiber != 0 ? std::to_string(call.fiber) : "",
+                 std::to_string(call.fiber));
     const size_t levels = std::max<size_t>(context.page.width() / 5, 1);
     const std::string indent =
         (call.depth > levels ? fmt::format("+{} ", call.depth / levels * levels) : "") +
