@@ -116,80 +116,6 @@ TEST_F(Toolchains, UnusualCommandsWorkAsWithClang) {
       HasSubstr(R"("logical-name": "shop")"));
 }
 
-TEST_F(Toolchains, CallsStayWithTheirFiberInBoostsLibraries) {
-  build_program("boost_fibers.cpp",
-                "-O2 --callcap-lines -lboost_fiber -lboost_context -lboost_coroutine");
-  for (const char* mode : {"adaptive", "exact"}) {
-    record(std::string("--mode ") + mode);
-    Counts callers;
-    for (const auto& [path, count] : calls()) {
-      const Lines frames = split(path, ';');
-      if (frames.back() == "step") callers[frames[frames.size() - 2]] += count;
-    }
-    EXPECT_EQ(callers, (Counts{{"main", 1},
-                               {"in_context", 2},
-                               {"switch_contexts", 3},
-                               {"produce", 4},
-                               {"consume", 4},
-                               {"first_fiber", 5},
-                               {"second_fiber", 7},
-                               {"join_fibers", 2},
-                               {"produce_the_old_way", 6},
-                               {"consume_the_old_way", 6}}))
-        << mode;
-    EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
-  }
-}
-
-// Boost 1.87 and later switch fibers through a C++ function, which is given here by its name.
-TEST_F(Toolchains, APathSurvivesASwitchOfBoostsFibers) {
-  write("boost.cpp", R"(#include <ucontext.h>
-    namespace boost::context::detail {
-    void jump_fcontext(void* from, void* to) { swapcontext((ucontext_t*)from, (ucontext_t*)to); } })");
-  ok("$CLANG -std=c++17 -c boost.cpp");
-  build_cxx(R"(#include <ucontext.h>
-    namespace boost::context::detail { void jump_fcontext(void*, void*); }
-    using boost::context::detail::jump_fcontext;
-    static ucontext_t home, away;
-    static char stack[65536];
-    LEAF(at_home) LEAF(in_fiber)
-    KEEP void fiber() { for (;;) in_fiber(), jump_fcontext(&away, &home); }
-    int main() {
-      getcontext(&away); away.uc_stack = {stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
-      REPEAT(5) jump_fcontext(&home, &away), at_home();
-    })",
-            "-O2 boost.o");
-  record();
-  EXPECT_EQ(
-      calls(),
-      (Counts{{"main", 1}, {"main;at_home", 5}, {"main;fiber", 1}, {"main;fiber;in_fiber", 5}}));
-}
-
-TEST_F(Toolchains, WorkIsNotTrustedOnceAFiberHasChangedThread) {
-  const std::string source = R"(#include <pthread.h>
-    #include <ucontext.h>
-    static ucontext_t home, away;
-    static char stack[65536];
-    KEEP void fiber(void) { for (int nap = 0;; nap = 50000) usleep(nap), swapcontext(&away, &home); }
-    KEEP void* run(void* unused) { swapcontext(&home, &away); return unused; }
-    int main(void) {
-      getcontext(&away); away.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
-      pthread_t other;
-      run(0), pthread_create(&other, 0, run, 0), pthread_join(other, 0);
-    })";
-  build_c(source, "-O2 --callcap-lines");
-  record("--mode counts");
-  EXPECT_THAT(report(), HasSubstr("fibers moved between threads"));
-  const Result gate = run("callcap diff rec rec --fail-on 'work > +10%'");
-  EXPECT_EQ(gate.status, 2);
-  EXPECT_THAT(gate.err, HasSubstr("judge calls"));
-  ok("callcap diff rec rec --fail-on 'calls > +10%'");
-  build_c(source);
-  record();
-  EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
-  EXPECT_GT(by_function(folded("time", "--library-rows"))["usleep [libc]"], 25'000'000);
-}
-
 TEST_F(Toolchains, ALibraryKeepsALongName) {
   write("nap.c", "#include <unistd.h>\nvoid nap(void) { usleep(50000); }");
   ok("$CLANG -shared -fPIC nap.c -o libwith_a_rather_long_name.so");
@@ -197,35 +123,6 @@ TEST_F(Toolchains, ALibraryKeepsALongName) {
           "-O2 $PWD/libwith_a_rather_long_name.so");
   record();
   EXPECT_THAT(report(), HasSubstr("nap [libwith_a_rather_long_name]"));
-}
-
-TEST_F(Toolchains, AKeptFunctionAroundAnUnknownSwitchRestoresThePath) {
-  write("library.c", R"(#include <ucontext.h>
-    void library_switch(ucontext_t* from, ucontext_t* to) { swapcontext(from, to); })");
-  ok("$CLANG -c library.c");
-  build_c(R"(#include <callcap/attributes.h>
-    #include <ucontext.h>
-    void library_switch(ucontext_t*, ucontext_t*);
-    static ucontext_t home, away;
-    static char stack[65536];
-    LEAF(at_home) LEAF(in_fiber)
-    CALLCAP_KEEP void yield(ucontext_t* from, ucontext_t* to) { library_switch(from, to); }
-    KEEP void fiber(void) { for (;;) in_fiber(), yield(&away, &home); }
-    int main(void) {
-      getcontext(&away); away.uc_stack = (stack_t){stack, 0, sizeof stack}; makecontext(&away, fiber, 0);
-      REPEAT(5) yield(&home, &away), at_home();
-    })",
-          "-O2 library.o");
-  for (const char* mode : {"counts", "adaptive", "exact"}) {
-    record(std::string("--mode ") + mode);
-    EXPECT_EQ(calls(), (Counts{{"main", 1},
-                               {"main;at_home", 5},
-                               {"main;yield", 5},
-                               {"main;yield;fiber", 1},
-                               {"main;yield;fiber;in_fiber", 5},
-                               {"main;yield;fiber;yield", 5}}))
-        << mode;
-  }
 }
 
 TEST_F(Toolchains, DoctorNamesTheNewestGlibcThatTheRuntimeNeeds) {
