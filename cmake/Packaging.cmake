@@ -40,7 +40,7 @@ add_custom_target(callcap_manual ALL VERBATIM
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
 install(FILES tools/completion.bash DESTINATION share/bash-completion/completions RENAME callcap)
 install(DIRECTORY docs DESTINATION share/doc/callcap)
-install(FILES README.md DESTINATION share/doc/callcap)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/callcap)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The callcap developers")
