@@ -15,6 +15,11 @@
 namespace callcap::sys {
 
 inline constexpr size_t kPageSize = 4096;
+inline constexpr int kPopulateWrite = 23;  // For madvise, since Linux 5.14.
+
+constexpr size_t whole_pages(uint64_t size) {
+  return (static_cast<size_t>(size) + kPageSize - 1) & ~(kPageSize - 1);
+}
 
 using Arguments = long[5];
 
@@ -47,16 +52,42 @@ inline void* map(size_t size, int protection, int flags, int fd) {
   return mapping_or_null(call(arch::kMmapCall, 0, size, protection, flags, fd));
 }
 
+inline void unmap(const void* address, size_t size) { call(SYS_munmap, address, size); }
+
+// After mlockall they would count against the program's allowance. Sandboxes often forbid munlock,
+// so that is called only if the last page refuses advice, as a locked one does.
+inline void unlock_pages(const void* begin, size_t size) {
+  constexpr int kCold = 20;
+  const char* last_page = static_cast<const char*>(begin) + whole_pages(size) - kPageSize;
+  if (call(SYS_madvise, last_page, kPageSize, kCold) == -EINVAL) call(SYS_munlock, begin, size);
+}
+
+inline constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
 inline void* map_anonymous(size_t size) {
-  return map(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+  void* mapping = map(size, PROT_READ | PROT_WRITE, kAnonymous, -1);
+  if (mapping != nullptr) unlock_pages(mapping, size);
+  return mapping;
+}
+
+// Anonymous memory at that very address.
+inline bool map_if_free(const void* address, size_t size, int protection) {
+  const void* mapping =
+      mapping_or_null(call(arch::kMmapCall, address, size, protection, kAnonymous, -1));
+  if (mapping != nullptr && mapping != address) unmap(mapping, size);
+  return mapping == address;
+}
+
+// Lengthens the mapping that ends at `end`.
+inline bool grow_in_place(const char* end, size_t more) {
+  const char* last_page = end - kPageSize;
+  return call(SYS_mremap, last_page, kPageSize, kPageSize + more, 0) == as_word(last_page);
 }
 
 // Read-only, in place of what is there.
 inline void map_zeroes_at(const void* address, size_t size) {
   call(arch::kMmapCall, address, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 }
-
-inline void unmap(const void* address, size_t size) { call(SYS_munmap, address, size); }
 
 // Both are 0 if the call is forbidden.
 inline uint32_t id_from(long result) { return result > 0 ? static_cast<uint32_t>(result) : 0; }
@@ -88,14 +119,14 @@ class File {
     return call(SYS_pread64, fd_, buffer, size, 0, 0);
   }
   [[nodiscard]] long size() const { return call(SYS_lseek, fd_, 0, SEEK_END); }
+  // In place of what is there. Returns 0 or an error number.
+  [[nodiscard]] int map_at(const void* address, size_t size, int flags) const {
+    const long result =
+        call(arch::kMmapCall, address, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, fd_);
+    return mapping_or_null(result) != nullptr ? 0 : static_cast<int>(-result);
+  }
   [[nodiscard]] void* map_shared(size_t size) const {
     return map(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd_);
-  }
-  // In place of what is there.
-  bool map_at(const void* address, size_t size,
-              int flags) const {  // NOLINT(modernize-use-nodiscard)
-    return mapping_or_null(call(arch::kMmapCall, address, size, PROT_READ | PROT_WRITE,
-                                flags | MAP_FIXED, fd_)) != nullptr;
   }
 
  private:
@@ -114,13 +145,14 @@ size_t read_text(const char* path, char (&buffer)[Size]) {
 // Has the file system set blocks aside for whole pages of a shared mapping that hold nothing yet,
 // so that a full disk shows here and not as SIGBUS on a later store.
 inline bool reserve_pages(char* begin, size_t size) {
-  constexpr int kPopulateWrite = 23;
   const long result = call(SYS_madvise, begin, size, kPopulateWrite);
-  // Under a seccomp filter that forbids asking, the pages get their blocks as they are used.
-  if (result != -EINVAL) return result == 0 || result == -EPERM;
-  // Before Linux 5.14: a store made by the kernel fails with EFAULT where ours would raise SIGBUS.
+  if (result != -EINVAL && result != -EPERM && result != -ENOSYS && result != -EACCES)
+    return result == 0;
+  // Before Linux 5.14, or in a sandbox: a store made by the kernel fails with EFAULT where ours
+  // would raise SIGBUS.
   for (char* page = begin; page < begin + size; page += kPageSize) {
-    if (call(SYS_getcpu, page, 0, 0) == -EFAULT) return false;
+    const long stored = call(SYS_getcpu, page, 0, 0);
+    if (stored != 0) return stored != -EFAULT;
     *reinterpret_cast<volatile uint32_t*>(page) = 0;
   }
   return true;

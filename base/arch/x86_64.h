@@ -12,6 +12,19 @@ inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
 inline constexpr long kMmapCall = SYS_mmap;
 inline constexpr long kGeteuidCall = SYS_geteuid;
 inline constexpr long kFcntlCall = SYS_fcntl;
+inline constexpr long kStatCall = SYS_newfstatat;
+
+// An address that the kernel comes to last, whether it hands them out upwards or downwards.
+constexpr uintptr_t far_address(uintptr_t /*program*/, uint64_t random) {
+  return 0x3100'0000'0000 + (random & 0x7ff'ffff'f000);
+}
+
+// The kernel's struct stat.
+struct FileStatus {
+  uint64_t device, inode, links;
+  uint32_t mode, owner;
+  char rest[112];
+};
 
 inline long system_call(long number, const long (&arguments)[5]) {
   register long fourth asm("r10") = arguments[3];
@@ -28,8 +41,8 @@ inline long system_call(long number, const long (&arguments)[5]) {
 // The kernel's struct statfs, and the call that fills it.
 struct FileSystemStatus {
   long type, block_size;
-  uint64_t blocks, free_blocks, available_blocks;
-  char rest[80];
+  uint64_t blocks, free_blocks, available_blocks, inodes;
+  char rest[72];
 };
 template <class Call>
 long file_system_status(int fd, FileSystemStatus& status, Call call) {

@@ -37,8 +37,20 @@ void announce_ending(CallBase& call, abi::Ending ending) {
   announce(abi::Ending::kUnknown, builder.getInt32(0));
 }
 
+bool may_limit_memory(const CallBase& call) {
+  const auto may_be_address_space = [&](unsigned index) {
+    if (index >= call.arg_size()) return false;
+    const auto* resource = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(index));
+    return resource == nullptr || resource->equalsInt(RLIMIT_AS);
+  };
+  return calls_any(call, {"mlockall"}) ||
+         (calls_any(call, {"setrlimit", "setrlimit64"}) && may_be_address_space(0)) ||
+         (calls_any(call, {"prlimit", "prlimit64"}) && may_be_address_space(1));
+}
+
 std::optional<abi::FilterCall> filter_call_in(const CallBase& call, const Target& target) {
   if (call.arg_size() == 0) return std::nullopt;
+  if (may_limit_memory(call)) return abi::FilterCall::kMemoryLimit;
   const auto* first = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0));
   if (calls_any(call, {"prctl"}) && (first == nullptr || first->equalsInt(PR_SET_SECCOMP)))
     return abi::FilterCall::kPrctl;

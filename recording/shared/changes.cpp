@@ -40,7 +40,14 @@ void with_process(const RecordingHandle& recording, uint32_t pid, uint32_t seria
   }
   text::Path path;
   ProcessFileName{pid, serial, recording.control.id}.write_path(recording.directory, path);
-  use(MappedProcess(path.c_str(), MappedProcess::Access::kReadWrite));
+  // Threads that it added meanwhile were out of sight, and hid all older ones.
+  bool has_missed_threads = false;
+  for (int round = 0; round == 0 || (has_missed_threads && round < 16); ++round) {
+    const MappedProcess process(path.c_str(), MappedProcess::Access::kChangeWhatIsThere);
+    if (round == 0) use(process);
+    if (round != 0 && process.header() != nullptr) refresh_stopwatches(recording.control, process);
+    has_missed_threads = process.is_outgrown();
+  }
 }
 
 // `attempt(process, ids, owner, change)` delivers waiting mail to the owner's record and then

@@ -18,7 +18,7 @@ format::Identity read_identity(const sys::File& file) {
 }
 
 MappedProcess::MappedProcess(const char* path, Access access) {
-  const bool writes = access == Access::kReadWrite;
+  const bool writes = access != Access::kRead;
   const sys::File file(path, (writes ? O_RDWR : O_RDONLY) | O_NOFOLLOW);
   // Read, not mapped: until the magic is there, the first page may have no block behind it.
   format::Process start;
@@ -27,7 +27,9 @@ MappedProcess::MappedProcess(const char* path, Access access) {
     return;
   }
   // Where address space is short, what is in use now will have to do.
-  const uint64_t sizes[] = {start.capacity, start.used};
+  constexpr uint64_t kLittleRoom = 128 << 10;
+  const uint64_t sizes[] = {
+      access == Access::kChangeWhatIsThere ? start.used + kLittleRoom : start.capacity, start.used};
   for (const uint64_t size : sizes) {
     if (size > SIZE_MAX || header_ != nullptr) continue;
     size_ = static_cast<size_t>(size);

@@ -8,10 +8,10 @@
 namespace callcap::runtime {
 
 struct alignas(sys::kPageSize) ProcessState {
-  static constexpr uint32_t kRoomForParts = 1 << 20;
+  static constexpr uint32_t kRoomForParts = 96 << 10;
 
   format::Process* header = nullptr;  // Null until the process has started.
-  size_t capacity = 0;                // Of the mapping that the header starts.
+  size_t capacity = 0;                // What the mapping that the header starts may grow to.
   bool low_on_memory = false;         // New paths go to "[other paths]".
   alignas(64) char parts[kRoomForParts] = {};
 };
@@ -24,7 +24,7 @@ uint32_t claim_part(const uint32_t& size);
 // The process's own T, which starts as zeroes. Each module keeps its state in a type of its own.
 template <class T>
 T& per_process() {
-  static_assert(alignof(T) <= 64 && sizeof(T) <= ProcessState::kRoomForParts / 4);
+  static_assert(alignof(T) <= 64 && sizeof(T) <= ProcessState::kRoomForParts / 3);
   static constinit uint32_t size = (sizeof(T) + 63) / 64 * 64;
   static constinit uint32_t place = 0;
   if (load(place) == 0) [[unlikely]] {

@@ -11,7 +11,8 @@ namespace callcap::runtime {
 // does.
 void watch_for_filters();
 
-// Returns whether that is strict mode, which also forbids reading the time-stamp counter.
-bool expect_filter(abi::FilterCall call, const long (&arguments)[4]);
+// Returns whether that is strict mode, which also forbids reading the time-stamp counter. If the
+// filter may forbid growing a mapping, `last_chance_to_grow` is called while that is still allowed.
+bool expect_filter(abi::FilterCall call, const long (&arguments)[4], void (*last_chance_to_grow)());
 
 }  // namespace callcap::runtime

@@ -25,7 +25,7 @@ struct Published {
   bool is_done;
 };
 
-constinit Glob globs[5 * kMostPatterns] = {};
+constinit Glob* globs = nullptr;
 constinit size_t glob_count = 0;
 
 // A module has one for each pattern that matched in some source file, and one for each that did
@@ -62,6 +62,9 @@ void read_patterns() {
       warn_of_bad_option(option.variable, kPatternChoices);
       continue;
     }
+    if (globs == nullptr)
+      globs = static_cast<Glob*>(sys::map_anonymous(5 * kMostPatterns * sizeof(Glob)));
+    if (globs == nullptr) break;
     for_each_item(list, [&](const char* item) {
       Glob& glob = globs[glob_count++];
       glob.use = option.use;

@@ -42,7 +42,7 @@ void in_forked_child() {
       reinterpret_cast<char*>(&process)[index] = 0;
   }
   ThreadState& state = local();
-  if (ancestor != nullptr && let_go_of_ancestor(*ancestor))
+  if (ancestor != nullptr && let_go_of_ancestor(process_file_path()))
     inherit_block_counts(*const_cast<format::Process*>(ancestor), *state.thread,
                          *state.current_at_fork);
   newborn_cursor.current.set(state.current_at_fork);

@@ -107,6 +107,18 @@ void at_exit(int status, void* /*unused*/) {
   end_process(abi::Ending::kExit, status);
 }
 
+void with_process_lock(void (*action)()) {
+  const BlockedSignals blocked;
+  if (ProcessLock::is_held_by_caller()) return;
+  const ProcessLock lock(blocked);
+  action();
+}
+
+void take_all_addresses() {
+  if (process.header != nullptr && process.header->mode != Mode::kNever)
+    with_process_lock(grow_mapping_to_capacity);
+}
+
 // Before the program's own constructors in a static link, so that our fork handlers enclose theirs.
 void construct() {
   const int saved_errno = errno;
@@ -137,7 +149,7 @@ bool start_process() {
   }
   const format::Process* ancestor = nearest_ancestor();
   const ClockPair start = ancestor != nullptr ? ancestor->start : read_clock_pair(config.clock);
-  if (ancestor != nullptr) let_go_of_ancestor(*ancestor);
+  if (ancestor != nullptr) let_go_of_ancestor(process_file_path());
   format::Process* header = create_process_file();
   per_process<Life>().has_failed = header == nullptr;
   if (header == nullptr) return false;
@@ -182,11 +194,15 @@ void refresh_tick_rate() {
   write_clock_pair(header);
 }
 
-// The plugin calls this before each call that may install a seccomp filter.
+// The plugin calls this before each call that may install a seccomp filter or limit memory.
 extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v3(abi::FilterCall call,
                                                                           long a, long b, long c,
                                                                           long d) {
-  if (!expect_filter(call, {a, b, c, d})) return;
+  if (call == abi::FilterCall::kMemoryLimit) {
+    with_process_lock(shrink_ancestors);
+    return;
+  }
+  if (!expect_filter(call, {a, b, c, d}, take_all_addresses)) return;
   timing.uses_tsc = 0;
   config.clock = ClockSource::kMonotonic;
   if (config.mode > Mode::kCounts) config.mode = Mode::kCounts;

@@ -52,8 +52,6 @@ struct OwnFile {
 // A forked child needs its parent's for a moment.
 constinit text::Path file_path{nullptr};
 
-constinit bool is_short_of_addresses = false;
-
 OwnFile& own_file() { return per_process<OwnFile>(); }
 
 SpaceUse space_use_for(Need need) {
@@ -64,22 +62,15 @@ SpaceUse space_use_for(Need need) {
 size_t budget() { return smaller(config.budget, process.capacity); }
 
 Capacity plan_capacity(uint64_t wanted) {
-  Capacity capacity{.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
-  // Most of a limited address space is the program's.
-  const uint64_t addresses = sys::soft_limit(RLIMIT_AS);
-  is_short_of_addresses = sizeof(void*) == 4 || addresses != UINT64_MAX;
-  capacity.lower_to(addresses / 16, Limit::kAddressSpace);
-  return capacity;
+  return {.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
 }
 
-// Settles for less where the address space has no room.
-format::Process* map_largest(Capacity& capacity) {
-  while (capacity.bytes >= kFirstReservation) {
-    if (void* mapping = sys::map_anonymous(kRoomBeforeFile + capacity.bytes))
-      return reinterpret_cast<format::Process*>(static_cast<char*>(mapping) + kRoomBeforeFile);
-    capacity.lower_to(capacity.bytes / 4, Limit::kAddressSpace);
-  }
-  return nullptr;
+// Returns 0 or an error number.
+int map_up_to(Capacity& capacity, const sys::File* file, format::Process*& header) {
+  size_t reach = capacity.bytes;
+  const int error = create_mapping(file, kFirstReservation, reach, header);
+  capacity.lower_to(reach, Limit::kAddressSpace);
+  return error;
 }
 
 void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode) {
@@ -112,23 +103,16 @@ void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
 int map_file(const sys::File& file, format::Process*& header) {
   Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
-  if (capacity.bytes < kFirstReservation)
-    return capacity.limit == Limit::kFileSize ? EFBIG : ENOMEM;
+  if (capacity.bytes < kFirstReservation) return EFBIG;
   if (const long result = sys::call(SYS_ftruncate, file.fd(), capacity.bytes); result != 0) {
     return static_cast<int>(-result);
   }
-  format::Process* mapping = map_largest(capacity);
-  if (mapping == nullptr) return ENOMEM;
-  const auto give_up = [&](int error) {
-    sys::unmap(reinterpret_cast<char*>(mapping) - kRoomBeforeFile,
-               kRoomBeforeFile + capacity.bytes);
-    return error;
-  };
-  if (!file.map_at(mapping, capacity.bytes, MAP_SHARED)) return give_up(ENOMEM);
-  // Read-ahead would bring in large folios, and a store would then take disk for a whole one.
-  sys::call(SYS_madvise, mapping, capacity.bytes, MADV_RANDOM);
-  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation))
-    return give_up(ENOSPC);
+  format::Process* mapping = nullptr;
+  if (const int error = map_up_to(capacity, &file, mapping); error != 0) return error;
+  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation)) {
+    discard_mapping();
+    return ENOSPC;
+  }
   warn_if_reservations_may_not_hold(file, capacity.bytes);
   adopt_mapping(*mapping, capacity, config.mode);
   header = mapping;
@@ -175,10 +159,10 @@ format::Process* create_shared() {
 // A process that records nothing still needs a header, for the API and its threads.
 format::Process* create_private() {
   Capacity capacity = plan_capacity(smaller(config.budget, kPrivateCapacity));
-  format::Process* header = map_largest(capacity);
-  if (header == nullptr) return nullptr;
+  format::Process* header = nullptr;
+  if (map_up_to(capacity, nullptr, header) != 0) return nullptr;
   adopt_mapping(*header, capacity, Mode::kNever);
-  own_file().reserved = capacity.bytes;
+  own_file().reserved = kFirstReservation;
   file_path.clear();
   return header;
 }
@@ -188,8 +172,13 @@ Limit reserve_up_to(size_t end, Need need) {
   const size_t step = need >= Need::kHotPath && process.low_on_memory
                           ? 0
                           : smaller(file.reserved / 4, kLargestStep);
-  const size_t target =
-      smaller(round_down_to_page(end + step + sys::kPageSize - 1), process.capacity);
+  const size_t wanted = smaller(sys::whole_pages(end + step), process.capacity);
+  const size_t target = smaller(wanted, grow_mapping(wanted, need == Need::kEssential));
+  if (target < end) return Limit::kAddressSpace;
+  if (!file.exists) {
+    file.reserved = target;
+    return Limit::kNone;
+  }
   const size_t added = target - file.reserved;
   if (file.is_trimmed && target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
   if (!take_space(*config.control, added, space_use_for(need))) return Limit::kMaxSize;
@@ -252,33 +241,7 @@ size_t room_for_extras() {
   return smaller(budget() / 2 - load(own_file().used_by_extras), left / 3 * 2);
 }
 
-// A private mapping shows the parent's later writes, so a row that the child follows may lie in
-// what the parent has added since. That part must stay readable, unless the copy is made at once.
-bool let_go_of_ancestor(const format::Process& ancestor) {
-  static constinit const format::Process* released = nullptr;
-  static constinit bool is_private = false;
-  if (exchange(released, &ancestor) == &ancestor) return is_private;
-  const auto whole_pages = [](uint64_t size) {
-    return round_down_to_page(static_cast<size_t>(size) + sys::kPageSize - 1);
-  };
-  const char* start = reinterpret_cast<const char*>(&ancestor);
-  const size_t kept = whole_pages(load(ancestor.used));
-  const auto capacity = static_cast<size_t>(ancestor.capacity);
-  const sys::File file(file_path.c_str(), O_RDONLY | O_NOFOLLOW);
-  is_private = file.error() == 0 && file.map_at(start, kept,
-                                                MAP_PRIVATE | MAP_NORESERVE |
-                                                    (is_short_of_addresses ? MAP_POPULATE : 0));
-  if (!is_private) return false;
-  struct {
-    char before[offsetof(format::Process, used)];
-    uint64_t used;
-  } now{{}, capacity};
-  if (is_short_of_addresses) file.read_at_start(&now, sizeof now);
-  const size_t reachable = smaller(whole_pages(now.used), capacity);
-  if (kept < reachable) sys::map_zeroes_at(start + kept, reachable - kept);
-  if (reachable < capacity) sys::unmap(start + reachable, capacity - reachable);
-  return true;
-}
+const char* process_file_path() { return file_path.c_str(); }
 
 void trim_process_file() {
   if (!own_file().exists) return;

@@ -84,7 +84,7 @@ void print_entry(FILE* file, const LogEntry& entry, int64_t oldest_ns) {
       file, kLogLine,
       Field::of_time(static_cast<double>(entry.time_ns - incident_session.time_zero_ns)).text,
       kTypes[static_cast<size_t>(entry.type)], delta.text,
-      entry.id != 0 ? incident_session.by_id[entry.id]->key.name : "(all)");
+      entry.id != 0 ? incident_session.by_id(entry.id)->key.name : "(all)");
 }
 
 void print_log(FILE* file) {
@@ -130,7 +130,7 @@ void dump(FILE* file, bool with_log) {
   std::fprintf(file, kStatisticsLine, "Number", "Average", "StdDev", "Smallest", "Largest",
                "Incident_Name");
   for (uint32_t id = 1; id <= load(incident_session.count); ++id) {
-    if (Series* series = series_of(*incident_session.by_id[id])) print_incident(file, *series);
+    if (Series* series = series_of(*incident_session.by_id(id))) print_incident(file, *series);
   }
   std::fflush(file);
   funlockfile(file);

@@ -79,7 +79,7 @@ void log(const Series* series, Type type, int64_t time_ns, bool has_value = fals
 template <class Use>
 void with_incident(int id, Use use) {
   if (id < 1 || static_cast<uint32_t>(id) > load(session.count)) return;
-  Series* series = series_of(*session.by_id[id]);
+  Series* series = series_of(*session.by_id(id));
   if (series == nullptr) return;
   if (const ShortLock lock(series->lock); lock) use(*series);
 }
@@ -195,10 +195,10 @@ int Msr_Register(const char* Incident) {
   change_session([&] {
     start_session();
     Name* name = intern_name({.source = MeasureSource::kIncident, .name = Incident});
-    if (name == nullptr || series_of(*name) == nullptr) return;
+    if (name == nullptr || series_of(*name) == nullptr || session.names.make() == nullptr) return;
     if (name->incident_id == 0) {
       name->incident_id = static_cast<uint16_t>(session.count + 1);
-      session.by_id[name->incident_id] = name;
+      session.by_id(name->incident_id) = name;
       store(session.count, name->incident_id);
     }
     id = name->incident_id;

@@ -1,8 +1,10 @@
 // The state behind measure.h.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "runtime/base/on_demand.h"
 #include "runtime/measures/named_values.h"
 
 namespace callcap::runtime {
@@ -16,7 +18,9 @@ struct IncidentSession {
   uint32_t count;
   uint32_t log_size;
   int64_t time_zero_ns;
-  Name* by_id[kMaxMeasureNames + 1];
+  OnDemand<std::array<Name*, kMaxMeasureNames + 1>> names;
+
+  [[nodiscard]] Name*& by_id(uint32_t id) const { return (*names.get())[id]; }
 };
 
 [[gnu::visibility("hidden")]] extern constinit IncidentSession incident_session;

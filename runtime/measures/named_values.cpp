@@ -1,10 +1,12 @@
 #include "runtime/measures/named_values.h"
 
+#include <array>
 #include <cstring>
 
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "recording/terms/statistics.h"
+#include "runtime/base/on_demand.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/core/records.h"
 #include "runtime/core/threads.h"
@@ -15,7 +17,7 @@ namespace {
 constexpr size_t kBuckets = 16384;
 constexpr size_t kPoolSize = 64 << 10;
 
-constinit Name* buckets[kBuckets] = {};
+constinit OnDemand<std::array<Name*, kBuckets>> buckets;
 constinit uint32_t name_count = 0;
 
 struct Pool {
@@ -48,8 +50,10 @@ uint32_t hash_of(const NameKey& key, size_t length) {
   return static_cast<uint32_t>(scramble(hash));
 }
 
+Name*& bucket_of(uint32_t hash) { return (*buckets.get())[hash % kBuckets]; }
+
 Name* find_name(const NameKey& key, uint32_t hash, size_t length) {
-  for (Name* name = load(buckets[hash % kBuckets]); name != nullptr; name = name->next_in_bucket) {
+  for (Name* name = load(bucket_of(hash)); name != nullptr; name = name->next_in_bucket) {
     if (name->hash == hash && name->length == length && name->key.owner == key.owner &&
         name->key.source == key.source && std::memcmp(name->key.name, key.name, length) == 0 &&
         text::equal(name->key.description, key.description)) {
@@ -80,6 +84,10 @@ Name* intern_name(const NameKey& key) {
   const HiddenFromMsan hidden;
   size_t length = strnlen(key.name, kMaxMeasureNameBytes + 1);
   if (length > kMaxMeasureNameBytes) length = utf8_prefix_length(key.name, kMaxMeasureNameBytes);
+  if (buckets.make() == nullptr) {
+    count_loss();
+    return nullptr;
+  }
   const uint32_t hash = hash_of(key, length);
   if (Name* known = find_name(key, hash, length)) return known;
 
@@ -100,8 +108,8 @@ Name* intern_name(const NameKey& key) {
   name->key.description = std::strcpy(strings + length + 1, key.description);
   name->hash = hash;
   name->length = static_cast<uint32_t>(length);
-  name->next_in_bucket = buckets[hash % kBuckets];
-  store(buckets[hash % kBuckets], name);
+  name->next_in_bucket = bucket_of(hash);
+  store(bucket_of(hash), name);
   return name;
 }
 

@@ -25,16 +25,19 @@ PlainOutput::~PlainOutput() {
 }
 
 void OutputFile::name(const char* name, Opening opening) {
-  if (*name != '/' && sys::call(SYS_getcwd, buffer_, sizeof path_ / 2) > 0) path_ << buffer_ << '/';
+  char directory[sizeof path_ / 2];
+  if (*name != '/' && sys::call(SYS_getcwd, directory, sizeof directory) > 0) path_ << directory << '/';
   path_ << name;
   replaces_ = opening == Opening::kReplace;
 }
 
 void OutputFile::print(const char* format, ...) {
-  if (sizeof buffer_ - size_ < kLongestPrint) flush();
+  if (!failed_ && buffer_.make() == nullptr) fail(ENOMEM);
+  if (failed_) return;
+  if (kBufferSize - size_ < kLongestPrint) flush();
   va_list arguments;
   va_start(arguments, format);
-  const int length = std::vsnprintf(buffer_ + size_, kLongestPrint, format, arguments);
+  const int length = std::vsnprintf(buffer_.get()->data() + size_, kLongestPrint, format, arguments);
   va_end(arguments);
   if (length > 0 && static_cast<size_t>(length) < kLongestPrint)
     size_ += static_cast<size_t>(length);
@@ -49,14 +52,17 @@ void OutputFile::flush() {
   replaces_ = false;
   long result = -file.error();
   for (size_t done = 0; result >= 0 && done < size; done += static_cast<size_t>(result)) {
-    const iovec rest{buffer_ + done, size - done};
+    const iovec rest{buffer_.get()->data() + done, size - done};
     result = write_without_signals(file.fd(), &rest, 1);
   }
-  failed_ = result < 0;
-  if (!failed_) return;
+  if (result < 0) fail(static_cast<int>(-result));
+}
+
+void OutputFile::fail(int error) {
+  failed_ = true;
   Warning warning;
   warn(warning << "cannot write " << path_.c_str() << ": "
-               << strerrordesc_np(static_cast<int>(-result)));
+               << strerrordesc_np(error));
 }
 
 bool OutputFile::ends_in_open_line() const {

@@ -1,10 +1,12 @@
 // The output that programs ask the measuring interfaces for.
 #pragma once
 
+#include <array>
 #include <clocale>
 #include <cstddef>
 
 #include "base/text.h"
+#include "runtime/base/on_demand.h"
 #include "runtime/base/sanitizers.h"
 
 namespace callcap::runtime {
@@ -41,12 +43,15 @@ class OutputFile {
 
  private:
   static constexpr size_t kLongestPrint = 4096;
+  static constexpr size_t kBufferSize = 64 << 10;
+
+  void fail(int error);
 
   text::Buffer<4096> path_{nullptr};
   bool replaces_ = false;
   bool failed_ = false;
   size_t size_ = 0;
-  char buffer_[64 << 10];
+  OnDemand<std::array<char, kBufferSize>> buffer_;
 };
 
 }  // namespace callcap::runtime
