@@ -51,6 +51,40 @@ TEST_F(Packing, ColdPathsGoFirstWhenSpaceIsShortAndCountsStayExact) {
   EXPECT_THAT(report("--width 400"), HasSubstr("under [other paths] and 0 lost"));
 }
 
+TEST_F(Packing, ItBeginsInTimeOnASmallDisk) {
+  const std::string own_mounts = "mkdir -p disk; unshare --map-root-user --mount bash -ec";
+  if (run(own_mounts + " 'mount -t tmpfs none disk'").status != 0)
+    GTEST_SKIP() << "cannot mount a small disk here";
+  ok(own_mounts +
+     " 'mount -t tmpfs -o size=14M none disk; callcap record -o disk/rec -- ./app 30; "
+     "cp -r disk/rec rec'");
+  EXPECT_THAT(ok("ls rec"), HasSubstr(".archive"));
+  expect_whole(30);
+}
+
+TEST_F(Packing, OriginalsStayUnlessTheDiskHasTheArchive) {
+  write("faulty.c", R"(#define _GNU_SOURCE
+    #include <errno.h>
+    #include <stdio.h>
+    #include <string.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    int CALL(int fd) {
+      char link[64], path[4096] = "";
+      sprintf(link, "/proc/self/fd/%d", fd);
+      if (readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".archive")) return errno = EIO, -1;
+      return syscall(NUMBER, fd);
+    })");
+  for (const char* call : {"fsync", "close"}) {
+    ok(fmt::format(
+        "$CLANG -shared -fPIC -DCALL={0} -DNUMBER=SYS_{0} faulty.c -o faulty.so; rm -rf rec; "
+        "LD_PRELOAD=./faulty.so callcap record -o rec -- ./app 40",
+        call));
+    EXPECT_EQ(ok("ls rec/*.process | wc -l; cat rec/*.archive | wc -c"), "41\n0\n") << call;
+    expect_whole(40);
+  }
+}
+
 TEST_F(Packing, ReportsAndSnapshotsWorkWhileItGoesOn) {
   ok(R"(callcap record -o rec -- ./app 80 pause & await_file ready; trap 'touch go' EXIT
     callcap ctl rec snapshot midway >/dev/null; touch go

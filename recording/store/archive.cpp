@@ -144,6 +144,13 @@ void unpack_block_rows(BodyReader& body, Contents& contents) {
   }
 }
 
+// Some file systems tell of a failed write only when a descriptor is closed, and some have no
+// fsync. Returns 0 or an error number.
+int write_out(const sys::File& file) {
+  if (fsync(file.fd()) != 0 && errno != EINVAL && errno != ENOSYS) return errno;
+  return close(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0)) == 0 ? 0 : errno;
+}
+
 }  // namespace
 
 Archive::Archive(fs::path path) : path_(std::move(path)), file_(path_) {
@@ -208,6 +215,15 @@ void ArchiveWriter::write(std::string_view bytes) {
   }
 }
 
+void ArchiveWriter::make_durable() {
+  if (const int error = write_out(file_); error != 0) {
+    // Readers would prefer these entries to the originals.
+    std::ignore = ftruncate(file_.fd(), static_cast<off_t>(durable_size_));
+    throw Failure("cannot be written: {}", std::strerror(error));
+  }
+  durable_size_ = size_;
+}
+
 uint32_t ArchiveWriter::number_of(Bytes function, std::string& new_functions) {
   // What only the runtime needed differs between processes.
   std::string record(function.begin(), function.end());
@@ -233,6 +249,11 @@ void ArchiveWriter::add(const ProcessFileName& name, const Contents& contents) {
   const format::ArchiveEntry entry{name.recording_id, name.pid, name.serial, functions.size(),
                                    body.size()};
   write(std::string(bytes_of(entry)) + functions + body);
+}
+
+void make_names_durable(const fs::path& directory) {
+  if (const int error = write_out({directory.c_str(), O_RDONLY | O_DIRECTORY}); error != 0)
+    throw Failure("cannot be written: {}", std::strerror(error));
 }
 
 std::vector<fs::path> list_archives(const fs::path& directory) {

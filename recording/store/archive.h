@@ -41,6 +41,10 @@ class ArchiveWriter {
   explicit ArchiveWriter(const std::filesystem::path& path);
   void add(const ProcessFileName& name, const Contents& contents);
 
+  // Returns once the disk has all entries that are whole. If it throws Failure, those since the
+  // last time are gone again.
+  void make_durable();
+
   [[nodiscard]] uint64_t size() const { return size_; }
 
  private:
@@ -49,8 +53,12 @@ class ArchiveWriter {
 
   sys::File file_;
   uint64_t size_ = 0;
+  uint64_t durable_size_ = 0;
   std::unordered_map<std::string, uint32_t> function_numbers_;
 };
+
+// Returns once the disk has the names in it. Throws Failure.
+void make_names_durable(const std::filesystem::path& directory);
 
 // Where an archive is written anew, until it can take the old one's place.
 inline std::filesystem::path unfinished_path_of(std::filesystem::path archive) {

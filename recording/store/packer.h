@@ -1,7 +1,8 @@
 // Moves processes that have ended into an archive, on a thread of its own.
 //
-// A process's files are removed only once its entry is whole, and readers take a process that is in
-// both places once. So a kill at any point loses nothing.
+// A process's files are removed only once the disk has its entry, and readers take a process that
+// is in both places once. So neither a kill nor a power cut loses anything. The packer waits for
+// the disk once for a batch of processes.
 #pragma once
 
 #include <condition_variable>
@@ -30,8 +31,11 @@ class Packer {
   void take(ProcessFile file);
 
  private:
+  [[nodiscard]] uint64_t small_size() const;
   void work();
+  void pack_until_closed();
   void pack(const ProcessFile& file);
+  void finish_batch();
   void shrink();
   void settle_account();
 
@@ -39,6 +43,8 @@ class Packer {
   format::Control& control_;
   std::unique_ptr<ArchiveWriter> archive_;
   uint64_t paid_for_ = 0;
+  std::vector<ProcessFile> batch_;  // In the archive, and not yet removed.
+  uint64_t batch_size_ = 0;
   uint64_t least_weight_ = 0;  // Of a path that is kept.
 
   std::mutex mutex_;
