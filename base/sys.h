@@ -108,8 +108,13 @@ class File {
             call(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE, permissions))) {}
   File(const File&) = delete;
   File& operator=(const File&) = delete;
-  ~File() {
-    if (fd_ >= 0) call(SYS_close, fd_);
+  ~File() { close(); }
+
+  // Returns 0 or an error number.
+  int close() {
+    const long result = fd_ >= 0 ? call(SYS_close, fd_) : 0;
+    fd_ = -EBADF;
+    return static_cast<int>(-result);
   }
 
   [[nodiscard]] int fd() const { return fd_; }

@@ -8,6 +8,24 @@
 #include "support/failure.h"
 
 namespace callcap {
+namespace {
+
+// For a file system without shared mappings, where no file is live. Fails as mmap does.
+void* read_whole(const sys::File& file, size_t size) {
+  void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  for (size_t done = 0; copy != MAP_FAILED && done < size;) {
+    const long count = file.read(static_cast<char*>(copy) + done, size - done);
+    if (count <= 0) {
+      sys::unmap(copy, size);
+      errno = count < 0 ? static_cast<int>(-count) : EIO;
+      return MAP_FAILED;
+    }
+    done += static_cast<size_t>(count);
+  }
+  return copy;
+}
+
+}  // namespace
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   // Opening a named pipe would otherwise wait for a writer.
@@ -20,6 +38,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return;
   const void* mapping = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.fd(), 0);
+  if (mapping == MAP_FAILED && errno == ENODEV) mapping = read_whole(file, size);
   if (mapping == MAP_FAILED) throw Failure("cannot be mapped: {}", std::strerror(errno));
   bytes_ = {static_cast<const char*>(mapping), size};
 }

@@ -1,6 +1,7 @@
 #include "plugin/hooks/announcements.h"
 
 #include <linux/prctl.h>
+#include <sched.h>
 #include <sys/resource.h>
 
 #include <optional>
@@ -48,9 +49,16 @@ bool may_limit_memory(const CallBase& call) {
          (calls_any(call, {"prlimit", "prlimit64"}) && may_be_address_space(1));
 }
 
+bool may_clone_process(const CallBase& call) {
+  if (!calls_any(call, {"clone"}) || call.arg_size() < 4) return false;
+  const auto* flags = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(2));
+  return flags == nullptr || (flags->getZExtValue() & CLONE_VM) == 0;
+}
+
 std::optional<abi::FilterCall> filter_call_in(const CallBase& call, const Target& target) {
   if (call.arg_size() == 0) return std::nullopt;
   if (may_limit_memory(call)) return abi::FilterCall::kMemoryLimit;
+  if (may_clone_process(call)) return abi::FilterCall::kClone;
   const auto* first = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0));
   if (calls_any(call, {"prctl"}) && (first == nullptr || first->equalsInt(PR_SET_SECCOMP)))
     return abi::FilterCall::kPrctl;

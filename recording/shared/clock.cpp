@@ -9,7 +9,8 @@ namespace callcap {
 
 uint64_t monotonic_ns() {
   unsigned long time[2] = {0, 0};
-  sys::call(SYS_clock_gettime, CLOCK_MONOTONIC, time);
+  if (sys::call(SYS_clock_gettime, CLOCK_MONOTONIC, time) != 0 && spare_clock != nullptr)
+    return spare_clock();
   return uint64_t{time[0]} * 1'000'000'000 + time[1];
 }
 

@@ -7,6 +7,10 @@
 namespace callcap {
 
 // 0 if a seccomp filter forbids asking.
+// If set, it is asked when the kernel refuses to tell the time.
+using SpareClock = uint64_t (*)();
+[[gnu::visibility("hidden")]] inline constinit SpareClock spare_clock = nullptr;
+
 uint64_t monotonic_ns();
 
 inline uint64_t read_ticks(ClockSource source) {

@@ -20,12 +20,17 @@ struct OpenedControl {
   int error = 0;                    // EPROTO if the file is not a control file of this version.
 };
 
-// Maps the directory's control file, or a new one with `max_size`. The caller is then a member of
-// the recording, and so are the children that it forks.
-OpenedControl join_recording(const char* directory, const Launch& launch, uint64_t max_size);
+// Maps the recording's control file, or a new one with `max_size`. The caller is then a member of
+// the recording, and so are the children that it forks. Writes the path of the directory for their
+// files to `live`; see live_directory.h.
+OpenedControl join_recording(const char* directory, const Launch& launch, uint64_t max_size,
+                             text::Path& live);
+
+// For an error of OpenedControl.
+const char* why_not_opened(int error);
 
 // Maps it without becoming a member.
-OpenedControl visit_recording(const char* directory);
+OpenedControl visit_recording(const char* live);
 
 void close_control(format::Control* control);
 

@@ -1,7 +1,5 @@
 #include "recording/shared/file_names.h"
 
-#include "recording/format/files.h"
-
 namespace callcap {
 
 bool ProcessFileName::parse(const char* name) {
@@ -14,10 +12,10 @@ bool ProcessFileName::parse(const char* name) {
   return rest != nullptr && (*rest == '\0' || text::equal(rest, " (deleted)"));
 }
 
-void ProcessFileName::write_path(const char* directory, text::Path& path) const {
+void ProcessFileName::write_path(const char* directory, text::Path& path,
+                                 const char* suffix) const {
   path.clear();
-  path << directory << '/' << pid << '-' << serial << '-' << text::Hex{recording_id}
-       << format::kProcessSuffix;
+  path << directory << '/' << pid << '-' << serial << '-' << text::Hex{recording_id} << suffix;
 }
 
 const char* DirectoryReader::next() {

@@ -5,6 +5,7 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "recording/format/files.h"
 
 namespace callcap {
 
@@ -15,7 +16,8 @@ struct ProcessFileName {
   uint64_t recording_id = 0;
 
   bool parse(const char* name);
-  void write_path(const char* directory, text::Path& path) const;
+  void write_path(const char* directory, text::Path& path,
+                  const char* suffix = format::kProcessSuffix) const;
 };
 
 class DirectoryReader {

@@ -16,12 +16,17 @@ namespace callcap {
 // The bytes of a file that are locked. A sampler's is in the control file.
 inline constexpr uint32_t kMemberLock = 0;
 constexpr uint32_t sampler_lock(uint32_t sampler_pid) { return 1 + sampler_pid; }
+inline constexpr uint32_t kMoverLock = 1U << 30U;  // Held while a file is copied or rewritten.
 
 // For reading, and for its locks.
 sys::File open_control_file(const char* directory);
 
 // Lasts while the file is open or mapped through this descriptor. Any number may hold it.
-bool hold_lock(const sys::File& file, uint32_t lock);
+// Returns 0 or an error number.
+int hold_lock(const sys::File& file, uint32_t lock);
+
+// The same, if nobody else holds it. The error is EAGAIN if someone does.
+int hold_lock_alone(const sys::File& file, uint32_t lock);
 
 // By anyone who opened the file for themselves.
 bool is_locked(const sys::File& file, uint32_t lock);
@@ -37,5 +42,6 @@ bool has_live_member(const char* directory, const sys::File& control);
 bool has_live_member(const char* directory);
 
 bool is_sampler_running(const char* directory, uint32_t sampler_pid);
+bool has_sampler(const sys::File& control);
 
 }  // namespace callcap

@@ -33,10 +33,4 @@ inline void give_back_space(format::Control& control, uint64_t bytes) {
   fetch_add(control.reserved_bytes, -bytes);
 }
 
-// On NFS, Btrfs and ZFS every write may need a new block, so none can be set aside.
-constexpr bool can_set_space_aside(uint32_t file_system_type) {
-  return file_system_type != 0x6969 && file_system_type != 0x9123683e &&
-         file_system_type != 0x2fc12fc1;
-}
-
 }  // namespace callcap

@@ -56,6 +56,13 @@ uint32_t find_task_in(const char* directory, Wanted is_wanted) {
   return 0;
 }
 
+[[gnu::noinline]] TaskIds own_ids_in_proc() {
+  char stat[16];
+  sys::read_text("/proc/thread-self/stat", stat);
+  const char* first_field = stat;
+  return ids_of(static_cast<uint32_t>(text::read_number(first_field)));
+}
+
 }  // namespace
 
 const char* proc_path(ProcPath& path, uint32_t task, const char* file) {
@@ -90,6 +97,16 @@ format::Identity own_identity() {
   identity.pid_namespace = read_namespace("/proc/thread-self/ns/pid");
   read_stat_field("/proc/self/stat", kStartTimeField, identity.start_time);
   return identity;
+}
+
+uint32_t find_own_pid() {
+  const uint32_t pid = sys::pid();
+  return pid != 0 ? pid : own_ids_in_proc().own_pid;
+}
+
+uint32_t find_own_tid() {
+  const uint32_t tid = sys::tid();
+  return tid != 0 ? tid : own_ids_in_proc().own_tid;
 }
 
 uint32_t visible_pid(uint32_t own_pid, const format::Identity& identity) {

@@ -28,6 +28,10 @@ uint32_t pid_namespace_of(uint32_t task);
 // Of the calling process, without `holds_lock`.
 format::Identity own_identity();
 
+// As sys::pid and sys::tid, but these ask /proc if the call is refused.
+uint32_t find_own_pid();
+uint32_t find_own_tid();
+
 // From own ids to visible ones. 0 if the task has gone, or is in a namespace that cannot be seen.
 uint32_t visible_pid(uint32_t own_pid, const format::Identity& identity);
 uint32_t visible_tid(uint32_t visible_pid, uint32_t own_tid);

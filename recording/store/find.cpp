@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "recording/shared/file_names.h"
+#include "recording/shared/live_directory.h"
 #include "recording/shared/settings.h"
 #include "recording/shared/tasks.h"
 #include "support/failure.h"
@@ -11,6 +12,22 @@
 namespace callcap::recording {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// The directory itself, unless it is the live directory of a recording that can be seen from here.
+fs::path home_of(const fs::path& directory) {
+  std::string home;
+  std::getline(std::ifstream(directory / kHomeName), home, '\0');
+  return !home.empty() && live_directory_of(home) == directory ? fs::path(home) : directory;
+}
+
+}  // namespace
+
+fs::path live_directory_of(const fs::path& recording) {
+  text::Path live;
+  return find_live_directory(recording.c_str(), live) ? live.c_str() : recording;
+}
 
 bool is_recording(const fs::path& directory) {
   uint64_t magic = 0;
@@ -77,9 +94,9 @@ fs::path recording_of_process(uint32_t pid) {
     const fs::path file = line.substr(line.find('/'));
     const fs::path through_its_root = fmt::format("/proc/{}/root{}", thread, file.string());
     std::error_code error;
-    return (fs::exists(file, error) || !fs::exists(through_its_root, error) ? file
-                                                                            : through_its_root)
-        .parent_path();
+    return home_of(
+        (fs::exists(file, error) || !fs::exists(through_its_root, error) ? file : through_its_root)
+            .parent_path());
   }
   throw Failure(
       "process {} records nothing: it has no callcap hooks, or runs in mode never; rebuild it with "

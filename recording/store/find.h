@@ -13,6 +13,9 @@ bool is_recording(const std::filesystem::path& directory);
 // Another user's recording cannot be told from any other directory of theirs.
 bool is_closed_to_us(const std::filesystem::path& directory);
 
+// Where its running processes keep their files. Mostly that is the recording itself.
+std::filesystem::path live_directory_of(const std::filesystem::path& recording);
+
 // Newest first, with the directories that are closed to us.
 std::vector<std::filesystem::path> recordings_in(const std::filesystem::path& parent);
 

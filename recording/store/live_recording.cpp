@@ -52,7 +52,8 @@ LiveRecording::LiveRecording(const std::string& target) {
   directory_ = is_pid ? recording_of_process(pid_) : find_recording(target);
   if (!Recording(directory_).is_live())
     throw Failure("{} has no running process; read it with `callcap report`", directory_.string());
-  const OpenedControl opened = visit_recording(directory_.c_str());
+  live_directory_ = live_directory_of(directory_);
+  const OpenedControl opened = visit_recording(live_directory_.c_str());
   if (opened.error != 0) {
     throw Failure("cannot control {}: {}; if it belongs to another user, run callcap as that user",
                   directory_.string(), std::strerror(opened.error));
@@ -62,17 +63,17 @@ LiveRecording::LiveRecording(const std::string& target) {
 
 LiveRecording::~LiveRecording() { close_control(control_); }
 
-bool LiveRecording::is_live() const { return has_live_member(directory_.c_str()); }
+bool LiveRecording::is_live() const { return has_live_member(live_directory_.c_str()); }
 
 Membership LiveRecording::find(uint32_t task) const {
-  return find_member(directory_.c_str(), control_->id, visible_id_of(task));
+  return find_member(live_directory_.c_str(), control_->id, visible_id_of(task));
 }
 
 // Reports show a container's tasks by their own ids, so those do as well if they mean only one.
 uint32_t LiveRecording::visible_id_of(uint32_t task) const {
-  if (find_member(directory_.c_str(), control_->id, task).ids.own_pid != 0) return task;
+  if (find_member(live_directory_.c_str(), control_->id, task).ids.own_pid != 0) return task;
   std::vector<uint32_t> found;
-  for (const ProcessFile& file : list_process_files(directory_)) {
+  for (const ProcessFile& file : list_process_files(live_directory_)) {
     if (!file.is_running()) continue;
     const uint32_t pid = visible_pid(file.name.pid, read_identity({file.path.c_str(), O_RDONLY}));
     if (const uint32_t tid = pid != 0 ? visible_tid(pid, task) : 0; tid != 0) found.push_back(tid);
@@ -87,7 +88,7 @@ uint32_t LiveRecording::visible_id_of(uint32_t task) const {
 
 void LiveRecording::flip(Action action, uint32_t pid, uint32_t tid) const {
   const Uninterrupted uninterrupted;
-  const RecordingHandle handle{*control_, directory_.c_str(), {}};
+  const RecordingHandle handle{*control_, live_directory_.c_str(), {}};
   const Change change{.action = action};
   if (tid != 0) tid = visible_id_of(tid);
   if (pid != 0) pid = visible_id_of(pid);

@@ -19,6 +19,7 @@ class LiveRecording {
   ~LiveRecording();
 
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+  [[nodiscard]] const std::filesystem::path& live_directory() const { return live_directory_; }
   [[nodiscard]] format::Control& control() const { return *control_; }
   [[nodiscard]] uint32_t pid() const { return pid_; }  // 0 if the target was a directory.
   [[nodiscard]] bool is_live() const;
@@ -40,6 +41,7 @@ class LiveRecording {
   [[nodiscard]] bool copy_inside(const std::string& name, int64_t time_ns) const;
 
   std::filesystem::path directory_;
+  std::filesystem::path live_directory_;
   uint32_t pid_ = 0;
   format::Control* control_ = nullptr;
 };

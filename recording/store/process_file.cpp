@@ -3,6 +3,7 @@
 #include "recording/format/process.h"
 #include "recording/shared/liveness.h"
 #include "recording/store/archive.h"
+#include "recording/store/find.h"
 #include "support/bytes.h"
 #include "support/checksum.h"
 #include "support/failure.h"
@@ -52,8 +53,11 @@ std::vector<ProcessFile> list_process_files(const fs::path& directory) {
 
 std::vector<ProcessFile> list_processes(const fs::path& directory,
                                         std::vector<std::string>* faults) {
-  // In this order, a process that is being packed is found at least once.
-  const std::vector<ProcessFile> unpacked = list_process_files(directory);
+  // In this order, a process that is being moved or packed is found at least once.
+  const fs::path live = live_directory_of(directory);
+  std::vector<ProcessFile> unpacked = list_process_files(live);
+  if (live != directory)
+    std::ranges::copy(list_process_files(directory), std::back_inserter(unpacked));
   std::vector<ProcessFile> files;
   for (const fs::path& path : list_archives(directory)) {
     try {
@@ -84,8 +88,7 @@ uint64_t checksum_of_process(Bytes file) {
 
 uint64_t close_process_file(const ProcessFile& file) try {
   const MappedFile mapped(file.path);
-  const size_t size =
-      (used_part_of(mapped.bytes()).size() + sys::kPageSize - 1) / sys::kPageSize * sys::kPageSize;
+  const size_t size = sys::whole_pages(used_part_of(mapped.bytes()).size());
   std::error_code ignored;
   if (size < mapped.bytes().size()) fs::resize_file(file.path, size, ignored);
   return checksum_of_process(mapped.bytes());

@@ -2,8 +2,10 @@
 
 #include <sys/wait.h>
 
+#include "recording/shared/live_directory.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/settings.h"
+#include "recording/store/find.h"
 #include "recording/store/records.h"
 #include "support/process.h"
 #include "support/units.h"
@@ -28,9 +30,17 @@ Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
   if (entries == fs::directory_iterator()) {
     throw Failure("{} is empty, so it holds no recording; {}", shown, kHowToRecord);
   }
+  // A crash leaves that to whoever comes next.
+  if (const fs::path live = live_directory_of(directory_); live != directory_)
+    retire_live_directory(directory_.c_str(), live.c_str());
   // The control file first: a process is counted there before it makes its file.
   read_control();
   files_ = list_processes(directory_, &faults_);
+  if (control_.live_directories != 0) {
+    note_fault(directory_,
+               "lacks the processes that are still in /dev/shm of another machine or container, or "
+               "were at a restart");
+  }
   if (control_.damaged_parts != 0)
     note_fault(directory_, fmt::format("was merged from {}",
                                        counted(control_.damaged_parts, "damaged recording")));
@@ -62,7 +72,8 @@ Recording::Recording(fs::path directory) : directory_(std::move(directory)) {
 }
 
 void Recording::read_control() {
-  const fs::path path = directory_ / format::kControlName;
+  const fs::path live = live_directory_of(directory_);
+  const fs::path path = (is_recording(live) ? live : directory_) / format::kControlName;
   try {
     const MappedFile file(path);
     const auto control = read_header<format::Control>(file.bytes(), format::kControlMagic);
@@ -74,11 +85,11 @@ void Recording::read_control() {
 }
 
 bool Recording::is_live() const {
-  return control_.snapshot_ns == 0 && has_live_member(directory_.c_str());
+  return control_.snapshot_ns == 0 && has_live_member(live_directory_of(directory_).c_str());
 }
 
 bool Recording::has_live_sampler(uint32_t sampler_pid) const {
-  return is_sampler_running(directory_.c_str(), sampler_pid);
+  return is_sampler_running(live_directory_of(directory_).c_str(), sampler_pid);
 }
 
 std::vector<format::OutsideMark> Recording::outside_marks() const {
@@ -94,9 +105,12 @@ std::vector<format::OutsideMark> Recording::outside_marks() const {
 
 std::optional<ProcessFile> Recording::find_again(const ProcessFile& file) {
   const auto find = [&]() -> std::optional<ProcessFile> {
-    const auto found = std::ranges::find(listed_again_, file.path, &ProcessFile::path);
-    return found != listed_again_.end() && found->archive != nullptr ? std::optional(*found)
-                                                                     : std::nullopt;
+    const auto found = std::ranges::find_if(listed_again_, [&](const ProcessFile& other) {
+      return other.name.serial == file.name.serial &&
+             other.path.filename() == file.path.filename() &&
+             (other.archive != nullptr || (other.path != file.path && fs::exists(other.path)));
+    });
+    return found != listed_again_.end() ? std::optional(*found) : std::nullopt;
   };
   if (!find()) listed_again_ = list_processes(directory_);
   return find();

@@ -19,7 +19,7 @@ class Recording {
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
   [[nodiscard]] const std::vector<ProcessFile>& files() const { return files_; }
 
-  // For a file that has gone since it was listed: the same process in an archive.
+  // For a file that has gone since it was listed: the same process, moved or packed.
   std::optional<ProcessFile> find_again(const ProcessFile& file);
 
   // All zero if the control file is missing.

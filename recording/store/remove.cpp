@@ -2,6 +2,7 @@
 
 #include "recording/format/files.h"
 #include "recording/store/archive.h"
+#include "recording/store/find.h"
 #include "recording/store/process_file.h"
 #include "recording/store/snapshots.h"
 
@@ -10,6 +11,7 @@ namespace callcap::recording {
 namespace fs = std::filesystem;
 
 void remove_recording(const fs::path& directory) {
+  if (const fs::path live = live_directory_of(directory); live != directory) fs::remove_all(live);
   for (const ProcessFile& file : list_process_files(directory)) {
     fs::remove(file.samples_path());
     for (const fs::path& phase : file.existing_phase_paths()) fs::remove(phase);

@@ -1,8 +1,10 @@
 #include "recording/store/run.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/atomics.h"
+#include "recording/shared/live_directory.h"
 #include "recording/shared/liveness.h"
 #include "support/failure.h"
 
@@ -28,11 +30,17 @@ Run::Run(const char* requested, const std::string& program, uint64_t max_size) {
   directory_ = path.c_str();
   if (opened_.error != 0) return;
   refuse_foreign_directory(directory_);
-  opened_ = join_recording(path.c_str(), find_launch(environ), max_size);
+  text::Path live;
+  opened_ = join_recording(path.c_str(), find_launch(environ), max_size, live);
+  live_directory_ = live.c_str();
+  if (opened_.holds_finished_run && live_directory_ != directory_)
+    leave_live_directory(path.c_str(), live.c_str(), control(), 0);
   if (opened_.error == EPROTO || opened_.holds_finished_run) {
     throw Failure("{} holds an earlier recording; remove it, or give -o another directory",
                   path.c_str());
   }
+  // A helper that is forked from here would count as a member.
+  if (opened_.error == 0) madvise(opened_.control, format::kControlFileSize, MADV_DONTFORK);
   hold_lock(lock_.emplace((directory_ / format::kControlName).c_str(), O_RDONLY), kMemberLock);
 }
 
@@ -46,6 +54,11 @@ void Run::note_end(const format::Command& command) const {
   replace(known.wait_status, 0, command.wait_status);
   store(known.hooks, command.hooks);
   store(known.has_ended, 1);
+  if (live_directory_ == directory_) return;
+  std::error_code ignored;
+  if (struct stat home{}; fstat(lock_->fd(), &home) == 0 && home.st_nlink == 0)
+    fs::remove_all(live_directory_, ignored);
+  leave_live_directory(directory_.c_str(), live_directory_.c_str(), control(), 0);
 }
 
 }  // namespace callcap::recording

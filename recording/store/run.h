@@ -20,14 +20,18 @@ class Run {
   [[nodiscard]] bool is_new() const { return opened_.created; }
   [[nodiscard]] bool still_exists() const;
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+  [[nodiscard]] const std::filesystem::path& live_directory() const { return live_directory_; }
   [[nodiscard]] format::Control& control() const { return *opened_.control; }
 
+  // Once the sampler has finished. Moves home what is in a live directory.
   void note_end(const format::Command& command) const;
 
  private:
   std::filesystem::path directory_;
+  std::filesystem::path live_directory_;
   OpenedControl opened_;
-  std::optional<sys::File> lock_;  // A descriptor holds it on every file system.
+  // Of the control file at home. A descriptor holds its lock on every file system.
+  std::optional<sys::File> lock_;
 };
 
 }  // namespace callcap::recording

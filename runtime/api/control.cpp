@@ -22,7 +22,8 @@ Outcome dispatch(int level, unsigned long id, const Change& change) {
   if (!is_current && (level == PROFILE_GLOBALLEVEL || id == 0 || id > INT_MAX)) {
     return Outcome::kNoSuchId;
   }
-  const RecordingHandle recording{*config.control, config.directory.c_str(), own_process_view()};
+  const RecordingHandle recording{*config.control, config.live_directory.c_str(),
+                                  own_process_view()};
   if (level == PROFILE_GLOBALLEVEL) return change_global(recording, change);
   if (level == PROFILE_PROCESSLEVEL) {
     return is_current ? change_process(*config.control, own_process_view(), change)

@@ -21,6 +21,11 @@ struct Config {
   uint64_t sampler_id = 0;
   format::Control* control = nullptr;  // Null until the environment has been read.
   text::Path directory{nullptr};
+  text::Path live_directory{nullptr};
+
+  [[nodiscard]] bool is_away_from_home() const {
+    return !text::equal(directory.c_str(), live_directory.c_str());
+  }
 };
 
 [[gnu::visibility("hidden")]] inline constinit Config config;

@@ -4,10 +4,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <ctime>
 
+#include "recording/shared/clock.h"
 #include "recording/shared/directory.h"
 #include "runtime/base/environment.h"
+#include "runtime/base/guards.h"
 #include "runtime/base/notes.h"
 #include "runtime/base/seccomp.h"
 #include "runtime/base/warn.h"
@@ -59,13 +61,13 @@ format::Control* open_recording(const Launch& launch) {
   OpenedControl opened{
       .error = make_recording_directory(find_variable(find_environment(), kOutputVariable),
                                         program_invocation_name, config.directory)};
-  if (opened.error == 0) opened = join_recording(config.directory.c_str(), launch, max_size);
+  if (opened.error == 0)
+    opened = join_recording(config.directory.c_str(), launch, max_size, config.live_directory);
   if (opened.error != 0) {
     Warning warning;
     warning << "running unrecorded: cannot write to " << config.directory.c_str() << ": "
-            << (opened.error == EPROTO ? "it holds no recording of this callcap version"
-                                       : strerrordesc_np(opened.error))
-            << "; set " << kOutputVariable << " to another directory";
+            << why_not_opened(opened.error) << "; set " << kOutputVariable
+            << " to another directory";
     warn_of_trouble(warning);
     return nullptr;
   }
@@ -77,6 +79,16 @@ format::Control* open_recording(const Launch& launch) {
                  << "remove it or change " << kOutputVariable << " to keep them apart");
   }
   return opened.control;
+}
+
+// libc mostly needs no system call for it. But it may, so not if a filter would kill for that.
+uint64_t ask_libc_for_time() {
+  if (!sys::may_call(SYS_clock_gettime, {CLOCK_MONOTONIC})) return 0;
+  timespec now{};
+  const IgnoredHooks ignored;
+  call_into_libc([](void* time) { clock_gettime(CLOCK_MONOTONIC, static_cast<timespec*>(time)); },
+                 &now);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
 
 bool names_variable(const char* entry, const char* variable) {
@@ -97,6 +109,7 @@ void configure() {
   read_option(kModeVariable, parse_mode, kModeChoices, config.mode);
   if (config.mode == Mode::kNever) return;
   watch_for_filters();
+  spare_clock = ask_libc_for_time;
   read_option(kBudgetVariable, parse_size, kSizeChoices, config.budget);
   config.waits = begins_waiting();
   read_option(kProfVariable, parse_prof, prof_choices().c_str(), config.prof);

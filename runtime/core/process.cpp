@@ -68,7 +68,7 @@ void end_process(abi::Ending ending, int status) {
   if (ending != abi::Ending::kUnknown) collect_inherited_counts();
   // A vfork child shares its parent's memory, and must not end its parent's recording.
   format::Process* header = process.header;
-  const uint32_t pid = sys::pid();
+  const uint32_t pid = find_own_pid();
   if (header == nullptr || (pid != 0 && pid != header->pid)) return;
   const BlockedSignals blocked;
   tell_collectors(&Collector::end_process);
@@ -78,7 +78,7 @@ void end_process(abi::Ending ending, int status) {
   store(header->ending, ending);
   if (ProcessLock::is_held_by_caller()) return;
   const ProcessLock lock(blocked);
-  trim_process_file();
+  end_process_file(ending);
 }
 
 // A program executed under another user or root cannot reach even the control file to say so.
@@ -194,14 +194,13 @@ void refresh_tick_rate() {
   write_clock_pair(header);
 }
 
-// The plugin calls this before each call that may install a seccomp filter or limit memory.
+// The plugin calls this before each call that may install a seccomp filter, limit memory or clone.
 extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v3(abi::FilterCall call,
                                                                           long a, long b, long c,
                                                                           long d) {
-  if (call == abi::FilterCall::kMemoryLimit) {
-    with_process_lock(shrink_ancestors);
-    return;
-  }
+  if (call == abi::FilterCall::kMemoryLimit) with_process_lock(shrink_ancestors);
+  if (call == abi::FilterCall::kClone) take_all_addresses();
+  if (call > abi::FilterCall::kOpaque) return;
   if (!expect_filter(call, {a, b, c, d}, take_all_addresses)) return;
   timing.uses_tsc = 0;
   config.clock = ClockSource::kMonotonic;

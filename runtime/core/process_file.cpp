@@ -6,6 +6,8 @@
 
 #include "base/atomics.h"
 #include "base/sys.h"
+#include "recording/shared/files.h"
+#include "recording/shared/live_directory.h"
 #include "recording/shared/liveness.h"
 #include "recording/shared/space.h"
 #include "recording/shared/tasks.h"
@@ -81,22 +83,18 @@ void adopt_mapping(format::Process& header, const Capacity& capacity, Mode mode)
   header.blocks_offset = kBlocksOffset;
   header.budget = config.budget;
   header.capacity = capacity.bytes;
-  header.pid = sys::pid();
+  header.pid = find_own_pid();
   header.mode = mode;
 }
 
-// Where every write may need a new block, setting blocks aside does not rule out SIGBUS.
-void warn_if_reservations_may_not_hold(const sys::File& file, size_t capacity) {
-  arch::FileSystemStatus status;
-  if (arch::file_system_status(file.fd(), status,
-                               [](auto... words) { return sys::call(words...); }) != 0)
-    return;
-  if (!can_set_space_aside(static_cast<uint32_t>(status.type)) &&
-      status.available_blocks * status.block_size < 4 * uint64_t{capacity}) {
-    Warning warning;
-    warn_of_trouble(warning << "the recording's file system is nearly full and cannot set space "
-                               "aside, so the program may get SIGBUS; record to /dev/shm instead");
-  }
+// The program may need /dev/shm too, and get SIGBUS if it is full.
+bool leaves_room_for_program(size_t added) {
+  if (!config.is_away_from_home()) return true;
+  constexpr size_t kMostLeft = size_t{256} << 20U;
+  const arch::FileSystemStatus status = file_system_of(config.live_directory.c_str());
+  const auto block_size = static_cast<uint64_t>(status.block_size);
+  return status.blocks == 0 || status.available_blocks * block_size >=
+                                   added + smaller(status.blocks * block_size / 4, kMostLeft);
 }
 
 // Returns 0 or an error number.
@@ -104,16 +102,14 @@ int map_file(const sys::File& file, format::Process*& header) {
   Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
   if (capacity.bytes < kFirstReservation) return EFBIG;
-  if (const long result = sys::call(SYS_ftruncate, file.fd(), capacity.bytes); result != 0) {
-    return static_cast<int>(-result);
-  }
+  if (!leaves_room_for_program(kFirstReservation)) return ENOSPC;
+  if (const int error = lengthen(file, capacity.bytes); error != 0) return error;
   format::Process* mapping = nullptr;
   if (const int error = map_up_to(capacity, &file, mapping); error != 0) return error;
   if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation)) {
     discard_mapping();
     return ENOSPC;
   }
-  warn_if_reservations_may_not_hold(file, capacity.bytes);
   adopt_mapping(*mapping, capacity, config.mode);
   header = mapping;
   return 0;
@@ -128,20 +124,21 @@ format::Process* create_shared() {
     warn_of_limit(Limit::kMaxSize);
     return nullptr;
   }
-  const ProcessFileName name{
-      .pid = sys::pid(), .serial = fetch_add(control.processes, 1) + 1, .recording_id = control.id};
+  const ProcessFileName name{.pid = find_own_pid(),
+                             .serial = fetch_add(control.processes, 1) + 1,
+                             .recording_id = control.id};
   file_path.clear();
-  name.write_path(config.directory.c_str(), file_path);
+  name.write_path(config.live_directory.c_str(), file_path);
   const sys::File file(file_path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
   const bool holds_lock = file.error() == 0 && lock_for_life(file_path.c_str(), file);
   format::Process* header = nullptr;
   if (const int error = file.error() != 0 ? file.error() : map_file(file, header); error != 0) {
-    if (file.error() == 0) sys::call(SYS_unlinkat, AT_FDCWD, file_path.c_str(), 0);
+    if (file.error() == 0) remove_file(file_path.c_str());
     give_back_space(control, kFirstSpace);
     fetch_add(control.processes_without_file, 1);
     Warning warning;
     warn_of_trouble(warning << "process " << name.pid << " runs unrecorded: cannot write to "
-                            << config.directory.c_str() << ": "
+                            << config.live_directory.c_str() << ": "
                             << (error == EPERM ? "a seccomp filter or a security module forbids it"
                                                : strerrordesc_np(error)));
     return nullptr;
@@ -182,7 +179,8 @@ Limit reserve_up_to(size_t end, Need need) {
   const size_t added = target - file.reserved;
   if (file.is_trimmed && target > sys::soft_limit(RLIMIT_FSIZE)) return Limit::kFileSize;
   if (!take_space(*config.control, added, space_use_for(need))) return Limit::kMaxSize;
-  if ((file.is_trimmed && sys::call(SYS_truncate, file_path.c_str(), target) != 0) ||
+  if (!leaves_room_for_program(added) ||
+      (file.is_trimmed && sys::call(SYS_truncate, file_path.c_str(), target) != 0) ||
       !sys::reserve_pages(reinterpret_cast<char*>(process.header) + file.reserved, added)) {
     give_back_space(*config.control, added);
     return Limit::kDisk;
@@ -243,9 +241,15 @@ size_t room_for_extras() {
 
 const char* process_file_path() { return file_path.c_str(); }
 
-void trim_process_file() {
-  if (!own_file().exists) return;
-  own_file().is_trimmed = sys::call(SYS_truncate, file_path.c_str(), own_file().reserved) == 0;
+void end_process_file(abi::Ending ending) {
+  if (config.mode == Mode::kNever) return;
+  if (!config.is_away_from_home()) {
+    own_file().is_trimmed |=
+        own_file().exists && sys::call(SYS_truncate, file_path.c_str(), own_file().reserved) == 0;
+  } else if (ending == abi::Ending::kExit) {
+    leave_live_directory(config.directory.c_str(), config.live_directory.c_str(), *config.control,
+                         process.header->serial);
+  }
 }
 
 }  // namespace callcap::runtime

@@ -28,7 +28,8 @@ size_t room_for_extras();
 // In a forked child that has none yet, the nearest ancestor's.
 const char* process_file_path();
 
-// Cuts the sparse file to what is in use, so that copying it is cheap. It can still grow.
-void trim_process_file();
+// Cuts the sparse file to what is in use, so that copying it is cheap, or moves it home from a live
+// directory. It can still grow.
+void end_process_file(abi::Ending ending);
 
 }  // namespace callcap::runtime

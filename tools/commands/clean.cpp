@@ -29,7 +29,7 @@ int clean(const CleanOptions& options) {
       const char* outcome = options.dry_run ? "would remove" : "removed";
       if (recording::is_closed_to_us(one)) {
         outcome = "kept, another user's:";
-      } else if (has_live_member(one.c_str())) {
+      } else if (has_live_member(recording::live_directory_of(one).c_str())) {
         outcome = "kept, still running:";
       } else if (!options.dry_run) {
         recording::remove_recording(one);

@@ -10,7 +10,6 @@
 #include "recording/shared/clock.h"
 #include "recording/shared/kernel_counters.h"
 #include "recording/shared/settings.h"
-#include "recording/shared/space.h"
 #include "support/failure.h"
 #include "support/output.h"
 #include "support/strings.h"
@@ -109,11 +108,6 @@ Finding check_output() {
   if (access(place.c_str(), W_OK) != 0 || statfs(place.c_str(), &status) != 0 ||
       status.f_blocks == 0) {
     return {kFault, fmt::format("cannot write to {}; {}", place.string(), kRemedy)};
-  }
-  if (!can_set_space_aside(status.f_type)) {
-    return {kLimit,
-            fmt::format("{} cannot set space aside, so a full disk could end the program; {}",
-                        place.string(), kRemedy)};
   }
   const auto room = static_cast<double>(status.f_bavail) * static_cast<double>(status.f_bsize);
   const std::string text = fmt::format("{} has {} free", place.string(), format_bytes(room));

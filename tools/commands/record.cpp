@@ -1,8 +1,6 @@
 #include <llvm/Support/Program.h>
 #include <unistd.h>
 
-#include <cstring>
-
 #include "base/atomics.h"
 #include "recording/shared/kernel_counters.h"
 #include "recording/shared/settings.h"
@@ -101,7 +99,7 @@ std::pair<int, bool> sample_until_end(launch::Child& child, const recording::Run
                                       uint64_t sampler_id, uint32_t frequency) {
   recording::Packer packer(run.directory(), run.control());
   sampler::Sampler sampler(
-      run.directory(), run.control(), frequency,
+      run.live_directory(), run.control(), frequency,
       [&](const sampler::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; },
       &packer);
   sampler.expect_to_reap(child.pid());
@@ -145,7 +143,7 @@ int record(const RecordOptions& options) {
     tell_user(
         fmt::format("warning: running unrecorded: cannot write to {}: {}; give -o another "
                     "directory",
-                    run.directory().string(), std::strerror(run.error())));
+                    run.directory().string(), why_not_opened(run.error())));
     return run_unrecorded(options.program);
   }
   const uint64_t sampler_id = random_id();

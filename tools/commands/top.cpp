@@ -15,7 +15,7 @@ int top(const TopOptions& options) {
   browse::require_terminal("top", "`callcap ctl DIR status` or `callcap report`");
   const uint32_t serial = recording.pid() != 0 ? recording.find(recording.pid()).serial : 0;
   sampler::Sampler sampler(
-      recording.directory(), recording.control(), 0, [&](sampler::WatchedProcess& process) {
+      recording.live_directory(), recording.control(), 0, [&](sampler::WatchedProcess& process) {
         return (recording.pid() == 0 || process.name().serial == serial) && process.adopt();
       });
   browse::Browser browser({}, true);
