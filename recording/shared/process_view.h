@@ -96,7 +96,8 @@ format::Identity read_identity(const sys::File& file);
 // Maps another process's file, with room for it to grow. header() is null if that fails.
 class MappedProcess : public ProcessView {
  public:
-  // kChangeWhatIsThere leaves little room, since a recorded program may have few addresses to spare.
+  // kChangeWhatIsThere leaves little room, since a recorded program may have few addresses to
+  // spare.
   enum class Access : uint8_t { kRead, kReadWrite, kChangeWhatIsThere };
 
   MappedProcess(const char* path, Access access);
@@ -104,7 +105,9 @@ class MappedProcess : public ProcessView {
   MappedProcess& operator=(const MappedProcess&) = delete;
   ~MappedProcess();
 
-  [[nodiscard]] bool is_outgrown() const { return header_ != nullptr && load(header_->used) > size_; }
+  [[nodiscard]] bool is_outgrown() const {
+    return header_ != nullptr && load(header_->used) > size_;
+  }
 };
 
 }  // namespace callcap

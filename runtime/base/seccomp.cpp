@@ -89,7 +89,8 @@ void add_given_filter(const sock_fprog* given, LastChance last_chance_to_grow) {
   });
 }
 
-void add_libseccomp_filter(void* context, int (*export_bpf)(void*, int), LastChance last_chance_to_grow) {
+void add_libseccomp_filter(void* context, int (*export_bpf)(void*, int),
+                           LastChance last_chance_to_grow) {
   add_filter(last_chance_to_grow, [&](sock_filter* program) {
     const int saved_errno = errno;
     const long fd = export_bpf != nullptr ? sys::call(SYS_memfd_create, "filter", MFD_CLOEXEC) : -1;
@@ -111,7 +112,8 @@ void watch_for_filters() {
   sys::may_call = may_call;
 }
 
-bool expect_filter(abi::FilterCall call, const long (&arguments)[4], LastChance last_chance_to_grow) {
+bool expect_filter(abi::FilterCall call, const long (&arguments)[4],
+                   LastChance last_chance_to_grow) {
   sys::may_call = may_call;
   if (call == abi::FilterCall::kOpaque) expect_unknown_filter(last_chance_to_grow);
   if (call == abi::FilterCall::kLibseccomp) {
@@ -126,7 +128,8 @@ bool expect_filter(abi::FilterCall call, const long (&arguments)[4], LastChance 
   const int mode = by_prctl ? static_cast<int>(own[1]) : static_cast<int>(own[0]) + 1;
   static_assert(SECCOMP_SET_MODE_STRICT + 1 == SECCOMP_MODE_STRICT &&
                 SECCOMP_SET_MODE_FILTER + 1 == SECCOMP_MODE_FILTER);
-  if (mode == SECCOMP_MODE_FILTER) add_given_filter(reinterpret_cast<const sock_fprog*>(own[2]), last_chance_to_grow);
+  if (mode == SECCOMP_MODE_FILTER)
+    add_given_filter(reinterpret_cast<const sock_fprog*>(own[2]), last_chance_to_grow);
   // With flags, strict mode is refused: libseccomp asks in that way whether the call exists.
   const bool is_strict = mode == SECCOMP_MODE_STRICT && (by_prctl || static_cast<int>(own[1]) == 0);
   if (is_strict) expect_unknown_filter(last_chance_to_grow);

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "recording/shared/switches.h"
+#include "recording/shared/tasks.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/current.h"
@@ -89,7 +90,7 @@ Thread* reuse_thread(uint32_t tid) {
 Thread* claim_thread(const BlockedSignals& blocked) {
   const ProcessLock lock(blocked);
   if (!start_process()) return nullptr;
-  const uint32_t tid = sys::tid();
+  const uint32_t tid = find_own_tid();
   Thread* thread = reuse_thread(tid);
   return thread != nullptr ? thread : create_thread(tid);
 }

@@ -26,7 +26,8 @@ PlainOutput::~PlainOutput() {
 
 void OutputFile::name(const char* name, Opening opening) {
   char directory[sizeof path_ / 2];
-  if (*name != '/' && sys::call(SYS_getcwd, directory, sizeof directory) > 0) path_ << directory << '/';
+  if (*name != '/' && sys::call(SYS_getcwd, directory, sizeof directory) > 0)
+    path_ << directory << '/';
   path_ << name;
   replaces_ = opening == Opening::kReplace;
 }
@@ -37,7 +38,8 @@ void OutputFile::print(const char* format, ...) {
   if (kBufferSize - size_ < kLongestPrint) flush();
   va_list arguments;
   va_start(arguments, format);
-  const int length = std::vsnprintf(buffer_.get()->data() + size_, kLongestPrint, format, arguments);
+  const int length =
+      std::vsnprintf(buffer_.get()->data() + size_, kLongestPrint, format, arguments);
   va_end(arguments);
   if (length > 0 && static_cast<size_t>(length) < kLongestPrint)
     size_ += static_cast<size_t>(length);
@@ -61,8 +63,7 @@ void OutputFile::flush() {
 void OutputFile::fail(int error) {
   failed_ = true;
   Warning warning;
-  warn(warning << "cannot write " << path_.c_str() << ": "
-               << strerrordesc_np(error));
+  warn(warning << "cannot write " << path_.c_str() << ": " << strerrordesc_np(error));
 }
 
 bool OutputFile::ends_in_open_line() const {
