@@ -54,8 +54,8 @@ inline constexpr const char* kThunkPointerSuffix = "_pointer";
 enum class Ending : uint32_t { kUnknown, kExit, kExec };
 
 // The call by which a program may be about to install a seccomp filter. The runtime gets this and
-// the call's first four arguments; for libseccomp, the context and `seccomp_export_bpf`. The last two
-// are no filters: the program may be about to limit or lock its memory, or to make a process by
+// the call's first four arguments; for libseccomp, the context and `seccomp_export_bpf`. The last
+// two are no filters: the program may be about to limit or lock its memory, or to make a process by
 // `clone`, which runs no fork handlers.
 enum class FilterCall : uint32_t { kSyscall, kPrctl, kLibseccomp, kOpaque, kMemoryLimit, kClone };
 

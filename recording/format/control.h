@@ -56,9 +56,9 @@ struct alignas(8) Control {
   Level level;
   int64_t snapshot_ns;  // When it was copied from a running recording, if it was.
   Command command;
-  uint32_t ranks_seen[128];  // A bit for each of the first ranks of `job` that has joined.
-  uint64_t archived_bytes;   // The part of reserved_bytes that is in archives.
-  uint32_t damaged_parts;    // Of a merged recording.
+  uint32_t ranks_seen[128];   // A bit for each of the first ranks of `job` that has joined.
+  uint64_t archived_bytes;    // The part of reserved_bytes that is in archives.
+  uint32_t damaged_parts;     // Of a merged recording.
   uint32_t live_directories;  // That have not come home. See shared/live_directory.h.
 };
 inline constexpr size_t kMailboxOffset = 1024;

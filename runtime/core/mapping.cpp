@@ -15,8 +15,6 @@ constexpr size_t kLeastAhead = 256 << 10;
 // Copying this much costs a fork no more than putting the copy off does.
 constexpr size_t kCopiedAtFork = 64 << 10;
 
-constexpr size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-
 struct Mapping {
   char* start;  // Of the header.
   size_t size;

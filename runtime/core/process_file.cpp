@@ -28,7 +28,6 @@ constexpr uint64_t kLargestMapping =
     (uint64_t{sizeof(void*) == 4 ? 1 : 16} << 30U) - 2 * kRoomBeforeFile;
 static_assert(sizeof(format::Process) <= kBlocksOffset);
 
-constexpr size_t smaller(uint64_t a, uint64_t b) { return static_cast<size_t>(a < b ? a : b); }
 constexpr size_t round_down_to_page(size_t size) { return size & ~(sys::kPageSize - 1); }
 
 struct Capacity {
