@@ -1,5 +1,5 @@
-// The program that `callcap record` runs. It gets the arguments, descriptors and signals that it
-// would get if it ran in callcap's place.
+// The program that `callcap record` runs. It gets the arguments, descriptors, signals and terminal
+// that it would get if it ran in callcap's place.
 #pragma once
 
 #include <sys/types.h>
@@ -10,7 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "tools/launch/group_bridge.h"
 #include "tools/launch/group_witness.h"
+#include "tools/launch/terminal.h"
 
 namespace callcap::launch {
 
@@ -29,13 +31,22 @@ class Child {
   int end_alike(int wait_status);
 
  private:
+  int start(std::vector<std::string>& command);
+  void bridge_to_new_group();
   void take(const siginfo_t& signal);
+  [[nodiscard]] bool suspends_job(int stop_signal) const;
+  void stop_alike();
+  void leave_terminal_to_job();
 
   pid_t pid_ = 0;
   sigset_t received_{};
   int stop_signal_ = 0;
   bool is_stopped_ = false;
+  ControllingTerminal terminal_;
+  // The program would lead the job in callcap's place.
+  bool leads_job_ = terminal_.exists() && getpgrp() == getpid();
   std::optional<GroupWitness> witness_;
+  std::optional<GroupBridge> bridge_;
 };
 
 }  // namespace callcap::launch

@@ -1,15 +1,13 @@
 #include "tools/launch/group_witness.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
-#include <cstring>
-#include <fstream>
+
+#include "tools/launch/helper_process.h"
 
 namespace callcap::launch {
 namespace {
@@ -21,13 +19,7 @@ constexpr int kLongestAnswerMs = 5000;
 
 // Answers each signal's number with itself if it came, and else with 0.
 [[noreturn]] void answer_questions(int socket) {
-  // So that `pkill callcap` and `pidof callcap` pass it by.
-  prctl(PR_SET_NAME, "signal-witness");
-  std::ifstream command("/proc/self/cmdline");
-  std::memset(program_invocation_name, 0, static_cast<size_t>(command.ignore(INT_MAX).gcount()));
-  prctl(PR_SET_DUMPABLE, 0);
-  dup2(socket, STDIN_FILENO);
-  closefrom(STDOUT_FILENO);
+  become_helper_process("signal-witness", socket);
   for (int signal = 0; read(STDIN_FILENO, &signal, sizeof signal) == sizeof signal;) {
     sigset_t wanted;
     sigemptyset(&wanted);
