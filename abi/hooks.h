@@ -9,6 +9,9 @@ namespace callcap::abi {
 
 inline constexpr const char* kLeavingSymbol = "__callcap_leaving_v3";
 inline constexpr const char* kBeforeFilterSymbol = "__callcap_before_filter_v3";
+// These two stand around a call that names a thread. The first turns its pthread_t into its id.
+inline constexpr const char* kThreadIdSymbol = "__callcap_thread_id_v3";
+inline constexpr const char* kThreadNamedSymbol = "__callcap_thread_named_v3";
 inline constexpr const char* kValuesSymbol = "__callcap_values_v3";
 inline constexpr const char* kNewTypeSymbol = "__callcap_new_type_v3";
 // size_t (const char* a, const char* b, size_t most, Scan): how many bytes a library call has read.

@@ -118,9 +118,33 @@ void announce_limit(CallBase& call, const llvm::Value* resource) {
   call_runtime(builder, abi::kLimitsChangedSymbol, {});
 }
 
+bool names_thread(const CallBase& call) {
+  if (call.arg_size() < 2 || !call.getType()->isIntegerTy(32)) return false;
+  const auto* first = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0));
+  return calls_any(call, {"pthread_setname_np"}) ||
+         (calls_any(call, {"prctl"}) && first != nullptr && first->equalsInt(PR_SET_NAME));
+}
+
+void announce_name(CallBase& call) {
+  llvm::IRBuilder<> builder(&call);
+  llvm::IntegerType* word = word_type(builder);
+  const auto argument = [&](unsigned index) {
+    llvm::Value* value = call.getArgOperand(index);
+    return value->getType()->isPointerTy() ? builder.CreatePtrToInt(value, word)
+                                           : builder.CreateZExtOrTrunc(value, word);
+  };
+  llvm::Value* tid = llvm::ConstantInt::get(word, 0);
+  if (!calls_any(call, {"prctl"}))
+    tid = builder.CreateCall(
+        call.getModule()->getOrInsertFunction(abi::kThreadIdSymbol, word, word), {argument(0)});
+  builder.SetInsertPoint(point_after(call));
+  call_runtime(builder, abi::kThreadNamedSymbol, {tid, argument(1), &call});
+}
+
 }  // namespace
 
 void announce_to_runtime(CallBase& call, const Target& target) {
+  if (names_thread(call)) announce_name(call);
   if (const auto kind = filter_call_in(call, target)) announce_filter(call, *kind);
   if (const abi::Ending ending = ending_caused_by(call); ending != abi::Ending::kUnknown)
     announce_ending(call, ending);

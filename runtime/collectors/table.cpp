@@ -3,9 +3,10 @@
 namespace callcap::runtime {
 
 extern const Collector kPatternCollector, kCounterCollector, kTraceCollector, kAllocationCollector,
-    kAccountCollector;
+    kAccountCollector, kThreadNameCollector;
 
-const Collector* const kCollectors[] = {&kPatternCollector,    &kCounterCollector, &kTraceCollector,
-                                        &kAllocationCollector, &kAccountCollector, nullptr};
+const Collector* const kCollectors[] = {
+    &kPatternCollector, &kCounterCollector,    &kTraceCollector, &kAllocationCollector,
+    &kAccountCollector, &kThreadNameCollector, nullptr};
 
 }  // namespace callcap::runtime

@@ -36,8 +36,10 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   return process;
 }
 
-// Empty if nobody has named it: the kernel's name is then just the program's.
+// Empty if nobody has named it: the kernel's name is then just the program's. Empty also for a tree
+// of several names, none of which has a right to all its calls.
 std::string thread_name(const RawThread& thread, const Process& process) {
+  if (thread.has_mixed_names) return "";
   if (!thread.given_name.empty()) return thread.given_name;
   if (thread.tid == process.pid) return "main";
   return process.program.starts_with(thread.kernel_name) ? "" : thread.kernel_name;

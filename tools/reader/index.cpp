@@ -1,5 +1,6 @@
 #include "tools/reader/index.h"
 
+#include "base/hash.h"
 #include "recording/format/stopwatch.h"
 #include "recording/store/external_symbol.h"
 
@@ -48,8 +49,13 @@ void Index::add_thread(const format::Thread& record, uint64_t offset, RawProcess
   thread.given_name = recording::name_of(record.level);
   thread.kernel_name = text_in(record.kernel_name);
   thread.threads = uint64_t{record.earlier_threads} + 1;
-  thread.has_mixed_names = record.has_mixed_names != 0;
   thread.is_finished = record.finished != 0;
+  // A thread compares its name with the earlier ones only as it finishes.
+  const std::string& name = thread.given_name.empty() ? thread.kernel_name : thread.given_name;
+  thread.has_mixed_names =
+      record.has_mixed_names != 0 ||
+      (!thread.is_finished && record.earlier_threads != 0 && record.name_hash != 0 &&
+       record.name_hash != hash_text(name.c_str(), 1));
   thread.is_recording = format::stopwatch::is_running(record.stopwatch);
   thread.growth_ticks = record.growth_ticks;
   thread.allocator_ticks = record.allocator_ticks;

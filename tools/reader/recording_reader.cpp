@@ -2,10 +2,24 @@
 
 #include "recording/shared/clock.h"
 #include "recording/shared/kernel_counters.h"
+#include "recording/shared/tasks.h"
+#include "recording/shared/thread_names.h"
 #include "recording/store/records.h"
 #include "tools/reader/decode.h"
 
 namespace callcap::reader {
+namespace {
+
+// Code without hooks may have named them.
+void read_present_thread_names(const format::Process& header, std::vector<RawThread>& threads) {
+  const uint32_t pid = threads.size() > 1 ? visible_pid(header.pid, header.identity) : 0;
+  for (RawThread& thread : threads) {
+    if (KernelName name; pid != 0 && !thread.is_finished && read_kernel_name(pid, thread.tid, name))
+      thread.kernel_name = name;
+  }
+}
+
+}  // namespace
 
 RunFacts RecordingReader::facts() const {
   const format::Control& control = recording_.control();
@@ -74,8 +88,12 @@ std::optional<RawProcess> RecordingReader::read_own_files(const recording::Proce
     recording_.note_fault(file.samples_path(), samples_fault + ", so sampled times are unreliable");
   // A copy was made while the file grew, so loose ends are no fault.
   if (!process.sampler || process.sampler->state != RawSampler::State::kCopied) {
-    if (is_running) process.now = read_clock_pair(process.clock);
-    if (!is_running) check(file, bytes.bytes(), process);
+    if (is_running) {
+      process.now = read_clock_pair(process.clock);
+      read_present_thread_names(copy_of<format::Process>(bytes.bytes()), process.threads);
+    } else {
+      check(file, bytes.bytes(), process);
+    }
   }
   return completed(std::move(process));
 }

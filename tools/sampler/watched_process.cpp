@@ -17,6 +17,7 @@ using State = format::Samples::State;
 
 constexpr uint64_t kLifeCheckIntervalNs = 10'000'000;
 constexpr uint64_t kFlushIntervalNs = 100'000'000;
+constexpr uint64_t kStartUpNs = 500'000'000;
 
 }  // namespace
 
@@ -46,7 +47,8 @@ void WatchedProcess::attach() {
     note_gone();
     return;
   }
-  threads_.set_visible_pid(visible_pid(file_.name.pid, header()->identity));
+  visible_pid_ = visible_pid(file_.name.pid, header()->identity);
+  threads_.set_visible_pid(visible_pid_);
   samples_.header().last_look = read_clock_pair(header()->clock);
   next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
   next_flush_ns_ = samples_.header().last_look.ns + kFlushIntervalNs;
@@ -71,6 +73,9 @@ void WatchedProcess::check_life(uint64_t now_ns) {
     return;
   }
   samples_.header().last_look = read_clock_pair(header()->clock);
+  // Most threads are named as their program starts.
+  if (flushes || now_ns - header()->start.ns < kStartUpNs)
+    names_.look(view_, visible_pid_, file_.path);
   if (!flushes) return;
   next_flush_ns_ = now_ns + kFlushIntervalNs;
   if (!samples_.flush() && sampled_) set_sampled(false);

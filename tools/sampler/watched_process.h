@@ -6,6 +6,7 @@
 
 #include "recording/shared/process_view.h"
 #include "recording/store/packer.h"
+#include "tools/sampler/name_watcher.h"
 #include "tools/sampler/thread_sampler.h"
 
 namespace callcap::sampler {
@@ -51,7 +52,9 @@ class WatchedProcess {
   MappedProcess view_;
   SampleFile samples_;
   ThreadSampler threads_{view_, samples_};
+  NameWatcher names_;
 
+  uint32_t visible_pid_ = 0;
   bool sampled_ = false;
   bool gone_ = false;
   bool has_ended_for_certain_ = false;

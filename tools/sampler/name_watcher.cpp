@@ -1,0 +1,42 @@
+#include "tools/sampler/name_watcher.h"
+
+#include <cstring>
+
+#include "recording/shared/thread_names.h"
+
+namespace callcap::sampler {
+namespace {
+
+constexpr size_t kThreadsPerLook = 8;
+
+void update_name(const format::Thread& thread, uint64_t address, uint32_t visible_pid,
+                 const std::filesystem::path& file) {
+  const uint32_t tid = load(thread.tid);
+  KernelName name = {};
+  if (!read_kernel_name(visible_pid, tid, name) ||
+      std::strncmp(name, thread.kernel_name, sizeof name) == 0)
+    return;
+  // Through a passing mapping, because a lasting writable one marks a member of the recording.
+  const MappedProcess process(file.c_str(), MappedProcess::Access::kReadWrite);
+  auto* writable = process.header() != nullptr ? process.at<format::Thread>(address) : nullptr;
+  if (writable != nullptr && read_kernel_name(visible_pid, tid, name) &&
+      load(thread.finished) == 0 && load(thread.tid) == tid)
+    std::memcpy(writable->kernel_name, name, sizeof name);
+}
+
+}  // namespace
+
+void NameWatcher::look(const ProcessView& process, uint32_t visible_pid,
+                       const std::filesystem::path& file) {
+  if (visible_pid == 0) return;
+  size_t index = 0;
+  process.for_each_thread([&](const format::Thread& thread) {
+    if (!may_be_renamed(thread, *process.header())) return;
+    if (index >= next_ && index < next_ + kThreadsPerLook)
+      update_name(thread, process.address_of(&thread), visible_pid, file);
+    ++index;
+  });
+  next_ = next_ + kThreadsPerLook < index ? next_ + kThreadsPerLook : 0;
+}
+
+}  // namespace callcap::sampler
