@@ -36,7 +36,7 @@ function(add_runtime architecture flag)
   add_guest_library(callcap_measures_${architecture} OBJECT ${flag} ${measure_sources})
   target_compile_options(callcap_measures_${architecture} PRIVATE
     -fno-math-errno -idirafter ${SDT_INCLUDE_DIR})
-  add_guest_library(callcap_heap_${architecture} MODULE ${flag} heap/interposers.cpp)
+  add_guest_library(callcap_heap_${architecture} MODULE ${flag} heap/interposers.cpp heap/libc_symbols.cpp)
   set(objects
     $<TARGET_OBJECTS:callcap_common_${architecture}>
     $<TARGET_OBJECTS:callcap_measures_${architecture}>

@@ -82,6 +82,37 @@ TEST_P(Allocations, EachIsCountedOnceOnItsPath) {
             0);
 }
 
+TEST_P(Allocations, OfAPluginThatPrefersItsOwnLibraries) {
+  write("plugin.cpp", R"(#include <malloc.h>
+    #include <stdlib.h>
+    void* volatile block;
+    __attribute__((constructor)) static void start() { block = malloc(7); }
+    void (*volatile release)(void*) = free;
+    extern "C" void* answer(void* question) {
+      release(question);
+      free(block = calloc(2, 5)); free(block = memalign(64, 10)); free(block = aligned_alloc(16, 16));
+      void* aligned; if (posix_memalign(&aligned, 32, 4) == 0) free(block = aligned);
+      delete[] static_cast<char*>(block = new char[20]);
+      return realloc(block = malloc(1), 39);
+    })");
+  ok(fmt::format("callcap c++ {} -shared -fPIC plugin.cpp -o plugin.so", GetParam()));
+  build_c(R"(#include <dlfcn.h>
+    KEEP void* question(void) { return malloc(1000); }
+    int main(int count, char** words) {
+      void* plugin = dlopen("./plugin.so", RTLD_DEEPBIND | (count > 1 ? RTLD_LAZY : RTLD_NOW));
+      void* (*answer)(void*) = dlsym(plugin, "answer");
+      REPEAT(100) free(answer(question()));
+    })",
+          GetParam());
+  for (const char* binding : {"", "lazily"}) {
+    record("--prof permethodalloc,heapdump", binding);
+    EXPECT_THAT(by_function(folded("bytes")),
+                IsSupersetOf(Counts{{"start", 7}, {"answer", 10'000}, {"question", 100'000}}));
+    EXPECT_EQ(folded("allocs")["main;answer"], 700);
+    EXPECT_EQ(folded("live")["main;question"] + folded("live")["main;answer"], 0);
+  }
+}
+
 using OtherAllocators = Sandbox;
 
 TEST_F(OtherAllocators, JemallocIsCountedLikeAnyOther) {
@@ -92,6 +123,28 @@ TEST_F(OtherAllocators, JemallocIsCountedLikeAnyOther) {
   record("--prof heapdump");
   EXPECT_EQ(folded("bytes"), (Counts{{"main;f", 16}}));
   EXPECT_EQ(folded("live"), (Counts{{"main;f", 4}}));
+}
+
+TEST_F(OtherAllocators, OneThatPassesCallsOnToLibcCountsOnce) {
+  write("shim.c", R"(#define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stddef.h>
+    void* malloc(size_t size) { return ((void* (*)(size_t))dlsym(RTLD_NEXT, "malloc"))(size); })");
+  ok("$CLANG -shared -fPIC shim.c -o libshim.so");
+  build_c("int main(void) { void* volatile block = malloc(4); }", "-O2 ./libshim.so");
+  record("--prof permethodalloc");
+  EXPECT_EQ(folded("allocs"), (Counts{{"main", 1}}));
+}
+
+TEST_F(OtherAllocators, APluginThatPrefersLibcKeepsItsAllocator) {
+  write("plugin.c", R"(#include <malloc.h>
+    int grows(void) { size_t before = mallinfo2().uordblks; void* volatile block = malloc(5000); return mallinfo2().uordblks > before; })");
+  ok("callcap cc -shared -fPIC plugin.c -o plugin.so");
+  build_c(R"(#include <dlfcn.h>
+    int main(void) { CHECK(((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND), "grows"))()); })",
+          "-O2 -l:libjemalloc.so.2");
+  record("--prof permethodalloc");
+  EXPECT_EQ(folded("bytes")["main;grows"], 5000);
 }
 
 TEST_F(OtherAllocators, WhatCannotBeSeenIsNotShownAsZero) {

@@ -4,12 +4,15 @@
 #include <link.h>
 #include <malloc.h>
 
+#include <array>
+#include <cerrno>
 #include <cstdlib>
 #include <initializer_list>
 #include <new>
 #include <utility>
 
 #include "abi/heap_listener.h"
+#include "runtime/heap/libc_symbols.h"
 
 namespace {
 
@@ -24,11 +27,19 @@ struct NewInProgress {
   void* counted;
   void* deleting;
   bool looks_for_free;
+  bool is_in_allocator;
 };
 [[gnu::tls_model("initial-exec")]] __thread NewInProgress pending;
 
+std::array<callcap::heap::Redirection, 9> redirections;
+
 void* find_next(const char* symbol) {
-  if (void* next = dlsym(RTLD_NEXT, symbol)) return next;
+  if (void* next = dlsym(RTLD_NEXT, symbol)) {
+    for (const callcap::heap::Redirection& one : redirections) {
+      if (next == one.replacement) return *one.original;
+    }
+    return next;
+  }
   // A C program may have loaded a C++ library for a plugin alone.
   for (const char* name : {"libstdc++.so.6", "libc++abi.so.1"}) {
     if (void* library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return dlsym(library, symbol);
@@ -45,10 +56,12 @@ Function* next(Function*& known, const char* symbol) {
 // Times a call of the allocator, if that is wanted.
 template <class Call>
 auto timed(Call call) {
-  if (listener == nullptr || listener->spent == nullptr) return call();
-  const uint64_t start = listener->ticks();
+  const bool is_timed = listener != nullptr && listener->spent != nullptr;
+  const uint64_t start = is_timed ? listener->ticks() : 0;
+  pending.is_in_allocator = true;
   const auto result = call();
-  listener->spent(start);
+  pending.is_in_allocator = false;
+  if (is_timed) listener->spent(start);
   return result;
 }
 
@@ -70,6 +83,78 @@ HeapListener::Block forget(void* address) {
 void note_release(void* address) {
   if (const HeapListener::Block block = forget(address); block.owner != nullptr)
     listener->released(block);
+}
+
+// Each of these counts one call of the allocator's `function`.
+
+void* count_sized(void* (*function)(size_t), size_t size) {
+  return note_allocation(timed([&] { return function(size); }), size);
+}
+
+void* count_array(void* (*function)(size_t, size_t), size_t count, size_t size) {
+  return note_allocation(timed([&] { return function(count, size); }), count * size);
+}
+
+void* count_aligned(void* (*function)(size_t, size_t), size_t alignment, size_t size) {
+  return note_allocation(timed([&] { return function(alignment, size); }), size);
+}
+
+int count_posix(int (*function)(void**, size_t, size_t), void** address, size_t alignment,
+                size_t size) {
+  const int error = timed([&] { return function(address, alignment, size); });
+  if (error == 0) note_allocation(*address, size);
+  return error;
+}
+
+void* count_resize(void* (*function)(void*, size_t), void* old, size_t size) {
+  const HeapListener::Block block = forget(old);
+  void* address = timed([&] { return function(old, size); });
+  if (block.owner != nullptr)
+    address == nullptr&& size != 0 ? listener->restore(old, block) : listener->released(block);
+  return note_allocation(address, size);
+}
+
+void count_free(void (*function)(void*), void* address) {
+  if (address != pending.deleting) note_release(address);
+  timed([&] { return function(address), 0; });
+}
+
+// Stands in for one of libc's functions, for those who look it up in libc itself. They keep libc's
+// allocator even if the program has another. `Number` tells functions of one type apart.
+template <auto Count, int Number>
+struct InLibc;
+
+template <class Result, class... Arguments, Result (*Count)(Result (*)(Arguments...), Arguments...),
+          int Number>
+struct InLibc<Count, Number> {
+  static inline void* original = nullptr;
+
+  static Result call(Arguments... arguments) {
+    auto* function = reinterpret_cast<Result (*)(Arguments...)>(original);
+    // An interposer that has counted the call already may pass it on to libc.
+    return pending.is_in_allocator ? function(arguments...) : Count(function, arguments...);
+  }
+
+  static callcap::heap::Redirection redirection(const char* symbol) {
+    return {symbol, reinterpret_cast<void*>(call), &original};
+  }
+};
+
+// A library's constructor may start the runtime, and open a plugin, before this one's has run.
+[[gnu::constructor]] void stand_in_for_libc() {
+  if (redirections[0].symbol != nullptr) return;
+  redirections = {InLibc<count_sized, 0>::redirection("malloc"),
+                  InLibc<count_sized, 1>::redirection("valloc"),
+                  InLibc<count_sized, 2>::redirection("pvalloc"),
+                  InLibc<count_array, 0>::redirection("calloc"),
+                  InLibc<count_aligned, 0>::redirection("memalign"),
+                  InLibc<count_aligned, 1>::redirection("aligned_alloc"),
+                  InLibc<count_posix, 0>::redirection("posix_memalign"),
+                  InLibc<count_resize, 0>::redirection("realloc"),
+                  InLibc<count_free, 0>::redirection("free")};
+  const int saved_errno = errno;
+  callcap::heap::redirect_libc_symbols(redirections);
+  errno = saved_errno;
 }
 
 template <class... More>
@@ -99,6 +184,7 @@ void forward_delete(void (*function)(void*, More...), void* address, More... mor
 #pragma GCC visibility push(default)
 
 bool __callcap_listen_to_heap_v1(const HeapListener* wanted) {
+  stand_in_for_libc();
   listener = wanted;
   // A program that is not position-independent may have an address for malloc without defining it.
   Dl_info place{};
@@ -114,37 +200,23 @@ bool __callcap_listen_to_heap_v1(const HeapListener* wanted) {
     static decltype(::name)* known = nullptr; \
     return next(known, #name);                \
   }()
-#define ALLOCATE(name, size, ...) \
-  note_allocation(timed([&] { return NEXT(name)(__VA_ARGS__); }), size)
 
 extern "C" {
 
-void* malloc(size_t size) noexcept { return ALLOCATE(malloc, size, size); }
-void* calloc(size_t count, size_t size) noexcept {
-  return ALLOCATE(calloc, count * size, count, size);
-}
+void* malloc(size_t size) noexcept { return count_sized(NEXT(malloc), size); }
+void* valloc(size_t size) noexcept { return count_sized(NEXT(valloc), size); }
+void* pvalloc(size_t size) noexcept { return count_sized(NEXT(pvalloc), size); }
+void* calloc(size_t count, size_t size) noexcept { return count_array(NEXT(calloc), count, size); }
 void* memalign(size_t alignment, size_t size) noexcept {
-  return ALLOCATE(memalign, size, alignment, size);
+  return count_aligned(NEXT(memalign), alignment, size);
 }
 void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  return ALLOCATE(aligned_alloc, size, alignment, size);
+  return count_aligned(NEXT(aligned_alloc), alignment, size);
 }
-void* valloc(size_t size) noexcept { return ALLOCATE(valloc, size, size); }
-void* pvalloc(size_t size) noexcept { return ALLOCATE(pvalloc, size, size); }
-
 int posix_memalign(void** address, size_t alignment, size_t size) noexcept {
-  const int error = timed([&] { return NEXT(posix_memalign)(address, alignment, size); });
-  if (error == 0) note_allocation(*address, size);
-  return error;
+  return count_posix(NEXT(posix_memalign), address, alignment, size);
 }
-
-void* realloc(void* old, size_t size) noexcept {
-  const HeapListener::Block block = forget(old);
-  void* address = timed([&] { return NEXT(realloc)(old, size); });
-  if (block.owner != nullptr)
-    address == nullptr&& size != 0 ? listener->restore(old, block) : listener->released(block);
-  return note_allocation(address, size);
-}
+void* realloc(void* old, size_t size) noexcept { return count_resize(NEXT(realloc), old, size); }
 
 // Other allocators' own would not call realloc.
 void* reallocarray(void* old, size_t count, size_t size) noexcept {
@@ -153,7 +225,6 @@ void* reallocarray(void* old, size_t count, size_t size) noexcept {
 }
 
 void free(void* address) noexcept {
-  if (address != pending.deleting) note_release(address);
   // dlsym frees the text of an earlier error, so looking for `free` can come here. That block
   // leaks.
   static decltype(::free)* known = nullptr;
@@ -162,7 +233,7 @@ void free(void* address) noexcept {
     next(known, "free");
     pending.looks_for_free = false;
   }
-  timed([&] { return known(address), 0; });
+  count_free(known, address);
 }
 
 }  // extern "C"
