@@ -60,9 +60,10 @@ TEST_F(Damage, ALineCounterThatNoRunCouldReachGivesNoWork) {
   record("--mode counts");
   const std::string process = split(ok("ls rec/*.process")).at(0);
   std::string bytes = read(process);
-  const size_t counter = bytes.find(std::string("\x56\x34\x12\0\0\0\0\0", 8));
-  ASSERT_NE(counter, std::string::npos);
-  bytes[counter + 7] = 0x30;
+  const std::string rounds("\x56\x34\x12\0\0\0\0\0", 8);
+  ASSERT_THAT(bytes, HasSubstr(rounds));
+  for (size_t counter = 0; (counter = bytes.find(rounds)) != std::string::npos;)
+    bytes[counter + 7] = 0x30;
   write(process, bytes);
   EXPECT_THAT(report("--width 500"),
               AllOf(HasSubstr(process.substr(4)), HasSubstr("a line counter is damaged"),

@@ -267,6 +267,72 @@ TEST_P(LineCounts, LiveAfterASwitchFromOutsideAndAfterSigkill) {
   EXPECT_EQ(tagged(), (Counts{{"loop", 400}}));
 }
 
+const std::string kImport = R"(volatile int sink, rows = 100, last; int* volatile nowhere;
+  KEEP void import(void) {
+    sink = 1; //@before
+    for (int row = 0; row < rows; row++) {
+      sink = 2; //@loop
+      if (row == last) {
+        sink = 3; //@near
+        *nowhere = 1; //@crash
+        sink = 4; //@past
+      }
+      sink = 5; //@rest
+    }
+    sink = 6; //@after
+  }
+  int main(int count, char** words) {
+    last = atoi(words[1]);
+    import(); //@call
+    sink = 7; //@back
+  })";
+
+TEST_P(LineCounts, ExactUpToACrashWhenNotOptimised) {
+  build_c(kImport, flags("-O0"));
+  for (const int last : {0, 50}) {
+    ok(fmt::format("rm -rf rec; CALLCAP_OUTPUT=rec ./app {}; test $? = 139", last));
+    EXPECT_EQ(tagged(), (Counts{{"before", 1},
+                                {"loop", last + 1},
+                                {"near", 1},
+                                {"crash", 1},
+                                {"past", 0},
+                                {"rest", last},
+                                {"after", 0},
+                                {"call", 1},
+                                {"back", 0}}));
+    EXPECT_THAT(report("--view source"), Not(HasSubstr("was running")));
+  }
+}
+
+TEST_P(LineCounts, OptimisedCodeIsNotTakenOnPastACrash) {
+  build_c(kImport, flags("-fno-unroll-loops"));
+  ok("CALLCAP_OUTPUT=rec ./app 50; test $? = 139");
+  EXPECT_THAT(tagged(),
+              IsSupersetOf(Counts{{"before", 1}, {"after", 0}, {"call", 1}, {"back", 0}}));
+  EXPECT_THAT(report("--view source"),
+              AllOf(HasSubstr("import was running"), Not(HasSubstr("main was running"))));
+  record("", "-1");
+  EXPECT_THAT(report("--view source"), Not(HasSubstr("was running")));
+}
+
+TEST_P(LineCounts, ALoopThatIsReadLiveOrKilledHasNotEnded) {
+  for (const char* level : {"-O0", "-O2"}) {
+    build_c(R"(volatile int sink, goes_on = 1;
+      KEEP void spin(void) {
+        while (goes_on)
+          sink = 1; //@loop
+        sink = 2; //@after
+      }
+      void* tell(void* unused) { while (!sink) usleep(1000); fclose(fopen("ready", "w")); return 0; }
+      int main(void) { pthread_t thread; pthread_create(&thread, 0, tell, 0); spin(); })",
+            flags(level));
+    ok(R"(rm -rf rec ready; CALLCAP_OUTPUT=rec ./app & await_file ready
+          callcap report rec --view source --table > read-live; kill -9 $!; wait || true)");
+    EXPECT_THAT(read("read-live"), ContainsRegex("\t0\t0\t[^\n]*@after")) << level;
+    EXPECT_EQ(tagged().at("after"), 0) << level;
+  }
+}
+
 TEST_P(LineCounts, InAFiberThatWasSuspendedAtTheStart) {
   build_c(kStep + R"(#include <ucontext.h>
     ucontext_t outer, inner; char stack[1 << 16];

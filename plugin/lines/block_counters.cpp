@@ -69,23 +69,45 @@ std::string flags_of(const llvm::Function& function, const std::string& level) {
 
 BlockCounters::BlockCounters(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
                              Checksums& checksums, const std::string& level) {
-  table_.flags = flags_of(function, level);
-  Positions positions(function, checksums, table_);
   const WorkModel work(function, analyses.getResult<llvm::TargetIRAnalysis>(function),
                        analyses.getResult<llvm::BlockFrequencyAnalysis>(function));
+  const bool counts_everything = level == "-O0" && function.getSubprogram() != nullptr;
+  if (counts_everything) {
+    add_segments(function, work, checksums, /*splits_lines=*/true);
+    count_everything();
+    add_byte_counters();
+  }
+  if (!counts_everything || !fits()) {
+    add_segments(function, work, checksums, /*splits_lines=*/false);
+    choose_counters(function, analyses);
+    add_byte_counters();
+  }
+  table_.flags = flags_of(function, level);
+}
+
+void BlockCounters::add_segments(llvm::Function& function, const WorkModel& work,
+                                 Checksums& checksums, bool splits_lines) {
+  table_ = {};
+  spans_.clear();
+  byte_calls_.clear();
+  Positions positions(function, checksums, table_);
   llvm::DenseMap<const BasicBlock*, uint32_t> first_segments;
   for (BasicBlock* block : llvm::ReversePostOrderTraversal(&function)) {
     first_segments[block] = table_.segments.size();
-    add_block(*block, positions, work);
+    add_block(*block, positions, work, splits_lines && !block->getTerminatingMustTailCall());
   }
   table_.segments[first_segments.lookup(work.frame_block())].work_without_line += work.of_frame();
   add_edges(first_segments);
-  choose_counters(function, analyses);
-  for (const ByteCall& one : byte_calls_)
-    table_.segments[one.segment].calls[one.index].bytes_counter = ++table_.counters;
 }
 
-void BlockCounters::add_block(BasicBlock& block, Positions& positions, const WorkModel& work) {
+void BlockCounters::continue_block_at(Instruction& first) {
+  table_.segments.back().flags |= Segment::kEndsOpen;
+  table_.segments.emplace_back().flags = Segment::kStartsOpen | Segment::kContinuesBlock;
+  spans_.push_back({&first});
+}
+
+void BlockCounters::add_block(BasicBlock& block, Positions& positions, const WorkModel& work,
+                              bool splits_lines) {
   const bool starts_open =
       block.isEHPad() || llvm::any_of(llvm::predecessors(&block), has_fixed_edges);
   Segment* segment = &table_.segments.emplace_back();
@@ -95,9 +117,14 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
   size_t piece = 0;
   for (Instruction& instruction : block) {
     if (instruction.isDebugOrPseudoInst()) continue;
+    const auto position = marks_its_line(instruction) ? positions.of(instruction) : std::nullopt;
+    if (splits_lines && position && spans_.back().last != nullptr && !segment->pieces.empty() &&
+        segment->pieces[piece].position != *position && !llvm::isa<llvm::AllocaInst>(instruction)) {
+      continue_block_at(instruction);
+      segment = &table_.segments.back();
+    }
     std::vector<LineTable::Piece>& pieces = segment->pieces;
-    if (const auto position =
-            marks_its_line(instruction) ? positions.of(instruction) : std::nullopt) {
+    if (position) {
       const auto found = llvm::find_if(llvm::reverse(pieces), [&](const LineTable::Piece& one) {
         return one.position == *position;
       });
@@ -112,9 +139,8 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
     if (!may_not_return(instruction)) continue;
     segment->flags |= Segment::kEndsOpen;
     if (llvm::isa<llvm::UnreachableInst>(compat::next_after(instruction))) return;
-    segment = &table_.segments.emplace_back();
-    segment->flags = Segment::kStartsOpen | Segment::kContinuesBlock;
-    spans_.push_back({instruction.getNextNode()});
+    continue_block_at(*instruction.getNextNode());
+    segment = &table_.segments.back();
   }
   if (llvm::succ_empty(&block) || has_fixed_edges(&block) ||
       llvm::isa<llvm::InvokeInst>(block.getTerminator()))
@@ -148,9 +174,26 @@ void BlockCounters::add_edges(const llvm::DenseMap<const BasicBlock*, uint32_t>&
   }
 }
 
+bool BlockCounters::is_only_way_in(const LineTable::Edge& edge) const {
+  return spans_[edge.to].first->getParent()->getUniquePredecessor() != nullptr;
+}
+
 bool BlockCounters::needs_own_block(const LineTable::Edge& edge) const {
   return spans_[edge.from].last->getParent()->getUniqueSuccessor() == nullptr &&
-         spans_[edge.to].first->getParent()->getUniquePredecessor() == nullptr;
+         !is_only_way_in(edge);
+}
+
+// A count that is worked out from others is wrong if the function stops between them. The first
+// segment runs as often as the function is called.
+void BlockCounters::count_everything() {
+  for (Segment& segment : llvm::drop_begin(table_.segments)) segment.counter = ++table_.counters;
+  for (LineTable::Edge& edge : table_.edges)
+    edge.counter = is_only_way_in(edge) ? table_.segments[edge.to].counter : ++table_.counters;
+}
+
+void BlockCounters::add_byte_counters() {
+  for (const ByteCall& one : byte_calls_)
+    table_.segments[one.segment].calls[one.index].bytes_counter = ++table_.counters;
 }
 
 // The arcs that are likely to run most often go into the spanning tree, and so need no counter.
@@ -197,7 +240,7 @@ std::string BlockCounters::encoded_table() {
 Instruction* BlockCounters::point_on(const LineTable::Edge& edge) {
   Instruction* branch = spans_[edge.from].last;
   Instruction* target = spans_[edge.to].first;
-  if (target->getParent()->getUniquePredecessor() != nullptr) return target;
+  if (is_only_way_in(edge)) return target;
   if (branch->getParent()->getUniqueSuccessor() != nullptr) return branch;
   return llvm::SplitBlockPredecessors(target->getParent(), {branch->getParent()}, ".callcap")
       ->getTerminator();
@@ -216,7 +259,7 @@ std::vector<Instruction*> BlockCounters::insert(
     count(table_.segments[index].counter, builder, nullptr);
   }
   for (const LineTable::Edge& edge : table_.edges) {
-    if (edge.counter == 0) continue;
+    if (edge.counter == 0 || edge.counter == table_.segments[edge.to].counter) continue;
     llvm::IRBuilder<> builder(point_on(edge));
     count(edge.counter, builder, nullptr);
   }

@@ -31,10 +31,17 @@ class BlockCounters {
     llvm::Instruction* last = nullptr;
   };
 
-  void add_block(llvm::BasicBlock& block, Positions& positions, const WorkModel& work);
+  void add_segments(llvm::Function& function, const WorkModel& work, Checksums& checksums,
+                    bool splits_lines);
+  void add_block(llvm::BasicBlock& block, Positions& positions, const WorkModel& work,
+                 bool splits_lines);
+  void continue_block_at(llvm::Instruction& first);
   void add_call(llvm::CallBase& call, uint32_t position);
   void add_edges(const llvm::DenseMap<const llvm::BasicBlock*, uint32_t>& first_segments);
+  void count_everything();
+  void add_byte_counters();
   void choose_counters(llvm::Function& function, llvm::FunctionAnalysisManager& analyses);
+  [[nodiscard]] bool is_only_way_in(const abi::LineTable::Edge& edge) const;
   [[nodiscard]] bool needs_own_block(const abi::LineTable::Edge& edge) const;
   llvm::Instruction* point_on(const abi::LineTable::Edge& edge);
 

@@ -6,12 +6,18 @@
 
 namespace callcap::analysis {
 
-FlowSolver::FlowSolver(const Code& code) : vertices_(code.vertex_count()), arcs_(code.arcs()) {
+FlowSolver::FlowSolver(const Code& code)
+    : vertices_(code.vertex_count()), arcs_(code.arcs()), arcs_from_(vertices_) {
   std::vector<std::vector<uint32_t>> unknown(vertices_);
   for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
+    arcs_from_[arcs_[arc].from].push_back(arc);
     if (arcs_[arc].counter != 0) continue;
     unknown[arcs_[arc].from].push_back(arc);
     unknown[arcs_[arc].to].push_back(arc);
+  }
+  for (uint32_t index = 1; index < code.segments.size(); ++index) {
+    if ((code.segments[index].flags & Code::Segment::kContinuesBlock) != 0)
+      continuations_.push_back(index);
   }
   std::vector<bool> reached(vertices_);
   const auto grow_from = [&](uint32_t vertex) {
@@ -33,15 +39,14 @@ FlowSolver::FlowSolver(const Code& code) : vertices_(code.vertex_count()), arcs_
   std::ranges::reverse(steps_);
 }
 
-Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
+Flow FlowSolver::balance(uint64_t calls, std::span<const uint64_t> counts) const {
   Flow flow(arcs_.size());
   std::vector<uint64_t> surplus(vertices_);
   surplus[Code::kEntry] = calls;
   const auto set = [&](uint32_t arc, uint64_t count) {
     surplus[arcs_[arc].from] -= count;
     surplus[arcs_[arc].to] += count;
-    // A call that was open at a switch, a kill or a live read may have made half a round.
-    flow[arc] = std::max<int64_t>(static_cast<int64_t>(count), 0);
+    flow[arc] = static_cast<int64_t>(count);
   };
   for (uint32_t arc = 0; arc < arcs_.size(); ++arc) {
     if (arcs_[arc].counter != 0) set(arc, counts[arcs_[arc].counter]);
@@ -49,6 +54,60 @@ Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
   for (const auto& [vertex, arc] : steps_)
     set(arc, arcs_[arc].from == vertex ? surplus[vertex] : -surplus[vertex]);
   return flow;
+}
+
+Flow FlowSolver::solve(uint64_t calls, std::span<const uint64_t> counts) const {
+  Flow flow = balance(calls, counts);
+  // A call that was open at a switch may have made half a round.
+  for (int64_t& count : flow) count = std::max<int64_t>(count, 0);
+  return flow;
+}
+
+// Whether there is a way to all that has run.
+bool FlowSolver::is_connected(const Flow& flow) const {
+  std::vector<bool> reached(vertices_);
+  std::vector<uint32_t> left{Code::kOutside, Code::kEntry};
+  reached[Code::kOutside] = reached[Code::kEntry] = true;
+  auto unseen = std::ranges::count_if(flow, [](int64_t count) { return count != 0; });
+  while (!left.empty()) {
+    const uint32_t vertex = left.back();
+    left.pop_back();
+    for (const uint32_t arc : arcs_from_[vertex]) {
+      if (flow[arc] == 0) continue;
+      --unseen;
+      if (!reached[arcs_[arc].to]) left.push_back(arcs_[arc].to);
+      reached[arcs_[arc].to] = true;
+    }
+  }
+  return unseen == 0;
+}
+
+// The balance has taken the open call on from where it stands to the root of the spanning tree.
+Flow FlowSolver::solve_with_open_call(uint64_t calls, std::span<const uint64_t> counts,
+                                      std::span<const uint32_t> places) const {
+  std::vector<const Step*> step_at(vertices_);
+  for (const Step& step : steps_) step_at[step.vertex] = &step;
+  const Flow balanced = balance(calls, counts);
+  Flow least;
+  for (const uint32_t segment : places) {
+    if (balanced[segment] < 0) continue;
+    Flow flow = balanced;
+    for (uint32_t vertex = arcs_[segment].to; step_at[vertex] != nullptr;) {
+      const uint32_t arc = step_at[vertex]->arc;
+      __builtin_add_overflow(flow[arc], arcs_[arc].from == vertex ? -1 : 1, &flow[arc]);
+      vertex = arcs_[arc].from + arcs_[arc].to - vertex;
+    }
+    // After a fork or a setjmp a call does return more often than it was made.
+    const auto lacks_its_call = [&](uint32_t next) {
+      return flow[next] > flow[next - 1] && balanced[next] <= balanced[next - 1];
+    };
+    if (flow[segment] <= 0 || std::ranges::min(flow) < 0 ||
+        std::ranges::any_of(continuations_, lacks_its_call) || !is_connected(flow))
+      continue;
+    if (least.empty()) least = flow;
+    std::ranges::transform(least, flow, least.begin(), std::ranges::min);
+  }
+  return least.empty() ? solve(calls, counts) : least;
 }
 
 namespace {

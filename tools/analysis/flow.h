@@ -16,8 +16,15 @@ class FlowSolver {
 
   // `counts` is by counter, from 1.
   [[nodiscard]] Flow solve(uint64_t calls, std::span<const uint64_t> counts) const;
+  // The same if one call stands in one of these segments. Where its counters fit several, each
+  // count is the least that any of them gives, so nothing counts as reached that may not have been.
+  [[nodiscard]] Flow solve_with_open_call(uint64_t calls, std::span<const uint64_t> counts,
+                                          std::span<const uint32_t> places) const;
 
  private:
+  [[nodiscard]] Flow balance(uint64_t calls, std::span<const uint64_t> counts) const;
+  [[nodiscard]] bool is_connected(const Flow& flow) const;
+
   struct Step {
     uint32_t vertex;
     uint32_t arc;  // The last of the vertex's that is unknown.
@@ -26,6 +33,8 @@ class FlowSolver {
   size_t vertices_;
   std::vector<Code::Arc> arcs_;
   std::vector<Step> steps_;
+  std::vector<uint32_t> continuations_;           // The segments that follow a call.
+  std::vector<std::vector<uint32_t>> arcs_from_;  // By vertex.
 };
 
 // Counts lines as gcov does: how often each was entered from other lines, plus the rounds of loops

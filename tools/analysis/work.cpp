@@ -5,6 +5,7 @@
 
 #include "tools/analysis/extra_values.h"
 #include "tools/analysis/flow.h"
+#include "tools/analysis/open_calls.h"
 
 namespace callcap::analysis {
 namespace {
@@ -92,11 +93,15 @@ WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines
   const std::unordered_set<size_t> hooked = hooked_symbols(process, names.functions);
   std::unordered_map<const Code*, FlowSolver> solvers;
   std::unordered_map<const Code*, LineCounter> counters;
+  const OpenCalls open_calls(process, names.functions);
   double work_left = kMostWork;
   for (const reader::RawBlockCounts& raw : process.block_counts) {
     const Code& code = *raw.code;
     Values& own = values[raw.node];
-    const Flow flow = solvers.try_emplace(&code, code).first->second.solve(own.calls, raw.counts);
+    const FlowSolver& solver = solvers.try_emplace(&code, code).first->second;
+    Flow flow = solver.solve(own.calls, raw.counts);
+    const std::vector<uint32_t> places = open_calls.places_in(raw.node, code, flow);
+    if (!places.empty()) flow = solver.solve_with_open_call(own.calls, raw.counts, places);
     const double bound = bound_of(code, flow, raw.counts);
     own.has_work = true;
     if (bound > work_left) {
@@ -106,8 +111,12 @@ WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines
     work_left -= bound;
     const std::vector<int64_t> work = work_by_position(code, flow, raw.counts);
     for (const int64_t part : work) own.extras.add(metric, part);
-    if (with_lines)
-      own.lines.add(count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work));
+    if (with_lines) {
+      CodeCounts lines =
+          count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work);
+      lines.was_running = !places.empty();
+      own.lines.add(lines);
+    }
     for (const Code::CallSite& call : code.calls) {
       if (flow[call.segment] != 0 && !hooked.contains(call.key))
         found.library_calls.push_back(

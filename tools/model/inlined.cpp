@@ -92,7 +92,8 @@ class Expander {
                     ? scopes_of_calls.at(&item)
                     : code.positions[code.calls[item.index].position].scope;
       }
-      parts.try_emplace(scope, CodeCounts{counts.code, scope}).first->second.items.push_back(item);
+      parts.try_emplace(scope, CodeCounts{counts.code, scope, {}, counts.was_running})
+          .first->second.items.push_back(item);
     }
     const Values& whole = tree_[path].values;
     for (const auto& [scope, part] : parts) {

@@ -13,6 +13,7 @@ void LineCounts::add(const CodeCounts& counts, int sign) {
     return one.code->id == counts.code->id && one.scope == counts.scope;
   });
   if (own == all_->end()) own = all_->insert(own, {counts.code, counts.scope});
+  own->was_running |= counts.was_running;
   const auto key = [](const Item& item) { return std::pair(item.kind, item.index); };
   std::vector<Item> merged;
   merged.reserve(std::max(own->items.size(), counts.items.size()));

@@ -23,6 +23,7 @@ struct CodeCounts {
   std::shared_ptr<const Code> code;
   uint32_t scope = 0;
   std::vector<Item> items{};  // By kind, then index.
+  bool was_running = false;   // A call stood at a place that its counters do not tell.
 };
 
 // Few commands need these, so the others pay for one pointer on each path.

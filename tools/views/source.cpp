@@ -119,6 +119,11 @@ class SourceView {
                               ? fmt::format(", work {} in its own lines", format_count(work))
                               : ""),
               Tone::kStrong);
+    if (std::ranges::any_of(total.values.lines.all(), &CodeCounts::was_running)) {
+      page_.warn(fmt::format(
+          "{} was running, so the counts of its lines may be off by one; -O0 makes them exact",
+          context_.name_of(total.function)));
+    }
     if (annotation.empty() && page_.is_for_scripts()) {
       script_table_.add([&](Row& row) {
         fill_for_scripts(row, total.function, function.file, function.line, nullptr, "");
