@@ -48,6 +48,23 @@ TEST_F(Silence, TimeAfterTheSamplerLeftStaysWithItsFunction) {
   EXPECT_GE(folded("time")["main;late"], 190'000'000);
 }
 
+TEST_F(Silence, ASnapshotBlamesTheSamplerOnlyIfItWasKilled) {
+  build_c(R"(LEAF(work)
+    int main(void) {
+      const pid_t child = fork();
+      if (child == 0) { work(); tell_and_await("forked", "end"); return 0; }
+      expect_clean_exit(child);
+      tell_and_await("ended", "go");
+    })");
+  // A sampler that is held up has not yet seen the child's end.
+  ok(R"sh(callcap record -o rec -- ./app & await_file forked
+    until [ "$(ls rec/*.samples | wc -l)" = 2 ]; do sleep 0.01; done; sleep 0.2
+    kill -STOP $!; touch end; await_file ended; callcap ctl rec snapshot; mv rec/snapshots/* held-up
+    kill -KILL $!; wait; callcap ctl rec snapshot; mv rec/snapshots/* killed; touch go)sh");
+  EXPECT_THAT(ok("callcap report held-up"), Not(HasSubstr("sampler was killed")));
+  EXPECT_THAT(ok("callcap report killed"), HasSubstr("sampler was killed"));
+}
+
 TEST_F(Silence, AGateRefusesARunInWhichAnyProcessCrashed) {
   build_c(R"(LEAF(work)
     int main(int count, char** words) {

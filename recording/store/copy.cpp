@@ -8,6 +8,7 @@
 #include "recording/format/samples.h"
 #include "recording/shared/clock.h"
 #include "recording/shared/directory.h"
+#include "recording/shared/liveness.h"
 #include "recording/shared/process_view.h"
 #include "recording/store/archive.h"
 #include "recording/store/find.h"
@@ -32,6 +33,26 @@ std::unique_ptr<MappedFile> mapped_if_there(const fs::path& path) try {
 } catch (const Failure&) {
   if (fs::exists(path)) throw;
   return nullptr;
+}
+
+// No sampler will come back to a copy, so it must not say that one is still at work.
+std::string copy_samples(const ProcessFile& file, ClockSource clock, Bytes original) {
+  using State = format::Samples::State;
+  const bool has_sampler =
+      is_sampler_running(file.path.parent_path().c_str(), copy_of<format::Samples>(original).pid);
+  std::string samples(original.begin(), original.end());
+  auto header = copy_of<format::Samples>(samples);
+  if (file.is_running()) {
+    header.file = {
+        .magic = format::kSamplesMagic, .version = format::kSamplesVersion, .size = sizeof header};
+    header.state = State::kCopied;
+    header.last_look = read_clock_pair(clock);
+  } else if (has_sampler && header.file.magic != 0 && header.state == State::kSampling) {
+    header.state = State::kProcessGone;
+  } else {
+    return samples;
+  }
+  return samples.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
 }
 
 // A directory that disappears again unless it is finished.
@@ -67,18 +88,9 @@ class NewRecording {
       for (const fs::path& phase : file.existing_phase_paths())
         write_file(phase.filename(), mapped(phase)->bytes());
     }
-    std::string samples;
-    if (original_samples != nullptr)
-      samples.assign(original_samples->bytes().begin(), original_samples->bytes().end());
-    if (file.is_running()) {
-      auto header = copy_of<format::Samples>(samples);
-      header.file = {.magic = format::kSamplesMagic,
-                     .version = format::kSamplesVersion,
-                     .size = sizeof header};
-      header.state = format::Samples::State::kCopied;
-      header.last_look = read_clock_pair(copy_of<format::Process>(process->bytes()).clock);
-      samples.replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
-    }
+    const std::string samples =
+        copy_samples(file, copy_of<format::Process>(process->bytes()).clock,
+                     original_samples != nullptr ? original_samples->bytes() : Bytes());
     if (!samples.empty()) write_file(file.samples_path().filename(), samples);
     return true;
   }
