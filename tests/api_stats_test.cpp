@@ -69,5 +69,22 @@ TEST_P(ApiStats, TimesScopesAndStartsEmptyAfterAFork) {
   EXPECT_THAT(ok(under_gdb), Not(HasSubstr("\"fails\"")));
 }
 
+TEST_P(ApiStats, NoNameBecomesAFormula) {
+  build_cxx(R"(#include <callcap/api_stats.hpp>
+    #include <initializer_list>
+    #include <perflog.h>
+    int main() {
+      for (const char* name : {"=1+1", "+a", "-a,b", "@a", "a;=b"}) {
+        gCmPerfStatistics.InsertApiCallRecord(name, 1.0f, 1, 2);
+        PERFLOG((name, -1, COUNT));
+      }
+    })",
+            GetParam());
+  ok("CALLCAP_MODE=never CM_RT_PERF_LOG=2 PERF_OUTPUT=1 PerfOutput=CSV ./app");
+  EXPECT_THAT(split(ok("sed '1d; s/,1,2,.*//' CmPerfLog.csv")),
+              ElementsAre("'=1+1", "'+a", "\"'-a,b\"", "'@a", "\"a;=b\""));
+  EXPECT_EQ(read("PerfData.dat"), "_1+1;-1;'+a;-1;'-a,b;-1;'@a;-1;a__b;-1;\n");
+}
+
 }  // namespace
 }  // namespace callcap::test

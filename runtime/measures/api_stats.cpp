@@ -107,8 +107,9 @@ void add_call(Name& name, double milliseconds) {
 }
 
 void write_row(const char* name, double milliseconds, long long start, long long end) {
-  text::Buffer<2 * MSG_STRING_SIZE + 2> field;
-  const char* quote = std::strpbrk(name, ",\"\r\n") != nullptr ? "\"" : "";
+  text::Buffer<2 * MSG_STRING_SIZE + 3> field;
+  field << formula_guard(name);
+  const char* quote = std::strpbrk(name, ",;\t\"\r\n") != nullptr ? "\"" : "";
   for (; *name != '\0'; ++name) field << (*name == '"' ? "\"" : "") << *name;
   const PlainOutput plain;
   with_files([&](ApiFiles& files) {

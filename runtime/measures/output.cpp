@@ -24,6 +24,10 @@ PlainOutput::~PlainOutput() {
   errno = errno_;
 }
 
+const char* formula_guard(const char* text) {
+  return *text != '\0' && std::strchr("=+-@\t\r", *text) != nullptr ? "'" : "";
+}
+
 void OutputFile::name(const char* name, Opening opening) {
   char directory[sizeof path_ / 2];
   if (*name != '/' && sys::call(SYS_getcwd, directory, sizeof directory) > 0)

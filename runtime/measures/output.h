@@ -27,6 +27,9 @@ class PlainOutput {
   locale_t locale_;
 };
 
+// What to put before a cell's text, which a spreadsheet would otherwise run as a formula.
+const char* formula_guard(const char* text);
+
 // A buffered file that is open only while it is being written. Zeroed memory is a valid one.
 class OutputFile {
  public:

@@ -130,7 +130,8 @@ void print_to_file(const Call& call, Outputs& outputs) {
     const bool is_child = sys::pid() != config.first_pid;
     if (is_child && !outputs.has_open_line && file.ends_in_open_line()) file.print("\n");
     outputs.has_open_line = true;
-    file.print("%s;%s;", name.text, value);
+    // At a quote, a spreadsheet would read on to the next one.
+    file.print("%s%s;%s;", *name.text == '"' ? "'" : formula_guard(name.text), name.text, value);
     // A forked child holds its line back, so that it does not end up inside its parent's.
     if (is_child) return;
   } else if (std::strcmp(name.text, "ExecTime") == 0) {
