@@ -89,5 +89,22 @@ TEST_F(Names, WorkOnOpenmpThreadsIsUnderTheFunctionWithTheLoop) {
   EXPECT_EQ(by_function(calls("--focus sweep"))["item"], 900);
 }
 
+TEST_F(Names, NoCallerGetsTheOpenmpWorkOfAnother) {
+  build_c(R"(LEAF(item)
+    KEEP void sweep(int items) {
+      #pragma omp parallel for num_threads(3) schedule(static)
+      for (int i = 0; i < items; i++) item();
+    }
+    KEEP void often(void) { REPEAT(10) sweep(3); }
+    KEEP void once(void) { sweep(900); OPAQUE(); }
+    int main(void) { often(); once(); })",
+          "-O2 -fopenmp");
+  record("--mode counts");
+  EXPECT_EQ(by_function(calls("--focus sweep"))["item"], 930);
+  EXPECT_EQ(by_function(calls("--focus often"))["item"], 10);
+  EXPECT_EQ(by_function(calls("--focus main"))["item"], 930);
+  EXPECT_THAT(report("--view tree --all --focus main"), HasSubstr("[several callers]"));
+}
+
 }  // namespace
 }  // namespace callcap::test

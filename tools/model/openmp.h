@@ -5,8 +5,8 @@
 
 namespace callcap {
 
-// Puts that work under the path on which the region was entered. If there are several, the one that
-// entered it most often gets all, and a note says so.
+// Puts that work under the path on which the region was entered. If there are several, nothing
+// says which had how much, so it goes under what they have in common.
 void put_openmp_work_under_its_region(Profile& profile);
 
 }  // namespace callcap
