@@ -38,15 +38,18 @@ void announce_ending(CallBase& call, abi::Ending ending) {
   announce(abi::Ending::kUnknown, builder.getInt32(0));
 }
 
-bool may_limit_memory(const CallBase& call) {
-  const auto may_be_address_space = [&](unsigned index) {
+bool may_limit(const CallBase& call, std::initializer_list<uint64_t> resources) {
+  const auto may_be_one = [&](unsigned index) {
     if (index >= call.arg_size()) return false;
     const auto* resource = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(index));
-    return resource == nullptr || resource->equalsInt(RLIMIT_AS);
+    return resource == nullptr || llvm::is_contained(resources, resource->getZExtValue());
   };
-  return calls_any(call, {"mlockall"}) ||
-         (calls_any(call, {"setrlimit", "setrlimit64"}) && may_be_address_space(0)) ||
-         (calls_any(call, {"prlimit", "prlimit64"}) && may_be_address_space(1));
+  return (calls_any(call, {"setrlimit", "setrlimit64"}) && may_be_one(0)) ||
+         (calls_any(call, {"prlimit", "prlimit64"}) && may_be_one(1));
+}
+
+bool may_limit_memory(const CallBase& call) {
+  return calls_any(call, {"mlockall"}) || may_limit(call, {RLIMIT_AS, RLIMIT_DATA});
 }
 
 bool may_clone_process(const CallBase& call) {
@@ -96,6 +99,11 @@ void announce_filter(CallBase& call, abi::FilterCall kind) {
   call_runtime(builder, abi::kBeforeFilterSymbol, arguments);
 }
 
+bool starts_thread(const CallBase& call) {
+  return calls_any(call, {"pthread_create"}) && call.arg_size() == 4 &&
+         call.getArgOperand(1)->getType()->isPointerTy();
+}
+
 // Frames with hooks are larger, so the runtime makes stacks larger too.
 void announce_thread(CallBase& call) {
   llvm::IRBuilder<> builder(&call);
@@ -107,15 +115,6 @@ void announce_thread(CallBase& call) {
   call.setArgOperand(
       1, call_runtime(builder, abi::kThreadAttributesSymbol, {given, room}, given->getType()));
   if (auto* plain = llvm::dyn_cast<llvm::CallInst>(&call)) plain->setTailCall(false);
-}
-
-void announce_limit(CallBase& call, const llvm::Value* resource) {
-  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(resource);
-  if (known == nullptr || known->equalsInt(RLIMIT_AS) || known->equalsInt(RLIMIT_DATA))
-    emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
-  if (known != nullptr && !known->equalsInt(RLIMIT_STACK)) return;
-  llvm::IRBuilder<> builder(point_after(call));
-  call_runtime(builder, abi::kLimitsChangedSymbol, {});
 }
 
 bool names_thread(const CallBase& call) {
@@ -148,14 +147,17 @@ void announce_to_runtime(CallBase& call, const Target& target) {
   if (const auto kind = filter_call_in(call, target)) announce_filter(call, *kind);
   if (const abi::Ending ending = ending_caused_by(call); ending != abi::Ending::kUnknown)
     announce_ending(call, ending);
-  if (calls_any(call, {"pthread_create"}) && call.arg_size() == 4 &&
-      call.getArgOperand(1)->getType()->isPointerTy())
-    announce_thread(call);
-  if (calls_any(call, {"setrlimit", "setrlimit64"}) && call.arg_size() == 2)
-    announce_limit(call, call.getArgOperand(0));
-  if (calls_any(call, {"prlimit", "prlimit64"}) && call.arg_size() == 4)
-    announce_limit(call, call.getArgOperand(1));
-  if (calls_any(call, {"mlockall"})) emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
+  if (starts_thread(call)) announce_thread(call);
+  if (may_limit_memory(call)) emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
+  if (may_limit(call, {RLIMIT_STACK})) {
+    llvm::IRBuilder<> builder(point_after(call));
+    call_runtime(builder, abi::kLimitsChangedSymbol, {});
+  }
+}
+
+bool is_announced(const CallBase& call, const Target& target) {
+  return names_thread(call) || filter_call_in(call, target) || starts_thread(call) ||
+         ending_caused_by(call) != abi::Ending::kUnknown || may_limit(call, {RLIMIT_STACK});
 }
 
 }  // namespace callcap::plugin

@@ -10,5 +10,6 @@ namespace callcap::plugin {
 
 // Does nothing for any other call.
 void announce_to_runtime(llvm::CallBase& call, const Target& target);
+bool is_announced(const llvm::CallBase& call, const Target& target);
 
 }  // namespace callcap::plugin

@@ -81,11 +81,12 @@ bool is_likely_to_change_tree(const llvm::Function& function) {
   return function.getName() == "main" || llvm::any_of(llvm::instructions(function), may_fork);
 }
 
-std::vector<TailCall> find_chaining_calls(llvm::Function& function, const Callees& callees) {
+std::vector<TailCall> find_chaining_calls(llvm::Function& function, const Callees& callees,
+                                          const Target& target) {
   std::vector<TailCall> found = find_tail_calls(function);
   llvm::erase_if(found, [&](const TailCall& one) {
     return !callees.may_start_chain(*one.call) || may_fork(*one.call) ||
-           needs_record_first(*one.call);
+           needs_record_first(*one.call) || is_announced(*one.call, target);
   });
   return found;
 }
@@ -107,7 +108,7 @@ class FunctionHooks {
         counters_(counters),
         cursor_(*function.getParent(), target),
         parameters_(with_parameters ? std::optional<Parameters>(function) : std::nullopt),
-        tail_calls_(find_chaining_calls(function, callees)),
+        tail_calls_(find_chaining_calls(function, callees, target)),
         external_calls_(function, calls_of(tail_calls_)),
         facts_(find_facts()),
         descriptor_(emit_descriptor(
