@@ -33,6 +33,17 @@ inline bool calls_any(const llvm::CallBase& call, std::initializer_list<llvm::St
   return callee != nullptr && llvm::is_contained(names, callee->getName());
 }
 
+inline bool may_fork(const llvm::CallBase& call) {
+  return calls_any(call, {"fork", "forkpty", "daemon", "_Fork", "syscall"});
+}
+
+inline bool may_fork(const llvm::Function& function) {
+  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    return call != nullptr && may_fork(*call);
+  });
+}
+
 inline bool calls_function(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   return call != nullptr && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);

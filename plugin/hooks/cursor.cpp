@@ -31,6 +31,15 @@ Held held_on_every_way_into(llvm::BasicBlock& block,
   return common;
 }
 
+// Leaves the builder at the end of a block with no way out, and returns the rest.
+llvm::BasicBlock* cut_block(llvm::IRBuilder<>& builder) {
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  llvm::BasicBlock* rest = before->splitBasicBlock(builder.GetInsertPoint(), "callcap.rest");
+  before->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(before);
+  return rest;
+}
+
 llvm::Constant* offset_variable_in(llvm::Module& module) {
   if (!is_for_library(module)) return nullptr;
   if (llvm::GlobalVariable* known = module.getNamedGlobal(abi::kCursorOffsetSymbol)) return known;
@@ -76,6 +85,30 @@ llvm::Value* CursorLoads::load(llvm::IRBuilder<>& builder) {
   llvm::Instruction* cursor = target_.load_cursor(builder, offset);
   loads_[cursor] = offset;
   return cursor;
+}
+
+llvm::Value* CursorLoads::current_cell(llvm::IRBuilder<>& builder, llvm::Value* fallback) {
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  llvm::BasicBlock* rest = cut_block(builder);
+  llvm::Value* current = load_word(builder, load_or_branch(builder, rest));
+  llvm::BasicBlock* loaded = builder.CreateBr(rest)->getParent();
+  builder.SetInsertPoint(&rest->front());
+  llvm::PHINode* cell = builder.CreatePHI(word_type(builder), 2);
+  cell->addIncoming(current, loaded);
+  if (loaded != before) cell->addIncoming(fallback, before);
+  return cell;
+}
+
+void CursorLoads::set_current_cell(llvm::IRBuilder<>& builder, llvm::Value* cell) {
+  llvm::BasicBlock* rest = cut_block(builder);
+  create_assembly(builder, {"mov $1, ($0)", "r,r"}, {load_or_branch(builder, rest), cell});
+  builder.CreateBr(rest);
+}
+
+llvm::Value* CursorLoads::test_flag(llvm::IRBuilder<>& builder, llvm::Value* cell, uint8_t flag) {
+  llvm::Instruction* is_set = target_.test_flag(builder, cell, flag);
+  note_harmless(llvm::cast<llvm::Instruction>(is_set->getOperand(0)));
+  return is_set;
 }
 
 bool CursorLoads::may_change_thread(const llvm::Instruction& instruction) const {

@@ -23,6 +23,13 @@ class CursorLoads {
   // After any call, a fork or a fiber switch may have changed it.
   llvm::Value* load(llvm::IRBuilder<>& builder);
 
+  // What is current. Where the cursor's offset is unknown, `fallback` has to do.
+  llvm::Value* current_cell(llvm::IRBuilder<>& builder, llvm::Value* fallback);
+  void set_current_cell(llvm::IRBuilder<>& builder, llvm::Value* cell);
+
+  // As Target's, but it keeps the cursor's register.
+  llvm::Value* test_flag(llvm::IRBuilder<>& builder, llvm::Value* cell, uint8_t flag);
+
   // Says that this inline assembly is no such call.
   void note_harmless(llvm::Instruction* assembly) { harmless_.insert(assembly); }
 

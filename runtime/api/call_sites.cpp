@@ -3,14 +3,13 @@
 // The exit of an instrumented function does not visit the open pairs, so one that was abandoned
 // stays on their stack. It is known by its node no longer being current.
 #include "base/hash.h"
-#include "base/utf8.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
+#include "runtime/api/own_nodes.h"
 #include "runtime/api/symbols.h"
 #include "runtime/core/callers.h"
 #include "runtime/core/carried_scopes.h"
 #include "runtime/core/current.h"
-#include "runtime/core/histograms.h"
 #include "runtime/core/hooks.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/timing.h"
@@ -54,41 +53,8 @@ void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
   }
 }
 
-void note_length(Thread& thread, Node& node, uint64_t start, uint64_t now) {
-  if (config.mode <= Mode::kCounts) return;
-  note_duration(thread, target_of(node), start, now);
-  if (const int64_t ticks = format::stopwatch::ticks_between(start, now); ticks >= 0)
-    count_duration(thread, target_of(node), static_cast<uint64_t>(ticks));
-}
-
-void count_call(Thread& thread, Node& node) {
-  prepare_change(thread, node);
-  add_unlocked(node.calls, is_recording(thread) ? 1 : 0);
-}
-
 // Stands for the caller's address in the pair of a scope.
 constexpr char kScopeMarker = 0;
-constexpr uint32_t kMostScopeNames = 1000;
-
-struct ScopeNames {
-  uint32_t count;
-};
-
-Node* find_scope(Thread& thread, Node& caller, const char* given) {
-  char name[kMaxCommentBytes + 1];
-  if (given == nullptr || *given == '\0') given = "(unnamed)";
-  const size_t length = utf8_prefix_length(given, kMaxCommentBytes);
-  text::copy(name, given, length);
-  name[length] = '\0';
-  Callee scope{.id = hash_text(name, 1), .name = name, .file = "", .flags = abi::kTimed};
-  if (find_function(scope.id) == nullptr &&
-      (load(per_process<ScopeNames>().count) >= kMostScopeNames ||
-       fetch_add(per_process<ScopeNames>().count, 1) >= kMostScopeNames)) {
-    scope.name = "[other scopes]";
-    scope.id = hash_text(scope.name, 1);
-  }
-  return find_or_add_path(thread, caller, scope);
-}
 
 // `find(caller, counts)` gives the pair's node, and clears `counts` if that is the caller itself.
 template <class Find>
@@ -215,82 +181,6 @@ void end_scope(uintptr_t stack_address) {
   }
 }
 
-// In a coroutine's frame. It may go on in another thread, so its clock is the machine's.
-struct CoroutineScopes {
-  struct alignas(8) Scope {
-    format::Ref<const Function> function;
-    format::Ref<Cell> caller;
-    uint64_t start_ticks;
-  };
-  static_assert(sizeof(Scope) == abi::kWordsPerCoroutineScope * sizeof(uint64_t));
-
-  uint32_t capacity;
-  uint32_t count;  // Those past the capacity have no Scope, and nor have those with no function.
-
-  Scope* scope(uint32_t index) {
-    Scope* one = reinterpret_cast<Scope*>(this + 1) + index;
-    return index < capacity && one->function.get() != nullptr ? one : nullptr;
-  }
-};
-
-void enter_scope(Thread& thread, CoroutineScopes::Scope& scope, Node& node) {
-  scope.caller.set(&current_cell(thread));
-  set_current(thread, node);
-}
-
-bool is_current(Thread& thread, const CoroutineScopes::Scope& scope) {
-  const Function* function = node_of(current_cell(thread)).function.get();
-  return function != nullptr && function->id == scope.function.get()->id;
-}
-
-void begin_coroutine_scope(CoroutineScopes& scopes, const char* name) {
-  if (scopes.count++ >= scopes.capacity) return;
-  auto& scope = reinterpret_cast<CoroutineScopes::Scope*>(&scopes + 1)[scopes.count - 1];
-  scope.function.set(nullptr);
-  Thread* thread = is_mode_never() ? nullptr : own_thread();
-  if (thread == nullptr) return;
-  charge(*thread, current_node(*thread));
-  Node* node = find_scope(*thread, current_node(*thread), name);
-  if (node == nullptr) {
-    count_lost_call(thread);
-    return;
-  }
-  count_call(*thread, *node);
-  scope.function.set(node->function.get());
-  scope.start_ticks = config.mode > Mode::kCounts ? read_ticks(config.clock) : 0;
-  enter_scope(*thread, scope, *node);
-}
-
-void continue_scopes(CoroutineScopes& scopes) {
-  Thread* thread = scopes.count == 0 || is_mode_never() ? nullptr : own_thread();
-  if (thread == nullptr) return;
-  // The compiler may have found that the coroutine goes on at once.
-  const CoroutineScopes::Scope* last = scopes.scope(scopes.count - 1);
-  if (last != nullptr && is_current(*thread, *last)) return;
-  charge(*thread, current_node(*thread));
-  for (uint32_t index = 0; index < scopes.count; ++index) {
-    CoroutineScopes::Scope* scope = scopes.scope(index);
-    if (scope == nullptr) continue;
-    const Function* function = scope->function.get();
-    if (Node* node = find_or_add_path(*thread, current_node(*thread),
-                                      {.id = function->id, .in_other_tree = function}))
-      enter_scope(*thread, *scope, *node);
-  }
-}
-
-// Its duration includes the time for which it was suspended.
-void end_coroutine_scope(CoroutineScopes& scopes) {
-  const CoroutineScopes::Scope* scope = scopes.scope(--scopes.count);
-  Thread* thread = scope != nullptr && !is_mode_never() ? own_thread() : nullptr;
-  if (thread == nullptr || !is_current(*thread, *scope)) return;
-  Node& node = current_node(*thread);
-  const uint64_t now = charge(*thread, node);
-  if (is_recording(*thread))
-    note_length(*thread, node,
-                format::stopwatch::reading(load(thread->stopwatch), scope->start_ticks), now);
-  thread->cursor.current.set(scope->caller.get());
-}
-
 }  // namespace
 }  // namespace callcap::runtime
 
@@ -328,29 +218,8 @@ void callcap_scope_end() {
   runtime::end_scope(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
 }
 
-// The plugin puts these in the place of the two above. abi/hooks.h says where.
-#pragma GCC visibility push(default)
-extern "C" {
-
-void __callcap_begin_unended_scope_v3(const char* name, const void* ender) {
+// The plugin puts this in the place of a callcap_scope_begin that its function does not end.
+extern "C" [[gnu::visibility("default")]] void __callcap_begin_unended_scope_v3(const char* name, const void* ender) {
   runtime::begin_scope(name, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
                        ender != nullptr || callcap::load(runtime::has_unknown_ender));
 }
-
-void __callcap_begin_coroutine_scope_v3(runtime::CoroutineScopes* scopes, const char* name) {
-  runtime::begin_coroutine_scope(*scopes, name);
-}
-
-void __callcap_continue_scopes_v3(runtime::CoroutineScopes* scopes) {
-  runtime::continue_scopes(*scopes);
-}
-
-void __callcap_end_coroutine_scope_v3(runtime::CoroutineScopes* scopes) {
-  if (scopes->count == 0) {
-    callcap_scope_end();
-  } else {
-    runtime::end_coroutine_scope(*scopes);
-  }
-}
-}
-#pragma GCC visibility pop
