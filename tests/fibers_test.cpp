@@ -18,18 +18,22 @@ class Fibers : public OnBothTargets {
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Fibers, kBothTargets, name_target);
+// Hooks test for a switch in a function that its source keeps. In others the runtime must find it.
+INSTANTIATE_TEST_SUITE_P(Kept, Fibers, kBothTargets, name_target);
+INSTANTIATE_TEST_SUITE_P(NotKept, Fibers,
+                         ::testing::Values("-O2 -DKEEP= --callcap-keep=all",
+                                           "-O2 -m32 -DKEEP= --callcap-keep=all"),
+                         name_target);
 
 // Every function calls `work` right after a switch, so a stale path would find a cell for it.
 TEST_P(Fibers, ASwitchByAssemblyIsFollowed) {
-  for (const char* flags :
-       {"-DSWITCH=switch_stacks -DABOVE=0", "-DSWITCH=pointer -DABOVE=abort -O0",
-        "-DSWITCH=excluded -DABOVE=0 --callcap-lines -fPIC",
-        "-DSWITCH=pointer -DABOVE=0x5a5a5a5a"}) {
+  for (const char* flags : {"-DSWITCH=hop -DABOVE=0", "-DSWITCH=pointer -DABOVE=abort -O0",
+                            "-DSWITCH=excluded -DABOVE=0 --callcap-lines -fPIC",
+                            "-DSWITCH=pointer -DABOVE=0x5a5a5a5a"}) {
     SCOPED_TRACE(flags);
     build(R"(static void *home, *fibers[2];
-      void (*volatile pointer)(void**, void*) = switch_stacks;
-      UNHOOKED KEEP void excluded(void** save, void* to) { switch_stacks(save, to); }
+      void (*volatile pointer)(void**, void*) = hop;
+      UNHOOKED KEEP void excluded(void** save, void* to) { hop(save, to); }
       LEAF(work)
       KEEP void loop(int self) { for (;;) SWITCH(&fibers[self], home), work(); }
       KEEP void first(void) { loop(0); }
@@ -54,7 +58,7 @@ TEST_P(Fibers, ThoseThatStartEachOtherDoNotNest) {
   build(R"(static void* ring[101];
     static int turn;
     LEAF(work)
-    KEEP void pass(void) { const int own = turn; switch_stacks(&ring[own], ring[turn = (own + 1) % 101]); }
+    KEEP void pass(void) { const int own = turn; hop(&ring[own], ring[turn = (own + 1) % 101]); }
     KEEP void member(void) { for (;;) work(), pass(); }
     int main(void) {
       for (int index = 1; index < 101; index++) ring[index] = make_fiber(member, 0);
@@ -71,19 +75,20 @@ TEST_P(Fibers, ASchedulerWithoutHooksCallsBackOnItsOwnPath) {
   write("scheduler.c", R"(#include <own_fibers.h>
     static void *home, *fibers[2];
     static int running;
-    void yield(void) { switch_stacks(&fibers[running], home); }
+    void wait_for_turn(void) { hop(&fibers[running], home); }
     void schedule(void (*first)(void), void (*second)(void), void (*idle)(void)) {
       fibers[0] = make_fiber(first, 0), fibers[1] = make_fiber(second, 0);
       for (int turn = 0; turn < 4000; turn++) {
-        switch_stacks(&home, fibers[running = turn % 2]);
+        hop(&home, fibers[running = turn % 2]);
         if (running == 1) idle();
       }
     })");
-  ok(fmt::format(R"($CLANG {} -I"$SOURCE/tests/programs" -c scheduler.c)", GetParam()));
-  build_c(R"(void yield(void), schedule(void (*)(void), void (*)(void), void (*)(void));
+  ok(fmt::format(R"($CLANG {} -I"$SOURCE/tests/programs" -c scheduler.c)",
+                 std::string_view(GetParam()).substr(0, std::string_view(GetParam()).find(" -D"))));
+  build_c(R"(void wait_for_turn(void), schedule(void (*)(void), void (*)(void), void (*)(void));
     LEAF(work)
-    KEEP void first(void) { for (;;) work(), yield(); }
-    KEEP void second(void) { for (;;) work(), yield(); }
+    KEEP void first(void) { for (;;) work(), wait_for_turn(); }
+    KEEP void second(void) { for (;;) work(), wait_for_turn(); }
     int main(void) { schedule(first, second, work); work(); })",
           GetParam() + std::string(" scheduler.o"));
   expect_in_every_mode({{"main", 1},
@@ -97,12 +102,12 @@ TEST_P(Fibers, ASchedulerWithoutHooksCallsBackOnItsOwnPath) {
 TEST_P(Fibers, AForkedChildFollowsThoseThatItMakes) {
   build(R"(static void *home, *away;
     LEAF(work)
-    KEEP void fiber(void) { for (;;) work(), switch_stacks(&away, home); }
+    KEEP void fiber(void) { for (;;) work(), hop(&away, home); }
     int main(void) {
       const pid_t child = fork();
       if (child != 0) return expect_clean_exit(child), 0;
       away = make_fiber(fiber, 0);
-      REPEAT(100) switch_stacks(&home, away), work();
+      REPEAT(100) hop(&home, away), work();
     })");
   expect_in_every_mode(
       {{"main", 1}, {"main;work", 100}, {"main;fiber", 1}, {"main;fiber;work", 100}});
@@ -112,13 +117,13 @@ constexpr const char* kRequests = R"(static void *home, *fibers[2];
   LEAF(parse) LEAF(render)
   KEEP void request(int self) {
     CALLCAP_SCOPE("checkout");
-    parse(), switch_stacks(&fibers[self], home), render();
+    parse(), hop(&fibers[self], home), render();
   }
   KEEP void first(void) { for (;;) request(0); }
   KEEP void second(void) { for (;;) request(1); }
   int main(void) {
     fibers[0] = make_fiber(first, 0), fibers[1] = make_fiber(second, 0);
-    REPEAT(21) switch_stacks(&home, fibers[0]), usleep(1000), switch_stacks(&home, fibers[1]);
+    REPEAT(21) hop(&home, fibers[0]), usleep(1000), hop(&home, fibers[1]);
   })";
 
 TEST_P(Fibers, AScopeLastsAcrossASwitch) {
@@ -128,13 +133,13 @@ TEST_P(Fibers, AScopeLastsAcrossASwitch) {
                                            {"main;second;request;checkout;render", 20},
                                            {"main;second;request", 21}}));
   const Record scope = table("--view latency --focus checkout").at(0);
-  EXPECT_GT(std::stoll(scope.at("p50_ns")), 900'000);
+  EXPECT_GT(std::stoll(scope.at("p50")), 900'000);
 }
 
 TEST_P(Fibers, ATraceKeepsEachApart) {
   build(kRequests);
-  const std::string shape = R"(.functions as $all | .trace | map(select(.returned)) |
-    map("\($all[.function].name) at \(.depth) on \(.fiber // 0)") | group_by(.) | map("\(.[0]): \(length)")[])";
+  const std::string shape = R"jq(.functions as $all | .trace | map(select(.returned)) |
+    map("\($all[.function].name) at \(.depth) on \(.fiber // 0)") | group_by(.) | map("\(.[0]): \(length)")[])jq";
   record("--prof calltrace");
   EXPECT_THAT(json(shape),
               ElementsAre("main at 0 on 0: 1", "parse at 3 on 1: 21", "parse at 3 on 2: 21",
@@ -151,9 +156,9 @@ TEST_P(Fibers, ATraceKeepsEachApart) {
 
 TEST_P(Fibers, ATraceFollowsOneToAnotherThread) {
   build(R"(static void *home, *away;
-    KEEP void request(void) { switch_stacks(&away, home); OPAQUE(); }
+    KEEP void request(void) { hop(&away, home); OPAQUE(); }
     KEEP void fiber(void) { for (;;) request(); }
-    KEEP void* run(void* unused) { switch_stacks(&home, away); return unused; }
+    KEEP void* run(void* unused) { hop(&home, away); return unused; }
     int main(void) { away = make_fiber(fiber, 0); REPEAT(4) run_thread(run, 0); })");
   record("--prof calltrace");
   EXPECT_THAT(json(R"(.functions as $all | .trace | map(select($all[.function].name == "request")) |

@@ -8,7 +8,7 @@ class Coroutines : public Sandbox, public ::testing::WithParamInterface<const ch
  protected:
   void build(const std::string& source, const std::string& flags = "") const {
     build_cxx("#include <callcap/scope.h>\n#include <tasks.h>\n" + source,
-              fmt::format("-std=c++20 {} {}", GetParam(), flags));
+              fmt::format(R"(-I"$SOURCE/tests/programs" {} {})", GetParam(), flags));
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Coroutines,
@@ -63,8 +63,8 @@ TEST_P(Coroutines, ScopesHoldTheirBlocksAcrossSuspensionsAndThreads) {
   }
   const Record scope = table("--view latency --focus checkout").at(0);
   EXPECT_EQ(scope.at("calls"), "20");
-  EXPECT_GT(std::stoll(scope.at("p50_ns")), 18'000'000);
-  EXPECT_GE(std::stoll(scope.at("longest_ns")), std::stoll(scope.at("p50_ns")));
+  EXPECT_GT(std::stoll(scope.at("p50")), 18'000'000);
+  EXPECT_GE(std::stoll(scope.at("longest")), std::stoll(scope.at("p50")));
 }
 
 TEST_P(Coroutines, AScopeEndsWithOneThatIsDestroyed) {

@@ -62,7 +62,9 @@ TEST_P(TailCalls, ThroughPointersTheyTakeNoStackAndKeepTheirCallers) {
             flags());
   expect_flat_stack({{"operation<0>", 100000}, {"operation<2>", 100000}});
   for (const auto& [path, count] : calls()) {
-    if (path.ends_with("<2>")) EXPECT_THAT(path, ::testing::EndsWith("operation<1>;operation<2>"));
+    if (path.ends_with("<2>")) {
+      EXPECT_THAT(path, ::testing::EndsWith("operation<1>;operation<2>"));
+    }
   }
 }
 
@@ -113,7 +115,9 @@ TEST_P(TailCalls, ACallerGoesOnUnderItsOwnName) {
   for (const char* mode : {"counts", "exact"}) {
     record(std::string("--mode ") + mode);
     for (const auto& [path, count] : calls()) {
-      if (path.ends_with("between")) EXPECT_THAT(path, ::testing::EndsWith("visit;between"));
+      if (path.ends_with("between")) {
+        EXPECT_THAT(path, ::testing::EndsWith("visit;between"));
+      }
     }
     EXPECT_EQ(by_function(calls()).at("between"), by_function(calls()).at("visit"));
   }
@@ -131,7 +135,9 @@ TEST_P(TailCalls, LinesAndTracesShowTheWholeChain) {
           flags("-g --callcap-lines"));
   record("--prof calltrace");
   for (const Record& line : table("--view source --focus ping")) {
-    if (line.at("source").find("sink = 1") != std::string::npos) EXPECT_EQ(line.at("count"), "500");
+    if (line.at("source").find("sink = 1") != std::string::npos) {
+      EXPECT_EQ(line.at("count"), "500");
+    }
   }
   EXPECT_THAT(json(R"(.trace | length, (map(.depth) | max), all(.returned))"),
               ElementsAre("1001", "1000", "true"));

@@ -33,8 +33,8 @@ class TrueCallers : public OnBothTargets {
     ok(fmt::format("$CLANG {} -fPIC -shared host.c -o libhost.so", GetParam()));
     build_c(R"(void host_error(void), host_call(void (*)(void));
       void host_run(void (*)(void), void (*)(void), int);
-      LEAF(render))" +
-                source,
+      LEAF(render)
+    )" + source,
             fmt::format("{} {} $PWD/libhost.so", GetParam(), flags));
   }
 

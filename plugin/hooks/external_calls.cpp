@@ -58,8 +58,8 @@ bool leads_to(const Instructions& beginnings, const llvm::Instruction* next, con
 
 }  // namespace
 
-llvm::Instruction* note_external_call(llvm::IRBuilder<>& builder, llvm::Value* cell, unsigned number,
-                                      CursorLoads& cursor) {
+llvm::Instruction* note_external_call(llvm::IRBuilder<>& builder, llvm::Value* cell,
+                                      unsigned number, CursorLoads& cursor) {
   const std::string text = llvm::formatv("movb $${0}, {1}($0)", number, abi::kCellExternalCall);
   llvm::Instruction* assembly = create_assembly(builder, {text, "r"}, {cell});
   cursor.note_harmless(assembly);

@@ -34,8 +34,8 @@ class ExternalCalls {
 };
 
 // `number` is 0 for its end.
-llvm::Instruction* note_external_call(llvm::IRBuilder<>& builder, llvm::Value* cell, unsigned number,
-                                      CursorLoads& cursor);
+llvm::Instruction* note_external_call(llvm::IRBuilder<>& builder, llvm::Value* cell,
+                                      unsigned number, CursorLoads& cursor);
 
 // Whether it can only lead to an exception or a fatal error. Known once there is an ExternalCalls.
 bool is_exceptional(const llvm::CallBase& call);

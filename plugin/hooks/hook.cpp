@@ -46,7 +46,8 @@ std::vector<TailCall> find_chaining_calls(llvm::Function& function, const Callee
                                           const Target& target) {
   std::vector<TailCall> found = find_tail_calls(function);
   llvm::erase_if(found, [&](const TailCall& one) {
-    return !callees.may_start_chain(*one.call) || needs_runtime_around(*one.call) || is_announced(*one.call, target);
+    return !callees.may_start_chain(*one.call) || needs_runtime_around(*one.call) ||
+           is_announced(*one.call, target);
   });
   return found;
 }
@@ -208,9 +209,9 @@ class FunctionHooks {
   // The callee then stands under this function, and the call that began the chain ends them all.
   void insert_jump(const TailCall& tail_call, const std::vector<Instruction*>& later_counters) {
     llvm::IRBuilder<> builder(tail_call.call);
-    Instruction* placeholder =
-        llvm::SplitBlockAndInsertIfThen(cursor_.test_flag(builder, cell_.load(builder), abi::kMustJump),
-                                        tail_call.call, /*Unreachable=*/true, seldom(builder));
+    Instruction* placeholder = llvm::SplitBlockAndInsertIfThen(
+        cursor_.test_flag(builder, cell_.load(builder), abi::kMustJump), tail_call.call,
+        /*Unreachable=*/true, seldom(builder));
     builder.SetInsertPoint(placeholder);
     for (const Instruction* counter : later_counters) {
       llvm::Value* node = cell_.load(builder);

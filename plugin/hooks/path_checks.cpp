@@ -75,12 +75,15 @@ void insert_chosen_checks(CallBase& call, const HookTools& tools) {
         tools, 0);
     builder.SetInsertPoint(after);
   }
-  if (call.hasFnAttr(kRestorePath)) tools.cursor.set_current_cell(builder, tools.cell.position(builder));
+  if (call.hasFnAttr(kRestorePath))
+    tools.cursor.set_current_cell(builder, tools.cell.position(builder));
 }
 
 }  // namespace
 
-bool needs_runtime_around(const CallBase& call) { return may_fork(call) || needs_record_first(call); }
+bool needs_runtime_around(const CallBase& call) {
+  return may_fork(call) || needs_record_first(call);
+}
 
 PathChecks::PathChecks(llvm::Function& function, const Callees& callees,
                        const ExternalCalls& external_calls, llvm::ArrayRef<CallBase*> last_calls) {
@@ -91,24 +94,26 @@ PathChecks::PathChecks(llvm::Function& function, const Callees& callees,
   facts_.tail_external_calls = external_calls.count_of_last();
   // The runtime cannot tell such a call from a tail call, so its callee may leave by a jump.
   for (CallBase* call : calls_in(function, calls_function)) {
-    if (!last_calls.empty() && !llvm::is_contained(last_calls, call) && callees.may_start_chain(*call) &&
+    if (!last_calls.empty() && !llvm::is_contained(last_calls, call) &&
+        callees.may_start_chain(*call) &&
         (names_reached_by(*call, callees) & facts_.tail_callees) != 0)
       note(*call, kRestorePath);
   }
 
   // A test after every external call would cost PostgreSQL five points or more. The runtime can do
-  // without, but far more slowly, so tests go where a switch is likely.
+  // without, but far more slowly, so tests go where a switch is likely, or would lose a scope.
   const std::vector<CallBase*> suspects = calls_in(function, [&](const CallBase& call) {
     return callees.may_switch_stacks(call) && !is_exceptional(call);
   });
   if (suspects.empty()) return;
   facts_.may_switch_stacks = 1;
-  if (function.hasFnAttribute(kKeptBySourceAttribute) ||
+  if (function.hasFnAttribute(kKeptBySourceAttribute) || !calls_in(function, moves_path).empty() ||
       llvm::any_of(suspects,
                    [&](const CallBase* call) { return callees.is_likely_to_switch_stacks(*call); }))
     facts_.tests_every_call = 1;
   for (CallBase* call : suspects) {
-    if (facts_.tests_every_call != 0 || external_calls.number_of(*call) == 0) note(*call, kTestFlag);
+    if (facts_.tests_every_call != 0 || external_calls.number_of(*call) == 0)
+      note(*call, kTestFlag);
   }
 }
 
@@ -125,7 +130,8 @@ void PathChecks::insert(llvm::ArrayRef<llvm::LandingPadInst*> pads, llvm::ArrayR
       llvm::IRBuilder<> builder(point_after(*call));
       llvm::Value* current = tools.cursor.current_cell(builder, tools.cell.position(builder));
       tools.cell.set_position(builder, current);
-    } else if (may_return_on_other_path(*call) || (tools.function.counts_blocks && may_fork(*call))) {
+    } else if (may_return_on_other_path(*call) ||
+               (tools.function.counts_blocks && may_fork(*call))) {
       insert_resume(point_of_return_from_elsewhere(*call), tools,
                     may_fork(*call) ? abi::kResumeAlways : abi::kResumeAfterJump);
     } else {

@@ -16,8 +16,8 @@ class PathChecks {
 
   [[nodiscard]] abi::CallFacts facts() const { return facts_; }
 
-  static void insert(llvm::ArrayRef<llvm::LandingPadInst*> pads, llvm::ArrayRef<llvm::CallBase*> calls,
-              const HookTools& tools);
+  static void insert(llvm::ArrayRef<llvm::LandingPadInst*> pads,
+                     llvm::ArrayRef<llvm::CallBase*> calls, const HookTools& tools);
 
  private:
   abi::CallFacts facts_{};

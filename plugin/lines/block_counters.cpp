@@ -159,7 +159,9 @@ void BlockCounters::add_call(llvm::CallBase& call, uint32_t position) {
   std::string symbol = callee != nullptr ? source_symbol(*callee) : "";
   if (const auto* transfer = llvm::dyn_cast<llvm::MemIntrinsic>(&call))
     symbol = symbol_of(*transfer);
-  if (!is_callcap_api(symbol)) calls.push_back({.position = position, .symbol = symbol});
+  // Clang makes such a part of a coroutine for each `co_await`.
+  if (!is_callcap_api(symbol) && symbol.find(".__await_suspend_wrapper") == std::string::npos)
+    calls.push_back({.position = position, .symbol = symbol});
 }
 
 void BlockCounters::add_edges(const llvm::DenseMap<const BasicBlock*, uint32_t>& first_segments) {

@@ -219,7 +219,8 @@ void callcap_scope_end() {
 }
 
 // The plugin puts this in the place of a callcap_scope_begin that its function does not end.
-extern "C" [[gnu::visibility("default")]] void __callcap_begin_unended_scope_v3(const char* name, const void* ender) {
+extern "C" [[gnu::visibility("default")]] void __callcap_begin_unended_scope_v3(const char* name,
+                                                                                const void* ender) {
   runtime::begin_scope(name, reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
                        ender != nullptr || callcap::load(runtime::has_unknown_ender));
 }

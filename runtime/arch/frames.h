@@ -25,24 +25,26 @@ struct Registers {
   }
 };
 
+[[gnu::noinline]] inline uintptr_t place_of_call() {
+  asm volatile("");
+  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+}
+
 // Those that a walk from the calling function needs.
 [[gnu::always_inline]] inline void read_registers(Registers& registers) {
+  registers.values[kProgramCounter] = place_of_call();
 #ifdef __x86_64__
   asm volatile(
       "mov %%rbx, 24(%0); mov %%rbp, 48(%0); mov %%rsp, 56(%0); mov %%r12, 96(%0)\n"
-      "mov %%r13, 104(%0); mov %%r14, 112(%0); mov %%r15, 120(%0)\n"
-      "lea 0(%%rip), %%rax; mov %%rax, 128(%0)"
-      :
-      : "c"(registers.values)
-      : "rax", "memory");
+      "mov %%r13, 104(%0); mov %%r14, 112(%0); mov %%r15, 120(%0)"
 #else
   asm volatile(
       "mov %%ebx, 12(%0); mov %%esp, 16(%0); mov %%ebp, 20(%0); mov %%esi, 24(%0)\n"
-      "mov %%edi, 28(%0); call 1f; 1: popl 32(%0)"
+      "mov %%edi, 28(%0)"
+#endif
       :
       : "c"(registers.values)
       : "memory");
-#endif
 }
 
 // False where `address` follows a return or padding, as one does that was put on a stack by hand.

@@ -17,11 +17,10 @@
 // Nearly every call in mode exact only needs timing, and is done here: in C++ it takes twice as
 // long. Anything unusual goes to label 2, and from there to core/hooks.cpp.
 
-// Loads the cursor into rcx, and what is current into rsi.
+// Loads the cursor into rcx, and what is current into rsi. While the offset is 0 that finds the
+// thread's control block, which fails both comparisons.
 .macro CURSOR_IF_IT_ONLY_TIMES
   movq callcap_state_offset(%rip), %rcx
-  testq %rcx, %rcx
-  jz 2f
   movq %fs:(%rcx), %rcx
   movl CURSOR_STAMP(%rcx), %eax
   cmpl CURSOR_TIMING_STAMP(%rcx), %eax
@@ -81,8 +80,7 @@
 
 FUNCTION __callcap_enter_v3
   SAVE rdi, rsi, rdx, rcx
-  pushq %r10
-  .cfi_adjust_cfa_offset 8
+  movq %r10, -8(%rsp)
   CURSOR_IF_IT_ONLY_TIMES
   testb $HAS_LINE_TABLE, DESCRIPTOR_PARTS(%r11)
   jnz 2f
@@ -118,11 +116,9 @@ FUNCTION __callcap_enter_v3
   movq %rdx, %r10
   movq %rcx, %rax
   .cfi_remember_state
-  popq %rcx
-  .cfi_adjust_cfa_offset -8
   RESTORE rcx, rdx, rsi, rdi
   ret
-  RESUME_NOTES 5
+  RESUME_NOTES 4
 3:
   FOLLOW NODE_OLDER_SIBLING, rdi, rdi
   jnz 1b
@@ -137,8 +133,7 @@ FUNCTION __callcap_enter_v3
   leaq (%rdi, %rax), %rdi
   jnz 1b
 2:
-  popq %r10
-  .cfi_adjust_cfa_offset -8
+  movq -8(%rsp), %r10
   SAVE r8, r9
   .rept 2
     pushq %r10

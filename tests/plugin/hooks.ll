@@ -50,6 +50,7 @@ define void @unwound() {
 ; CHECK: __callcap_cursor_v3
 ; CHECK: landingpad
 ; CHECK-NEXT: cleanup
+; CHECK-NEXT: or i64 %callcap.cell, 2
 ; CHECK-NEXT: __callcap_resume_v3
 ; CHECK-NEXT: call void @free
 ; CHECK: resume {

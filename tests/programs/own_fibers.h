@@ -6,7 +6,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-void switch_stacks(void** save, void* to);
+void hop(void** save, void* to);
 #ifdef __cplusplus
 }
 #endif
@@ -14,7 +14,7 @@ void switch_stacks(void** save, void* to);
 #ifdef __x86_64__
 enum { kSavedRegisters = 6 };
 __asm__(
-    ".text; .weak switch_stacks; switch_stacks:\n"
+    ".text; .weak hop; hop:\n"
     "  .irp r, rbp, rbx, r12, r13, r14, r15; push %\\r; .endr\n"
     "  mov %rsp, (%rdi); mov %rsi, %rsp\n"
     "  .irp r, r15, r14, r13, r12, rbx, rbp; pop %\\r; .endr\n"
@@ -22,7 +22,7 @@ __asm__(
 #else
 enum { kSavedRegisters = 4 };
 __asm__(
-    ".text; .weak switch_stacks; switch_stacks:\n"
+    ".text; .weak hop; hop:\n"
     "  mov 4(%esp), %eax; mov 8(%esp), %edx\n"
     "  .irp r, ebp, ebx, esi, edi; push %\\r; .endr\n"
     "  mov %esp, (%eax); mov %edx, %esp\n"

@@ -15,7 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef KEEP
 #define KEEP __attribute__((noinline))
+#endif
 #define UNHOOKED __attribute__((no_instrument_function, unused))
 
 // Keeps the optimiser from dropping or merging calls of the function that it stands in.

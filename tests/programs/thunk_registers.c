@@ -69,6 +69,8 @@ static struct {
   char text[8];
 } descriptor = {0x1234567890abcdef, 0, 2, 0, 16, "by_hand"};
 
+static void* return_address;
+
 UNHOOKED static void make_pattern(void) {
   uint32_t enabled, high;
   __asm__("xgetbv" : "=a"(enabled), "=d"(high) : "c"(0));
@@ -86,6 +88,9 @@ UNHOOKED static void check_thunk(void* which, unsigned may_change, uintptr_t arg
   for (int index = 0; index < kRegisters; ++index)
     before[index] = (uintptr_t)0x1111111111111111ULL * (index + 1);
   before[kArgument] = argument;
+#ifdef __x86_64__
+  before[kR10] = (uintptr_t)&return_address;
+#endif
   thunk = which;
   errno = EDOM;
   call_thunk();
@@ -103,6 +108,7 @@ UNHOOKED static void* check_all(void* unused) {
   REPEAT (3) {
 #ifdef __i386__
     static uintptr_t in_frame[4];
+    in_frame[1] = (uintptr_t)&return_address;
     in_frame[3] = (uintptr_t)&descriptor;
     check_thunk(THUNK(enter), kEnterChanges, (uintptr_t)in_frame);
     const uintptr_t for_exit = (uintptr_t)in_frame;

@@ -190,14 +190,36 @@ void describe_thread(const RawProcess& raw, const RawThread& about, Thread& thre
   thread.current_call = about.current_call;
 }
 
+// A call in a fiber or a coroutine also lasts while it is suspended. That shows where half of a
+// path's calls take far longer than all the time that was measured in it.
+std::vector<std::set<PathIndex>> find_suspended(const RawProcess& raw, double ns_per_tick,
+                                                const std::vector<Values>& values,
+                                                const std::vector<PathIndex>& paths) {
+  std::vector<std::set<PathIndex>> suspended(raw.threads.size());
+  if (raw.durations.empty()) return suspended;
+  std::vector<uint64_t> ticks(raw.nodes.size());
+  for (size_t index = raw.nodes.size(); index-- > 0;) {
+    const RawNode& node = raw.nodes[index];
+    ticks[index] += node.self_ticks;
+    if (node.parent != index) ticks[node.parent] += ticks[index];
+    const Durations& durations = values[index].durations;
+    if (durations.calls() == 0) continue;
+    const auto measured = static_cast<double>(ticks[index] + raw.threads[node.thread].growth_ticks);
+    const uint64_t least_ns = durations.percentile(50) * ((durations.calls() + 1) / 2);
+    if (static_cast<double>(least_ns) > 1.5 * measured * ns_per_tick)
+      suspended[node.thread].insert(paths[index]);
+  }
+  return suspended;
+}
+
 // The longest call was measured with the hooks' cost, which the totals are without. And a call that
 // is still open has time, but no length yet.
-void cap_longest_calls(CallTree& tree) {
+void cap_longest_calls(CallTree& tree, const std::set<PathIndex>& suspended) {
   std::vector<uint64_t> totals(tree.size());
   for (PathIndex index = tree.size() - 1; index > 0; --index) {
     Values& values = tree.values(index);
     totals[tree[index].parent] += totals[index] += values.self_ns;
-    if (values.recursive) continue;
+    if (values.recursive || suspended.contains(index)) continue;
     values.longest_ns = std::min(values.longest_ns, totals[index]);
     if (values.calls == 0 || values.longest_ns == 0 ||
         values.longest_ns >= totals[index] / values.calls)
@@ -257,10 +279,11 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
   }
   measure_missing_work(raw, values, waits.shares, result.threads);
   if (details.library_rows) add_library_calls(work.library_calls, raw, paths, names, result.trees);
+  const auto suspended = find_suspended(raw, lifetime.ns_per_tick, values, paths);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     Thread& thread = result.threads[index];
-    cap_longest_calls(result.trees[index]);
+    cap_longest_calls(result.trees[index], suspended[index]);
     describe_thread(raw, raw.threads[index], thread);
     thread.first_function = first_function(result.trees[index], functions);
     thread.name = thread_name(raw.threads[index], result.process);
