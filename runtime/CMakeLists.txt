@@ -72,10 +72,9 @@ function(add_runtime architecture flag)
     target_link_options(${library} PRIVATE
       ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
   endforeach()
-  # crti.o would supply the helper by which i386 code finds its GOT, without unwind notes.
+  # The start files would supply helpers by which i386 code finds its GOT, with no unwind notes.
   if(architecture STREQUAL i386)
-    target_link_options(callcap_shared_i386 PRIVATE -nostartfiles -l:crtbeginS.o)
-    target_link_libraries(callcap_shared_i386 PRIVATE -lc -l:crtendS.o)
+    target_link_options(callcap_shared_i386 PRIVATE -nostartfiles LINKER:--defsym=__dso_handle=_DYNAMIC)
   endif()
   set_target_properties(callcap_heap_${architecture} PROPERTIES
     OUTPUT_NAME callcap_heap LINKER_LANGUAGE C)
