@@ -156,6 +156,8 @@ inline constexpr uint32_t kMostBlockCounters = 16384;
 inline constexpr uintptr_t kExitNeedsThunk = 1;
 // Takes its place when the function leaves by a jump to its last callee.
 inline constexpr uintptr_t kExitByJump = 2;
+// In a timed call's start: it may make its tail call as a call, in spite of kMustJump.
+inline constexpr uintptr_t kMayStay = 1;
 
 // Added to the cell that the resume thunk gets. Without either, it does nothing if that is current.
 inline constexpr uintptr_t kResumeAlways = 1;

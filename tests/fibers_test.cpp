@@ -69,6 +69,8 @@ TEST_P(Fibers, ThoseThatStartEachOtherDoNotNest) {
                         {"main;pass;member", 100},
                         {"main;pass;member;pass", 500},
                         {"main;pass;member;work", 500}});
+  EXPECT_EQ(report().find("did not expect") != std::string::npos,
+            std::string_view(GetParam()).ends_with("all"));
 }
 
 TEST_P(Fibers, ASchedulerWithoutHooksCallsBackOnItsOwnPath) {
@@ -189,7 +191,7 @@ TEST_F(FiberLibraries, CallsStayWithTheirFiberInBoostsLibraries) {
                                {"produce_the_old_way", 6},
                                {"consume_the_old_way", 6}}))
         << mode;
-    EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
+    EXPECT_THAT(report(), Not(ContainsRegex("fibers (moved|switched)")));
   }
 }
 

@@ -16,6 +16,23 @@ TEST_P(Plugin, PassesFileCheck) {
   EXPECT_EQ(result.status, 0) << result.err;
 }
 
+using Verifier = Sandbox;
+
+// Clang itself does not check what a plugin leaves, and may miscompile it.
+TEST_F(Verifier, AcceptsWhatThePluginLeaves) {
+  write("tail.cpp", R"(#include <string>
+    long next(long);
+    void add(std::string& text, const char* more) { text.append(more); }
+    int narrow(long number) { return number < 0 ? 0 : (int)next(number); })");
+  ok(R"(set -e; cp "$SOURCE"/tests/{programs/everything.cpp,corpus/{coroutine_generator.cpp,exception_rethrow.cpp}} .
+    for flags in -O0 -O2 '-O2 -m32 -fPIC'; do
+      for file in *.cpp; do
+        callcap c++ -std=c++20 $flags --callcap-lines --callcap-params -I"$SOURCE/tests/programs" -emit-llvm -c $file -o out.bc
+        opt -passes=verify -disable-output out.bc
+      done
+    done)");
+}
+
 std::vector<fs::path> ir_files() {
   return {fs::directory_iterator(CALLCAP_SOURCE_DIR "/tests/plugin"), fs::directory_iterator()};
 }

@@ -42,10 +42,14 @@ TEST_P(Coroutines, OneHasOneRowAndOneListing) {
 
 TEST_P(Coroutines, ScopesHoldTheirBlocksAcrossSuspensionsAndThreads) {
   build(R"(LEAF(parse) LEAF(render) LEAF(reply) LEAF(between)
+    struct Span {
+      explicit Span(const char* name) { callcap_scope_begin(name); }
+      ~Span() { callcap_scope_end(); }
+    };
     Task serve() {
       CALLCAP_SCOPE("checkout");
       parse();
-      { CALLCAP_SCOPE("query"); co_await Parking{}; render(); }
+      { Span query("query"); co_await Parking{}; render(); }
       co_await Parking{};
       reply();
     }

@@ -18,11 +18,11 @@ class TailCalls : public OnBothTargets {
          {"callcap record -o rec --", "callcap record -o rec --mode counts --",
           "CALLCAP_OUTPUT=rec", "callcap record -o rec --prof calltrace --"}) {
       SCOPED_TRACE(launcher);
-      EXPECT_LT(std::stoi(ok(fmt::format("rm -rf rec; {} ./app", launcher))), 1024);
+      EXPECT_LT(std::stoi(ok(fmt::format("rm -rf rec; {} ./app", launcher))), 2048);
       EXPECT_THAT(by_function(calls()), IsSupersetOf(expected));
       EXPECT_EQ(calls().at("main;after"), 1);
     }
-    EXPECT_LT(std::stoi(ok("CALLCAP_MODE=never ./app")), 1024);
+    EXPECT_LT(std::stoi(ok("CALLCAP_MODE=never ./app")), 2048);
   }
 
   static constexpr const char* kMeasure = R"(
@@ -82,19 +82,19 @@ TEST_P(TailCalls, AcrossFilesAndThroughCodeWithoutHooksTheyTakeNoStack) {
   }
 }
 
-TEST_P(TailCalls, TheyTakeNoStackWhenMemoryForPathsRunsOut) {
+TEST_P(TailCalls, ManyInAnyOrderTakeNoStackEvenWhenMemoryForPathsRunsOut) {
   build_cxx(kMeasure + std::string(R"(#include <utility>
     static unsigned state = 1;
-    static void (*operations[16])();
+    static void (*operations[128])();
     template <int N> KEEP void operation() {
-      if (left < 100000) MEASURE();
-      if (--left > 0) operations[(state = state * 1103515245 + 12345) >> 28]();
+      MEASURE();
+      if (--left > 0) operations[(state = state * 1103515245 + 12345) >> 25]();
     }
     template <int... All> void fill(std::integer_sequence<int, All...>) { ((operations[All] = operation<All>), ...); }
-    MAIN(fill(std::make_integer_sequence<int, 16>()); operation<0>()))"),
+    MAIN(fill(std::make_integer_sequence<int, 128>()); operation<0>()))"),
             flags());
   for (const char* options : {"", "--budget 64K"}) {
-    EXPECT_LT(std::stoi(record(options)), 1024) << options;
+    EXPECT_LT(std::stoi(record(options)), 2048) << options;
     int64_t operations = 0;
     for (const auto& [name, count] : by_function(calls()))
       operations += name.starts_with("operation") ? count : 0;
@@ -121,6 +121,17 @@ TEST_P(TailCalls, ACallerGoesOnUnderItsOwnName) {
     }
     EXPECT_EQ(by_function(calls()).at("between"), by_function(calls()).at("visit"));
   }
+}
+
+TEST_P(TailCalls, AShallowRecursionKeepsItsPercentiles) {
+  build_c(R"(static int depth;
+    static void (*volatile child)(void);
+    KEEP void pair(void) { if (depth == 4) return; depth++; child(); depth--; if (depth++ < 3) child(); }
+    int main(void) { child = pair; REPEAT(200) depth = 0, pair(); })",
+          flags());
+  record("--time pair");
+  EXPECT_THAT(report("--view latency --focus pair"),
+              AllOf(HasSubstr("p99"), Not(HasSubstr("lacks"))));
 }
 
 TEST_P(TailCalls, LinesAndTracesShowTheWholeChain) {

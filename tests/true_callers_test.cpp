@@ -129,5 +129,26 @@ TEST_P(TrueCallers, OfHandlersAndOfCodeThatNoTableDescribesStayWhereTheyAre) {
                         {"main;outer;inner", 10}});
 }
 
+TEST_P(TrueCallers, AHandlerIsNoFiber) {
+  for (const char* link : {"", "-static"}) {
+    build_c(R"(static char stack[65536];
+      KEEP void handler(int number) { OPAQUE(); }
+      KEEP void detailed(int number, siginfo_t* info, void* context) { OPAQUE(); }
+      KEEP void* signal_self(void* unused) {
+        sigaltstack(&(stack_t){stack, 0, sizeof stack}, 0);
+        raise(SIGUSR1), raise(SIGUSR2);
+        return unused;
+      }
+      int main(void) {
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, 0);
+        sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = detailed, .sa_flags = SA_SIGINFO}, 0);
+        signal_self(0), run_thread(signal_self, 0);
+      })",
+            fmt::format("{} {}", GetParam(), link));
+    record("--prof calltrace");
+    EXPECT_THAT(json(".trace | length, any(.fiber)"), ElementsAre("7", "false")) << link;
+  }
+}
+
 }  // namespace
 }  // namespace callcap::test

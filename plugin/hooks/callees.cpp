@@ -19,6 +19,14 @@ bool has_known_body(const Function* function) {
   return function != nullptr && !function->isDeclarationForLinker() && !function->isInterposable();
 }
 
+bool is_runtime_support(const Function& function) {
+  static const llvm::Regex kNames(
+      "^(_Z[nd][wal]|__cxa_(begin_catch|end_catch|allocate_|free_|atexit)|__dynamic_cast|"
+      "__errno_location|__(a|m|t|ub)san_|_ZSt[0-9]+_Rb_tree_|_ZNK?St7__cxx1112basic_string|_ZNK?"
+      "Ss)");
+  return kNames.match(function.getName()) || is_callcap_api(function.getName());
+}
+
 // Takes from the set each function none of whose calls `counts`, until no more can be taken.
 template <class Counts>
 void keep_those_with_a_call(llvm::DenseMap<const Function*, std::vector<CallBase*>> calls,
@@ -62,15 +70,11 @@ Callees::Callees(llvm::Module& module) : library_(llvm::Triple(module.getTargetT
 
 bool Callees::is_standard(const Function& function) const {
   llvm::LibFunc which{};
-  return library_.getLibFunc(function, which) || is_callcap_api(function.getName());
+  return library_.getLibFunc(function, which);
 }
 
 bool Callees::may_switch_stacks(const CallBase& call) const {
   static const llvm::Regex kSwitchingAssembly("%[re]sp|[^a-z][re]sp[^a-z]|call|jmp");
-  static const llvm::Regex kRuntimeSupport(
-      "^(_Z[nd][wal]|__cxa_(begin_catch|end_catch|allocate_|free_|atexit)|__dynamic_cast|"
-      "__errno_location|__(a|m|t|ub)san_|_ZSt[0-9]+_Rb_tree_|"
-      "_ZNK?St7__cxx1112basic_string)");
   if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand()))
     return assembly->hasSideEffects() && kSwitchingAssembly.match(assembly->getAsmString());
   if (!calls_function(call) || call.doesNotReturn() || call.onlyReadsMemory()) return false;
@@ -78,8 +82,7 @@ bool Callees::may_switch_stacks(const CallBase& call) const {
   if (callee == nullptr) return true;
   if (has_known_body(callee)) return switching_.contains(callee);
   // Libraries of fibers stand in for functions that wait, such as `read`.
-  return !is_callcap_api(callee->getName()) && !kRuntimeSupport.match(callee->getName()) &&
-         !(is_standard(*callee) && call.willReturn());
+  return !is_runtime_support(*callee) && !(is_standard(*callee) && call.willReturn());
 }
 
 bool Callees::is_likely_to_switch_stacks(const CallBase& call) const {
@@ -93,7 +96,8 @@ bool Callees::may_start_chain(const CallBase& call) const {
   if (!calls_function(call) || call.doesNotReturn()) return false;
   const Function* callee = callee_of(call);
   if (callee == nullptr) return true;
-  return has_known_body(callee) ? chaining_.contains(callee) : !is_standard(*callee);
+  return has_known_body(callee) ? chaining_.contains(callee)
+                                : !is_standard(*callee) && !is_runtime_support(*callee);
 }
 
 const Function* Callees::hooked_callee(const CallBase& call) const {

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/CGSCCPassManager.h>
 #include <llvm/Transforms/Coroutines/CoroCleanup.h>
 #include <llvm/Transforms/Coroutines/CoroSplit.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "abi/hooks.h"
 #include "plugin/base/assembly.h"
@@ -48,11 +49,39 @@ Function* create_stand_in(Function& coroutine) {
   return stand_in;
 }
 
-// CALLCAP_SCOPE ends through a helper that is not inlined yet.
-bool ends_scope(const CallBase& call) {
+constexpr unsigned kDeepestHelper = 4;
+
+// 1 if it begins a scope and ends none, 2 the other way round, and otherwise 0.
+unsigned scope_calls_of(const CallBase& call, unsigned depth,
+                        llvm::DenseMap<Function*, unsigned>& known) {
+  if (calls_any(call, {"callcap_scope_begin"})) return 1;
+  if (calls_any(call, {"callcap_scope_end"})) return 2;
   Function* callee = callee_of(call);
-  return calls_any(call, {"callcap_scope_end"}) ||
-         (callee != nullptr && callee->getName().contains("callcap_scope_cleanup"));
+  if (callee == nullptr || callee->isDeclaration() || callee->isPresplitCoroutine() || depth == 0)
+    return 0;
+  if (const auto [entry, is_new] = known.try_emplace(callee, 0); !is_new) return entry->second;
+  unsigned found = 0;
+  for (const CallBase* inner : calls_in(*callee, calls_function))
+    found |= scope_calls_of(*inner, depth - 1, known);
+  return known[callee] = found == 3 ? 0 : found;
+}
+
+// Such as the constructor and the destructor of a guard, or the end of CALLCAP_SCOPE.
+void inline_scope_helpers(Function& coroutine) {
+  if (coroutine.getParent()->getFunction("callcap_scope_begin") == nullptr) return;
+  for (unsigned round = 0; round < kDeepestHelper; ++round) {
+    for (CallBase* call : calls_in(coroutine, calls_function)) {
+      llvm::DenseMap<Function*, unsigned> known;
+      Function* callee = callee_of(*call);
+      if (callee == nullptr || callee->isDeclaration() ||
+          callee->getFunctionType() != call->getFunctionType() ||
+          scope_calls_of(*call, kDeepestHelper, known) == 0)
+        continue;
+      call->setCalledFunction(callee);  // In place of an alias.
+      llvm::InlineFunctionInfo info;
+      llvm::InlineFunction(*call, info);
+    }
+  }
 }
 
 // A suspension leaves the function, and with it its scopes. They open again when it goes on.
@@ -70,7 +99,7 @@ void keep_scopes_in_frame(Function& coroutine, llvm::IRBuilder<>& at_start) {
 
   for (CallBase* call : beginnings)
     replace_by_runtime(*call, abi::kBeginCoroutineScopeSymbol, {scopes, call->getArgOperand(0)});
-  for (CallBase* call : calls_in(coroutine, ends_scope))
+  for (CallBase* call : calls_of(coroutine, "callcap_scope_end"))
     replace_by_runtime(*call, abi::kEndCoroutineScopeSymbol, {scopes});
   for (CallBase* suspension : calls_of(coroutine, "llvm.coro.suspend")) {
     auto* outcome = llvm::dyn_cast<llvm::SwitchInst>(suspension->getParent()->getTerminator());
@@ -87,6 +116,7 @@ void keep_scopes_in_frame(Function& coroutine, llvm::IRBuilder<>& at_start) {
 void prepare(Function& coroutine) {
   const std::vector<CallBase*> beginnings = calls_of(coroutine, "llvm.coro.begin");
   if (beginnings.empty()) return;
+  inline_scope_helpers(coroutine);
   pass_on_identity(identity_of(coroutine), coroutine);
   coroutine.addFnAttr(kCoroutineAttribute, coroutine.getName());
   llvm::IRBuilder<> builder(beginnings.front()->getNextNode());

@@ -196,7 +196,8 @@ class FunctionHooks {
       const auto node = [&](llvm::IRBuilder<>& builder) { return cell_.load(builder); };
       for (Instruction* assembly : counters_->insert(target_, node)) {
         cursor_.note_harmless(assembly);
-        counters.insert(assembly);
+        // One that adds up bytes needs the call's result.
+        if (!llvm::isa<Instruction>(assembly->getOperand(1))) counters.insert(assembly);
       }
     }
     for (const TailCall& one : tail_calls_) {
@@ -213,17 +214,24 @@ class FunctionHooks {
         cursor_.test_flag(builder, cell_.load(builder), abi::kMustJump), tail_call.call,
         /*Unreachable=*/true, seldom(builder));
     builder.SetInsertPoint(placeholder);
-    for (const Instruction* counter : later_counters) {
-      llvm::Value* node = cell_.load(builder);
-      builder.Insert(counter->clone())->setOperand(0, node);
-    }
     builder.SetInsertPoint(llvm::SplitBlockAndInsertIfThen(needs_thunk(builder), placeholder,
                                                            /*Unreachable=*/false, seldom(builder)));
+    BasicBlock* timed = builder.GetInsertBlock();
+    BasicBlock* leaving = timed->splitBasicBlock(builder.GetInsertPoint());
+    timed->getTerminator()->eraseFromParent();
+    builder.SetInsertPoint(timed);
+    llvm::Value* stays = builder.CreateAnd(target_.load_start(builder, entry_), abi::kMayStay);
+    builder.CreateCondBr(builder.CreateIsNotNull(stays), tail_call.call->getParent(), leaving);
+    builder.SetInsertPoint(leaving->getTerminator());
     Entry by_jump = entry_;
     by_jump.token = builder.CreateXor(entry_.token, abi::kExitNeedsThunk | abi::kExitByJump);
     target_.call_exit(builder, hooked_, by_jump);
 
     builder.SetInsertPoint(placeholder);
+    for (const Instruction* counter : later_counters) {
+      llvm::Value* node = cell_.load(builder);
+      builder.Insert(counter->clone())->setOperand(0, node);
+    }
     if (const unsigned number = external_calls_.number_of(*tail_call.call); number != 0)
       note_external_call(builder, cell_.load(builder), number, cursor_);
     builder.SetCurrentDebugLocation(tail_call.call->getDebugLoc());
@@ -249,10 +257,13 @@ class FunctionHooks {
     builder.SetInsertPoint(fast);
     create_assembly(builder, {"mov $1, ($0)", "r,r"}, {cursor_.load(builder), entry_.token});
     builder.SetInsertPoint(slow);
+    // A chain of jumps leaves its last link current, and the thunk must know which call is ending.
+    if (!tail_calls_.empty()) cursor_.set_current_cell(builder, cell_.position(builder));
+    builder.SetInsertPoint(slow);
     if (parameters_) parameters_->pass_result(builder, *before);
     target_.call_exit(builder, hooked_, entry_);
     // If the path is another's, the runtime looks for the cell in the frame.
-    if (checks_.facts().may_switch_stacks != 0 || !tail_calls_.empty())
+    if (checks_.facts().may_switch_stacks != 0)
       create_assembly(builder, {"", "r"}, {cell_.position(builder)});
   }
 

@@ -83,6 +83,11 @@ class I386 : public X86 {
     return entry;
   }
 
+  llvm::Value* load_start(llvm::IRBuilder<>& builder, const Entry& entry) const override {
+    return hide_from_sanitizers(
+        builder.CreateLoad(word_type(builder), frame_word(builder, entry, 1), true));
+  }
+
   void call_exit(llvm::IRBuilder<>& builder, const Hooked& /*function*/,
                  const Entry& entry) const override {
     hide_from_sanitizers(builder.CreateStore(entry.token, frame_word(builder, entry, 0), true));

@@ -48,6 +48,8 @@ class Target {
   virtual Entry call_enter(llvm::IRBuilder<>& builder, const Hooked& function) const = 0;
   virtual void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                          const Entry& entry) const = 0;
+  // The low word of a timed call's start, in a function that has a frame.
+  virtual llvm::Value* load_start(llvm::IRBuilder<>& builder, const Entry& entry) const = 0;
   // Returns the function's cell, which is another after a fork or a fiber's move.
   virtual llvm::Instruction* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
                                          llvm::Value* cell) const = 0;

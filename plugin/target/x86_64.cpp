@@ -75,12 +75,13 @@ class X86_64 : public X86 {
     return entry;
   }
 
+  llvm::Value* load_start(llvm::IRBuilder<>& builder, const Entry& entry) const override {
+    return hide_from_sanitizers(builder.CreateLoad(word_type(builder), entry.start, true));
+  }
+
   void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                  const Entry& entry) const override {
-    llvm::Value* start =
-        function.is_frameless
-            ? entry.start
-            : hide_from_sanitizers(builder.CreateLoad(word_type(builder), entry.start, true));
+    llvm::Value* start = function.is_frameless ? entry.start : load_start(builder, entry);
     create_assembly(builder,
                     thunk_call(function, abi::kExitSymbol, 2, "={r11},={r10},{r11},{r10},"),
                     {entry.token, start});

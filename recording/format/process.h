@@ -70,15 +70,17 @@ struct alignas(8) Process {
   uint32_t first_lost_phase;  // From this one on, there was no room to save numbers. 0 if none.
   uint64_t bare_call_cost;    // Of a call and its return, without hooks.
   Identity identity;
-  char program[112];     // The base name of its first argument.
-  uint64_t space_taken;  // From the recording's account.
+  char program[112];                // The base name of its first argument.
+  uint64_t space_taken;             // From the recording's account.
   uint32_t has_old_hooks;           // Only in recordings of release 2.
   uint32_t shares_recursive_paths;  // Some links lead to a node that is not on their own path.
   uint8_t sampler_changes[kLastPhase + 1];  // By the phase that each began: 1 came, 2 went.
   uint32_t counts_blocks;                   // Some function has a line table.
   uint32_t has_moved_fibers;                // A call has gone on in another thread.
+  uint32_t has_untested_switches;  // Of fibers, which the runtime learns of only at the next hook.
+  uint32_t unused;
 };
 
-static_assert(sizeof(Process) == 1624);
+static_assert(sizeof(Process) == 1632);
 
 }  // namespace callcap::format

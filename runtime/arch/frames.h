@@ -53,6 +53,12 @@ inline bool may_follow_call(const uint8_t* address) {
          address[-5] == 0xe8;
 }
 
+// By the first eight bytes of the code that a signal handler returns to.
+inline bool returns_from_signal(uint64_t code) {
+  if (sizeof(void*) == 8) return code == 0x0f0000000fc0c748;
+  return code == 0x80cd00000077b858 || code << 8U == 0x80cd000000adb800;
+}
+
 // Finds the next entry hook by its `imul $key, 8(cursor)`, which a `lea` or a `cmp` follows.
 // Returns its abi::key_of, or 0 at the end.
 inline uint32_t next_hook(const uint8_t*& code, const uint8_t* end) {

@@ -2,7 +2,7 @@
 #pragma once
 
 // NOLINTBEGIN(modernize-macro-to-enum)
-#define THREAD_STATE_SIZE 96
+#define THREAD_STATE_SIZE 160
 
 // From a thread's cursor.
 #define CURSOR_STAMP 8
@@ -35,6 +35,7 @@
 #define HAS_LINE_TABLE 64
 #define IS_LINK 16
 #define IS_ALWAYS_TIMED 32
+#define MUST_JUMP 64
 #define TRUSTED_HEAT 16
 #define STOPWATCH_SHIFT 8
 // NOLINTEND(modernize-macro-to-enum)

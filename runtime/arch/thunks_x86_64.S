@@ -100,7 +100,7 @@ FUNCTION __callcap_enter_v3
   movq FUNCTION_ID(%rax), %rax
   cmpq (%r11), %rax
   jne 2f
-  testb $IS_ALWAYS_TIMED, NODE_FLAGS(%rdi)
+  testb $IS_ALWAYS_TIMED | MUST_JUMP, NODE_FLAGS(%rdi)
   jnz 2f
   cmpb $TRUSTED_HEAT, NODE_HEAT(%rdi)
   jb 2f

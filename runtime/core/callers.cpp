@@ -19,8 +19,9 @@ constexpr unsigned kFarthestAncestor = 64;
 // Registers are spilled near either end of a frame.
 constexpr uintptr_t kSearchedBytes = 1024;
 
-// Hashes of a caller, a place on the stack and a return address that a walk has found to agree.
-constinit uintptr_t known_callbacks[256] = {};
+// What a walk has found for a callback. The high half is a hash of what was current, the callee,
+// its place on the stack and its return address. The low half is the distance to its caller's cell.
+constinit uint64_t known_callbacks[256] = {};
 
 uint32_t key_of(Node& node) {
   const Function* function = owner_of(node).function.get();
@@ -34,10 +35,13 @@ Cell* as_valid_cell(uintptr_t word) {
   if (cell == nullptr) return nullptr;
   const format::CellUse* use = view.use_of(*cell);
   const Node* node = view.record_at<Node>(use != nullptr ? view.address_of(use->node.get()) : word);
-  const bool is_whole = node != nullptr && node->record.size == sizeof(Node) &&
-                        (use != nullptr || (cell->flags & Cell::kInChunk) == 0) &&
-                        view.follow(node->parent) != nullptr &&
-                        view.record_at<Function>(view.address_of(node->function.get())) != nullptr;
+  const bool is_whole =
+      node != nullptr && node->record.size == sizeof(Node) &&
+      (use != nullptr || (cell->flags & Cell::kInChunk) == 0) &&
+      (node->parent.distance == 0
+           ? node->function.distance == 0
+           : view.follow(node->parent) != nullptr &&
+                 view.record_at<Function>(view.address_of(node->function.get())) != nullptr);
   return is_whole ? cell : nullptr;
 }
 
@@ -229,6 +233,13 @@ void forget_external_calls(Cell& current) {
   }
 }
 
+// The caller is still in the external call that has called back.
+void return_to(Thread& thread, Cell& caller) {
+  const uint8_t external_call = caller.external_call;
+  change_path(thread, caller, true);
+  caller.external_call = external_call;
+}
+
 }  // namespace
 
 Node& owner_of(Node& node) {
@@ -241,14 +252,22 @@ Node& owner_of(Node& node) {
 Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switched) {
   Cell& current = current_cell(thread);
   Node& node = node_of(current);
-  const auto name = static_cast<uintptr_t>(
-      scramble(scramble(reinterpret_cast<uintptr_t>(&node) ^ arrival.callee.id) +
-               reinterpret_cast<uintptr_t>(arrival.return_slot)) +
-      reinterpret_cast<uintptr_t>(*arrival.return_slot));
-  uintptr_t& known = known_callbacks[name % 256];
+  const uint64_t hash =
+      scramble(scramble(scramble(reinterpret_cast<uintptr_t>(&node) ^ arrival.callee.id) +
+                        reinterpret_cast<uintptr_t>(arrival.return_slot)) +
+               reinterpret_cast<uintptr_t>(*arrival.return_slot));
+  uint64_t& known = known_callbacks[hash % 256];
   if (!may_have_switched) {
     if (may_have_jumped_to(current, arrival.callee)) return Origin::kHookedCode;
-    if (load(known) == name) return Origin::kCallback;
+    if (const uint64_t earlier = load(known); earlier >> 32U == hash >> 32U) {
+      // Another path of the same hash would lead anywhere.
+      const auto distance = static_cast<int32_t>(earlier);
+      Cell* caller = distance != 0
+                         ? as_valid_cell(reinterpret_cast<uintptr_t>(&as_cell(node) + distance))
+                         : nullptr;
+      if (caller != nullptr) return_to(thread, own_cell(thread, *caller));
+      return Origin::kCallback;
+    }
     Function* function = owner_of(node).function.get();
     if (function != nullptr
             ? is_called_by(*function, arrival)
@@ -265,14 +284,16 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
     store(has_fibers, true);
   if (has_moved) {
     if (found.origin == Origin::kCallback) note_abandoned(node, target_of(node_of(caller)));
-    const uint8_t external_call = caller.external_call;
-    change_path(thread, caller, true);
-    caller.external_call = external_call;
+    return_to(thread, caller);
   } else if (found.origin == Origin::kNewFiber) {
     note_switch_from(thread, current);
-  } else if (found.origin == Origin::kCallback) {
-    if (found.caller == nullptr) watch(node);  // It may be a new fiber all the same.
-    store(known, name);
+  } else if (found.caller == nullptr) {
+    watch(node);  // It may be a new fiber all the same.
+  }
+  // What a fiber has left current does not tell where its scheduler stands.
+  if (found.origin == Origin::kCallback && !(has_moved && has_fibers)) {
+    const auto distance = static_cast<uint32_t>(has_moved ? &caller - &as_cell(node) : 0);
+    store(known, hash >> 32U << 32U | distance);
   }
   return found.origin;
 }
@@ -288,6 +309,8 @@ void find_own_path(Thread& thread) {
 
 void note_origin(Thread& thread, Node& callee, Origin origin) {
   Function& function = *callee.function.get();
+  if (has_untested_switches && process.header->has_untested_switches == 0)
+    process.header->has_untested_switches = 1;
   if (origin == Origin::kNewFiber && function.began_fiber == 0) function.began_fiber = 1;
   if (origin != Origin::kHookedCode && function.was_called_back == 0) function.was_called_back = 1;
   Node& caller = *callee.parent.get();

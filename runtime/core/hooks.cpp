@@ -14,6 +14,7 @@
 #include "runtime/core/idle.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
+#include "runtime/core/tail_chains.h"
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
 
@@ -263,7 +264,11 @@ namespace {
 
 [[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
                                            Entry* entry) {
+  const auto* frame = reinterpret_cast<const void*>(static_cast<uintptr_t>(entry->start));
   Cursor* cursor = enter_path(callee, hook_address, entry);
+  if ((cursor->current.get()->flags & Node::kMustJump) != 0 &&
+      (entry->token & abi::kExitNeedsThunk) != 0 && may_stay(frame))
+    entry->start |= abi::kMayStay;
   if (!callee->has(abi::Part::kLineTable)) [[likely]] {
     return cursor;
   }
@@ -277,14 +282,6 @@ namespace {
     }
   }
   return (entry->token & abi::kExitNeedsThunk) != 0 ? &cursor_with_spare_counters() : cursor;
-}
-
-// By a switch of stacks, or by a chain of jumps that has left its last link current.
-bool has_lost_own_path(ThreadState& state, Cell& back) {
-  if (has_untested_switches && may_have_switched(state, __builtin_frame_address(0))) return true;
-  const Node& current = node_of(current_cell(*state.thread));
-  return current.is(Node::kMustJump) && current.parent.get() != &target_of(node_of(back)) &&
-         current.parent.get() != state.thread->other_paths.get();
 }
 
 // The function stays current, as its callee's caller. How long it took will never be known.
@@ -306,6 +303,7 @@ bool has_lost_own_path(ThreadState& state, Cell& back) {
     exit_by_jump(*reinterpret_cast<Cell*>(token - abi::kExitByJump), start);
     return;
   }
+  start &= ~uint64_t{abi::kMayStay};
   ThreadState& state = local();
   Cell& given = *reinterpret_cast<Cell*>(token & ~abi::kExitNeedsThunk);
   const bool is_timed = (token & abi::kExitNeedsThunk) != 0;
@@ -316,7 +314,8 @@ bool has_lost_own_path(ThreadState& state, Cell& back) {
       return;
   }
   Thread& thread = *state.thread;
-  if (is_timed && has_lost_own_path(state, given)) find_own_path(thread);
+  if (is_timed && has_untested_switches && may_have_switched(state, __builtin_frame_address(0)))
+    find_own_path(thread);
   Cell& current = current_cell(thread);
   current.external_call = 0;
   if (!is_timed) {
@@ -369,9 +368,9 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   Node& caller = target_of(*from);
   Node* node = find_callee(caller, callee->id);
   const uint64_t stopwatch = load(thread->stopwatch);
-  if (node == nullptr || node->heat < kCallsToProveHot || node->is(Node::kAlwaysTimed) ||
-      node->phase != thread->phase || caller.phase != thread->phase ||
-      !format::stopwatch::is_running(stopwatch))
+  if (node == nullptr || node->heat < kCallsToProveHot ||
+      (node->flags & (Node::kAlwaysTimed | Node::kMustJump)) != 0 || node->phase != thread->phase ||
+      caller.phase != thread->phase || !format::stopwatch::is_running(stopwatch))
     return enter_in_general(callee, hook_address, entry);
   add_unlocked(node->calls, 1);
   *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));

@@ -27,7 +27,7 @@ static_assert(offsetof(format::Record, kind) == NODE_KIND && offsetof(Node, flag
 static_assert(offsetof(Function, id) == FUNCTION_ID && offsetof(CalleeTable, mask) == TABLE_MASK &&
               sizeof(CalleeTable) == TABLE_SLOTS);
 static_assert(Cell::kInChunk == IS_NO_NODE && Node::kLink == IS_LINK &&
-              Node::kAlwaysTimed == IS_ALWAYS_TIMED &&
+              Node::kAlwaysTimed == IS_ALWAYS_TIMED && Node::kMustJump == MUST_JUMP &&
               format::stopwatch::kShift == STOPWATCH_SHIFT);
 static_assert(offsetof(abi::Descriptor, parts) == DESCRIPTOR_PARTS &&
               1U << static_cast<int>(abi::Part::kLineTable) == HAS_LINE_TABLE);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/records.h"
+#include "runtime/core/tail_chains.h"
 
 namespace callcap::runtime {
 namespace {
@@ -48,7 +49,8 @@ void share_if_too_many(Thread& thread, const Node& caller, const Function& calle
   const uint64_t key =
       scramble(scramble(reinterpret_cast<uintptr_t>(above) ^ id_of(caller)) + callee.id);
   Node* entry = find_or_add_entry(thread, key);
-  if (entry == nullptr || ++entry->calls < kMostAlike) return;
+  if (entry == nullptr || (++entry->calls < kMostAlike && !extends_long_chain(caller, callee)))
+    return;
   recursion.target = entry->callees.get();
   if (recursion.target == nullptr) recursion.shared = &entry->callees;
   if (recursion.target != nullptr) process.header->shares_recursive_paths = 1;

@@ -110,6 +110,7 @@ void make_stack_room() {
 
 // glibc puts a thread's local storage at the top of its stack.
 bool is_on_own_stack(const format::Thread& thread, uintptr_t address) {
+  if (default_size == 0) return true;  // No constructor has run, and so hardly any fiber.
   return thread.tid == thread.process.get()->pid
              ? main_stack.top - address <= main_stack.limit * kGrowth
              : thread_pointer() - address <= default_size;

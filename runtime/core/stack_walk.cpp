@@ -40,6 +40,16 @@ bool StackWalk::next_frame() {
   return true;
 }
 
+bool StackWalk::is_at_signal_return() {
+  uint64_t code = 0;
+  for (uintptr_t index = 0, word = 0; index < sizeof code; ++index) {
+    const uintptr_t address = frame_.values[arch::kProgramCounter] + index;
+    if (!read(address / sizeof word * sizeof word, word)) return false;
+    code |= uint64_t{static_cast<uint8_t>(word >> address % sizeof word * 8)} << index * 8;
+  }
+  return arch::returns_from_signal(code);
+}
+
 StackWalk::End StackWalk::find_frames_code() {
   const uint8_t* pc = frame_.pc();
   if (reinterpret_cast<uintptr_t>(pc) < sys::kPageSize) return End::kBaseOfStack;
@@ -47,7 +57,9 @@ StackWalk::End StackWalk::find_frames_code() {
   // A fiber's first function is often made to return to the start of another.
   const bool is_after_call =
       code_.begin != nullptr && (pc < code_.end || arch::may_follow_call(pc));
-  if (!is_after_call && find_code(pc).begin == pc) return End::kBaseOfStack;
+  if (is_after_call) return End::kNotYet;
+  if (is_at_signal_return()) return End::kUnknown;
+  if (find_code(pc).begin == pc) return End::kBaseOfStack;
   return code_.begin != nullptr ? End::kNotYet : End::kUndescribedCode;
 }
 

@@ -30,6 +30,7 @@ class StackWalk {
   bool read(uintptr_t address, uintptr_t& word);
 
  private:
+  bool is_at_signal_return();
   End find_frames_code();
   End find_caller();
 

@@ -1,5 +1,6 @@
 #include "runtime/core/tail_chains.h"
 
+#include "runtime/core/callers.h"
 #include "runtime/core/fast_path.h"
 
 namespace callcap::runtime {
@@ -9,12 +10,35 @@ bool is_in_last_external_call(const Cell& cell, const Function& function) {
   return cell.external_call != 0 && cell.external_call <= function.call_facts.tail_external_calls;
 }
 
+constexpr unsigned kLinksThatStay = 8;
+constexpr unsigned kLinksInLongChain = 32;
+
 // Only a function that ends in a call itself can keep a chain going.
+bool may_be_link_of_chain(const Function* caller, const Function* callee) {
+  return caller != nullptr && callee != nullptr && callee->call_facts.tail_callees != 0 &&
+         (caller->call_facts.tail_callees >> callee->name_bit & 1U) != 0;
+}
+
 bool may_be_link_of_chain(const Node& node) {
   const Function* callee = node.function.get();
-  const Function* caller = callee != nullptr ? node.parent.get()->function.get() : nullptr;
-  return caller != nullptr && callee->call_facts.tail_callees != 0 &&
-         (caller->call_facts.tail_callees >> callee->name_bit & 1U) != 0;
+  return callee != nullptr && may_be_link_of_chain(node.parent.get()->function.get(), callee);
+}
+
+bool ends_run_of(unsigned links, const Node& last) {
+  const Node* node = &last;
+  for (; links > 0 && may_be_link_of_chain(*node); --links) node = node->parent.get();
+  return links == 0;
+}
+
+void mark_circle(Node& link) {
+  Node* target = &target_of(link);
+  Node* end = &link;
+  while (end != target && may_be_link_of_chain(*end)) end = end->parent.get();
+  // A link to a node that is not above it may close a circle together with other such links.
+  for (const Node* above = end; end != target && above != nullptr; above = above->parent.get()) {
+    if (above == target) return;
+  }
+  for (Node* node = &link; node != end; node = node->parent.get()) add_flag(*node, Node::kMustJump);
 }
 
 }  // namespace
@@ -29,16 +53,28 @@ void note_if_tail_call(Cell& from, const Function& callee) {
     __atomic_fetch_or(reinterpret_cast<uint32_t*>(&caller->call_facts), bit, __ATOMIC_RELAXED);
 }
 
-void mark_tail_chain(Node& link) {
-  Node* target = &target_of(link);
-  Node* end = &link;
-  while (end != target && may_be_link_of_chain(*end)) end = end->parent.get();
-  if (end == &link) return;
-  // A link to a node that is not above it may close a circle together with other such links.
-  for (const Node* above = end; end != target && above != nullptr; above = above->parent.get()) {
-    if (above == target) return;
-  }
-  for (Node* node = &link; node != end; node = node->parent.get()) add_flag(*node, Node::kMustJump);
+bool extends_long_chain(const Node& caller, const Function& callee) {
+  return caller.is(Node::kMustJump) && may_be_link_of_chain(caller.function.get(), &callee) &&
+         ends_run_of(kLinksInLongChain, caller);
+}
+
+void mark_tail_chain(Node& node) {
+  if (!may_be_link_of_chain(node)) return;
+  if (ends_run_of(kLinksThatStay, node)) add_flag(node, Node::kMustJump);
+  // Below a target that ends such a run, all have the flag already.
+  if (node.is(Node::kLink) && !ends_run_of(kLinksThatStay, target_of(node))) mark_circle(node);
+}
+
+bool may_stay(const void* frame) {
+  ThreadState& state = local();
+  const auto address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(frame));
+  uint8_t& count = state.staying_count;
+  while (count > 0 && static_cast<int32_t>(address - state.staying_frames[count - 1]) >= 0) --count;
+  // Frames on another stack would look like ones that have ended.
+  const bool wants_durations = timing.has_timed_functions || timing.watchers != 0;
+  if (has_fibers || count >= (wants_durations ? ThreadState::kMostStaying : 4)) return false;
+  state.staying_frames[count++] = address;
+  return true;
 }
 
 bool may_have_jumped_to(Cell& current, const abi::Descriptor& callee) {

@@ -10,8 +10,16 @@ namespace callcap::runtime {
 // names, if code without hooks or an alias is between them.
 void note_if_tail_call(Cell& from, const Function& callee);
 
-// Makes the calls jump that this new link joins to a circle of tail calls.
-void mark_tail_chain(Node& link);
+// Whether a call of `callee` would make a chain so long that its order is not worth a path.
+bool extends_long_chain(const Node& caller, const Function& callee);
+
+// Makes a new node's calls jump if it ends a run of tail calls, or if it is a link that closes a
+// circle of them; and then the others in that circle too.
+void mark_tail_chain(Node& node);
+
+// For a timed call with kMustJump, whose return address lies at `frame`. Only a call that stays has
+// a duration, and the outermost few cost little stack.
+bool may_stay(const void* frame);
 
 // Its frame is then gone, and the stack cannot confirm it as the caller.
 bool may_have_jumped_to(Cell& current, const abi::Descriptor& callee);

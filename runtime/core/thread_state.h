@@ -16,11 +16,14 @@ struct InheritedSwitches {
 };
 
 struct ThreadState {
+  static constexpr uint8_t kMostStaying = 16;
+
   Cursor* cursor;  // What the inline hooks read. It is `thread`'s, unless they follow no tree.
   Thread* thread;
   bool ignores_hooks;       // While the runtime itself calls code that may have some.
   bool lacks_record;        // There was no memory for one.
   bool has_carried_scopes;  // Some scope has outlived the function that began it.
+  uint8_t staying_count;
   uint32_t first_function;  // The hash of the one that it is entering as it gets its record.
   Cell* current_at_fork;
   InheritedSwitches at_fork;
@@ -29,6 +32,7 @@ struct ThreadState {
   const abi::Descriptor* new_type;  // Of the `new` that is about to allocate.
   uintptr_t stack_low;              // What it has used of the stack that it was last seen on.
   uintptr_t stack_high;
+  uint32_t staying_frames[kMostStaying];  // The low bits of their addresses. See may_stay.
 };
 
 // From the thread pointer. 0 until it is known, and for good if there was no static TLS left.

@@ -51,7 +51,7 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
   Node* node = add_node(thread, caller, *function, recursion.repeats ? 0 : Node::kFirstAppearance,
                         recursion.target, need);
   if (node != nullptr && recursion.shared != nullptr) recursion.shared->set(node);
-  if (node != nullptr && recursion.target != nullptr) mark_tail_chain(*node);
+  if (node != nullptr) mark_tail_chain(*node);
   return node;
 }
 

@@ -102,6 +102,12 @@ class Warnings {
           "a recursion had too many paths, so some recursive rows stand for several, and totals "
           "inside it are rough");
     }
+    if (subject([](const Process& one) { return one.has_untested_switches; })) {
+      profile_.notes.emplace_back(
+          "fibers switched where callcap did not expect it, so the run was slower, and time just "
+          "after a switch counts for the fiber that was left; mark the functions that call the "
+          "fiber library CALLCAP_KEEP");
+    }
     if (lost_marks != 0) {
       warn("{} lost: a process keeps its first {}, while memory lasts; set fewer",
            counted(lost_marks, "mark"), format_count(kMaxMarks));

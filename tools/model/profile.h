@@ -51,6 +51,7 @@ struct Process {
   bool has_old_hooks = false;
   bool has_kernel_accounts = false;  // Format 1 has none.
   bool shares_recursive_paths = false;
+  bool has_untested_switches = false;  // Of fibers. The runtime learnt of each at the next hook.
   bool shares_block_counters = false;  // Between threads, which then lose each other's counts.
   bool has_impossible_counts = false;  // A line counter is higher than any run could make it.
   FirstSwitch first_switch = FirstSwitch::kNone;

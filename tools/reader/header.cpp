@@ -31,6 +31,7 @@ RawProcess process_from(const format::Process& header) {
       .began_waiting = header.began_waiting != 0,
       .has_old_hooks = header.has_old_hooks != 0,
       .shares_recursive_paths = header.shares_recursive_paths != 0,
+      .has_untested_switches = header.has_untested_switches != 0,
       .shares_block_counters = header.counts_blocks != 0 && header.has_moved_fibers != 0,
       .first_switch = header.first_switch,
       .limit = header.limit,
