@@ -24,6 +24,5 @@ install(FILES ${plain_name} DESTINATION ${CALLCAP_LIBDIR})
 
 # GCC finds fault with a header of LLVM 14, in code that it has inlined into ours.
 if(LLVM_VERSION_MAJOR LESS 15 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  set_source_files_properties(hooks/hook.cpp hooks/path_checks.cpp target/i386.cpp target/x86_64.cpp PROPERTIES
-    COMPILE_OPTIONS -Wno-maybe-uninitialized)
+  target_compile_options(callcap_pass PRIVATE -Wno-maybe-uninitialized)
 endif()
