@@ -15,7 +15,7 @@ namespace callcap::runtime {
 namespace {
 
 // The smallest frame takes 16 bytes without hooks and 48 with them, and a kept function adds one.
-constexpr uintptr_t kGrowth = 4;
+constexpr uintptr_t kStackFactor = 4;
 constexpr size_t kLargestGrown = size_t{256} << 20U;
 // On i386, all threads together get this much more.
 constexpr size_t kAddressesToSpare = size_t{256} << 20U;
@@ -23,7 +23,7 @@ constexpr size_t kAddressesToSpare = size_t{256} << 20U;
 struct MainStack {
   uintptr_t top;
   uintptr_t limit;
-  uintptr_t seeds[kGrowth - 1];
+  uintptr_t seeds[kStackFactor - 1];
 };
 
 constinit MainStack main_stack{};
@@ -64,11 +64,11 @@ bool has_addresses_to_spare() {
 size_t grown(size_t size) {
   if (may_limit_memory || size > kLargestGrown) return size;
   if (sizeof(void*) == 4) {
-    const size_t more = size * (kGrowth - 1);
+    const size_t more = size * (kStackFactor - 1);
     if (load(addresses_spent) + more > kAddressesToSpare) return size;
     fetch_add(addresses_spent, more);
   }
-  return size * kGrowth;
+  return size * kStackFactor;
 }
 
 // This reaches the threads that libraries start, such as std::thread.
@@ -90,7 +90,7 @@ int add_local_storage(dl_phdr_info* module, size_t /*size*/, void* /*unused*/) {
   return 0;
 }
 
-uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
+uintptr_t local_storage_end() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
 
 }  // namespace
 
@@ -112,14 +112,14 @@ void make_stack_room() {
 bool is_on_own_stack(const format::Thread& thread, uintptr_t address) {
   if (default_size == 0) return true;  // No constructor has run, and so hardly any fiber.
   return thread.tid == thread.process.get()->pid
-             ? main_stack.top - address <= main_stack.limit * kGrowth
-             : thread_pointer() - address <= default_size;
+             ? main_stack.top - address <= main_stack.limit * kStackFactor
+             : local_storage_end() - address <= default_size;
 }
 
 bool is_base_of_own_stack(uintptr_t address) {
   constexpr uintptr_t kNear = 8192;
   return address - reinterpret_cast<uintptr_t>(__libc_stack_end) + 256 < 512 ||
-         thread_pointer() - address < local_storage_size + kNear;
+         local_storage_end() - address < local_storage_size + kNear;
 }
 
 // The plugin calls this after the program may have changed the limit of its stack.

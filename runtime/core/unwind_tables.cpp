@@ -30,7 +30,7 @@ struct Module {
 constinit Module lasting_modules[3] = {};
 
 // `found` comes with the address as its `begin`.
-void ask_loader([[maybe_unused]] void* found) {
+void ask_loader_for_module([[maybe_unused]] void* found) {
 #ifdef DLFO_EH_SEGMENT_TYPE  // From glibc 2.35 on.
   Module& module = *static_cast<Module*>(found);
   dl_find_object object;
@@ -39,7 +39,7 @@ void ask_loader([[maybe_unused]] void* found) {
             static_cast<const uint8_t*>(object.dlfo_map_end),
             static_cast<const uint8_t*>(object.dlfo_eh_frame)};
   const uintptr_t landmarks[] = {getauxval(AT_ENTRY), reinterpret_cast<uintptr_t>(getauxval),
-                                 reinterpret_cast<uintptr_t>(ask_loader)};
+                                 reinterpret_cast<uintptr_t>(ask_loader_for_module)};
   for (size_t index = 0; index < 3; ++index) {
     if (!module.holds(reinterpret_cast<const uint8_t*>(landmarks[index]))) continue;
     lasting_modules[index].begin = module.begin;
@@ -54,7 +54,7 @@ Module find_module(const uint8_t* address) {
     if (load(module.end) != nullptr && module.holds(address)) return module;
   }
   Module module{address, nullptr, nullptr};
-  call_into_libc(ask_loader, &module);
+  call_into_libc(ask_loader_for_module, &module);
   return module;
 }
 
