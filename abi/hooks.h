@@ -144,7 +144,7 @@ struct CallFacts {
   // The bit for the symbol of each function that it may end in, and that may end in another.
   uint32_t tail_callees : kNameBits;
   uint32_t may_switch_stacks : 1;
-  uint32_t tests_every_call : 1;     // For kWatched. Otherwise it leaves out its external calls.
+  uint32_t tests_every_call : 1;  // For kWatched, if it may switch stacks. Otherwise it tests none.
   uint32_t tail_external_calls : 8;  // So many of its external calls, the first, are tail calls.
 };
 

@@ -85,11 +85,11 @@ bool Callees::may_switch_stacks(const CallBase& call) const {
   return !is_runtime_support(*callee) && !(is_standard(*callee) && call.willReturn());
 }
 
-bool Callees::is_likely_to_switch_stacks(const CallBase& call) const {
+bool Callees::is_likely_to_switch_stacks(const CallBase& call) {
   static const llvm::Regex kTelltale(
       "switch|swap_?co|yield|resume|fiber|coro|fcontext|boost7context", llvm::Regex::IgnoreCase);
   const Function* callee = callee_of(call);
-  return callee != nullptr && may_switch_stacks(call) && kTelltale.match(callee->getName());
+  return call.isInlineAsm() || (callee != nullptr && kTelltale.match(callee->getName()));
 }
 
 bool Callees::may_start_chain(const CallBase& call) const {

@@ -15,8 +15,8 @@ class Callees {
   // It may return after other stacks have run, with no exit hook to put the path right.
   [[nodiscard]] bool may_switch_stacks(const llvm::CallBase& call) const;
 
-  // It may, and its callee's name suggests that it does.
-  [[nodiscard]] bool is_likely_to_switch_stacks(const llvm::CallBase& call) const;
+  // Of one that may: it is assembly, or its callee's name suggests so.
+  static bool is_likely_to_switch_stacks(const llvm::CallBase& call);
 
   // Its callee may end in a tail call, and so on for ever.
   [[nodiscard]] bool may_start_chain(const llvm::CallBase& call) const;

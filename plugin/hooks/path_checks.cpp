@@ -105,16 +105,16 @@ PathChecks::PathChecks(llvm::Function& function, const Callees& callees,
   const std::vector<CallBase*> suspects = calls_in(function, [&](const CallBase& call) {
     return callees.may_switch_stacks(call) && !is_exceptional(call);
   });
+  const auto is_likely = [](const CallBase* call) {
+    return Callees::is_likely_to_switch_stacks(*call);
+  };
   if (suspects.empty()) return;
   facts_.may_switch_stacks = 1;
-  if (function.hasFnAttribute(kKeptBySourceAttribute) || !calls_in(function, moves_path).empty() ||
-      llvm::any_of(suspects,
-                   [&](const CallBase* call) { return callees.is_likely_to_switch_stacks(*call); }))
-    facts_.tests_every_call = 1;
-  for (CallBase* call : suspects) {
-    if (facts_.tests_every_call != 0 || external_calls.number_of(*call) == 0)
-      note(*call, kTestFlag);
-  }
+  if (!function.hasFnAttribute(kKeptBySourceAttribute) && calls_in(function, moves_path).empty() &&
+      llvm::none_of(suspects, is_likely))
+    return;
+  facts_.tests_every_call = 1;
+  for (CallBase* call : suspects) note(*call, kTestFlag);
 }
 
 void PathChecks::insert(llvm::ArrayRef<llvm::LandingPadInst*> pads, llvm::ArrayRef<CallBase*> calls,

@@ -21,9 +21,9 @@ struct alignas(8) Function {
 
   // The rest is of use to the runtime alone, and older records have less of it.
   Near<Function> next_in_bucket;
-  uint8_t short_calls;  // In a row, on any paths.
-  uint8_t recurs;
-  uint16_t block_counters;     // Plus 1, if it has a line table.
+  uint8_t short_calls;                                          // In a row, on any paths.
+  enum class Reach : uint8_t { kLeaf, kCalls, kRecurs } reach;  // The most on any path so far.
+  uint16_t block_counters;                                      // Plus 1, if it has a line table.
   Ref<const char> code_begin;  // Of a call site's target, or where its hooks were last found.
   Ref<const char> code_end;
   abi::CallFacts call_facts;

@@ -27,7 +27,7 @@ void for_each_open_block_counts(const ProcessView& process, const format::Thread
        below = node, node = process.follow(node->parent)) {
     if (format::BlockCounts* counts = block_counts_of(process, *node)) visit(*counts);
     const format::Function* function = process.follow(node->function);
-    hides_calls |= (function != nullptr && function->recurs != 0) ||
+    hides_calls |= (function != nullptr && function->reach == format::Function::Reach::kRecurs) ||
                    process.address_of(node) == thread.other_paths.address();
   }
   if (!hides_calls) return;

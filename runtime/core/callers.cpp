@@ -195,10 +195,8 @@ void note_switch_from(Thread& thread, Cell& left) {
   Node& node = node_of(left);
   watch(node), watch(owner_of(node));
   const Function* function = owner_of(node).function.get();
-  // The external calls of a function that is in a scope are noted in another cell.
-  const bool is_in_external_call = left.external_call != 0 || &owner_of(node) != &node;
-  if (!has_fibers || function == nullptr || function->call_facts.tests_every_call != 0 ||
-      !is_in_external_call || exchange(has_untested_switches, true))
+  if (!has_fibers || function == nullptr || function->call_facts.may_switch_stacks == 0 ||
+      function->call_facts.tests_every_call != 0 || exchange(has_untested_switches, true))
     return;
   flags_for_hooks |= abi::kWatched;
   for (Node* open = &node_of(current_cell(thread)); open != nullptr; open = open->parent.get())
@@ -307,7 +305,7 @@ void find_own_path(Thread& thread) {
   }
 }
 
-void note_origin(Thread& thread, Node& callee, Origin origin) {
+void note_unusual_origin(Thread& thread, Node& callee, Origin origin) {
   Function& function = *callee.function.get();
   if (has_untested_switches && process.header->has_untested_switches == 0)
     process.header->has_untested_switches = 1;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/current.h"
+#include "runtime/core/fast_path.h"
 #include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
@@ -56,8 +57,16 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
 // Makes the function current that has called the thunk.
 void find_own_path(Thread& thread);
 
+void note_unusual_origin(Thread& thread, Node& callee, Origin origin);
+
 // Counts the call towards the trust that puts its path on the fast path.
-void note_origin(Thread& thread, Node& callee, Origin origin);
+inline void note_origin(Thread& thread, Node& callee, Origin origin) {
+  if (origin != Origin::kHookedCode || doubts_callbacks || has_untested_switches) [[unlikely]] {
+    note_unusual_origin(thread, callee, origin);
+  } else if (callee.heat < kCallsToProveHot) {
+    ++callee.heat;
+  }
+}
 
 // Control has left the current path for `cell`, which is the thread's own. It may come back if
 // `was_suspended`, and the function that is left will then say so.

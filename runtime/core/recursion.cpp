@@ -8,6 +8,8 @@
 namespace callcap::runtime {
 namespace {
 
+using Reach = Function::Reach;
+
 // So many nodes of one recursion may have the same function and caller. Later calls share the last.
 constexpr uint64_t kMostAlike = 96;
 
@@ -44,7 +46,7 @@ void share_if_too_many(Thread& thread, const Node& caller, const Function& calle
                        Recursion& recursion) {
   // Only below the nearest function that does not recur, so that its total time stays exact.
   const Node* above = &caller;
-  while (above->function.get() != nullptr && above->function.get()->recurs != 0)
+  while (above->function.get() != nullptr && above->function.get()->reach == Reach::kRecurs)
     above = above->parent.get();
   const uint64_t key =
       scramble(scramble(reinterpret_cast<uintptr_t>(above) ^ id_of(caller)) + callee.id);
@@ -59,6 +61,8 @@ void share_if_too_many(Thread& thread, const Node& caller, const Function& calle
 }  // namespace
 
 Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
+  // About half of all new paths end in a function that cannot be on them yet.
+  if (callee.reach == Reach::kLeaf) return {};
   const uint32_t hash = abi::hash_of(callee.id);
   Recursion recursion;
   uint8_t flags_of_all = Node::kFirstAppearance;
@@ -66,7 +70,7 @@ Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
   for (Node* node = &caller; Node* parent = node->parent.get(); node = parent) {
     if (node->hash == hash && id_of(*node) == callee.id) [[unlikely]] {
       recursion.repeats = true;
-      if (callee.recurs == 0) callee.recurs = 1;
+      if (callee.reach != Reach::kRecurs) store(callee.reach, Reach::kRecurs);
       // Folding past a function's first appearance would lose that function's total time.
       if ((flags_of_any & Node::kFirstAppearance) == 0 && id_of(*parent) == id_of(caller)) {
         recursion.target = node;
@@ -76,7 +80,7 @@ Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
     flags_of_all &= node->flags;
     flags_of_any |= node->flags;
   }
-  if (callee.recurs != 0 && (recursion.repeats || flags_of_all == 0))
+  if (callee.reach == Reach::kRecurs && (recursion.repeats || flags_of_all == 0))
     share_if_too_many(thread, caller, callee, recursion);
   return recursion;
 }

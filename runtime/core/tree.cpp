@@ -39,6 +39,9 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
   // A process that is killed needs this, and it costs a reading of the clock.
   ++thread.paths;
   if (thread.paths < 1024 || thread.paths % 256 == 0) refresh_tick_rate();
+  if (Function* calling = caller.function.get();
+      calling != nullptr && calling->reach == Function::Reach::kLeaf)
+    replace(calling->reach, Function::Reach::kLeaf, Function::Reach::kCalls);
   Function* function = find_function(callee.id);
   Recursion recursion;
   if (function != nullptr) {
