@@ -1,5 +1,9 @@
 #include "plugin/hooks/path_checks.h"
 
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/InlineAsm.h>
+
 #include "plugin/base/instructions.h"
 #include "plugin/choose/select.h"
 #include "plugin/hooks/descriptor.h"
@@ -14,6 +18,7 @@ using llvm::Instruction;
 // What must follow a call. It is noted on the call, which may yet be turned into an invoke.
 constexpr const char* kTestFlag = "callcap-test-flag";
 constexpr const char* kRestorePath = "callcap-restore-path";
+constexpr const char* kHoldCell = "callcap-hold-cell";
 
 // After these the thread's current path may be another's: that of a longjmp or a vfork child, or of
 // the parent after a fork that ran no handlers.
@@ -63,7 +68,29 @@ void insert_resume(Instruction* before, const HookTools& tools, uintptr_t how) {
   tools.cell.set_position(builder, resume(builder, tools, tools.cell.position(builder), how));
 }
 
+using Blocks = llvm::df_iterator_default_set<llvm::BasicBlock*>;
+
+Blocks blocks_that_lead_to_a_return(llvm::Function& function) {
+  Blocks found;
+  for (llvm::BasicBlock& block : function) {
+    if (!llvm::isa<llvm::ReturnInst>(block.getTerminator())) continue;
+    for ([[maybe_unused]] const llvm::BasicBlock* _ :
+         llvm::inverse_depth_first_ext(&block, found)) {
+    }
+  }
+  return found;
+}
+
+// Makes no code, but the cell stays in a register or in the frame until here.
+void hold_cell(Instruction* before, const HookTools& tools) {
+  llvm::IRBuilder<> builder(before);
+  llvm::Value* cell = tools.cell.position(builder);
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {cell->getType()}, /*isVarArg=*/false);
+  builder.CreateCall(llvm::InlineAsm::get(type, "", "r", /*hasSideEffects=*/true), {cell});
+}
+
 void insert_chosen_checks(CallBase& call, const HookTools& tools) {
+  if (call.hasFnAttr(kHoldCell)) hold_cell(point_after(call), tools);
   if (!call.hasFnAttr(kTestFlag) && !call.hasFnAttr(kRestorePath)) return;
   Instruction* after = point_after(call);
   llvm::IRBuilder<> builder(after);
@@ -111,8 +138,15 @@ PathChecks::PathChecks(llvm::Function& function, const Callees& callees,
   if (suspects.empty()) return;
   facts_.may_switch_stacks = 1;
   if (!function.hasFnAttribute(kKeptBySourceAttribute) && calls_in(function, moves_path).empty() &&
-      llvm::none_of(suspects, is_likely))
+      llvm::none_of(suspects, is_likely)) {
+    // The runtime then looks for the cell, which only an exit hook would otherwise keep.
+    const Blocks returning = blocks_that_lead_to_a_return(function);
+    for (CallBase* call : suspects) {
+      if (!returning.contains(call->getParent()) && external_calls.number_of(*call) == 0)
+        note(*call, kHoldCell);
+    }
     return;
+  }
   facts_.tests_every_call = 1;
   for (CallBase* call : suspects) note(*call, kTestFlag);
 }
