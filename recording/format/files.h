@@ -79,6 +79,7 @@ enum class Kind : uint32_t {
   kSlowSamples,
   kSlice,
   kLibraryName,
+  kStackSamples,
 };
 
 inline constexpr size_t kRecordAlignment = 16;

@@ -73,7 +73,7 @@ struct alignas(8) Process {
   char program[112];                // The base name of its first argument.
   uint64_t space_taken;             // From the recording's account.
   uint32_t has_old_hooks;           // Only in recordings of release 2.
-  uint32_t shares_recursive_paths;  // Some links lead to a node that is not on their own path.
+  uint32_t shares_recursive_paths;  // Only in release 2: some links lead off their own path.
   uint8_t sampler_changes[kLastPhase + 1];  // By the phase that each began: 1 came, 2 went.
   uint32_t counts_blocks;                   // Some function has a line table.
   uint32_t has_moved_fibers;                // A call has gone on in another thread.

@@ -17,7 +17,9 @@ struct alignas(8) Samples {
   uint32_t pid;  // Of the sampler.
   State state;
   uint32_t wait_status;  // If reaped.
-  uint64_t checksum;  // Once the process has ended: 2^32 plus the CRC-32 of its file up to `used`.
+  // Once the process has ended, of its file up to `used`: the XXH64 with its top bit set. Releases
+  // 1 and 2 wrote 2^32 plus the CRC-32.
+  uint64_t checksum;
 };
 
 // Nodes and threads are given by their addresses.
@@ -100,6 +102,7 @@ struct alignas(8) ThreadSamples {
   uint64_t system_ns;              // Part of cpu_ns, in coarse steps.
   uint64_t blocked_in_runtime_ns;  // By samples.
   uint32_t phase;
+  uint32_t in_thunks_us;  // By samples. Release 2 left it at 0.
 };
 
 // One size, so that a sampler can rewrite any of them in place.

@@ -21,9 +21,10 @@ struct alignas(8) Function {
 
   // The rest is of use to the runtime alone, and older records have less of it.
   Near<Function> next_in_bucket;
-  uint8_t short_calls;                                          // In a row, on any paths.
-  enum class Reach : uint8_t { kLeaf, kCalls, kRecurs } reach;  // The most on any path so far.
-  uint16_t block_counters;                                      // Plus 1, if it has a line table.
+  uint8_t short_calls;  // In a row, on any paths.
+  // The most on any path so far. It recurs if it has stood between two calls of one function.
+  enum class Reach : uint8_t { kLeaf, kCalls, kRecurs } reach;
+  uint16_t block_counters;     // Plus 1, if it has a line table.
   Ref<const char> code_begin;  // Of a call site's target, or where its hooks were last found.
   Ref<const char> code_end;
   abi::CallFacts call_facts;
@@ -31,6 +32,7 @@ struct alignas(8) Function {
   uint8_t was_called_back;  // By code without hooks.
   uint8_t began_fiber;
   uint8_t was_carried;  // A scope that has outlived the function which began it.
+  uint32_t number;      // They count from 0 in each process.
 
   [[nodiscard]] const char* strings() const {
     return reinterpret_cast<const char*>(this) + strings_offset;
@@ -99,7 +101,8 @@ enum RingUse : uint8_t { kTrace, kIncidentLog, kValueLog, kRingUses };
 // One call path. Its calls are those counted here plus those in its cells.
 //
 // A link is a node that stands for a call which recursion folds onto another node, its target. It
-// counts its own calls, but time and callees go to the target.
+// counts its own calls, but time and callees go to the target. That has the same function and
+// caller, or is a shared node: see folding.h.
 struct alignas(8) Node {
   static constexpr Kind kKind = Kind::kNode;
 
@@ -213,6 +216,22 @@ struct alignas(8) Account {
   uint64_t sleeps;
 };
 
+// The sampler has seen the thread in a folded recursion, and wants to know what was on its stack.
+struct alignas(8) StackRequest {
+  // It adds this to the stamp, so that the next entry takes the thunk. The thunk takes it back.
+  static constexpr uint32_t kStampStep = 2;
+
+  Near<Node> node;
+  uint32_t running_us;
+  uint32_t blocked_us;
+};
+
+// What is left of a block.
+struct alignas(8) Room {
+  Ref<char> cursor;
+  Ref<char> end;
+};
+
 struct alignas(8) Thread {
   static constexpr Kind kKind = Kind::kThread;
   Record record;
@@ -231,8 +250,7 @@ struct alignas(8) Thread {
   uint64_t growth_ticks;  // Spent adding paths, and charged to no function.
   Level level;
   char kernel_name[16];
-  Ref<char> block_cursor;
-  Ref<char> block_end;
+  Room room;
   Ref<Thread> next_reusable;
   uint32_t next_block_size;
   uint32_t out_of_memory;
@@ -241,6 +259,7 @@ struct alignas(8) Thread {
   uint8_t phase;
   uint8_t is_sampled;
   uint8_t is_in_runtime;  // It is making room for records, which may block.
+  uint8_t is_in_thunk;    // Other than one that only times a call in mode exact.
   uint32_t paths;
   uint32_t untimed_paths;
   Ref<Ring> rings[kRingUses];
@@ -249,11 +268,18 @@ struct alignas(8) Thread {
   uint64_t name_hash;        // Of the name that the last finished thread here had.
   uint32_t has_mixed_names;  // Threads of different names have shared the tree.
   uint32_t first_function;   // The hash of the one that they all began in.
-  Ref<Node> recursion_index;
-  uint32_t first_counters;  // A bit for each counter that is older than the thread.
+  Ref<char> workspace;       // Of use to the runtime alone.
+  uint32_t first_counters;   // A bit for each counter that is older than the thread.
   Near<BlockCounts> newest_folded;
   Account account;  // Up to when a thread last finished here, or ended the process.
   Account last_reading;
+
+  // Older records end here.
+  Room room_for_functions;
+  StackRequest stack_request;
+  int64_t ticks_to_stack_sample;  // One is due while this is below 0.
+  uint32_t recursive_paths;
+  uint32_t has_folds;
 };
 
 // What changes in a thread, as it stood at the mark that began `phase`.
@@ -285,9 +311,9 @@ struct alignas(8) Mark {
   ClockPair moment;  // When it did.
 };
 
-static_assert(sizeof(Function) == 56 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
+static_assert(sizeof(Function) == 64 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
 static_assert(sizeof(BlockCounts) == BlockCounts::size_for(0) && sizeof(SavedBlockCounts) == 16);
-static_assert(sizeof(Thread) == 384 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
+static_assert(sizeof(Thread) == 432 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
 static_assert(sizeof(Cell) == abi::kCellSize && sizeof(CellUse) == 16 && sizeof(CellChunk) == 16);
 static_assert(offsetof(Cursor, stamp) == abi::kCursorStamp && offsetof(Cell, key) == abi::kCellKey);
 static_assert(offsetof(Cell, flags) == abi::kCellFlags && offsetof(Node, flags) == abi::kCellFlags);

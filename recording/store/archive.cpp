@@ -11,27 +11,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Room that is never written takes no memory, so it gets all that it could need at once.
 class BodyWriter {
  public:
+  static constexpr size_t kLongestNumber = 10;
+
+  explicit BodyWriter(size_t room) : start_(new char[room]), end_(start_.get()) {}
+
   void number(uint64_t value) {
-    make_room(10);
-    size_ += llvm::encodeULEB128(value, reinterpret_cast<uint8_t*>(&bytes_[size_]));
+    if (value < 128) [[likely]] {
+      *end_++ = static_cast<char>(value);
+    } else {
+      end_ += llvm::encodeULEB128(value, reinterpret_cast<uint8_t*>(end_));
+    }
   }
   void bytes(Bytes bytes) {
     number(bytes.size());
-    make_room(bytes.size());
-    std::ranges::copy(bytes, &bytes_[size_]);
-    size_ += bytes.size();
+    append(bytes);
   }
-  [[nodiscard]] std::string_view all() const { return {bytes_.data(), size_}; }
+  void append(Bytes bytes) { end_ = std::ranges::copy(bytes, end_).out; }
+  [[nodiscard]] std::string_view all() const { return {start_.get(), end_}; }
 
  private:
-  void make_room(size_t more) {
-    if (size_ + more > bytes_.size()) bytes_.resize(2 * (size_ + more));
-  }
-
-  std::string bytes_;
-  size_t size_ = 0;
+  std::unique_ptr<char[]> start_;
+  char* end_;
 };
 
 class BodyReader {
@@ -79,8 +82,36 @@ void for_each_column(Visit visit) {
 }
 
 // Places become steps, indexes distances back, and functions count from 1.
+std::vector<BodyWriter> pack_rows(std::span<const NodeRow> rows,
+                                  const std::vector<uint32_t>& function_numbers) {
+  std::vector<BodyWriter> columns;
+  for_each_column(
+      [&](auto /*column*/) { columns.emplace_back(rows.size() * BodyWriter::kLongestNumber); });
+  uint32_t last_place = 0;
+  for (uint32_t index = 0; index < rows.size(); ++index) {
+    NodeRow row = rows[index];
+    row.place -= std::exchange(last_place, row.place);
+    row.parent = index - row.parent;
+    row.target = index - row.target;
+    row.function = row.function != NodeRow::kNoFunction ? function_numbers[row.function] + 1 : 0;
+    BodyWriter* next = columns.data();
+    for_each_column([&](auto column) { next++->number(row.*column); });
+  }
+  return columns;
+}
+
+size_t most_bytes_for(const Contents& contents, const std::vector<BodyWriter>& columns) {
+  size_t numbers = 6 + 2 * contents.records.size() + 2 * contents.positions.size();
+  size_t bytes = sizeof contents.header + contents.samples.size();
+  for (const PlacedRecord& record : contents.records) bytes += record.bytes.size();
+  for (const BodyWriter& column : columns) bytes += column.all().size();
+  for (const BlockRow& one : contents.block_rows) numbers += 3 + one.counts.size();
+  return bytes + numbers * BodyWriter::kLongestNumber;
+}
+
 std::string pack(const Contents& contents, const std::vector<uint32_t>& function_numbers) {
-  BodyWriter body;
+  const std::vector<BodyWriter> columns = pack_rows(contents.rows, function_numbers);
+  BodyWriter body(most_bytes_for(contents, columns));
   body.bytes(bytes_of(contents.header));
   body.bytes(contents.samples);
   body.number(contents.records.size());
@@ -93,18 +124,8 @@ std::string pack(const Contents& contents, const std::vector<uint32_t>& function
     body.number(position.node);
     body.number(position.external_call);
   }
-  std::vector<NodeRow> rows = contents.rows;
-  for (auto index = static_cast<uint32_t>(rows.size()); index-- > 0;) {
-    NodeRow& row = rows[index];
-    if (index != 0) row.place -= rows[index - 1].place;
-    row.parent = index - row.parent;
-    row.target = index - row.target;
-    row.function = row.function != NodeRow::kNoFunction ? function_numbers[row.function] + 1 : 0;
-  }
-  body.number(rows.size());
-  for_each_column([&](auto column) {
-    for (const NodeRow& row : rows) body.number(row.*column);
-  });
+  body.number(contents.rows.size());
+  for (const BodyWriter& column : columns) body.append(column.all());
   body.number(contents.block_rows.size());
   uint32_t last_row = 0;
   for (const BlockRow& one : contents.block_rows) {
@@ -248,7 +269,8 @@ void ArchiveWriter::add(const ProcessFileName& name, const Contents& contents) {
   const std::string body = pack(contents, numbers);
   const format::ArchiveEntry entry{name.recording_id, name.pid, name.serial, functions.size(),
                                    body.size()};
-  write(std::string(bytes_of(entry)) + functions + body);
+  write(std::string(bytes_of(entry)) + functions);
+  write(body);
 }
 
 void make_names_durable(const fs::path& directory) {

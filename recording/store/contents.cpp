@@ -1,6 +1,6 @@
 #include "recording/store/contents.h"
 
-#include <unordered_map>
+#include <llvm/ADT/DenseMap.h>
 
 #include "recording/shared/process_view.h"
 
@@ -8,6 +8,13 @@ namespace callcap::recording {
 namespace {
 
 using format::Kind;
+
+// Faulting small ones in would take longer than filling them.
+void prefer_huge_pages(const void* memory, size_t size) {
+  constexpr size_t kWorthwhile = 4 << 20;
+  const auto start = sys::whole_pages(reinterpret_cast<uintptr_t>(memory));
+  if (size >= kWorthwhile) sys::call(SYS_madvise, start, size - sys::kPageSize, MADV_HUGEPAGE);
+}
 
 class ContentsReader {
  public:
@@ -18,6 +25,7 @@ class ContentsReader {
 
   void read() {
     contents_.rows.reserve(row_numbers_.size());
+    prefer_huge_pages(contents_.rows.data(), row_numbers_.size() * sizeof(NodeRow));
     contents_.bad_records += for_each_record_of_process(
         contents_.header, file_,
         [&](const RecordView& record, uint64_t offset) { add(record, offset); });
@@ -69,6 +77,7 @@ class ContentsReader {
   // By its place, because another thread may have written it in a later block.
   std::optional<uint32_t> function_at(uint64_t offset) {
     if (offset == 0) return NodeRow::kNoFunction;
+    if (offset >= file_.size()) return std::nullopt;
     if (const auto known = function_numbers_.find(offset); known != function_numbers_.end())
       return known->second;
     const RecordView record = record_at(file_, offset);
@@ -113,7 +122,8 @@ class ContentsReader {
       const uint64_t use_offset = uses + index * sizeof(CellUse);
       const Bytes cell_bytes =
           chunk.bytes.subspan(sizeof(format::CellChunk) + index * sizeof(Cell));
-      Cell cell{};
+      Cell cell = copy_of<Cell>(cell_bytes);
+      if ((cell.flags & Cell::kInChunk) == 0) continue;
       CellUse use{};
       // Again if a running thread has stopped or started it in between.
       do {
@@ -160,7 +170,7 @@ class ContentsReader {
   std::vector<PlacedRecord> chunks_;
   std::vector<PlacedRecord> block_counts_;
   std::vector<Bytes> functions_;
-  std::unordered_map<uint64_t, uint32_t> function_numbers_;
+  llvm::DenseMap<uint64_t, uint32_t> function_numbers_;
 };
 
 }  // namespace

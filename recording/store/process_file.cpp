@@ -1,5 +1,7 @@
 #include "recording/store/process_file.h"
 
+#include <llvm/Support/xxhash.h>
+
 #include "recording/format/process.h"
 #include "recording/shared/liveness.h"
 #include "recording/store/archive.h"
@@ -16,6 +18,11 @@ namespace fs = std::filesystem;
 
 auto order_of(const ProcessFile& file) {
   return std::tuple(file.name.serial, file.name.recording_id, file.name.pid);
+}
+
+uint64_t checksum_of_process(Bytes file) {
+  const Bytes used = used_part_of(file);
+  return uint64_t{1} << 63U | llvm::xxHash64(llvm::StringRef(used.data(), used.size()));
 }
 
 }  // namespace
@@ -82,8 +89,9 @@ Bytes used_part_of(Bytes file) {
   return file.first(std::min<uint64_t>(file.size(), copy_of<format::Process>(file).used));
 }
 
-uint64_t checksum_of_process(Bytes file) {
-  return uint64_t{1} << 32U | checksum_of(used_part_of(file));
+bool matches_checksum(Bytes file, uint64_t checksum) {
+  return checksum == (checksum >> 32U == 1 ? uint64_t{1} << 32U | checksum_of(used_part_of(file))
+                                           : checksum_of_process(file));
 }
 
 uint64_t close_process_file(const ProcessFile& file) try {

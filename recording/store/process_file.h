@@ -37,7 +37,7 @@ std::vector<ProcessFile> list_processes(const std::filesystem::path& directory,
 Bytes used_part_of(Bytes file);
 
 // Never 0. Nothing else can tell a changed counter from a true one.
-uint64_t checksum_of_process(Bytes file);
+bool matches_checksum(Bytes file, uint64_t checksum);
 
 // For a process that has ended for certain: cuts its file to size, and returns its checksum.
 uint64_t close_process_file(const ProcessFile& file);

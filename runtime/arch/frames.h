@@ -7,10 +7,12 @@ namespace callcap::arch {
 
 // Registers go by their numbers in DWARF.
 #ifdef __x86_64__
+inline constexpr unsigned kFramePointer = 6;
 inline constexpr unsigned kStackPointer = 7;
 inline constexpr unsigned kProgramCounter = 16;
 inline constexpr unsigned kCalleeSaved[] = {3, 6, 12, 13, 14, 15};
 #else
+inline constexpr unsigned kFramePointer = 5;
 inline constexpr unsigned kStackPointer = 4;
 inline constexpr unsigned kProgramCounter = 8;
 inline constexpr unsigned kCalleeSaved[] = {3, 5, 6, 7};

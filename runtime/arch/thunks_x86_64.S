@@ -60,7 +60,8 @@
   jne 2f
 .endm
 
-// Takes the running stopwatch in r11, and leaves its reading in rdx. Changes rax and r11.
+// Takes the running stopwatch in r11, and leaves its reading in rdx. Changes rax and r11. Goes to
+// label 5 if a stack sample is due, and that returns to label 6.
 .macro CHARGE node
   rdtsc
   shlq $32 + STOPWATCH_SHIFT, %rdx
@@ -75,7 +76,21 @@
   cmpxchgq %rdx, THREAD_LAST_EVENT(%rcx)
   jne 9f
   addq %r11, NODE_SELF_TICKS(%\node)
+  subq %r11, THREAD_TICKS_TO_STACK_SAMPLE(%rcx)
+  js 5f
 9:
+6:
+.endm
+
+// `token` is an instruction that gives rsi its place, or 0. The place is where rsi is saved.
+.macro SAMPLE_STACK node, token
+5:
+  SAVE r10, r9, r8, rcx, rdx, rdi, rsi
+  movq %\node, %rdi
+  \token
+  call callcap_sample_stack
+  RESTORE rsi, rdi, rdx, rcx, r8, r9, r10
+  jmp 6b
 .endm
 
 FUNCTION __callcap_enter_v3
@@ -110,14 +125,17 @@ FUNCTION __callcap_enter_v3
   jz 2f
   movq %rax, %r11
   incq NODE_CALLS(%rdi)
-  CHARGE r10
   movq %rdi, (%rcx)
+  CHARGE r10
   leaq 1(%rsi), %r11
   movq %rdx, %r10
   movq %rcx, %rax
   .cfi_remember_state
   RESTORE rcx, rdx, rsi, rdi
   ret
+  RESUME_NOTES 4
+  .cfi_remember_state
+  SAMPLE_STACK r10, "movq %rsp, %rsi"
   RESUME_NOTES 4
 3:
   FOLLOW NODE_OLDER_SIBLING, rdi, rdi
@@ -183,6 +201,9 @@ FUNCTION __callcap_return_v3
   .cfi_remember_state
   RESTORE rcx, rdx, rsi, rdi, rax
   ret
+  RESUME_NOTES 5
+  .cfi_remember_state
+  SAMPLE_STACK rsi, "xorl %esi, %esi"
   RESUME_NOTES 5
 3:  // As format::shorten_ticks.
   cmpq $0x7fffffff, %rdx

@@ -55,4 +55,17 @@ void add_callee(Node& caller, Node& callee) {
   }
 }
 
+void replace_callee(Node& caller, Node& old, Node& callee) {
+  if (CalleeTable* table = as_table(caller.callees.get())) {
+    // An empty slot would end the search for others, so the new one has two.
+    for (uint32_t index = 0; index <= table->mask; ++index) {
+      if (table->slots()[index].get() == &old) table->slots()[index].set(&callee);
+    }
+    return;
+  }
+  for (Node* newer = &callee; newer != nullptr; newer = newer->older_sibling.get()) {
+    if (newer->older_sibling.get() == &old) newer->older_sibling.set(old.older_sibling.get());
+  }
+}
+
 }  // namespace callcap::runtime

@@ -5,6 +5,7 @@
 #include "runtime/core/block_counts.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/process.h"
+#include "runtime/core/recursion.h"
 #include "runtime/core/stack_room.h"
 #include "runtime/core/stack_walk.h"
 #include "runtime/core/tail_chains.h"
@@ -113,7 +114,10 @@ Cell& cell_of_frame(StackWalk& walk, Cell& current, uint32_t entered_key = 0) {
   Node& owner = owner_of(node_of(current));
   const bool is_same =
       &owner != &node_of(current) && &owner == &target_of(owner_of(node_of(*found)));
-  return is_same ? current : *found;
+  // A call in a fold may have moved to a path of its own, and still holds its first cell.
+  const bool has_moved = !has_fibers && is_shared_link(node_of(*found)) &&
+                         have_same_function(node_of(*found), owner) && !owner.is(Node::kLink);
+  return is_same || has_moved ? current : *found;
 }
 
 // Fibers that start each other would otherwise nest without end.

@@ -158,7 +158,8 @@ Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
   // No other place for the row would help with a sibling. But the hotter one should have the
   // column.
   const bool is_whole_row = (row->flags & Cell::kStartsWholeRow) != 0;
-  if ((user->parent.get() == &caller && column_of(*user) == column_of(callee)) || is_whole_row) {
+  if (user->heat != kIsReplaced &&
+      ((user->parent.get() == &caller && column_of(*user) == column_of(callee)) || is_whole_row)) {
     const bool is_hotter = callee.heat == kColumnIsTaken && !is_whole_row &&
                            callee.calls / 2 > user->calls + load(row[column_of(callee)].count);
     (is_hotter ? *user : callee).heat = kColumnIsTaken;
@@ -207,6 +208,14 @@ void add_flag(Node& node, Node::Flags flag) {
   add_flags(as_cell(node), flag);
   for (Cell* cell = node.cell.get(); cell != nullptr; cell = format::use_of(*cell).older.get())
     add_flags(*cell, flag);
+}
+
+void give_up_cells(Node& node) {
+  node.heat = kIsReplaced;
+  for (Cell* cell = node.cell.get(); cell != nullptr; cell = format::use_of(*cell).older.get()) {
+    // An even key is not armed, and holds an overflow.
+    if (cell->key % 2 != 0) store(cell->key, 0);
+  }
 }
 
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp) {

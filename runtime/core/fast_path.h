@@ -10,11 +10,13 @@ namespace callcap::runtime {
 inline constexpr uint8_t kCallsToProveHot = 16;
 // As a node's heat: a sibling has its column.
 inline constexpr uint8_t kColumnIsTaken = UINT8_MAX;
+// As a node's heat: another has taken its place.
+inline constexpr uint8_t kIsReplaced = UINT8_MAX - 1;
 
 // One whose column is taken tries again whenever its calls have doubled.
 inline bool wants_cell(const Node& node) {
   constexpr uint64_t kCallsForSecondTry = 1024;
-  if (node.heat != kColumnIsTaken) return node.heat >= kCallsToProveHot;
+  if (node.heat != kColumnIsTaken) return node.heat >= kCallsToProveHot && node.heat != kIsReplaced;
   return node.calls >= kCallsForSecondTry && (node.calls & (node.calls - 1)) == 0;
 }
 
@@ -33,6 +35,9 @@ inline bool has_line_table(const Node& node) { return node.function.get()->block
 // Lets the inline hooks count calls of `callee` from `from` until the thread's stamp is no longer
 // `stamp`, which was read before `recording`. Null if the call has to do without a cell for now.
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp);
+
+// For a node that gets no more calls.
+void give_up_cells(Node& node);
 
 // Gives the node and all its cells a flag that the hooks read: kMustJump or kWatched.
 void add_flag(Node& node, Node::Flags flag);

@@ -11,13 +11,19 @@
 namespace callcap::runtime {
 namespace {
 
+constexpr uint32_t kPathsOfLargeTree = 4096;
+
 struct KnownFunctions {
   static constexpr size_t kBuckets = 4096;
   Function* buckets[kBuckets];
 };
 
+struct NumberedFunctions {
+  uint32_t count;
+};
+
 Function*& bucket_of(uint64_t id) {
-  return per_process<KnownFunctions>().buckets[abi::hash_of(id) % KnownFunctions::kBuckets];
+  return per_process<KnownFunctions>().buckets[abi::key_of(id) / 2 % KnownFunctions::kBuckets];
 }
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }
@@ -82,6 +88,13 @@ Function* find_function(uint64_t id) {
   return function;
 }
 
+Function* find_function_by_key(uint32_t key) {
+  Function* function = load(bucket_of(key));
+  while (function != nullptr && abi::key_of(function->id) != key)
+    function = function->next_in_bucket.get();
+  return function;
+}
+
 Function* intern_function(Thread& thread, const Callee& given, Need need) {
   if (Function* known = find_function(given.id)) return known;
 
@@ -91,9 +104,13 @@ Function* intern_function(Thread& thread, const Callee& given, Need need) {
   size_t size = 0;
   for_each_string(callee,
                   [&](const char* string, char /*end*/) { size += text::length(string) + 1; });
-  auto* function = allocate<Function>(thread, need, size);
+  // The thunks look at functions all the time, so in a large tree those keep together.
+  format::Room& room = thread.paths >= kPathsOfLargeTree ? thread.room_for_functions : thread.room;
+  auto* function =
+      reinterpret_cast<Function*>(allocate_record(thread, room, sizeof(Function) + size, need));
   if (function == nullptr) return nullptr;
   function->id = callee.id;
+  function->number = fetch_add(per_process<NumberedFunctions>().count, 1);
   function->line = callee.line;
   function->flags = callee.flags;
   if (callee.qualified_name != nullptr) {

@@ -33,6 +33,8 @@ struct Callee {
 };
 
 Function* find_function(uint64_t id);
+// Two functions may have the same key, though that is rare.
+Function* find_function_by_key(uint32_t key);
 
 // Null if it is new and there is no memory for it.
 Function* intern_function(Thread& thread, const Callee& callee, Need need);

@@ -14,13 +14,14 @@
 #include "runtime/core/idle.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
+#include "runtime/core/recursion.h"
 #include "runtime/core/tail_chains.h"
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
 
 namespace callcap::runtime {
 
-struct [[gnu::packed]] Entry {
+struct Entry {
   uintptr_t token;
   uint64_t start;  // On the way in, its first word is where the function's return address lies.
 };
@@ -33,6 +34,18 @@ constexpr uint32_t kManyHotPaths = 16;
 // Among so many paths, one whose function has been short everywhere else is not timed at all.
 constexpr uint32_t kManyPaths = 8192;
 constexpr uint8_t kCallsToProveShort = 32;
+
+// Samples that find the thread so tell what the thunks cost.
+class InThunk {
+ public:
+  explicit InThunk(Thread& thread) : flag_(thread.is_in_thunk) { store(flag_, 1); }
+  InThunk(const InThunk&) = delete;
+  InThunk& operator=(const InThunk&) = delete;
+  ~InThunk() { store(flag_, 0); }
+
+ private:
+  uint8_t& flag_;
+};
 
 bool follows_tree(const ThreadState& state) {
   return state.cursor == &state.thread->cursor && is_attached(*state.thread);
@@ -57,23 +70,25 @@ Entry fast_exit_to(Cell& from, const abi::Descriptor& callee) {
   return entry_from(from, offset == 0);
 }
 
-bool has_proved_short(Thread& thread, Node& node) {
-  if (node.is(Node::kUntimed)) return true;
-  if (node.calls == 0 && thread.paths >= kManyPaths &&
-      node.function.get()->short_calls >= kCallsToProveShort) {
-    node.flags |= Node::kUntimed;
-    return true;
-  }
-  const uint64_t enough =
-      thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
-  if (node.calls < enough) return false;
+bool has_short_calls(Node& node) {
+  // A shared node has the time of all its links, and none of their calls.
+  if (is_shared_link(node)) return true;
   Node& target = target_of(node);
   const uint64_t calls = node.calls + (&target != &node ? target.calls : 0);
-  if (!target.is(Node::kUntimed) &&
-      (target.self_ticks >= calls * timing.short_call_ticks || has_long_calls(target)))
-    return false;
+  return target.is(Node::kUntimed) ||
+         (target.self_ticks < calls * timing.short_call_ticks && !has_long_calls(target));
+}
+
+bool has_proved_short(Thread& thread, Node& node) {
+  if (node.is(Node::kUntimed)) return true;
+  if (node.calls != 0 || thread.paths < kManyPaths ||
+      node.function.get()->short_calls < kCallsToProveShort) {
+    const uint64_t enough =
+        thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
+    if (node.calls < enough || !has_short_calls(node)) return false;
+    ++thread.untimed_paths;
+  }
   node.flags |= Node::kUntimed;
-  ++thread.untimed_paths;
   return true;
 }
 
@@ -145,10 +160,10 @@ bool is_call_site(const Node& node) {
     from = &as_cell(yield_to_hooked_target(node_of(*from), callee, arrival.hook_address));
     caller = &target_of(node_of(*from));
   }
-  const char* room_before = thread.block_cursor.get();
+  const char* room_before = thread.room.cursor.get();
   Node* node =
       find_or_add_path(thread, *caller, {.id = callee.id, .from = from, .descriptor = &callee});
-  if (thread.block_cursor.get() != room_before) now = skip_own_time(thread);
+  if (thread.room.cursor.get() != room_before) now = skip_own_time(thread);
   if (node == nullptr) {
     count_lost_call(&thread);
     set_current(thread, *thread.other_paths.get());
@@ -229,6 +244,7 @@ namespace {
     return state.cursor;
   }
   Thread& thread = *state.thread;
+  const InThunk in_thunk(thread);
   const uint32_t stamp = catch_up(thread);
   const Arrival arrival{*callee, hook_address,
                         reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start))};
@@ -266,6 +282,8 @@ namespace {
                                            Entry* entry) {
   const auto* frame = reinterpret_cast<const void*>(static_cast<uintptr_t>(entry->start));
   Cursor* cursor = enter_path(callee, hook_address, entry);
+  const ThreadState& state = local();
+  if (cursor == &state.thread->cursor) sample_stack_if_due(*state.thread, &entry->token);
   if ((cursor->current.get()->flags & Node::kMustJump) != 0 &&
       (entry->token & abi::kExitNeedsThunk) != 0 && may_stay(frame))
     entry->start |= abi::kMayStay;
@@ -273,7 +291,6 @@ namespace {
     return cursor;
   }
   // The function will take what is current for its node.
-  const ThreadState& state = local();
   if (follows_tree(state)) {
     Node& node = node_of(*cursor->current.get());
     if (node.function.get() != nullptr) {
@@ -314,6 +331,7 @@ namespace {
       return;
   }
   Thread& thread = *state.thread;
+  const InThunk in_thunk(thread);
   if (is_timed && has_untested_switches && may_have_switched(state, __builtin_frame_address(0)))
     find_own_path(thread);
   Cell& current = current_cell(thread);
@@ -332,6 +350,7 @@ namespace {
     note_timed_call(thread, target_of(*call), start, now);
   if (call != nullptr && timing.watchers != 0)
     tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
+  sample_stack_if_due(thread, nullptr);
   thread.cursor.current.set(&back);
   if (state.has_carried_scopes) follow_carried_scopes(thread);
 }
@@ -352,8 +371,10 @@ namespace {
 [[gnu::always_inline]] inline uint64_t charge_by_tsc(Thread& thread, uint64_t stopwatch,
                                                      Node& node) {
   const uint64_t last = load(thread.last_event);
-  return advance_clock(thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()),
-                       node.self_ticks);
+  const uint64_t now = advance_clock(
+      thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()), node.self_ticks);
+  count_down_to_stack_sample(thread, node, format::stopwatch::ticks_between(last, now));
+  return now;
 }
 
 }  // namespace
@@ -375,6 +396,7 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   add_unlocked(node->calls, 1);
   *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
   set_current(*thread, *node);
+  sample_stack_if_due(*thread, &entry->token);
   return &thread->cursor;
 }
 
@@ -389,6 +411,7 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
         target->phase == thread->phase && format::stopwatch::is_running(stopwatch)) {
       call.external_call = 0;
       note_duration(*thread, *target, start, charge_by_tsc(*thread, stopwatch, *target));
+      sample_stack_if_due(*thread, nullptr);
       set_current(*thread, back);
       return;
     }
@@ -408,6 +431,7 @@ extern "C" Cell* callcap_resume(uintptr_t cell_and_how) {
   const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
   Thread* thread = is_idle ? nullptr : thread_for_hooks(local());
   if (thread == nullptr) return cell;
+  const InThunk in_thunk(*thread);
   Cell* own = &own_cell(*thread, *cell);
   own->external_call = 0;
   if (have_same_function(node_of(*own), node_of(*cell))) cell = own;

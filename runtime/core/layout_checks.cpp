@@ -14,7 +14,9 @@ static_assert(offsetof(Cursor, stamp) == CURSOR_STAMP &&
 static_assert(offsetof(Thread, stopwatch) == kCursorOffset + THREAD_STOPWATCH &&
               offsetof(Thread, process) == kCursorOffset + THREAD_PROCESS &&
               offsetof(Thread, last_event) == kCursorOffset + THREAD_LAST_EVENT &&
-              offsetof(Thread, phase) == kCursorOffset + THREAD_PHASE);
+              offsetof(Thread, phase) == kCursorOffset + THREAD_PHASE &&
+              offsetof(Thread, ticks_to_stack_sample) ==
+                  kCursorOffset + THREAD_TICKS_TO_STACK_SAMPLE);
 static_assert(offsetof(format::Record, kind) == NODE_KIND && offsetof(Node, flags) == NODE_FLAGS &&
               offsetof(Node, external_call) == NODE_EXTERNAL_CALL &&
               offsetof(Node, phase) == NODE_PHASE && offsetof(Node, parent) == NODE_PARENT &&

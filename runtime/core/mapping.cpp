@@ -61,11 +61,15 @@ bool extend_with_zeroes(Mapping& mapping, size_t size) {
   return size <= mapping.size;
 }
 
+// The header lies at the start of a huge page, so that the file's can be mapped as such.
 char* far_place() {
-  if (newest.is_far) return newest.start + newest.size + sys::kPageSize;
   const auto random = scramble(reinterpret_cast<uintptr_t>(&newest) ^
                                reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
-  return reinterpret_cast<char*>(arch::far_address(getauxval(AT_PHDR), random));
+  const uintptr_t lowest =
+      newest.is_far ? reinterpret_cast<uintptr_t>(newest.start) + newest.size + sys::kPageSize
+                    : arch::far_address(getauxval(AT_PHDR), random);
+  return reinterpret_cast<char*>(((lowest + kRoomBeforeFile + kHugePage - 1) & ~(kHugePage - 1)) -
+                                 kRoomBeforeFile);
 }
 
 // A sanitizer or an emulator may keep that place for itself, and a sandbox may forbid growing.

@@ -15,6 +15,8 @@ namespace callcap::runtime {
 // Zeroed private memory lies before the header: scratch for the calibration, then the empty row.
 inline constexpr size_t kRoomBeforeFile = 80 << 10;
 
+inline constexpr size_t kHugePage = 2 << 20;
+
 constexpr size_t smaller(uint64_t a, uint64_t b) { return static_cast<size_t>(a < b ? a : b); }
 
 // Most of a limited address space is the program's. This much is the runtime's.

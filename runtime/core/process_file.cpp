@@ -20,6 +20,7 @@ namespace {
 constexpr size_t kBlocksOffset = 1664;
 constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
+constexpr uint64_t kSizeForHugePages = 256 * kHugePage;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;
 // Counts per function may take this much past the budget, so that they stay exact.
 constexpr size_t kRoomPastBudget = size_t{64} << 20U;
@@ -163,12 +164,28 @@ format::Process* create_private() {
   return header;
 }
 
+// The kernel provides a huge page in a quarter of the time that so many small ones take.
+size_t next_reservation(size_t end, Need need) {
+  const OwnFile& file = own_file();
+  if (need >= Need::kHotPath && process.low_on_memory) return sys::whole_pages(end);
+  const size_t wanted = sys::whole_pages(end + smaller(file.reserved / 4, kLargestStep));
+  if (!file.exists || wanted <= kHugePage || config.control->max_size < kSizeForHugePages)
+    return wanted;
+  return (end + kHugePage - 1) & ~(kHugePage - 1);
+}
+
+// Only those that lie wholly in the range, since a store takes disk for all of one.
+bool reserve_pages(size_t begin, size_t end) {
+  char* start = reinterpret_cast<char*>(process.header);
+  const size_t first = (begin + kHugePage - 1) & ~(kHugePage - 1);
+  if (const size_t last = end & ~(kHugePage - 1); first < last)
+    sys::call(SYS_madvise, start + first, last - first, MADV_HUGEPAGE);
+  return sys::reserve_pages(start + begin, end - begin);
+}
+
 Limit reserve_up_to(size_t end, Need need) {
   OwnFile& file = own_file();
-  const size_t step = need >= Need::kHotPath && process.low_on_memory
-                          ? 0
-                          : smaller(file.reserved / 4, kLargestStep);
-  const size_t wanted = smaller(sys::whole_pages(end + step), process.capacity);
+  const size_t wanted = smaller(next_reservation(end, need), process.capacity);
   const size_t target = smaller(wanted, grow_mapping(wanted, need == Need::kEssential));
   if (target < end) return Limit::kAddressSpace;
   if (!file.exists) {
@@ -180,7 +197,7 @@ Limit reserve_up_to(size_t end, Need need) {
   if (!take_space(*config.control, added, space_use_for(need))) return Limit::kMaxSize;
   if (!leaves_room_for_program(added) ||
       (file.is_trimmed && sys::call(SYS_truncate, file_path.c_str(), target) != 0) ||
-      !sys::reserve_pages(reinterpret_cast<char*>(process.header) + file.reserved, added)) {
+      !reserve_pages(file.reserved, target)) {
     give_back_space(*config.control, added);
     return Limit::kDisk;
   }

@@ -7,7 +7,7 @@ namespace {
 constexpr size_t kLargestBlock = size_t{64} << 10U;
 constexpr size_t kBlockWhenLow = size_t{2} << 10U;
 
-bool start_block(Thread& thread, size_t room, Need need) {
+bool start_block(Thread& thread, format::Room& block_room, size_t room, Need need) {
   const BlockedSignals blocked;
   if (ProcessLock::is_held_by_caller()) return false;
   const InRuntime in_runtime(thread);
@@ -18,8 +18,8 @@ bool start_block(Thread& thread, size_t room, Need need) {
   const ProcessLock lock(blocked);
   auto* block = reinterpret_cast<char*>(allocate_block(size, need));
   if (block == nullptr) return false;
-  thread.block_cursor.set(block + kBlockHeaderSize);
-  thread.block_end.set(block + size);
+  block_room.cursor.set(block + kBlockHeaderSize);
+  block_room.end.set(block + size);
   if (thread.next_block_size < kLargestBlock) thread.next_block_size *= 2;
   return true;
 }
@@ -28,19 +28,20 @@ bool start_block(Thread& thread, size_t room, Need need) {
 
 // Whoever sets a record's size owns it, and the cursor only follows. So readers find no gap, even
 // if a signal handler never returns here.
-format::Record* allocate_record(Thread& thread, size_t size, Need need) {
+format::Record* allocate_record(Thread& thread, format::Room& room, size_t size, Need need) {
   size = record_size(size);
   for (;;) {
-    char* cursor = thread.block_cursor.get();
-    const auto left = static_cast<size_t>(thread.block_end.get() - cursor);
-    if (cursor != thread.block_cursor.get()) continue;
+    char* cursor = room.cursor.get();
+    const auto left = static_cast<size_t>(room.end.get() - cursor);
+    if (cursor != room.cursor.get()) continue;
     if (size > left) {
-      if (!start_block(thread, size, need)) return nullptr;
+      if (!start_block(thread, room, size, need)) return nullptr;
       continue;
     }
     auto* record = reinterpret_cast<format::Record*>(cursor);
     const bool is_ours = replace_unlocked(record->size, 0, static_cast<uint32_t>(size));
-    replace_unlocked(thread.block_cursor.pointer, cursor, cursor + load(record->size));
+    replace_unlocked(room.cursor.pointer, cursor, cursor + load(record->size));
+    __builtin_prefetch(cursor + 4 * kCacheLine, 1);
     if (is_ours) return record;
   }
 }

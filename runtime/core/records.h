@@ -33,11 +33,11 @@ class InRuntime {
 };
 
 // Zeroed memory with its size set, which readers skip until it is published. Null if none is left.
-format::Record* allocate_record(Thread& thread, size_t size, Need need);
+format::Record* allocate_record(Thread& thread, format::Room& room, size_t size, Need need);
 
 template <class T>
 T* allocate(Thread& thread, Need need, size_t extra_bytes = 0) {
-  return reinterpret_cast<T*>(allocate_record(thread, sizeof(T) + extra_bytes, need));
+  return reinterpret_cast<T*>(allocate_record(thread, thread.room, sizeof(T) + extra_bytes, need));
 }
 
 template <class T>

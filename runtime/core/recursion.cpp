@@ -1,88 +1,104 @@
 #include "runtime/core/recursion.h"
 
-#include "base/hash.h"
 #include "runtime/core/callee_table.h"
-#include "runtime/core/records.h"
-#include "runtime/core/tail_chains.h"
+#include "runtime/core/callers.h"
+#include "runtime/core/path_marks.h"
+#include "runtime/core/stack_samples.h"
+#include "runtime/core/tree.h"
 
 namespace callcap::runtime {
 namespace {
 
 using Reach = Function::Reach;
 
-// So many nodes of one recursion may have the same function and caller. Later calls share the last.
-constexpr uint64_t kMostAlike = 96;
+// Functions that call each other in any order would get a node for each order. A thread gives them
+// so many. After that each recursion gets a few, which is all that a simple one needs.
+constexpr uint32_t kMostRecursivePaths = 4096;
+constexpr uint8_t kPathsBeforeFolding = 24;
 
 uint64_t id_of(const Node& node) {
   const Function* function = node.function.get();
   return function != nullptr ? function->id : 0;
 }
 
-Node* add_scratch_node(Thread& thread) {
-  auto* node = allocate<Node>(thread, Need::kDetail);
-  if (node != nullptr) store(node->record.kind, format::Kind::kScratch);
-  return node;
+bool recurs(const Node& node) {
+  const Function* function = node.function.get();
+  return function != nullptr && function->reach == Reach::kRecurs;
 }
 
-// The index is a table of callees. Each entry has its key in `self_ticks`, the number of nodes that
-// are alike in `calls`, and the shared one in `callees`.
-Node* find_or_add_entry(Thread& thread, uint64_t key) {
-  if (thread.recursion_index.get() == nullptr) thread.recursion_index.set(add_scratch_node(thread));
-  Node* index = thread.recursion_index.get();
-  if (index == nullptr) return nullptr;
-  Node* entry = find_callee_if(*index, abi::hash_of(key),
-                               [&](const Node& one) { return one.self_ticks == key; });
-  if (entry != nullptr || !make_room_for_callee(thread, *index, Need::kDetail)) return entry;
-  entry = add_scratch_node(thread);
-  if (entry == nullptr) return nullptr;
-  entry->hash = abi::hash_of(key);
-  entry->self_ticks = key;
-  add_callee(*index, *entry);
-  return entry;
+// For a function that is on the path. All that stand between its two calls recur with it.
+void note_circle(Node& caller, const Function& callee) {
+  for (Node* node = &caller;; node = node->parent.get()) {
+    // Threads share the function, so it is written only when it changes.
+    if (Function* function = node->function.get(); function != nullptr && !recurs(*node))
+      store(function->reach, Reach::kRecurs);
+    if (is_call_of(*node, callee.id)) return;
+  }
 }
 
-// Functions that call each other in any order would otherwise get a node for each order.
-void share_if_too_many(Thread& thread, const Node& caller, const Function& callee,
-                       Recursion& recursion) {
-  // Only below the nearest function that does not recur, so that its total time stays exact.
-  const Node* above = &caller;
-  while (above->function.get() != nullptr && above->function.get()->reach == Reach::kRecurs)
-    above = above->parent.get();
-  const uint64_t key =
-      scramble(scramble(reinterpret_cast<uintptr_t>(above) ^ id_of(caller)) + callee.id);
-  Node* entry = find_or_add_entry(thread, key);
-  if (entry == nullptr || (++entry->calls < kMostAlike && !extends_long_chain(caller, callee)))
-    return;
-  recursion.target = entry->callees.get();
-  if (recursion.target == nullptr) recursion.shared = &entry->callees;
-  if (recursion.target != nullptr) process.header->shares_recursive_paths = 1;
+// The call that began the recursion which `node` is in, or its fold if that lies on the path. It is
+// below the nearest function that does not recur, so that one's total stays exact.
+Node& start_of_recursion(Node& node) {
+  Node* first = &node;
+  while (!is_fold(*first) && (recurs(*first->parent.get()) || is_fold(*first->parent.get())))
+    first = first->parent.get();
+  return *first;
+}
+
+Node* add_fold(Thread& thread, Node& start) {
+  Function* function = intern_function(
+      thread, {.id = format::kFoldId, .name = format::kFoldName, .file = ""}, Need::kDetail);
+  if (function == nullptr) return nullptr;
+  // What it hides may have been.
+  function->was_called_back = 1;
+  return add_own_path(thread, start, *function);
+}
+
+// The runtime finds the start of a fiber, and the function that has opened a scope, by the path.
+bool may_share(Node& caller, const Function& callee, Node& fold) {
+  return callee.began_fiber == 0 &&
+         (!is_opened_by_hand(callee) || &owner_of(caller) == &owner_of(fold));
+}
+
+Node* find_shared_node(Thread& thread, Node& caller, Function& callee, bool repeats) {
+  if (thread.recursive_paths < kMostRecursivePaths) {
+    ++thread.recursive_paths;
+    return nullptr;
+  }
+  Node& start = start_of_recursion(caller);
+  Node* fold = is_fold(start) ? &start : find_callee(start, format::kFoldId);
+  // A function may recur on other paths alone, so only a call that repeats begins a fold.
+  if (fold == nullptr && repeats) fold = add_fold(thread, start);
+  if (fold == nullptr || !may_share(caller, callee, *fold)) return nullptr;
+  // Nothing calls a fold, so its heat is free to count with.
+  if (fold->heat < kPathsBeforeFolding) {
+    ++fold->heat;
+    return nullptr;
+  }
+  if (Node* shared = find_callee(*fold, callee.id)) return shared;
+  begin_stack_samples(thread);
+  return add_own_path(thread, *fold, callee);
 }
 
 }  // namespace
 
+Node* find_same_call(Node& caller, const Function& callee) {
+  for (Node* node = &caller; Node* parent = node->parent.get(); node = parent) {
+    if (is_call_of(*node, callee.id) && id_of(*parent) == id_of(caller)) return node;
+    if (node->is(Node::kFirstAppearance)) break;
+  }
+  return nullptr;
+}
+
 Recursion find_recursion(Thread& thread, Node& caller, Function& callee) {
   // About half of all new paths end in a function that cannot be on them yet.
   if (callee.reach == Reach::kLeaf) return {};
-  const uint32_t hash = abi::hash_of(callee.id);
-  Recursion recursion;
-  uint8_t flags_of_all = Node::kFirstAppearance;
-  uint8_t flags_of_any = 0;
-  for (Node* node = &caller; Node* parent = node->parent.get(); node = parent) {
-    if (node->hash == hash && id_of(*node) == callee.id) [[unlikely]] {
-      recursion.repeats = true;
-      if (callee.reach != Reach::kRecurs) store(callee.reach, Reach::kRecurs);
-      // Folding past a function's first appearance would lose that function's total time.
-      if ((flags_of_any & Node::kFirstAppearance) == 0 && id_of(*parent) == id_of(caller)) {
-        recursion.target = node;
-        return recursion;
-      }
-    }
-    flags_of_all &= node->flags;
-    flags_of_any |= node->flags;
-  }
-  if (callee.reach == Reach::kRecurs && (recursion.repeats || flags_of_all == 0))
-    share_if_too_many(thread, caller, callee, recursion);
-  return recursion;
+  const bool repeats = is_on_path(thread, caller, callee);
+  if (repeats) note_circle(caller, callee);
+  Node* target = repeats ? find_same_call(caller, callee) : nullptr;
+  if (target == nullptr && callee.reach == Reach::kRecurs && recurs(caller) && !is_fold(caller))
+    target = find_shared_node(thread, caller, callee, repeats);
+  return {repeats, target};
 }
 
 }  // namespace callcap::runtime

@@ -1,6 +1,7 @@
 #include "runtime/core/stack_walk.h"
 
 #include <csignal>
+#include <iterator>
 
 #include "base/atomics.h"
 #include "base/hash.h"
@@ -16,10 +17,14 @@ constexpr uint32_t kMostFrames = 512;
 // Showing that a function has no hook takes a look at all of it.
 constinit uintptr_t functions_without_hooks[128] = {};
 
+uintptr_t offset_of(const FrameRules::Rule& rule) {
+  return static_cast<uintptr_t>(intptr_t{rule.offset});
+}
+
 }  // namespace
 
 // Signals are blocked already, so that blocking those named at the address only reads it.
-bool StackWalk::read(uintptr_t address, uintptr_t& word) {
+bool StackReader::read(uintptr_t address, uintptr_t& word) {
   const uintptr_t page = address / sys::kPageSize;
   if (address % sizeof word != 0 || page == 0) return false;
   if (page != readable_page_ && page != reinterpret_cast<uintptr_t>(this) / sys::kPageSize) {
@@ -28,6 +33,14 @@ bool StackWalk::read(uintptr_t address, uintptr_t& word) {
   }
   word = *reinterpret_cast<const uintptr_t*>(address);
   return true;
+}
+
+bool StackReader::restore(const FrameRules::Rule& rule, const arch::Registers& frame,
+                          uintptr_t frame_end, uintptr_t& value) {
+  const uintptr_t address =
+      (rule.kind == Kind::kAtFrame ? frame_end : frame.values[rule.base]) + offset_of(rule);
+  if (rule.kind == Kind::kInRegister) value = address;
+  return (rule.kind != Kind::kAtFrame && rule.kind != Kind::kAtRegister) || read(address, value);
 }
 
 bool StackWalk::next_frame() {
@@ -67,24 +80,51 @@ StackWalk::End StackWalk::find_caller() {
   FrameRules rules;
   if (!find_rules(code_, frame_.pc(), rules)) return End::kUnknown;
   if (rules.saved[arch::kProgramCounter].kind == Kind::kUndefined) return End::kBaseOfStack;
-  const auto from_register = [&](const FrameRules::Rule& rule) {
-    return frame_.values[rule.base] + static_cast<uintptr_t>(intptr_t{rule.offset});
-  };
-  uintptr_t stack = from_register(rules.frame);
+  uintptr_t stack = frame_.values[rules.frame.base] + offset_of(rules.frame);
   if ((rules.frame.kind == Kind::kAtRegister && !read(stack, stack)) || stack <= frame_.stack())
     return End::kUnknown;
   for (unsigned index = 0; index <= arch::kProgramCounter; ++index) {
-    const FrameRules::Rule& rule = rules.saved[index];
-    const uintptr_t address = rule.kind == Kind::kAtFrame
-                                  ? stack + static_cast<uintptr_t>(intptr_t{rule.offset})
-                                  : from_register(rule);
-    if (rule.kind == Kind::kInRegister) caller_.values[index] = address;
-    if ((rule.kind == Kind::kAtFrame || rule.kind == Kind::kAtRegister) &&
-        !read(address, caller_.values[index]))
-      return End::kUnknown;
+    if (!restore(rules.saved[index], frame_, stack, caller_.values[index])) return End::kUnknown;
   }
   caller_.values[arch::kStackPointer] = stack;
   return End::kNotYet;
+}
+
+const KnownFrames::Frame& HookedFrames::find_frame() {
+  const uintptr_t pc = registers_.values[arch::kProgramCounter];
+  KnownFrames::Frame& frame = known_.frames[scramble(pc) % std::size(known_.frames)];
+  if (frame.pc == pc) return frame;
+  const Code code = find_code(registers_.pc() - 1);
+  FrameRules rules;
+  const bool is_ordinary = code.begin != nullptr && find_rules(code, registers_.pc(), rules) &&
+                           rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
+  const uint8_t* at = code.begin;
+  frame.pc = pc;
+  frame.key = is_ordinary && has_hooks(code) ? arch::next_hook(at, code.end) : 0;
+  frame.frame = is_ordinary ? rules.frame : FrameRules::Rule{};
+  frame.frame_pointer = is_ordinary ? rules.saved[arch::kFramePointer] : FrameRules::Rule{};
+  return frame;
+}
+
+bool HookedFrames::leave(const KnownFrames::Frame& frame) {
+  uintptr_t stack = registers_.values[frame.frame.base] + offset_of(frame.frame);
+  if (frame.frame.kind == Kind::kUnchanged ||
+      (frame.frame.base != arch::kStackPointer && frame.frame.base != arch::kFramePointer) ||
+      (frame.frame.kind == Kind::kAtRegister && !read(stack, stack)) || stack <= registers_.stack())
+    return false;
+  if (!restore(frame.frame_pointer, registers_, stack, registers_.values[arch::kFramePointer]))
+    return false;
+  registers_.values[arch::kStackPointer] = stack;
+  return read(stack - sizeof stack, registers_.values[arch::kProgramCounter]);
+}
+
+uint32_t HookedFrames::next() {
+  while (registers_.values[arch::kProgramCounter] >= sys::kPageSize) {
+    const KnownFrames::Frame& frame = find_frame();
+    if (!leave(frame)) registers_.values[arch::kProgramCounter] = 0;
+    if (frame.key != 0) return frame.key;
+  }
+  return 0;
 }
 
 bool has_hooks(const Code& code) {

@@ -6,7 +6,21 @@
 
 namespace callcap::runtime {
 
-class StackWalk {
+class StackReader {
+ public:
+  bool read(uintptr_t address, uintptr_t& word);
+
+ protected:
+  // Gives a register the value that the frame's caller had in it.
+  bool restore(const FrameRules::Rule& rule, const arch::Registers& frame, uintptr_t frame_end,
+               uintptr_t& value);
+
+ private:
+  BlockedSignals blocked_;
+  uintptr_t readable_page_ = 0;
+};
+
+class StackWalk : public StackReader {
  public:
   enum class End : uint8_t {
     kNotYet,
@@ -27,20 +41,48 @@ class StackWalk {
   // Where the frame's memory ends. It starts at its stack pointer.
   [[nodiscard]] uintptr_t frame_end() const { return caller_.stack(); }
 
-  bool read(uintptr_t address, uintptr_t& word);
-
  private:
   bool is_at_signal_return();
   End find_frames_code();
   End find_caller();
 
-  BlockedSignals blocked_;
   arch::Registers frame_;
   arch::Registers caller_;
   Code code_;
-  uintptr_t readable_page_ = 0;
   uint32_t frames_ = 0;
   End end_ = End::kNotYet;
+};
+
+// What the unwind tables have said of some return addresses.
+struct KnownFrames {
+  struct Frame {
+    uintptr_t pc;
+    uint32_t key;  // Of its function, or 0 if that has no hooks.
+    FrameRules::Rule frame;
+    FrameRules::Rule frame_pointer;
+  };
+
+  Frame frames[1024];
+};
+
+// A walk that only names the functions with hooks, and is many times as quick. It ends at the first
+// frame that is out of the ordinary, such as a signal's.
+class HookedFrames : StackReader {
+ public:
+  // It starts in the function that makes it.
+  [[gnu::always_inline]] explicit HookedFrames(KnownFrames& known) : known_(known) {
+    arch::read_registers(registers_);
+  }
+
+  // Its abi::key_of, or 0 at the end.
+  uint32_t next();
+
+ private:
+  const KnownFrames::Frame& find_frame();
+  bool leave(const KnownFrames::Frame& frame);
+
+  KnownFrames& known_;
+  arch::Registers registers_;
 };
 
 // Whether the function has an entry hook.

@@ -11,7 +11,6 @@ bool is_in_last_external_call(const Cell& cell, const Function& function) {
 }
 
 constexpr unsigned kLinksThatStay = 8;
-constexpr unsigned kLinksInLongChain = 32;
 
 // Only a function that ends in a call itself can keep a chain going.
 bool may_be_link_of_chain(const Function* caller, const Function* callee) {
@@ -51,11 +50,6 @@ void note_if_tail_call(Cell& from, const Function& callee) {
   const uint32_t bit = 1U << callee.name_bit;
   if ((caller->call_facts.tail_callees & bit) == 0)
     __atomic_fetch_or(reinterpret_cast<uint32_t*>(&caller->call_facts), bit, __ATOMIC_RELAXED);
-}
-
-bool extends_long_chain(const Node& caller, const Function& callee) {
-  return caller.is(Node::kMustJump) && may_be_link_of_chain(caller.function.get(), &callee) &&
-         ends_run_of(kLinksInLongChain, caller);
 }
 
 void mark_tail_chain(Node& node) {

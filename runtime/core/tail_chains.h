@@ -10,9 +10,6 @@ namespace callcap::runtime {
 // names, if code without hooks or an alias is between them.
 void note_if_tail_call(Cell& from, const Function& callee);
 
-// Whether a call of `callee` would make a chain so long that its order is not worth a path.
-bool extends_long_chain(const Node& caller, const Function& callee);
-
 // Makes a new node's calls jump if it ends a run of tail calls, or if it is a link that closes a
 // circle of them; and then the others in that circle too.
 void mark_tail_chain(Node& node);

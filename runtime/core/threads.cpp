@@ -184,8 +184,9 @@ Thread* build_thread(char* begin, char* end) {
   thread->process.set(process.header);
   thread->root.set(root);
   thread->other_paths.set(other_paths);
-  thread->block_cursor.set(cursor);
-  thread->block_end.set(end);
+  thread->room.cursor.set(cursor);
+  thread->room.end.set(end);
+  thread->ticks_to_stack_sample = INT64_MAX;
   thread->next_block_size = 2 * kFirstBlockSize;
   publish(*thread);
   publish_node(*thread, *root, nullptr, nullptr, Node::kFirstAppearance);

@@ -5,7 +5,12 @@
 
 namespace callcap::runtime {
 
-void catch_up_with_stamp(Thread& thread, uint32_t stamp) {
+uint32_t catch_up_with_stamp(Thread& thread) {
+  uint32_t stamp = thread.seen_stamp + format::StackRequest::kStampStep;
+  if (compare_exchange(thread.cursor.stamp, stamp, thread.seen_stamp)) {
+    thread.ticks_to_stack_sample = -1;
+    return stamp - format::StackRequest::kStampStep;
+  }
   const bool is_sampled = load(process.header->sampled) != 0;
   // Hot calls have read no clock for all this time, and only the sampler that left knows of them.
   if (thread.is_sampled != 0 && !is_sampled) charge_time(thread, current_node(thread));
@@ -20,6 +25,7 @@ void catch_up_with_stamp(Thread& thread, uint32_t stamp) {
   Cell* at_start = thread.cursor.at_start.at(exchange(thread.cursor.at_start.distance, 0));
   if (at_start != nullptr && is_own(thread, node_of(*at_start)))
     charge_time(thread, target_of(node_of(*at_start)));
+  return stamp;
 }
 
 uint64_t charge_watchers(Thread& thread, Node& node, uint64_t now) {

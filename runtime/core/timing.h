@@ -10,6 +10,7 @@
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
 #include "runtime/core/phases.h"
+#include "runtime/core/stack_samples.h"
 
 namespace callcap::runtime {
 
@@ -37,16 +38,19 @@ namespace callcap::runtime {
 [[gnu::always_inline]] inline uint64_t charge_time(Thread& thread, Node& node) {
   if (config.mode <= Mode::kCounts) return 0;
   prepare_change(thread, node);
-  return advance_clock(thread, node.self_ticks);
+  const uint64_t last = load(thread.last_event);
+  const uint64_t now = advance_clock(thread, node.self_ticks);
+  count_down_to_stack_sample(thread, node, format::stopwatch::ticks_between(last, now));
+  return now;
 }
 
-void catch_up_with_stamp(Thread& thread, uint32_t stamp);
+uint32_t catch_up_with_stamp(Thread& thread);
 
 // Takes note of what others have done to the thread: a flip, a new phase. Returns its stamp.
 [[gnu::always_inline]] inline uint32_t catch_up(Thread& thread) {
   const uint32_t stamp = load(thread.cursor.stamp);
   if (stamp != thread.seen_stamp) [[unlikely]] {
-    catch_up_with_stamp(thread, stamp);
+    return catch_up_with_stamp(thread);
   }
   return stamp;
 }

@@ -6,6 +6,7 @@
 #include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"
+#include "runtime/core/path_marks.h"
 #include "runtime/core/process.h"
 #include "runtime/core/records.h"
 #include "runtime/core/recursion.h"
@@ -53,7 +54,6 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
   if (callee.from != nullptr) note_if_tail_call(*callee.from, *function);
   Node* node = add_node(thread, caller, *function, recursion.repeats ? 0 : Node::kFirstAppearance,
                         recursion.target, need);
-  if (node != nullptr && recursion.shared != nullptr) recursion.shared->set(node);
   if (node != nullptr) mark_tail_chain(*node);
   return node;
 }
@@ -116,6 +116,21 @@ Node* find_or_add_path(Thread& thread, Node& caller, const Callee& callee) {
     return node;
   note_folded_path(thread, caller);
   return find_or_add_other_path(thread, callee);
+}
+
+Node* add_own_path(Thread& thread, Node& caller, Function& function) {
+  if (load(process.low_on_memory)) return nullptr;
+  Node* link = find_callee(caller, function.id);
+  const uint8_t flags = (is_on_path(thread, caller, function) ? 0 : Node::kFirstAppearance) |
+                        (link != nullptr ? link->flags & (Node::kMustJump | Node::kWatched) : 0);
+  Node* node = add_node(thread, caller, function, flags, nullptr, Need::kDetail);
+  if (node == nullptr) return nullptr;
+  mark_tail_chain(*node);
+  if (link != nullptr) {
+    replace_callee(caller, *link, *node);
+    give_up_cells(*link);
+  }
+  return node;
 }
 
 Node& adopt_path(Thread& thread, const Node& foreign) {

@@ -11,6 +11,7 @@ namespace {
 
 using reader::RawAccount;
 using reader::RawSamples;
+using reader::RawStackSamples;
 
 void take_away(uint64_t earlier, uint64_t& later) { later -= std::min(later, earlier); }
 
@@ -60,6 +61,15 @@ class Subtraction {
           take_away(earlier, later,
                     {&RawSamples::weight_ns, &RawSamples::blocked_ns, &RawSamples::queued_ns});
         });
+    take_links();
+    take_all(
+        &RawProcess::stack_samples,
+        [](const RawStackSamples& one) { return std::pair(one.fold, uint64_t{one.function}); },
+        [](const RawStackSamples& earlier, RawStackSamples& later) {
+          take_away(earlier, later,
+                    {&RawStackSamples::count, &RawStackSamples::running_us,
+                     &RawStackSamples::blocked_us});
+        });
     const auto by_node = [](const auto& one) { return std::pair(one.node, uint64_t{0}); };
     take_all(&RawProcess::block_counts, by_node, [](const auto& earlier, auto& later) {
       for (size_t index = 0; index < std::min(earlier.counts.size(), later.counts.size()); ++index)
@@ -100,6 +110,19 @@ class Subtraction {
     }
   }
 
+  // Two links may join the same nodes.
+  void take_links() {
+    std::map<std::pair<NodeIndex, NodeIndex>, uint64_t> earlier;
+    for (const reader::RawLink& link : earlier_.links)
+      earlier[{same_[link.from], same_[link.to]}] += link.calls;
+    for (reader::RawLink& link : later_.links) {
+      uint64_t& left = earlier[{link.from, link.to}];
+      const uint64_t taken = std::min(left, link.calls);
+      left -= taken;
+      link.calls -= taken;
+    }
+  }
+
   void take_threads() {
     const Lifetime lifetime = find_lifetime(earlier_);
     for (size_t index = 0; index < std::min(earlier_.threads.size(), later_.threads.size());
@@ -107,9 +130,10 @@ class Subtraction {
       const RawThread& before = earlier_.threads[index];
       RawThread& thread = later_.threads[index];
       take_away(before, thread, {&RawThread::growth_ticks, &RawThread::allocator_ticks});
-      take_away(before.account, thread.account,
-                {&RawAccount::watched_ns, &RawAccount::cpu_ns, &RawAccount::system_ns,
-                 &RawAccount::queued_ns, &RawAccount::blocked_in_runtime_ns});
+      take_away(
+          before.account, thread.account,
+          {&RawAccount::watched_ns, &RawAccount::cpu_ns, &RawAccount::system_ns,
+           &RawAccount::queued_ns, &RawAccount::blocked_in_runtime_ns, &RawAccount::in_thunks_ns});
       if (!before.current || same_[*before.current] == kNone) continue;
       thread.current_before = same_[*before.current];
       thread.ticks_before = static_cast<uint64_t>(ticks_since_last_event(before, lifetime));
@@ -154,12 +178,15 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
     thread.growth_ticks = 0;
     // With no time watched, it says only how processor time divides into user and system.
     thread.account.watched_ns = thread.account.queued_ns = thread.account.blocked_in_runtime_ns = 0;
+    thread.account.in_thunks_ns = 0;
     thread.final_account = {};
   }
   for (RawSamples& samples : process.samples)
     samples.weight_ns = samples.blocked_ns = samples.queued_ns = 0;
   process.tells_timed_calls = false;
   process.fast_calls.clear();
+  process.stack_samples.clear();
+  for (reader::RawLink& link : process.links) link.calls = 0;
   process.block_counts.clear();
   process.node_values.clear();
   process.durations.clear();

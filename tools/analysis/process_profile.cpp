@@ -6,6 +6,7 @@
 
 #include "tools/analysis/collected.h"
 #include "tools/analysis/extra_values.h"
+#include "tools/analysis/folds.h"
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/stalls.h"
 #include "tools/analysis/timeline.h"
@@ -49,7 +50,7 @@ std::vector<Values> counted_values(const RawProcess& process) {
   std::vector<Values> values(process.nodes.size());
   for (size_t index = 0; index < values.size(); ++index)
     values[index].calls = process.nodes[index].calls;
-  for (const reader::RawFold& fold : process.folds) values[fold.to].recursive = true;
+  for (const reader::RawLink& link : process.links) values[link.to].recursive = true;
   return values;
 }
 
@@ -146,8 +147,13 @@ void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess&
 
 // Paths through which nothing was recorded are left out. Returns each node's path.
 std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Values>& values,
+                                   std::span<const reader::RawLink> shared_calls,
                                    std::optional<size_t> allocs, ProcessProfile& result) {
   std::vector<bool> recorded(raw.nodes.size());
+  for (const reader::RawLink& link : shared_calls) {
+    recorded[link.from] = recorded[link.to] = true;
+    result.threads[raw.nodes[link.to].thread].calls += link.calls;
+  }
   for (size_t index = raw.nodes.size(); index-- > 0;) {
     if (!values[index].is_zero()) recorded[index] = true;
     if (recorded[index]) recorded[raw.nodes[index].parent] = true;
@@ -265,8 +271,11 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
     if (raw.nodes[index].continues) values[index].calls = 0;
   }
   const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
-  const std::vector<PathIndex> paths = build_trees(
-      raw, values, allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
+  const std::vector<reader::RawLink> shared_calls = take_shared_calls(raw, values);
+  result.process.has_folds = !shared_calls.empty();
+  const std::vector<PathIndex> paths =
+      build_trees(raw, values, shared_calls,
+                  allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
   Waits waits;
   if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
     result.stalls = find_stalls(raw, paths, result.trees);
@@ -279,6 +288,7 @@ ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details)
   }
   measure_missing_work(raw, values, waits.shares, result.threads);
   if (details.library_rows) add_library_calls(work.library_calls, raw, paths, names, result.trees);
+  add_folds(raw, shared_calls, paths, names, result.trees);
   const auto suspended = find_suspended(raw, lifetime.ns_per_tick, values, paths);
   result.collected = interpret_collected(raw, lifetime, metrics);
   for (size_t index = 0; index < raw.threads.size(); ++index) {

@@ -11,7 +11,7 @@ namespace callcap::analysis {
 namespace {
 
 using reader::RawFastCalls;
-using reader::RawFold;
+using reader::RawLink;
 
 // An untimed call reads no clock, so its time is measured together with that of its callers. Such
 // nodes and their callers make up a group.
@@ -23,8 +23,8 @@ class Groups {
     for (uint32_t index = 0; index < process.nodes.size(); ++index) {
       if (process.nodes[index].untimed) join(index, process.nodes[index].parent);
     }
-    for (const RawFold& fold : process.folds) {
-      if (process.nodes[fold.to].untimed) join(fold.from, fold.to);
+    for (const RawLink& link : process.links) {
+      if (process.nodes[link.to].untimed) join(link.from, link.to);
     }
   }
 

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "recording/terms/limits.h"
+#include "tools/analysis/folds.h"
 
 namespace callcap::analysis {
 namespace {
@@ -32,6 +33,11 @@ uint64_t mean_of_others(const std::vector<uint64_t>& long_calls, uint64_t durati
   }
   if (count * kFewestCallsForStall > calls) return (total_ns - duration_ns) / (calls - 1);
   return (total_ns - std::min(sum, total_ns)) / (calls - count);
+}
+
+// A fold and its shared nodes have no count that would tell the sampler one call from the next.
+bool is_uncounted(const RawProcess& raw, NodeIndex node) {
+  return raw.nodes[node].function == FunctionTable::kFold || is_shared(raw, node);
 }
 
 // Nested slow calls are one stall: the innermost.
@@ -66,6 +72,7 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
   for (const reader::RawStall& record : raw.stalls) {
     const uint32_t thread = raw.nodes[record.node].thread;
     const PathIndex path = paths[record.node];
+    if (is_uncounted(raw, record.node)) continue;
     if (path == CallTree::kRoot || raw.nodes[record.culprit].thread != thread) continue;
     CallTree& tree = trees[thread];
     if (subtrees[thread].empty()) subtrees[thread] = sum_subtrees(tree);
@@ -79,15 +86,17 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
         mean_of_others(long_calls[record.node], duration_ns, values.calls, total_ns);
     if (duration_ns <= kTimesTheMean * mean_ns || duration_ns == 0) continue;
 
+    NodeIndex culprit = record.culprit;
+    while (is_uncounted(raw, culprit)) culprit = raw.nodes[culprit].parent;
     Stall stall{.thread = thread,
                 .tid = record.tid,
                 .start_ns = record.start_ns & INT64_MAX >> 2U,
                 .duration_ns = duration_ns,
                 .blocked_ns = record.blocked_ns,
                 .mean_ns = mean_ns,
-                .path = functions_on(tree, paths[record.culprit]),
+                .path = functions_on(tree, paths[culprit]),
                 .slow_depth = functions_on(tree, path).size() - 1,
-                .external_call = record.external_call};
+                .external_call = culprit == record.culprit ? record.external_call : ""};
     stall.waits_for_lock = stall.blocked_ns > duration_ns / 2 && is_lock(stall.external_call);
     if (stall.slow_depth < stall.path.size()) stalls.push_back(std::move(stall));
   }

@@ -97,6 +97,11 @@ class Warnings {
            limit_cause(limit), counted(calls_under_other_paths(), "call"), format_count(lost_calls),
            limit_remedy(limit));
     }
+    if (subject([](const Process& one) { return one.has_folds; })) {
+      profile_.notes.emplace_back(
+          "[folded recursion] has each function of a large recursion once; --view flat has their "
+          "totals");
+    }
     if (subject([](const Process& one) { return one.shares_recursive_paths; })) {
       profile_.notes.emplace_back(
           "a recursion had too many paths, so some recursive rows stand for several, and totals "

@@ -352,7 +352,8 @@ void Browser::add_rows(size_t count, std::vector<ScreenLine>& lines) {
         by_self ? self : total,
         format_percent(static_cast<double>(by_self ? metric_.self(values) : metric_.total(subtree)),
                        whole),
-        by_self ? total : self, values.calls != 0 ? format_count(values.calls) : "");
+        by_self ? total : self,
+        values.shown_calls() != 0 ? format_count(values.shown_calls()) : "");
     const size_t depth = item.depth - (item.total == nullptr ? 1 : 0);
     text.append(2 * std::min(depth - std::min(depth, hidden_levels), 2 * most_levels), ' ');
     if (item.total == nullptr)

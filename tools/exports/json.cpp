@@ -48,6 +48,8 @@ void write_path(JsonWriter& json, const Profile& profile, const Path& path,
     json.number("total_ns", subtree.total_ns);
     json.attribute("sampled", path.values.self_sampled);
   }
+  if (path.values.folded && path.values.folded->elsewhere.total_ns != 0)
+    json.number("elsewhere_ns", path.values.folded->elsewhere.total_ns);
   if (profile.has_longest()) json.number("longest_ns", path.values.longest_ns);
   if (Metric::time().is_self_unsure(path.values)) json.attribute("unsure", true);
   if (path.values.has_percentiles()) {

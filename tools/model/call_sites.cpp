@@ -38,8 +38,8 @@ uint64_t part(uint64_t whole, double share) {
 }
 
 Doubt part(Doubt whole, double share) {
-  return {static_cast<float>(whole.time * share * share),
-          static_cast<float>(whole.state * share * share)};
+  const auto factor = static_cast<float>(share);
+  return {whole.time * factor * factor, whole.state * factor * factor, whole.folded * factor};
 }
 
 }  // namespace

@@ -45,6 +45,14 @@ Subtree& Subtree::operator+=(const Subtree& other) {
   return *this;
 }
 
+Folded& Folded::operator+=(const Folded& other) {
+  if (!other) return *this;
+  if (!numbers_) numbers_ = std::make_unique<Numbers>();
+  numbers_->calls += other->calls;
+  numbers_->elsewhere += other->elsewhere;
+  return *this;
+}
+
 Values& Values::operator+=(const Values& other) {
   calls += other.calls;
   self_ns += other.self_ns;
@@ -60,6 +68,7 @@ Values& Values::operator+=(const Values& other) {
   has_work |= other.has_work;
   lines += other.lines;
   durations += other.durations;
+  if (other.folded) folded += other.folded;
   extras += other.extras;
   return *this;
 }

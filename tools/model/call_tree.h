@@ -44,16 +44,57 @@ class Extras {
   std::unique_ptr<std::vector<int64_t>> values_;
 };
 
-// How far sampled times may be off, as variances in square nanoseconds, since those add up.
 struct Doubt {
+  // How far sampled times may be off, as variances in square nanoseconds, since those add up.
   float time = 0;
   float state = 0;  // Of how a time divides into running and waiting.
+
+  // About how much a row lacks because a fold shows it: in nanoseconds, or in calls where there are
+  // no times. The fold has the opposite, so that it cancels above them both.
+  float folded = 0;
 
   Doubt& operator+=(const Doubt& other) {
     time += other.time;
     state += other.state;
+    folded += other.folded;
     return *this;
   }
+};
+
+// A path together with all below it.
+struct Subtree {
+  uint64_t calls = 0;
+  uint64_t total_ns = 0;
+  uint64_t cpu_ns = 0;
+  Doubt doubt;
+  Extras extras;
+  bool has_folded_time = false;  // Samples of the stack have supplied what `doubt.folded` is for.
+
+  Subtree& operator+=(const Subtree& other);
+};
+
+// What only a function's row in a fold has.
+class Folded {
+ public:
+  struct Numbers {
+    uint64_t calls = 0;  // Rows under its callers count these, and this row has their time.
+    Subtree elsewhere;   // While it was on the stack, but the cost went to other rows of the fold.
+  };
+
+  Folded() = default;
+  explicit Folded(Numbers numbers) : numbers_(std::make_unique<Numbers>(std::move(numbers))) {}
+  Folded(const Folded& other) { *this += other; }
+  Folded(Folded&&) = default;
+  Folded& operator=(const Folded& other) { return *this = Folded(other); }
+  Folded& operator=(Folded&&) = default;
+  ~Folded() = default;
+
+  explicit operator bool() const { return numbers_ != nullptr; }
+  const Numbers* operator->() const { return numbers_.get(); }
+  Folded& operator+=(const Folded& other);
+
+ private:
+  std::unique_ptr<Numbers> numbers_;
 };
 
 // What was measured on exactly one path, without its callees.
@@ -74,8 +115,15 @@ struct Values {
   Extras extras;
   LineCounts lines;
   Durations durations;
+  Folded folded;
 
   Values& operator+=(const Values& other);
+  // For people. Sums need `calls`.
+  [[nodiscard]] uint64_t shown_calls() const {
+    return calls == 0 && folded ? folded->calls : calls;
+  }
+  // It has nothing but calls, whose cost is in a fold.
+  [[nodiscard]] bool is_folded_call() const { return doubt.folded > 0 && self_ns == 0 && !folded; }
   [[nodiscard]] bool is_zero() const { return calls == 0 && self_ns == 0 && extras.is_zero(); }
   // A histogram lacks a path's first calls, and a function's lacks its paths that have none.
   [[nodiscard]] bool has_percentiles() const {
@@ -129,17 +177,6 @@ class CallTree {
   // Open addressing, with kRoot for a free slot: a node-based map would double the tree's size.
   std::vector<PathIndex> slots_;
   PathIndex paths_in_slots_ = 1;
-};
-
-// A path together with all below it.
-struct Subtree {
-  uint64_t calls = 0;
-  uint64_t total_ns = 0;
-  uint64_t cpu_ns = 0;
-  Doubt doubt;
-  Extras extras;
-
-  Subtree& operator+=(const Subtree& other);
 };
 
 std::vector<Subtree> sum_subtrees(const CallTree& tree);

@@ -17,6 +17,12 @@ void add_function_totals(const CallTree& tree, const std::vector<Subtree>& subtr
         total.function = tree[index].function;
         total.present = true;
         total.values += tree[index].values;
+        if (const Folded& folded = tree[index].values.folded;
+            folded && folded->elsewhere.total_ns != 0 &&
+            total.function >= FunctionTable::kFirstReal) {
+          total.subtree += folded->elsewhere;
+          total.subtree.has_folded_time = total.values.total_sampled = true;
+        }
         if (times_on_path[total.function]++ == 0) {
           total.subtree += subtrees[index];
           if (is_outermost != nullptr) (*is_outermost)[index] = true;

@@ -31,12 +31,15 @@ class FunctionTable {
   static constexpr FunctionIndex kHidden = 1;
   // Takes what a thread allocates while it is in no instrumented function.
   static constexpr FunctionIndex kOutside = 2;
-  static constexpr FunctionIndex kFirstReal = 3;
+  // Has a row for each function of a recursion that had too many paths.
+  static constexpr FunctionIndex kFold = 3;
+  static constexpr FunctionIndex kFirstReal = 4;
 
   FunctionTable() {
     intern({.symbol = "[other paths]", .file = ""});
     intern({.symbol = "[hidden]", .file = ""});
     intern({.symbol = "[outside]", .file = ""});
+    intern({.symbol = "[folded recursion]", .file = ""});
   }
 
   FunctionIndex intern(Function function) {

@@ -48,13 +48,18 @@ struct Metric {
   }
   // The samples of a timed path's callees only divide a total that was measured.
   [[nodiscard]] bool is_total_unsure(const Values& values, const Subtree& subtree) const {
+    const uint64_t size = subtree.total_ns != 0 ? subtree.total_ns : subtree.calls;
+    if (subtree.doubt.folded > static_cast<float>(size) / 10 &&
+        !(subtree.has_folded_time && is_sampled()))
+      return true;
     return is_unsure(total(subtree), subtree.total_ns,
                      {values.total_sampled ? subtree.doubt.time : 0, subtree.doubt.state});
   }
 
  private:
+  [[nodiscard]] bool is_sampled() const { return unit == Unit::kTime && !is_counter; }
   [[nodiscard]] bool is_unsure(int64_t amount, uint64_t time_ns, Doubt doubt) const {
-    if (unit != Unit::kTime || is_counter || amount == 0 || time_ns == 0) return false;
+    if (!is_sampled() || amount == 0 || time_ns == 0) return false;
     const auto square = [](auto number) {
       return static_cast<double>(number) * static_cast<double>(number);
     };

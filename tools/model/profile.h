@@ -49,8 +49,9 @@ struct Process {
   bool began_waiting = false;
   bool lost_its_sampler = false;
   bool has_old_hooks = false;
-  bool has_kernel_accounts = false;  // Format 1 has none.
-  bool shares_recursive_paths = false;
+  bool has_kernel_accounts = false;     // Format 1 has none.
+  bool shares_recursive_paths = false;  // As release 2 did, in place of folds.
+  bool has_folds = false;
   bool has_untested_switches = false;  // Of fibers. The runtime learnt of each at the next hook.
   bool shares_block_counters = false;  // Between threads, which then lose each other's counts.
   bool has_impossible_counts = false;  // A line counter is higher than any run could make it.

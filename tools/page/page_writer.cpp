@@ -44,6 +44,22 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
   json.attributeArray("stateError", [&] {
     column([](const Path& path) { return std::sqrt(path.values.doubt.state); });
   });
+  json.attributeArray("folded",
+                      [&] { column([](const Path& path) { return path.values.doubt.folded; }); });
+  json.attributeArray("elsewhere", [&] {
+    for (PathIndex index = 1; index < tree.size(); ++index) {
+      const Folded& folded = tree[index].values.folded;
+      if (!folded || tree[index].function < FunctionTable::kFirstReal) continue;
+      json.object([&] {
+        json.number("path", index);
+        json.number("calls", folded->calls);
+        json.number("timeError", static_cast<uint64_t>(std::sqrt(folded->elsewhere.doubt.time)));
+        json.attributeArray("total", [&] {
+          for (const Metric& metric : metrics) json.value(metric.total(folded->elsewhere));
+        });
+      });
+    }
+  });
   json.attributeArray("flags", [&] {
     column([](const Path& path) {
       return (path.values.total_sampled ? 2 : 0) + (path.values.recursive ? 4 : 0) +

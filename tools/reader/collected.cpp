@@ -1,5 +1,8 @@
+#include <llvm/ADT/DenseMap.h>
+
 #include <bit>
 
+#include "recording/format/folding.h"
 #include "recording/format/histogram.h"
 #include "recording/format/stopwatch.h"
 #include "tools/reader/index.h"
@@ -125,6 +128,30 @@ void add_octave(const Index& index, const recording::PlacedRecord& record, uint3
   }
 }
 
+// A record names its function by a key, and any function on the stack has a node.
+void add_stack_samples(const Index& index, uint32_t phase, RawProcess& process) {
+  llvm::DenseMap<uint64_t, FunctionIndex> functions;
+  std::map<std::pair<NodeIndex, FunctionIndex>, RawStackSamples> sums;
+  for (const recording::PlacedRecord& record : index.records) {
+    if (record.kind != Kind::kStackSamples) continue;
+    for (size_t node = functions.empty() ? 0 : SIZE_MAX; node < process.nodes.size(); ++node) {
+      if (const Bytes* function = index.function_records[node])
+        functions[abi::key_of(copy_of<format::Function>(*function).id)] =
+            process.nodes[node].function;
+    }
+    const auto samples = copy_of<format::StackSamples>(record.bytes);
+    const auto fold = index.node_at(index.header.base.address() + samples.fold.from(record.offset));
+    const auto function = functions.find(samples.key);
+    if (!fold || function == functions.end() || function->second == RawNode::kNoFunction ||
+        samples.count == 0 || (phase != 0 && samples.phase >= phase))
+      continue;
+    RawStackSamples& sum = sums[{*fold, function->second}];
+    sum = {*fold, function->second, sum.count + samples.count, sum.running_us + samples.running_us,
+           sum.blocked_us + samples.blocked_us};
+  }
+  for (const auto& [key, sum] : sums) process.stack_samples.push_back(sum);
+}
+
 void add_trace(const Index& index, const format::Thread& record, RawThread& thread,
                RawProcess& process) {
   std::vector<format::TraceEvent> events;
@@ -202,6 +229,7 @@ void decode_collected(const Index& index, uint32_t phase, RawProcess& process) {
   }
   for (size_t thread = 0; thread < process.threads.size(); ++thread)
     add_trace(index, index.threads[thread], process.threads[thread], process);
+  add_stack_samples(index, phase, process);
   process.collected.log = read_logs(index, measures);
 }
 

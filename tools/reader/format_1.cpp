@@ -136,7 +136,7 @@ class FirstFormatDecoder {
   bool add_fold(const v1::FoldLink& link) {
     const auto from = index_.node_at(link.from);
     const auto to = index_.node_at(link.to);
-    if (from && to) process_.folds.push_back({.from = *from, .to = *to});
+    if (from && to) process_.links.push_back({.from = *from, .to = *to});
     return from && to;
   }
 

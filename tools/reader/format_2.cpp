@@ -134,7 +134,7 @@ class SecondFormatDecoder {
       if (row.phase < end_phase_) numbers.advance_to(row, was_sampled_[row.phase]);
       const bool is_root = row.parent == nodes_.size();
       const bool is_link = row.target != nodes_.size();
-      nodes_.push_back(is_link ? add_link(row) : add_node(row, is_root));
+      nodes_.push_back(is_link ? add_link(row, numbers) : add_node(row, is_root));
       if (nodes_.back() == kBad) {
         ++process_.bad_records;
       } else {
@@ -143,12 +143,12 @@ class SecondFormatDecoder {
     }
   }
 
-  NodeIndex add_link(const NodeRow& row) {
+  NodeIndex add_link(const NodeRow& row, const Numbers& numbers) {
     const NodeIndex from = row.parent < nodes_.size() ? nodes_[row.parent] : kBad;
     const NodeIndex to = nodes_[row.target];
     if (from == kBad || to == kBad || process_.nodes[from].thread != process_.nodes[to].thread)
       return kBad;
-    process_.folds.push_back({.from = from, .to = to});
+    process_.links.push_back({.from = from, .to = to, .calls = numbers.calls + numbers.fast_calls});
     return to;
   }
 

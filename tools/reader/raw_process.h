@@ -41,10 +41,21 @@ struct RawNode {
   uint64_t sample_weight = 0;
 };
 
-// Recursive calls from `from` are counted in `to`, which mostly lies on the path to it.
-struct RawFold {
+// Recursive calls from `from` are counted in `to`, which lies on the path to it or is shared.
+struct RawLink {
   NodeIndex from = 0;
   NodeIndex to = 0;
+  uint64_t calls = 0;
+};
+
+// The samples under a fold that found a function on the stack, though not on the path. Those of the
+// fold's own function are all of them.
+struct RawStackSamples {
+  NodeIndex fold = 0;
+  FunctionIndex function = 0;
+  uint64_t count = 0;
+  uint64_t running_us = 0;
+  uint64_t blocked_us = 0;
 };
 
 // Calls that read no clock.
@@ -90,6 +101,7 @@ struct RawAccount {
   uint64_t system_ns = 0;  // Part of cpu_ns.
   uint64_t queued_ns = 0;
   uint64_t blocked_in_runtime_ns = 0;
+  uint64_t in_thunks_ns = 0;
 };
 
 // The same as the thread itself has read it at its end. It is exact.
@@ -223,7 +235,8 @@ struct RawProcess {
   HookCosts costs;
   std::vector<RawThread> threads;
   std::vector<RawNode> nodes;  // Each after its parent.
-  std::vector<RawFold> folds;
+  std::vector<RawLink> links;
+  std::vector<RawStackSamples> stack_samples;
   std::vector<RawFastCalls> fast_calls;
   std::vector<RawBlockCounts> block_counts;  // In the order of the nodes.
   std::vector<Mark> marks;

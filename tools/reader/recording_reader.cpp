@@ -117,7 +117,7 @@ void RecordingReader::check(const recording::ProcessFile& file, Bytes bytes,
   } else if (process.bad_records != 0) {
     recording_.note_fault(file.path, "has damaged records, so calls are missing");
   } else if (process.sampler && process.sampler->checksum != 0 &&
-             process.sampler->checksum != recording::checksum_of_process(bytes)) {
+             !recording::matches_checksum(bytes, process.sampler->checksum)) {
     recording_.note_fault(file.path,
                           "has changed since its process ended, so its numbers may be wrong");
   }

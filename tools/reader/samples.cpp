@@ -79,6 +79,7 @@ class SamplesDecoder {
     account.cpu_ns += record.cpu_ns;
     account.system_ns += record.system_ns;
     account.queued_ns += record.queued_ns;
+    account.in_thunks_ns += uint64_t{record.in_thunks_us} * 1000;
     account.blocked_in_runtime_ns += record.blocked_in_runtime_ns;
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "recording/format/folding.h"
 #include "recording/shared/process_view.h"
 
 namespace callcap::sampler {
@@ -25,6 +26,7 @@ struct OpenCall {
   uint64_t address = 0;
   uint64_t number = 0;  // Changes whenever its parent calls it anew.
 
+  [[nodiscard]] bool is_fold() const { return node->hash == abi::hash_of(format::kFoldId); }
   bool operator==(const OpenCall&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "recording/format/stopwatch.h"
+#include "recording/shared/clock.h"
 #include "recording/shared/tasks.h"
 #include "recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"
@@ -15,6 +16,17 @@ namespace {
 // busy ones.
 constexpr uint64_t kSoundAsleepNs = 20'000'000;
 constexpr uint32_t kLooksPerQuestion = 8;
+
+constexpr uint64_t kLongestWithoutQuestionNs = 4'000'000;
+
+bool is_moving(const format::Thread& thread) {
+  constexpr uint64_t kPatienceNs = 300;
+  const uint64_t first = thread.cursor.current.address();
+  for (const uint64_t end_ns = monotonic_ns() + kPatienceNs; monotonic_ns() < end_ns;) {
+    if (thread.cursor.current.address() != first) return true;
+  }
+  return false;
+}
 
 uint64_t growth(uint64_t before, uint64_t after) { return after - std::min(before, after); }
 
@@ -49,7 +61,14 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
   sample.node = process_.address_of(position.node);
   sample.call = position.external_call;
   const bool was_in_runtime = load(thread.is_in_runtime) != 0;
-  ask_kernel(thread, watched, watch, sample);
+  const bool was_in_thunk = load(thread.is_in_thunk) != 0;
+  // Asking takes most of a round's time, and says little of a thread that is seen to run.
+  const bool was_moving = std::exchange(watch.is_moving, is_moving(thread));
+  if (!was_moving || !watch.is_moving || sample.phase != watch.last.phase ||
+      sample.now_ns - watch.times_read_ns > kLongestWithoutQuestionNs)
+    ask_kernel(thread, watched, watch, sample);
+  if (was_in_thunk && !sample.blocked)
+    account_of(thread, watched, sample.phase).in_thunks_us += sample.weight_ns / 1000;
   if (sample.blocked && (was_in_runtime || load(thread.is_in_runtime) != 0)) {
     account_of(thread, watched, sample.phase).blocked_in_runtime_ns += sample.weight_ns;
     return false;
@@ -93,6 +112,8 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
                  .call = static_cast<uint8_t>(sample.call),
                  .blocked = static_cast<uint8_t>(sample.blocked)});
   follow_calls(watched, sample);
+  if (load(thread.has_folds) != 0 && std::ranges::any_of(open_calls_, &OpenCall::is_fold))
+    ask_for_stack(thread, sample);
   return !sample.blocked;
 }
 
@@ -125,6 +146,21 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
   watch.times = times;
   watch.times_read_ns = sample.now_ns;
   watch.system_ns = std::max(watch.system_ns, status.system_ns);
+}
+
+// A thread that is blocked answers many requests at once.
+void ThreadSampler::ask_for_stack(const format::Thread& seen, const Sample& sample) {
+  if (!writable_) writable_.emplace(path_.c_str(), MappedProcess::Access::kReadWrite);
+  auto* thread = writable_->header() != nullptr
+                     ? writable_->record_at<format::Thread>(process_.address_of(&seen))
+                     : nullptr;
+  if (thread == nullptr || thread->record.size < sizeof *thread) return;
+  format::StackRequest& request = thread->stack_request;
+  request.node.set(writable_->at<format::Node>(sample.node));
+  fetch_add(sample.blocked ? request.blocked_us : request.running_us,
+            static_cast<uint32_t>(sample.weight_ns / 1000));
+  const uint32_t stamp = load(thread->seen_stamp);
+  replace(thread->cursor.stamp, stamp, stamp + format::StackRequest::kStampStep);
 }
 
 void ThreadSampler::follow_calls(Watched& watched, const Sample& sample) {
@@ -177,7 +213,10 @@ Samples& ThreadSampler::samples_at(const Sample& sample) {
 
 format::ThreadSamples& ThreadSampler::account_of(const format::Thread& thread, Watched& watched,
                                                  uint32_t phase) {
-  if (!watched.account || file_.get<format::ThreadSamples>(*watched.account).phase != phase)
+  const auto has_room = [&](const format::ThreadSamples& account) {
+    return account.phase == phase && account.in_thunks_us < INT32_MAX;
+  };
+  if (!watched.account || !has_room(file_.get<format::ThreadSamples>(*watched.account)))
     watched.account = file_.add<format::ThreadSamples>();
   auto& account = file_.change<format::ThreadSamples>(*watched.account);
   account.thread = process_.address_of(&thread);

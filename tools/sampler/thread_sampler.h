@@ -15,7 +15,8 @@ namespace callcap::sampler {
 
 class ThreadSampler {
  public:
-  ThreadSampler(const ProcessView& process, SampleFile& file) : process_(process), file_(file) {}
+  ThreadSampler(std::filesystem::path path, const ProcessView& process, SampleFile& file)
+      : path_(std::move(path)), process_(process), file_(file) {}
 
   // As this process sees it; 0 if it cannot.
   void set_visible_pid(uint32_t pid) { visible_pid_ = pid; }
@@ -34,6 +35,7 @@ class ThreadSampler {
     uint64_t unmoved_ns = 0;  // Runnable at the same place, and not known to have been queued.
     uint64_t starved_ns = 0;  // Runnable, without having been given any processor time.
     uint32_t skipped = 0;
+    bool is_moving = false;
     std::optional<TaskFiles::Times> times{};
     uint64_t system_ns = 0;
     uint64_t times_read_ns = 0;
@@ -47,6 +49,7 @@ class ThreadSampler {
 
   bool look_at(const format::Thread& thread, Watched& watched, Sample sample);
   void ask_kernel(const format::Thread& thread, Watched& watched, Watch& watch, Sample& sample);
+  void ask_for_stack(const format::Thread& seen, const Sample& sample);
   void follow_calls(Watched& watched, const Sample& sample);
   void stop_watching(Watched& watched);
   format::ThreadSamples& account_of(const format::Thread& thread, Watched& watched, uint32_t phase);
@@ -54,7 +57,9 @@ class ThreadSampler {
   Samples& samples_at(const Sample& sample);
   [[nodiscard]] std::string library_of(uint64_t node, uint32_t call);
 
+  std::filesystem::path path_;
   const ProcessView& process_;
+  std::optional<MappedProcess> writable_;
   SampleFile& file_;
   Timeline timeline_{file_};
   uint32_t visible_pid_ = 0;

@@ -120,7 +120,6 @@ void WatchedProcess::detach() {
   if (sampled_) set_sampled(false);
 }
 
-// Through a passing mapping, because a lasting writable one marks a member of the recording.
 void WatchedProcess::set_sampled(bool sampled) {
   MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
   sampled_ = sampled && process.header() != nullptr;

@@ -51,7 +51,7 @@ class WatchedProcess {
   recording::Packer* packer_;
   MappedProcess view_;
   SampleFile samples_;
-  ThreadSampler threads_{view_, samples_};
+  ThreadSampler threads_{file_.path, view_, samples_};
   NameWatcher names_;
 
   uint32_t visible_pid_ = 0;

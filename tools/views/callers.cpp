@@ -67,6 +67,7 @@ CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only,
         if (!chosen[tree[index].function]) return;
         Values values = tree[index].values;
         values.lines = {};
+        values.folded = {};
         values.durations = {};
         values.recursive = values.self_sampled = false;
         if (!self_only) {

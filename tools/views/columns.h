@@ -24,6 +24,7 @@ inline void add_self(Row& row, Row::Column column, const Metric& metric, const V
 }
 
 inline std::string_view recursion_note(const Values& values) {
+  if (values.is_folded_call()) return " (folded)";
   return values.recursive ? " (recursive)" : "";
 }
 
@@ -33,7 +34,8 @@ inline void add_calls(Row& row, const Profile& profile, const Values& values) {
     row.unknown({"calls", "calls"});
     return;
   }
-  row.amount({"calls", "calls"}, values.calls, Unit::kCount, unsure_mark(values.is_inlined));
+  row.amount({"calls", "calls"}, row.is_for_scripts() ? values.calls : values.shown_calls(),
+             Unit::kCount, unsure_mark(values.is_inlined));
 }
 
 // Code without line counts has no known work, though its callees may.

@@ -125,10 +125,17 @@ class Overview {
     std::map<std::pair<FunctionIndex, FunctionIndex>, double> sums;
     for (PathIndex index = 1; index < tree_.size(); ++index) {
       const Path& path = tree_[index];
-      if (wanted[path.function] && path.parent != CallTree::kRoot &&
-          tree_[path.parent].function != path.function)
-        sums[{path.function, tree_[path.parent].function}] +=
-            std::abs(static_cast<double>(metric.self(path.values)));
+      const FunctionIndex caller = tree_[path.parent].function;
+      if (!wanted[path.function] || path.parent == CallTree::kRoot || caller == path.function ||
+          caller == FunctionTable::kFold)
+        continue;
+      // A folded call is taken to cost what the function's calls do on average.
+      const Values& all = totals_[path.function].values;
+      sums[{path.function, caller}] += std::abs(
+          path.values.is_folded_call()
+              ? static_cast<double>(metric.self(all)) * static_cast<double>(path.values.calls) /
+                    static_cast<double>(std::max<uint64_t>(all.calls, 1))
+              : static_cast<double>(metric.self(path.values)));
     }
     std::map<FunctionIndex, Callers> callers;
     for (const auto& [call, amount] : sums) callers[call.first].emplace_back(amount, call.second);
@@ -171,7 +178,8 @@ class Overview {
         add_self(row, {is_calls ? "calls" : title_for("self"), ""}, metric_, values);
         add_share(row, metric_, metric_.self(values), whole_);
         if (!is_calls && profile_.has_counts)
-          values.calls != 0 ? add_calls(row, profile_, values) : void(row.blank({"calls", ""}));
+          values.shown_calls() != 0 ? add_calls(row, profile_, values)
+                                    : void(row.blank({"calls", ""}));
         row.name({"function", ""}, context_.name_of(function));
         if (!callers.empty()) add_main_caller(row, callers[function]);
       });
@@ -203,7 +211,8 @@ class Overview {
         add_total(row, {title, ""}, metric_, values, subtree);
         add_share(row, metric_, metric_.total(subtree), whole_);
         if (profile_.has_counts)
-          values.calls != 0 ? add_calls(row, profile_, values) : void(row.blank({"calls", ""}));
+          values.shown_calls() != 0 ? add_calls(row, profile_, values)
+                                    : void(row.blank({"calls", ""}));
         if (!names.empty()) {
           row.names({"function", ""}, names, indent, recursion_note(values));
           return;

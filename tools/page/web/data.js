@@ -4,7 +4,10 @@
  * A thread's tree, in columns. Path n is at index n - 1, and the parent 0 is the root.
  * The errors are standard deviations in nanoseconds.
  * @typedef {{thread: string, isOld: boolean, parent: number[], fn: number[], longest: number[],
- *            timeError: number[], stateError: number[], flags: number[], self: number[][]}} TreeData
+ *            timeError: number[], stateError: number[], folded: number[], elsewhere: Elsewhere[],
+ *            flags: number[], self: number[][]}} TreeData
+ * Of a function's row in a fold: its calls, and its cost while it was on the stack above other rows.
+ * @typedef {{path: number, calls: number, timeError: number, total: number[]}} Elsewhere
  * @typedef {{titles: string[], numeric: boolean[], rows: string[][]}} ListTable
  * @typedef {{prose: string[], tables: ListTable[]}} ViewText
  * @typedef {ViewText & {name: string}} ListData

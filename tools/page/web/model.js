@@ -11,20 +11,25 @@ class Tally {
     this.self = new Array(VALUES).fill(0);
     /** @type {number[]} */
     this.total = new Array(VALUES).fill(0);
-    /** Variances: of the time, and of how it divides into running and waiting. */
-    this.doubt = { self: [0, 0], total: [0, 0] };
+    /** Variances of the time, and of how it divides into running and waiting; then how much a fold shows instead. */
+    this.doubt = { self: [0, 0, 0], total: [0, 0, 0] };
+    /** Rows under its callers count these. */
+    this.foldedCalls = 0;
+    this.hasFoldedTime = false;
   }
 
   /** NaN where nobody has counted them: in a library, or in a range of times. */
   get calls() {
-    return this.self[CALLS] || (this.flags & LIBRARY || state.range || CALLS < 0 ? NaN : 0);
+    return this.self[CALLS] || this.foldedCalls || (this.flags & LIBRARY || state.range || CALLS < 0 ? NaN : 0);
   }
 
   /** Whether the likely error is over a fifth. @param {"self" | "total"} scope @param {number} index */
   isUnsure(scope, index) {
     const amount = this[scope][index];
+    const [ofTime, ofState, folded] = this.doubt[scope];
+    const lacksFolded = scope === "total" && folded > (this.total[TIME] || this.total[CALLS]) / 10;
+    if (lacksFolded && !(this.hasFoldedTime && data.metrics[index].isSampled)) return true;
     if (!data.metrics[index].isSampled || !amount) return false;
-    const [ofTime, ofState] = this.doubt[scope];
     // The samples of a timed path's callees only divide a total that was measured.
     const isSampled = scope === "self" || this.flags & TOTAL_SAMPLED;
     return (isSampled ? ofTime / this[scope][TIME] ** 2 : 0) + (index === TIME ? 0 : ofState / amount ** 2) > 1 / 25;
@@ -42,7 +47,7 @@ class Tally {
       this.self[index] += other.self[index];
       if (withTotal) this.total[index] += other.total[index];
     }
-    for (const kind of [0, 1]) {
+    for (const kind of [0, 1, 2]) {
       this.doubt.self[kind] += other.doubt.self[kind];
       if (withTotal) this.doubt.total[kind] += other.doubt.total[kind];
     }
@@ -82,7 +87,7 @@ class Tree {
     for (const one of threads) this.#addThread(one, known);
     for (let id = this.paths.length - 1; id >= 0; id--) {
       const { self, total, doubt, parent } = this.paths[id];
-      for (const kind of [0, 1]) {
+      for (const kind of [0, 1, 2]) {
         doubt.total[kind] += doubt.self[kind];
         if (parent) parent.doubt.total[kind] += doubt.total[kind];
       }
@@ -93,6 +98,23 @@ class Tree {
     }
     this.#markRecursion();
     this.functions = sumByFunction(this.paths.slice(1), path => path.fn);
+    this.#addElsewhere(threads);
+  }
+
+  /** @param {TreeData[]} threads */
+  #addElsewhere(threads) {
+    const tallies = new Map(this.functions.map(tally => [tally.fn, tally]));
+    for (const thread of threads) {
+      for (const { path, timeError, total } of thread.elsewhere) {
+        const tally = tallies.get(thread.fn[path - 1]);
+        if (!tally || !total[TIME]) continue;
+        total.forEach((amount, metric) => tally.total[metric + (thread.isOld ? OLD : 0)] += amount);
+        if (thread.isOld) continue;
+        tally.doubt.total[0] += timeError ** 2;
+        tally.flags |= TOTAL_SAMPLED;
+        tally.hasFoldedTime = true;
+      }
+    }
   }
 
   /** @param {TreeData} thread @param {Map<number, Path>} known */
@@ -113,12 +135,14 @@ class Tree {
       if (!thread.isOld) {
         path.doubt.self[0] += thread.timeError[index] ** 2;
         path.doubt.self[1] += thread.stateError[index] ** 2;
+        path.doubt.self[2] += thread.folded[index];
       }
       path.longest = Math.max(path.longest, thread.longest[index]);
       for (let metric = 0; metric < OLD; metric++) {
         path.self[metric + (thread.isOld ? OLD : 0)] += thread.self[metric][index];
       }
     });
+    if (!thread.isOld) thread.elsewhere.forEach(({ path, calls }) => own[path].foldedCalls += calls);
   }
 
   #markRecursion() {
@@ -177,7 +201,7 @@ class Tree {
 /** What the timeline's samples say of a range. @param {Lane[]} lanes @param {number[]} range @returns {TreeData} */
 function treeOfRange(lanes, [from, to]) {
   /** @type {TreeData} */
-  const made = { thread: "", isOld: false, parent: [], fn: [], longest: [], timeError: [], stateError: [], flags: [], self: data.metrics.map(() => []) };
+  const made = { thread: "", isOld: false, parent: [], fn: [], longest: [], timeError: [], stateError: [], folded: [], elsewhere: [], flags: [], self: data.metrics.map(() => []) };
   const numbers = new Map([[0, 0]]);
   /** Adds the path and its callers. @param {number} path */
   const numberOf = path => {
@@ -187,7 +211,7 @@ function treeOfRange(lanes, [from, to]) {
       made.parent.push(numbers.get(data.timeline.parent[one - 1]) ?? 0);
       numbers.set(one, made.fn.push(data.timeline.fn[one - 1]));
       made.flags.push(TOTAL_SAMPLED);
-      for (const column of [made.longest, made.timeError, made.stateError, ...made.self]) column.push(0);
+      for (const column of [made.longest, made.timeError, made.stateError, made.folded, ...made.self]) column.push(0);
     }
     return numbers.get(path) ?? 0;
   };

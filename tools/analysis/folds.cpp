@@ -1,0 +1,136 @@
+#include "tools/analysis/folds.h"
+
+#include <algorithm>
+#include <map>
+
+#include "tools/analysis/lifetime.h"
+
+namespace callcap::analysis {
+namespace {
+
+using reader::RawLink;
+using reader::RawProcess;
+using reader::RawStackSamples;
+
+// By fold: its own cost, without that of the folds inside it.
+std::map<PathIndex, Subtree> costs_of_folds(const CallTree& tree) {
+  std::map<PathIndex, Subtree> costs;
+  std::vector<Subtree*> innermost(tree.size());
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    const Path& path = tree[index];
+    Subtree* cost = innermost[index] =
+        path.function == FunctionTable::kFold ? &costs[index] : innermost[path.parent];
+    if (cost == nullptr) continue;
+    cost->total_ns += path.values.self_ns;
+    cost->cpu_ns += path.values.cpu_ns;
+    cost->extras += path.values.extras;
+  }
+  return costs;
+}
+
+// The share of the fold's cost that `some` have of `all` its samples.
+Subtree share_by_samples(const Subtree& fold, const RawStackSamples& some,
+                         const RawStackSamples& all, std::optional<size_t> wait) {
+  const auto part_of = [](auto whole, uint64_t part, uint64_t sum) {
+    return to_whole_ns(static_cast<double>(whole) * static_cast<double>(std::min(part, sum)) /
+                       static_cast<double>(std::max<uint64_t>(sum, 1)));
+  };
+  const uint64_t wait_ns = wait ? std::min<uint64_t>(fold.extras[*wait], fold.total_ns) : 0;
+  const uint64_t own_wait_ns = part_of(wait_ns, some.blocked_us, all.blocked_us);
+  Subtree share;
+  share.total_ns = part_of(fold.total_ns - wait_ns, some.running_us, all.running_us) + own_wait_ns;
+  share.cpu_ns = part_of(fold.cpu_ns, some.running_us, all.running_us);
+  if (wait) share.extras.add(*wait, static_cast<int64_t>(own_wait_ns));
+  const auto hits = static_cast<double>(some.count);
+  const double draws = std::max(static_cast<double>(all.count), hits);
+  const double step_ns = static_cast<double>(fold.total_ns) / draws;
+  share.doubt.time = static_cast<float>(step_ns * step_ns * hits * (1 - hits / (draws + 1)));
+  return share;
+}
+
+class ThreadFolds {
+ public:
+  ThreadFolds(const RawProcess& raw, uint32_t thread, std::span<const PathIndex> paths,
+              CallTree& tree)
+      : raw_(raw), thread_(thread), paths_(paths), tree_(tree) {}
+
+  void add_times_on_stack(std::optional<size_t> wait) {
+    const std::map<PathIndex, Subtree> costs = costs_of_folds(tree_);
+    std::map<reader::NodeIndex, const RawStackSamples*> all;
+    for (const RawStackSamples& samples : raw_.stack_samples) {
+      if (samples.function == FunctionTable::kFold) all[samples.fold] = &samples;
+    }
+    for (const RawStackSamples& samples : raw_.stack_samples) {
+      const auto cost = costs.find(paths_[samples.fold]);
+      if (raw_.nodes[samples.fold].thread != thread_ || samples.function == FunctionTable::kFold ||
+          samples.count == 0 || cost == costs.end() || !all.contains(samples.fold))
+        continue;
+      const Subtree share = share_by_samples(cost->second, samples, *all[samples.fold], wait);
+      Values& row = tree_.values(tree_.child(cost->first, samples.function));
+      row.folded += Folded({.elsewhere = share});
+      row.recursive = true;
+    }
+  }
+
+  void add_calls(std::span<const RawLink> links) {
+    const std::vector<Subtree> subtrees = sum_subtrees(tree_);
+    for (const RawLink& link : links) {
+      if (raw_.nodes[link.to].thread != thread_) continue;
+      const PathIndex shared = paths_[link.to];
+      const Folded& folded = tree_[shared].values.folded;
+      if (!folded) continue;  // A filter of the runtime has left it out.
+      const uint64_t cost = raw_.about.mode != Mode::kCounts
+                                ? subtrees[shared].total_ns + folded->elsewhere.total_ns
+                                : subtrees[shared].calls + folded->calls;
+      Values row;
+      row.calls = link.calls;
+      row.recursive = true;
+      row.doubt.folded = 1 + static_cast<float>(cost) * static_cast<float>(link.calls) /
+                                 static_cast<float>(folded->calls);
+      tree_.values(tree_[shared].parent).doubt.folded -= row.doubt.folded;
+      tree_.append(paths_[link.from], tree_[shared].function, row);
+    }
+  }
+
+ private:
+  const RawProcess& raw_;
+  uint32_t thread_;
+  std::span<const PathIndex> paths_;
+  CallTree& tree_;
+};
+
+}  // namespace
+
+bool is_shared(const RawProcess& raw, reader::NodeIndex node) {
+  return raw.nodes[raw.nodes[node].parent].function == FunctionTable::kFold;
+}
+
+std::vector<RawLink> take_shared_calls(const RawProcess& raw, std::vector<Values>& values) {
+  std::vector<RawLink> links;
+  for (RawLink link : raw.links) {
+    link.calls = std::min(link.calls, values[link.to].calls);
+    if (link.calls == 0 || !is_shared(raw, link.to) || raw.nodes[link.to].unwanted) continue;
+    values[link.to].calls -= link.calls;
+    values[link.to].folded += Folded({.calls = link.calls, .elsewhere = {}});
+    links.push_back(link);
+  }
+  return links;
+}
+
+void add_folds(const RawProcess& raw, std::span<const RawLink> shared_calls,
+               std::span<const PathIndex> paths, const Profile& names,
+               std::vector<CallTree>& trees) {
+  const auto wait = std::ranges::find(names.extra_metrics, "wait", &Metric::name);
+  std::set<uint32_t> threads;
+  for (const RawLink& link : shared_calls) threads.insert(raw.nodes[link.to].thread);
+  for (const RawStackSamples& samples : raw.stack_samples)
+    threads.insert(raw.nodes[samples.fold].thread);
+  for (const uint32_t thread : threads) {
+    ThreadFolds folds(raw, thread, paths, trees[thread]);
+    folds.add_times_on_stack(wait != names.extra_metrics.end() ? std::optional(wait->extra)
+                                                               : std::nullopt);
+    folds.add_calls(shared_calls);
+  }
+}
+
+}  // namespace callcap::analysis
