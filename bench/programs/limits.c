@@ -23,8 +23,12 @@ ALL(DEFINE)
 static void (*const functions[])(long, int) = {ALL(LIST)};
 // clang-format on
 
+// A chain takes the last functions, and may end in a tree with so many leaves.
+static long leaves_under_chain;
+
 KEEP __attribute__((no_instrument_function)) static void branch(long leaves, int level) {
-  if (level < 0 && -level < leaves) functions[-level](leaves, level - 1);
+  if (level < 0 && -level < leaves) functions[9999 + level](leaves, level - 1);
+  if (level == -leaves && leaves_under_chain != 0) branch(leaves_under_chain, 0);
   for (int index = 0; level >= 0 && index < 10; index++)
     functions[10 * level + index](leaves / 10, level + 1);
 }
@@ -70,7 +74,8 @@ int main(int argc, char** argv) {
   const long size = atol(argv[2]);
   pthread_barrier_init(&all_alive, NULL, size);
   if (strcmp(argv[1], "paths") == 0) branch(size, 0);
-  if (strcmp(argv[1], "chain") == 0) functions[0](size, -1);
+  if (strcmp(argv[1], "chain") == 0) functions[9999](size, -1);
+  if (strcmp(argv[1], "deep-paths") == 0) leaves_under_chain = size, functions[9999](5000, -1);
   for (long i = 0; strcmp(argv[1], "tangle") == 0 && i < size / 12; i++) t0(12);
   if (strcmp(argv[1], "live") == 0) run_threads(size, &all_alive);
   if (strcmp(argv[1], "short") == 0) run_threads(size, NULL);

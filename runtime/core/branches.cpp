@@ -14,7 +14,7 @@ namespace {
 constexpr uint32_t kFewestSamples = 4;
 constexpr uint32_t kSamplesPerShare = 64;
 constexpr uint32_t kMostNewSteps = 32;
-constexpr unsigned kMostMissingFrames = 3;
+constexpr unsigned kMostMissingFrames = 5;
 
 // A function that has ended in a jump has left no frame. Returns the first step towards `callee`.
 Node* find_step(const Node& caller, const Function& callee, unsigned missing_frames) {

@@ -177,21 +177,39 @@ bool has_hook_of(const Code& code, const Function& function) {
 }
 
 // Remembers the code that it finds, for is_from_hooked_code.
+bool is_in_code_of(Function& function, const char* address) {
+  if (is_in_known_code_of(function, address)) return true;
+  const Code code = find_code(reinterpret_cast<const uint8_t*>(address) - 1);
+  if (code.begin == nullptr || !has_hooks(code) || !has_hook_of(code, function)) return false;
+  function.code_begin.set(reinterpret_cast<const char*>(code.begin));
+  function.code_end.set(reinterpret_cast<const char*>(code.end));
+  return true;
+}
+
 bool is_called_by(Function& caller, const Arrival& arrival) {
-  const auto holds = [&](const char* address) {
-    return address > caller.code_begin.get() && address <= caller.code_end.get();
-  };
-  const auto is_found_at = [&](const char* address) {
-    const Code code = find_code(reinterpret_cast<const uint8_t*>(address) - 1);
-    if (code.begin == nullptr || !has_hooks(code) || !has_hook_of(code, caller)) return false;
-    caller.code_begin.set(reinterpret_cast<const char*>(code.begin));
-    caller.code_end.set(reinterpret_cast<const char*>(code.end));
-    return true;
-  };
   // The linker may have inlined the callee, and the return address is then another function's.
   const bool may_be_inlined = caller.id != arrival.callee.id;
-  return holds(*arrival.return_slot) || (may_be_inlined && holds(arrival.hook_address)) ||
-         is_found_at(*arrival.return_slot) || (may_be_inlined && is_found_at(arrival.hook_address));
+  return (may_be_inlined && is_in_known_code_of(caller, arrival.hook_address)) ||
+         is_in_code_of(caller, *arrival.return_slot) ||
+         (may_be_inlined && is_in_code_of(caller, arrival.hook_address));
+}
+
+// Saves most callbacks on new paths a walk. The function alone tells which call it is only if that
+// does not recur.
+bool is_called_back_for(const Thread& thread, Function& caller, const Arrival& arrival) {
+  constexpr unsigned kMostFrames = 8;
+  if (caller.reach == Function::Reach::kRecurs || has_fibers) return false;
+  const char* const* slot = arrival.return_slot;
+  for (unsigned frames = 0; frames < kMostFrames; ++frames) {
+    const uint32_t size = size_of_frame_without_hooks(*slot);
+    if (size == 0) return frames != 0 && is_in_code_of(caller, *slot);
+    const auto address = reinterpret_cast<uintptr_t>(slot);
+    if ((address + size) / sys::kPageSize != address / sys::kPageSize &&
+        !(is_on_own_stack(thread, address) && is_on_own_stack(thread, address + size)))
+      return false;
+    slot += size / sizeof *slot;
+  }
+  return false;
 }
 
 // `left` is suspended, and must tell when it goes on.
@@ -271,6 +289,7 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
       return Origin::kCallback;
     }
     Function* function = owner_of(node).function.get();
+    if (function != nullptr && is_called_back_for(thread, *function, arrival)) return Origin::kCallback;
     if (function != nullptr
             ? is_called_by(*function, arrival)
             : &node != thread.root.get() ||

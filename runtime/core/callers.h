@@ -44,11 +44,14 @@ inline bool may_have_switched(ThreadState& state, const void* stack_address) {
   return false;
 }
 
+inline bool is_in_known_code_of(const Function& function, const char* return_address) {
+  return return_address > function.code_begin.pointer && return_address <= function.code_end.pointer;
+}
+
 // Code with hooks keeps the path right, so a call from there needs no look at the stack.
 inline bool is_from_hooked_code(const Node& caller, const Arrival& arrival) {
   const Function* function = caller.function.get();
-  return function != nullptr && *arrival.return_slot > function->code_begin.pointer &&
-         *arrival.return_slot <= function->code_end.pointer && !is_opened_by_hand(*function);
+  return function != nullptr && is_in_known_code_of(*function, *arrival.return_slot) && !is_opened_by_hand(*function);
 }
 
 // Makes the true caller current, as far as that can be known.

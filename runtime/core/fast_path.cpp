@@ -17,7 +17,7 @@ constexpr uint32_t kFirstRows = 256;
 constexpr uint32_t kMostRows = 16384;
 // A path with more callees than this gets a row that no other overlaps.
 constexpr uint32_t kMostCalleesInSharedRow = 64;
-constexpr uint8_t kMissesBeforeMove = 64;
+constexpr uint8_t kMissesBeforeMove = 8;
 constexpr uint32_t kFarthestLookBack = 512;
 
 Cell* row_of(Cell& cell) {

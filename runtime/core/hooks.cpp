@@ -33,7 +33,7 @@ constexpr uint64_t kTimedCallsAmongFewHotPaths = 1000;
 constexpr uint32_t kManyHotPaths = 16;
 // Among so many paths, one whose function has been short everywhere else is not timed at all.
 constexpr uint32_t kManyPaths = 8192;
-constexpr uint8_t kCallsToProveShort = 32;
+constexpr uint8_t kCallsToProveShort = 12;
 
 // Samples that find the thread so tell what the thunks cost.
 class InThunk {
@@ -219,9 +219,13 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
     count_duration(thread, node, static_cast<uint64_t>(ticks));
   Function* function = thread.is_sampled != 0 ? node.function.get() : nullptr;
   if (function == nullptr) return;
+  // A path whose time is nearly all its callees' would not stay timed either.
+  const bool speaks_for_function =
+      is_short || (static_cast<uint64_t>(ticks) < kShortCallsInLongOne * timing.short_call_ticks &&
+                   node.self_ticks < node.calls * timing.short_call_ticks);
   // Threads share the function, so it is written only when it changes.
-  if (is_short ? function->short_calls < kCallsToProveShort : function->short_calls != 0)
-    function->short_calls = is_short ? function->short_calls + 1 : 0;
+  if (speaks_for_function ? function->short_calls < kCallsToProveShort : function->short_calls != 0)
+    function->short_calls = speaks_for_function ? function->short_calls + 1 : 0;
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ constexpr uint32_t kMostFrames = 512;
 
 // Showing that a function has no hook takes a look at all of it.
 constinit uintptr_t functions_without_hooks[128] = {};
+// The low bits are the size, and the others a hash of the return address.
+constinit uint64_t frame_sizes[256] = {};
 
 uintptr_t offset_of(const FrameRules::Rule& rule) {
   return static_cast<uintptr_t>(intptr_t{rule.offset});
@@ -125,6 +127,23 @@ uint32_t HookedFrames::next() {
     if (frame.key != 0) return frame.key;
   }
   return 0;
+}
+
+uint32_t size_of_frame_without_hooks(const char* return_address) {
+  constexpr uint64_t kSizes = 4096;
+  const uint64_t hash = scramble(reinterpret_cast<uintptr_t>(return_address));
+  uint64_t& known = frame_sizes[hash % std::size(frame_sizes)];
+  if (const uint64_t earlier = load(known); earlier / kSizes == hash / kSizes) return earlier % kSizes;
+  const auto* pc = reinterpret_cast<const uint8_t*>(return_address);
+  const Code code = find_code(pc - 1);
+  FrameRules rules;
+  const bool has_size = code.begin != nullptr && pc < code.end && !has_hooks(code) &&
+                        find_rules(code, pc, rules) && rules.frame.kind == Kind::kInRegister &&
+                        rules.frame.base == arch::kStackPointer && offset_of(rules.frame) < kSizes &&
+                        rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
+  const uint32_t size = has_size ? rules.frame.offset : 0;
+  store(known, hash / kSizes * kSizes + size);
+  return size;
 }
 
 bool has_hooks(const Code& code) {

@@ -85,6 +85,10 @@ class HookedFrames : StackReader {
   arch::Registers registers_;
 };
 
+// Of the frame without hooks that this address returns into, with its own return address. 0 if the
+// function has hooks, or if the stack pointer alone does not tell.
+uint32_t size_of_frame_without_hooks(const char* return_address);
+
 // Whether the function has an entry hook.
 bool has_hooks(const Code& code);
 

@@ -14,9 +14,9 @@ constexpr double kShortestPauseNs = 100'000;
 constexpr double kLongestSamplingPauseNs = 1'000'000;
 constexpr double kLongestIdlePauseNs = 5'000'000;
 constexpr double kLargestShareOfCore = 0.1;
-// It keeps the largest share for this long, and then less and less, down to the lasting one.
+// Above its slowest rate it takes less and less, from this time on, and at last only this share.
 constexpr double kEagerNs = 30'000'000;
-constexpr double kLastingShareOfCore = 0.015;
+constexpr double kLastingShareOfCore = 0.025;
 // With no processor idle, the sampler's time is the program's loss.
 constexpr double kLargestShareOfBusyCore = 0.02;
 
@@ -50,12 +50,13 @@ uint64_t Pace::next_pause(uint64_t now_ns, bool sampling, unsigned running_threa
   double wanted = sampling ? std::clamp(elapsed / 5000, kShortestPauseNs, kLongestSamplingPauseNs)
                            : std::clamp(elapsed / 50, kShortestPauseNs, kLongestIdlePauseNs);
   if (sampling && frequency_ != 0) wanted = 1e9 / frequency_;
-  double share = kLargestShareOfCore;
   if (frequency_ == 0) {
-    share = std::clamp(share * kEagerNs / (elapsed + 1), kLastingShareOfCore,
-                       running_threads >= processors_ ? kLargestShareOfBusyCore : share);
+    const double share = std::max(kLargestShareOfCore * kEagerNs / (elapsed + 1), kLastingShareOfCore);
+    wanted = std::max(wanted, std::min(cpu_per_round_ns_ / share, kLongestSamplingPauseNs));
   }
-  const double pause = std::max(wanted, cpu_per_round_ns_ / share);
+  const bool competes = frequency_ == 0 && running_threads >= processors_;
+  const double pause = std::max(
+      wanted, cpu_per_round_ns_ / (competes ? kLargestShareOfBusyCore : kLargestShareOfCore));
   // A steady beat could fall into step with the program's own.
   return static_cast<uint64_t>(pause * std::uniform_real_distribution(0.5, 1.5)(random_));
 }

@@ -32,9 +32,9 @@ uint64_t growth(uint64_t before, uint64_t after) { return after - std::min(befor
 
 }  // namespace
 
-unsigned ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
+ThreadSampler::Round ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
   ++file_.header().rounds;
-  unsigned running = 0;
+  Round round;
   process_.for_each_thread([&](const format::Thread& thread) {
     Watched& watched = threads_[&thread];
     const Sample sample{.tid = load(thread.tid),
@@ -45,9 +45,11 @@ unsigned ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
         load(thread.finished) == 0 && format::stopwatch::is_running(load(thread.stopwatch));
     if (watched.watch && (!records || watched.watch->last.tid != sample.tid))
       stop_watching(watched);
-    if (records && look_at(thread, watched, sample)) ++running;
+    if (!records || !look_at(thread, watched, sample)) return;
+    ++round.running_threads;
+    round.has_seen_a_move |= watched.watch->is_moving;
   });
-  return running;
+  return round;
 }
 
 // Returns whether it was running.

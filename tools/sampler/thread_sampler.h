@@ -21,8 +21,11 @@ class ThreadSampler {
   // As this process sees it; 0 if it cannot.
   void set_visible_pid(uint32_t pid) { visible_pid_ = pid; }
 
-  // Returns how many threads were running.
-  unsigned sample(uint64_t now_ns, uint64_t weight_ns);
+  struct Round {
+    unsigned running_threads = 0;
+    bool has_seen_a_move = false;
+  };
+  Round sample(uint64_t now_ns, uint64_t weight_ns);
   void end_open_calls();
 
  private:

@@ -60,15 +60,15 @@ void WatchedProcess::attach() {
 unsigned WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
   if (gone_) return 0;
   const bool samples = sampled_ && load(header()->ending) == abi::Ending::kUnknown;
-  const unsigned running_threads = samples ? threads_.sample(now_ns, weight_ns) : 0;
-  if (now_ns >= next_life_check_ns_) check_life(now_ns);
-  return running_threads;
+  const auto round = samples ? threads_.sample(now_ns, weight_ns) : ThreadSampler::Round();
+  if (now_ns >= next_life_check_ns_) check_life(now_ns, round.has_seen_a_move);
+  return round.running_threads;
 }
 
-void WatchedProcess::check_life(uint64_t now_ns) {
+void WatchedProcess::check_life(uint64_t now_ns, bool has_moved) {
   next_life_check_ns_ = now_ns + kLifeCheckIntervalNs;
   const bool flushes = now_ns >= next_flush_ns_;
-  if (!file_.is_running()) {
+  if (!has_moved && !file_.is_running()) {
     note_gone();
     return;
   }

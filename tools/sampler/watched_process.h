@@ -43,7 +43,7 @@ class WatchedProcess {
   void detach();
 
  private:
-  void check_life(uint64_t now_ns);
+  void check_life(uint64_t now_ns, bool has_moved);
   void note_gone();
   void set_sampled(bool sampled);
 
