@@ -3,6 +3,8 @@
 #include <llvm/Support/LEB128.h>
 #include <unistd.h>
 
+#include <functional>
+
 #include "recording/format/archive.h"
 #include "support/compression.h"
 
@@ -66,6 +68,8 @@ class BodyReader {
   const uint8_t* end_;
 };
 
+constexpr size_t kFastCallsColumn = 7;
+
 // Like numbers stand together, since they compress better so.
 template <class Visit>
 void for_each_column(Visit visit) {
@@ -82,23 +86,61 @@ void for_each_column(Visit visit) {
 }
 
 // Places become steps, indexes distances back, and functions count from 1.
-std::vector<BodyWriter> pack_rows(std::span<const NodeRow> rows,
-                                  const std::vector<uint32_t>& function_numbers) {
-  std::vector<BodyWriter> columns;
-  for_each_column(
-      [&](auto /*column*/) { columns.emplace_back(rows.size() * BodyWriter::kLongestNumber); });
-  uint32_t last_place = 0;
-  for (uint32_t index = 0; index < rows.size(); ++index) {
-    NodeRow row = rows[index];
-    row.place -= std::exchange(last_place, row.place);
-    row.parent = index - row.parent;
-    row.target = index - row.target;
-    row.function = row.function != NodeRow::kNoFunction ? function_numbers[row.function] + 1 : 0;
-    BodyWriter* next = columns.data();
-    for_each_column([&](auto column) { next++->number(row.*column); });
+class RowPacker : public RowSink {
+ public:
+  explicit RowPacker(std::function<uint32_t(Bytes)> number_of) : number_of_(std::move(number_of)) {}
+
+  void reserve(size_t rows) override {
+    for_each_column(
+        [&](auto /*column*/) { columns_.emplace_back(rows * BodyWriter::kLongestNumber); });
   }
-  return columns;
-}
+
+  void add(const NodeRow& given, std::span<const Bytes> functions) override {
+    NodeRow row = given;
+    row.place -= std::exchange(last_place_, row.place);
+    row.parent = count_ - row.parent;
+    row.target = count_ - row.target;
+    row.function = row.function != NodeRow::kNoFunction ? number_of(row.function, functions) : 0;
+    if (row.fast_calls != 0) add_fast_calls(count_, row.fast_calls);
+    BodyWriter* next = columns_.data();
+    for_each_column([&](auto column) {
+      if (next != &columns_[kFastCallsColumn]) next->number(row.*column);
+      ++next;
+    });
+    ++count_;
+  }
+
+  void add_fast_calls(uint32_t row, uint64_t calls) override {
+    fast_calls_.emplace_back(row, calls);
+  }
+
+  [[nodiscard]] uint32_t count() const { return count_; }
+
+  const std::vector<BodyWriter>& finish() {
+    std::ranges::sort(fast_calls_);
+    auto next = fast_calls_.begin();
+    for (uint32_t row = 0; row < count_; ++row) {
+      uint64_t calls = 0;
+      for (; next != fast_calls_.end() && next->first == row; ++next) calls += next->second;
+      columns_[kFastCallsColumn].number(calls);
+    }
+    return columns_;
+  }
+
+ private:
+  uint32_t number_of(uint32_t function, std::span<const Bytes> functions) {
+    if (function >= numbers_.size()) numbers_.resize(functions.size());
+    if (numbers_[function] == 0) numbers_[function] = number_of_(functions[function]) + 1;
+    return numbers_[function];
+  }
+
+  std::function<uint32_t(Bytes)> number_of_;
+  std::vector<uint32_t> numbers_;
+  std::vector<BodyWriter> columns_;
+  std::vector<std::pair<uint32_t, uint64_t>> fast_calls_;
+  uint32_t count_ = 0;
+  uint32_t last_place_ = 0;
+};
 
 size_t most_bytes_for(const Contents& contents, const std::vector<BodyWriter>& columns) {
   size_t numbers = 6 + 2 * contents.records.size() + 2 * contents.positions.size();
@@ -109,8 +151,8 @@ size_t most_bytes_for(const Contents& contents, const std::vector<BodyWriter>& c
   return bytes + numbers * BodyWriter::kLongestNumber;
 }
 
-std::string pack(const Contents& contents, const std::vector<uint32_t>& function_numbers) {
-  const std::vector<BodyWriter> columns = pack_rows(contents.rows, function_numbers);
+std::string pack(const Contents& contents, RowPacker& rows) {
+  const std::vector<BodyWriter>& columns = rows.finish();
   BodyWriter body(most_bytes_for(contents, columns));
   body.bytes(bytes_of(contents.header));
   body.bytes(contents.samples);
@@ -124,7 +166,7 @@ std::string pack(const Contents& contents, const std::vector<uint32_t>& function
     body.number(position.node);
     body.number(position.external_call);
   }
-  body.number(contents.rows.size());
+  body.number(rows.count());
   for (const BodyWriter& column : columns) body.append(column.all());
   body.number(contents.block_rows.size());
   uint32_t last_row = 0;
@@ -245,7 +287,7 @@ void ArchiveWriter::make_durable() {
   durable_size_ = size_;
 }
 
-uint32_t ArchiveWriter::number_of(Bytes function, std::string& new_functions) {
+uint32_t ArchiveWriter::number_of(Bytes function) {
   // What only the runtime needed differs between processes.
   std::string record(function.begin(), function.end());
   const size_t first = std::min(offsetof(format::Function, next_in_bucket), record.size());
@@ -253,20 +295,29 @@ uint32_t ArchiveWriter::number_of(Bytes function, std::string& new_functions) {
   std::fill_n(&record[first], std::clamp(strings, first, record.size()) - first, '\0');
   const auto [entry, is_new] =
       function_numbers_.try_emplace(std::move(record), function_numbers_.size());
-  if (is_new) new_functions += entry->first;
+  if (is_new) new_functions_ += entry->first;
   return entry->second;
 }
 
 void ArchiveWriter::add(const ProcessFileName& name, const Contents& contents) {
-  constexpr uint32_t kUnused = UINT32_MAX;
-  std::vector<uint32_t> numbers(contents.functions->size(), kUnused);
-  std::string new_functions;
-  for (const NodeRow& row : contents.rows) {
-    if (row.function != NodeRow::kNoFunction && numbers[row.function] == kUnused)
-      numbers[row.function] = number_of((*contents.functions)[row.function], new_functions);
-  }
-  const std::string functions = compressed(new_functions);
-  const std::string body = pack(contents, numbers);
+  RowPacker rows([&](Bytes function) { return number_of(function); });
+  rows.reserve(contents.rows.size());
+  for (const NodeRow& row : contents.rows) rows.add(row, *contents.functions);
+  write_entry(name, pack(contents, rows));
+}
+
+bool ArchiveWriter::add(const ProcessFileName& name, const format::Process& header, Bytes file,
+                        Bytes samples, uint64_t least_weight) {
+  RowPacker rows([&](Bytes function) { return number_of(function); });
+  Contents contents = read_contents(header, file, samples, least_weight == 0 ? &rows : nullptr);
+  if (contents.cut_short || contents.bad_records != 0) return false;
+  drop_cold_paths(least_weight, contents);
+  least_weight == 0 ? write_entry(name, pack(contents, rows)) : add(name, contents);
+  return true;
+}
+
+void ArchiveWriter::write_entry(const ProcessFileName& name, const std::string& body) {
+  const std::string functions = compressed(std::exchange(new_functions_, {}));
   const format::ArchiveEntry entry{name.recording_id, name.pid, name.serial, functions.size(),
                                    body.size()};
   write(std::string(bytes_of(entry)) + functions);

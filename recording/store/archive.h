@@ -37,9 +37,12 @@ class Archive {
 
 class ArchiveWriter {
  public:
-  // Both throw Failure, after which nothing more may be added.
+  // These throw Failure, after which nothing more may be added.
   explicit ArchiveWriter(const std::filesystem::path& path);
   void add(const ProcessFileName& name, const Contents& contents);
+  // From a process's own files. False if they are damaged. See drop_cold_paths.
+  bool add(const ProcessFileName& name, const format::Process& header, Bytes file, Bytes samples,
+           uint64_t least_weight);
 
   // Returns once the disk has all entries that are whole. If it throws Failure, those since the
   // last time are gone again.
@@ -49,12 +52,14 @@ class ArchiveWriter {
 
  private:
   void write(std::string_view bytes);
-  uint32_t number_of(Bytes function, std::string& new_functions);
+  void write_entry(const ProcessFileName& name, const std::string& body);
+  uint32_t number_of(Bytes function);
 
   sys::File file_;
   uint64_t size_ = 0;
   uint64_t durable_size_ = 0;
   std::unordered_map<std::string, uint32_t> function_numbers_;
+  std::string new_functions_;  // Those that no entry has yet.
 };
 
 // Returns once the disk has the names in it. Throws Failure.

@@ -9,23 +9,30 @@ namespace {
 
 using format::Kind;
 
-// Faulting small ones in would take longer than filling them.
-void prefer_huge_pages(const void* memory, size_t size) {
-  constexpr size_t kWorthwhile = 4 << 20;
-  const auto start = sys::whole_pages(reinterpret_cast<uintptr_t>(memory));
-  if (size >= kWorthwhile) sys::call(SYS_madvise, start, size - sys::kPageSize, MADV_HUGEPAGE);
-}
+class RowList : public RowSink {
+ public:
+  explicit RowList(std::vector<NodeRow>& rows) : rows_(rows) {}
+
+  void reserve(size_t rows) override { rows_.reserve(rows); }
+  void add(const NodeRow& row, std::span<const Bytes> /*functions*/) override {
+    rows_.push_back(row);
+  }
+  void add_fast_calls(uint32_t row, uint64_t calls) override { rows_[row].fast_calls += calls; }
+
+ private:
+  std::vector<NodeRow>& rows_;
+};
 
 class ContentsReader {
  public:
-  ContentsReader(Bytes file, Contents& contents)
+  ContentsReader(Bytes file, Contents& contents, RowSink& rows)
       : file_(file.first(std::min<uint64_t>(file.size(), contents.header.used))),
         contents_(contents),
+        rows_(rows),
         row_numbers_(file_.size() / sizeof(format::Node) + 1) {}
 
   void read() {
-    contents_.rows.reserve(row_numbers_.size());
-    prefer_huge_pages(contents_.rows.data(), row_numbers_.size() * sizeof(NodeRow));
+    rows_.reserve(row_numbers_.size());
     contents_.bad_records += for_each_record_of_process(
         contents_.header, file_,
         [&](const RecordView& record, uint64_t offset) { add(record, offset); });
@@ -87,7 +94,7 @@ class ContentsReader {
   }
 
   bool add_node(const format::Node& node, uint64_t offset) {
-    const auto own = static_cast<uint32_t>(contents_.rows.size());
+    const uint32_t own = row_count_;
     const auto find = [&](const auto& near, size_t field) { return near.from(offset + field); };
     const uint64_t parent_offset = find(node.parent, offsetof(format::Node, parent));
     const auto parent = parent_offset != 0 ? row_at(parent_offset) : own;
@@ -96,16 +103,17 @@ class ContentsReader {
                             : own;
     const auto function = function_at(find(node.function, offsetof(format::Node, function)));
     if (!parent || !target || !function) return false;
-    contents_.rows.push_back({.place = static_cast<uint32_t>(offset / format::kRecordAlignment),
-                              .parent = *parent,
-                              .target = *target,
-                              .function = *function,
-                              .longest = node.longest,
-                              .flags = node.flags,
-                              .phase = node.phase,
-                              .calls = node.calls,
-                              .self_ticks = node.self_ticks});
-    row_numbers_[offset / sizeof node] = own + 1;
+    rows_.add({.place = static_cast<uint32_t>(offset / format::kRecordAlignment),
+               .parent = *parent,
+               .target = *target,
+               .function = *function,
+               .longest = node.longest,
+               .flags = node.flags,
+               .phase = node.phase,
+               .calls = node.calls,
+               .self_ticks = node.self_ticks},
+              functions_);
+    row_numbers_[offset / sizeof node] = ++row_count_;
     return true;
   }
 
@@ -138,7 +146,7 @@ class ContentsReader {
       const uint64_t calls = format::calls_in(cell, use);
       if (calls == 0) continue;
       const auto row = row_at(use.node.from(chunk.offset + use_offset));
-      row ? contents_.rows[*row].fast_calls += calls : ++contents_.bad_records;
+      row ? rows_.add_fast_calls(*row, calls) : void(++contents_.bad_records);
     }
   }
 
@@ -166,6 +174,8 @@ class ContentsReader {
 
   Bytes file_;
   Contents& contents_;
+  RowSink& rows_;
+  uint32_t row_count_ = 0;
   std::vector<uint32_t> row_numbers_;  // From 1, by offset.
   std::vector<PlacedRecord> chunks_;
   std::vector<PlacedRecord> block_counts_;
@@ -175,12 +185,13 @@ class ContentsReader {
 
 }  // namespace
 
-Contents read_contents(const format::Process& header, Bytes file, Bytes samples) {
+Contents read_contents(const format::Process& header, Bytes file, Bytes samples, RowSink* rows) {
   Contents contents;
+  RowList own_rows(contents.rows);
   contents.header = header;
   contents.samples = samples;
   contents.cut_short = header.used > file.size();
-  ContentsReader(file, contents).read();
+  ContentsReader(file, contents, rows != nullptr ? *rows : own_rows).read();
   return contents;
 }
 

@@ -55,8 +55,20 @@ struct Contents {
   std::shared_ptr<const std::string> storage;  // What the bytes above lie in, unless it is a file.
 };
 
-// From a process's own file, which may be damaged or still growing.
-Contents read_contents(const format::Process& header, Bytes file, Bytes samples);
+// Takes a process's rows as they are read.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  virtual void reserve(size_t rows) = 0;
+  virtual void add(const NodeRow& row, std::span<const Bytes> functions) = 0;
+  virtual void add_fast_calls(uint32_t row, uint64_t calls) = 0;
+};
+
+// From a process's own file, which may be damaged or still growing. With `rows`, the result has
+// none: to list a million takes longer than to pack them.
+Contents read_contents(const format::Process& header, Bytes file, Bytes samples,
+                       RowSink* rows = nullptr);
 
 // Moves the paths that weigh less than `least` to "[other paths]". A call weighs 1, and so does
 // about a microsecond. Counts per function stay exact.

@@ -92,11 +92,9 @@ void Packer::pack(const ProcessFile& file) {
     return;  // Readers will say what is wrong with it.
   }
   if (!header || header->file.version != format::kVersion) return;
-  Contents contents = read_contents(*header, process->bytes(), samples->bytes());
-  if (contents.cut_short || contents.bad_records != 0) return;
-  drop_cold_paths(least_weight_, contents);
   try {
-    archive_->add(file.name, contents);
+    if (!archive_->add(file.name, *header, process->bytes(), samples->bytes(), least_weight_))
+      return;
   } catch (const Failure&) {
     finish_batch();
     throw;
