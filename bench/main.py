@@ -5,19 +5,22 @@ from typing import Callable
 import accuracy
 import build_cost
 import collectors
+import cpython
 import fixed_costs
 import interfaces
 import limits
 import lines
 import linking
 import overhead
+import peers
 import postgres
 import release
 import shared_core
 import shares
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
-    "overhead": overhead.run,
+    "overhead": peers.run,
+    "new-paths": peers.run_new_paths,
     "short-runs": overhead.run_short,
     "shared-core": shared_core.run,
     "release": release.run,
@@ -27,6 +30,7 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,
     "postgres-accuracy": postgres.run_accuracy,
+    "cpython-accuracy": cpython.run_accuracy,
     "work": lines.run_work,
     "line-counts": lines.run_counts,
     "lines": lines.run_speed,

@@ -31,6 +31,7 @@ class Run:
     seconds: float
     bytes_written: int
     peak_memory: int
+    processor_seconds: float  # With its descendants'.
 
 
 def disk_usage(directory: Path) -> int:
@@ -63,7 +64,8 @@ def run_in(command: Command, directory: Path) -> Run:
                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     usage = reap(process)
     seconds = time.perf_counter() - start
-    return Run(seconds, disk_usage(directory), usage.ru_maxrss * 1024)
+    return Run(seconds, disk_usage(directory), usage.ru_maxrss * 1024,
+               usage.ru_utime + usage.ru_stime)
 
 
 def run_once(command: Command) -> Run:

@@ -1,13 +1,10 @@
-"""Slowdown and bytes written: each mode beside the plain build and other profilers."""
+"""Each mode beside the plain build, on short runs and on i386."""
 from collections import defaultdict
-from pathlib import Path
 
-from chart import draw_slowdowns
 from debian_programs import real_programs
-from measure import (Command, Figure, Run, Words, added_seconds, calls_made_by, capped, interleave,
-                     mean_of, median_seconds, print_table, ratio, recorded, reported_slowdown,
-                     require, run_in, run_once, scratch_directory, size_text)
-from programs import CALLS, LONGER, Program, probe
+from measure import (Command, Figure, Run, Words, calls_made_by, capped, interleave, mean_of,
+                     median_seconds, print_table, ratio, recorded, require, run_once)
+from programs import CALLS, Program, probe
 
 # A tracer can write gigabytes for each second of a program's plain run.
 LONGEST_TRACED_SECONDS = 0.1
@@ -36,20 +33,6 @@ def under_perf(words: Words) -> Command:
     return Command(["perf", "record", "-g", "--no-buildid", "--no-bpf-event", *words])
 
 
-def compare_with_peers(program: Program, rounds: int) -> dict[str, list[Run]]:
-    scale = LONGER * program.scale
-    commands = modes(program, scale=scale) | {
-        "perf record -g": under_perf(program.command(False, scale=scale)),
-        "perf's start": under_perf(["true"]),
-        "gprof": Command(program.command(False, "-pg", scale=scale))}
-    del commands["exact"]
-    runs = interleave(commands, rounds)
-    for run, seconds in zip(runs["perf record -g"],
-                            added_seconds(runs["perf record -g"], runs.pop("perf's start"))):
-        run.seconds = seconds
-    return runs
-
-
 def compare_short_runs(program: Program, rounds: int) -> dict[str, list[Run]]:
     reads = 2 * calls_made_by(program.command(True)) // program.threads
     clock = Command(probe("clock_reads.c").command(False, scale=reads))
@@ -69,12 +52,6 @@ def trace(program: Program, rounds: int) -> dict[str, list[Run]]:
     return interleave({"plain": plain, "uftrace": traced}, min(rounds, 3))
 
 
-def estimate_beside(slowdown: Figure, program: Program, scale: int) -> str:
-    with scratch_directory() as scratch:
-        run_in(recorded(program.command(True, scale=scale)), Path(scratch))
-        return f"{reported_slowdown(Path(scratch) / 'recording')} / {slowdown.median:.2f}"
-
-
 def add_slowdowns(program: Program, runs: dict[str, list[Run]], slowdowns: Slowdowns,
                   plain_times: dict[str, float]) -> None:
     plain_times[program.name] = median_seconds(runs["plain"])
@@ -90,28 +67,6 @@ def print_slowdowns(title: str, slowdowns: Slowdowns, plain_times: dict[str, flo
          *([variant, f"{mean_of(row[name] for name in row if name != CALLS.name):.2f}",
             *(str(row.get(name, "-")) for name in plain_times)]
            for variant, row in slowdowns.items())])
-
-
-def run(rounds: int) -> None:
-    for peer in ("perf", "gnuplot"):
-        require(peer)
-    slowdowns: Slowdowns = defaultdict(dict)
-    written: dict[str, list[str]] = defaultdict(list)
-    plain_times: dict[str, float] = {}
-    estimates = []
-    for program in [*real_programs(), CALLS]:
-        runs = compare_with_peers(program, rounds)
-        add_slowdowns(program, runs, slowdowns, plain_times)
-        for variant in ("adaptive", "perf record -g"):
-            written[variant].append(size_text(runs[variant][0].bytes_written))
-        estimates.append(estimate_beside(slowdowns["adaptive"][program.name], program,
-                                         LONGER * program.scale))
-
-    print_slowdowns("Slowdown against the plain -O2 build", slowdowns, plain_times)
-    print_table("Disk used", ["", *plain_times], [[name, *row] for name, row in written.items()])
-    print_table("Slowdown in mode adaptive: reported / measured", list(plain_times), [estimates])
-    draw_slowdowns({variant: {one.name: slowdowns[variant][one.name] for one in real_programs()}
-                    for variant in ("perf record -g", "counts", "adaptive", "gprof")})
 
 
 def run_short(rounds: int) -> None:

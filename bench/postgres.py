@@ -53,10 +53,10 @@ def work(step: str, build: str) -> Words:
     return [SCRIPT, step, PLACE / build]
 
 
-def afresh(name: str, words: Words) -> Command:
-    """It starts in an empty directory of that name, where its recording stays."""
+def afresh(name: str | Path, words: Words, user: Words = AS_USER) -> Command:
+    """It starts in an empty directory, where its recording stays. A bare name is one in PLACE."""
     script = 'rm -rf "$0" && mkdir "$0" && cd "$0" && exec "$@"'
-    return Command([*AS_USER, "sh", "-c", script, PLACE / name, *words])
+    return Command([*user, "sh", "-c", script, PLACE / name, *words])
 
 
 def variants(step: str, modes: list[str]) -> dict[str, Command]:

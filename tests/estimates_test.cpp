@@ -73,11 +73,13 @@ TEST(HookCost, AKeptFunctionPaysForItsCallToo) {
   RawProcess process = caller_and_two_callees();
   process.fast_calls = {{.caller = 1, .callee = 2, .calls = 10},
                         {.caller = 1, .callee = 3, .calls = 10}};
-  process.costs = {.fast_hooks = 2, .bare_call = 3};
+  process.nodes[1].self_ticks = 1'000'000'000;
+  process.costs = {.fast_hooks = 200, .bare_call = 200};
   process.nodes[3].kept = true;
   const HookCost cost = estimate_hook_cost(process, 1, estimate_self_times(process, {}));
-  EXPECT_THAT(cost.by_node, ElementsAre(0, 0, 20, 50));
-  EXPECT_THAT(cost.by_thread, ElementsAre(70));
+  EXPECT_GT(cost.by_node[2], 1500);
+  EXPECT_NEAR(cost.by_node[3], cost.by_node[2] + 10 * 200, 2);
+  EXPECT_THAT(cost.by_thread, ElementsAre(cost.by_node[2] + cost.by_node[3]));
 }
 
 TEST(HookCost, ACallCostsMoreAmongManyHotPaths) {
@@ -85,11 +87,24 @@ TEST(HookCost, ACallCostsMoreAmongManyHotPaths) {
     RawProcess process = caller_and_two_callees();
     process.nodes[1].self_ticks = 1'000'000'000;
     process.fast_calls.assign(paths, {.caller = 1, .callee = 2, .calls = (1 << 20) / paths});
-    process.costs = {.fast_hooks = 1, .when_crowded = 3};
+    process.costs = {.fast_hooks = 1};
     return estimate_hook_cost(process, 1, estimate_self_times(process, {})).by_thread[0];
   };
-  EXPECT_EQ(cost_of_calls_on(1), 1 << 20);
-  EXPECT_EQ(cost_of_calls_on(4096), 3 << 20);
+  EXPECT_NEAR(cost_of_calls_on(1), 1 << 20, 1 << 18);
+  EXPECT_GT(cost_of_calls_on(4096), 3 * cost_of_calls_on(1));
+}
+
+TEST(HookCost, SamplesInThunksAddWhatTheCalibrationHasMissed) {
+  RawProcess process = caller_and_two_callees();
+  process.threads[0].account = {.cpu_ns = 1'000'000, .in_thunks_ns = 400};
+  const auto cost = [&] {
+    return estimate_hook_cost(process, 1, estimate_self_times(process, {})).by_thread[0];
+  };
+  EXPECT_NEAR(cost(), 500, 1);
+  process.threads[0].growth_ticks = 300;
+  EXPECT_NEAR(cost(), 500, 1) << "the samples have seen that too";
+  process.threads[0].account.queued_ns = 3'000'000;
+  EXPECT_EQ(cost(), 300) << "most of them found it without a processor";
 }
 
 TEST(HookCost, ItNeverExceedsTheTimeThatThereWas) {

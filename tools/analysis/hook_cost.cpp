@@ -9,24 +9,32 @@ namespace {
 
 using reader::RawFastCalls;
 
-// The smallest functions run their hooks in the shadow of the call and the return. Where the
-// calibrated costs of all these exceed a thread's time, this is the part that fits into it.
-std::vector<double> share_of_costs_that_fits(const RawProcess& process, double call_ns,
-                                             const std::vector<double>& times) {
+// The three constants here were fitted to `bench/run overhead`, which shows the result beside the
+// measured slowdown.
+constexpr double kLeastCost = 0.85;
+constexpr double kCostOfCrowding = 0.019;
+constexpr double kOverlap = 0.7;
+
+// The smallest functions run their hooks in the shadow of the call and the return. So the more of a
+// thread's time the hooks would take, the less of their cost counts. This is that part, by thread.
+std::vector<double> share_of_costs_that_counts(const RawProcess& process, double call_ns,
+                                               const std::vector<double>& times) {
   std::vector<double> available(process.threads.size());
   for (size_t index = 0; index < times.size(); ++index)
     available[process.nodes[index].thread] += times[index];
   std::vector<double> needed(available.size());
   for (const RawFastCalls& fast : process.fast_calls)
     needed[process.nodes[fast.callee].thread] += static_cast<double>(fast.calls) * call_ns;
-  for (size_t thread = 0; thread < needed.size(); ++thread)
-    available[thread] = needed[thread] > available[thread] ? available[thread] / needed[thread] : 1;
+  for (size_t thread = 0; thread < needed.size(); ++thread) {
+    const double room = available[thread];
+    available[thread] =
+        room > 0 ? room / std::max(room + kOverlap * needed[thread], needed[thread]) : 0;
+  }
   return available;
 }
 
-// The calibration runs three tiny functions. A program that goes through many also pays for the
-// room that their hooks take in the caches. From 0, for one hot path, to 1 for a thousand.
-double crowding_of(const RawProcess& process) {
+// In bits: 0 for one hot path, and 10 for a thousand.
+double entropy_of_calls(const RawProcess& process) {
   double sum = 0;
   double sum_of_logarithms = 0;
   for (const RawFastCalls& fast : process.fast_calls) {
@@ -34,19 +42,32 @@ double crowding_of(const RawProcess& process) {
     sum += calls;
     sum_of_logarithms += calls * static_cast<double>(std::bit_width(fast.calls));
   }
-  const double entropy = sum > 0 ? std::log2(sum) - sum_of_logarithms / sum : 0;
-  return std::clamp(entropy / 10, 0.0, 1.0);
+  return sum > 0 ? std::max(std::log2(sum) - sum_of_logarithms / sum, 0.0) : 0;
+}
+
+// The calibration runs three tiny functions. A program that goes through many also pays for the
+// room that their hooks take in the caches.
+double ticks_of_fast_hooks(const RawProcess& process) {
+  const double call = process.costs.bare_call;
+  // Theirs is a difference of two timings. That of a bare call is steadier, and about as large.
+  const double calibrated =
+      call > 0 ? std::sqrt(call * std::clamp(process.costs.fast_hooks, 0.7 * call, 3 * call))
+               : process.costs.fast_hooks;
+  return calibrated * (kLeastCost + kCostOfCrowding * std::pow(entropy_of_calls(process), 2));
+}
+
+// A thunk that reads no clock takes about half as long as one that does.
+double untimed_thunk_ns(const RawProcess& process, double ns_per_tick) {
+  return process.costs.timed_event * ns_per_tick / 2;
 }
 
 // The call of a kept function is itself a cost, since the plain build would have inlined it.
 void add_fast_paths(const RawProcess& process, double ns_per_tick, const SelfTimes& times,
                     HookCost& cost) {
-  const double hooks_ns = process.costs.fast_hooks * ns_per_tick *
-                          (1 + (process.costs.when_crowded - 1) * crowding_of(process));
-  // A thunk that reads no clock takes about half as long as one that does.
-  const double thunk_ns = process.costs.timed_event * ns_per_tick / 2;
+  const double hooks_ns = ticks_of_fast_hooks(process) * ns_per_tick;
+  const double thunk_ns = untimed_thunk_ns(process, ns_per_tick);
   const double call_ns = process.costs.bare_call * ns_per_tick;
-  const std::vector<double> fits = share_of_costs_that_fits(process, hooks_ns + call_ns, times.ns);
+  const std::vector<double> fits = share_of_costs_that_counts(process, hooks_ns, times.ns);
   for (const RawFastCalls& fast : process.fast_calls) {
     const RawNode& callee = process.nodes[fast.callee];
     const uint64_t ns =
@@ -91,6 +112,23 @@ void add_thunks(const RawProcess& process, double ns_per_tick, const SelfTimes& 
   }
 }
 
+// In a large tree a thunk misses the caches, and takes several times as long as it did in the
+// calibration. Samples have seen that, but for the way into the runtime and back.
+void add_slow_thunks(const RawProcess& process, double ns_per_tick, HookCost& cost) {
+  constexpr double kWholePerSeen = 1.25;
+  std::vector<double> known(cost.outside_times.begin(), cost.outside_times.end());
+  for (const RawFastCalls& fast : process.fast_calls)
+    known[process.nodes[fast.callee].thread] +=
+        static_cast<double>(fast.in_thunk) * untimed_thunk_ns(process, ns_per_tick);
+  for (size_t thread = 0; thread < known.size(); ++thread) {
+    const reader::RawAccount& account = process.threads[thread].account;
+    const double running = static_cast<double>(account.cpu_ns) /
+                           static_cast<double>(account.cpu_ns + account.queued_ns + 1);
+    const double seen = static_cast<double>(account.in_thunks_ns) * running * kWholePerSeen;
+    cost.by_thread[thread] += to_whole_ns(std::max(seen - known[thread], 0.0));
+  }
+}
+
 }  // namespace
 
 HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const SelfTimes& times) {
@@ -99,6 +137,7 @@ HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const
                 .outside_times = std::vector<uint64_t>(process.threads.size())};
   add_fast_paths(process, ns_per_tick, times, cost);
   add_thunks(process, ns_per_tick, times, cost);
+  add_slow_thunks(process, ns_per_tick, cost);
   return cost;
 }
 

@@ -68,12 +68,14 @@ std::string describe_costs(const Profile& profile) {
       "{} {}", profile.has_cpu() ? "processor time" : "time in all threads", format_time(spent));
   if (profile.has_counts) {
     // What the fast path costs depends on the code around it, and is known only roughly.
-    const double rough = std::max(hooks - sum(&Thread::removed_ns), 0.0);
-    const double least = 100 * std::min(hooks - rough / 2, spent) / spent;
-    const double most = 100 * std::min(hooks + rough * 3 / 4, spent) / spent;
+    constexpr double kWidestMargin = 7;
+    const double share = 100 * std::min(hooks, spent) / spent;
+    const double rough = 100 * std::max(hooks - sum(&Thread::removed_ns), 0.0) / spent;
+    const double margin = std::min(2.5 + rough / 2, kWidestMargin);
     text += fmt::format(", of which hooks about {}%",
-                        most - least > 5 ? fmt::format("{:.0f} to {:.0f}", least, most)
-                                         : format_percent(std::min(hooks, spent), spent));
+                        rough > 1 ? fmt::format("{:.0f} to {:.0f}", std::max(share - margin, 0.0),
+                                                std::min(share + margin, 100.0))
+                                  : format_percent(std::min(hooks, spent), spent));
   }
   if (sum(&Thread::queued_ns) > spent / 10)
     text += fmt::format("; {} queued for a processor", format_time(sum(&Thread::queued_ns)));
