@@ -127,7 +127,7 @@ TEST_F(Limits, AFunctionThatDoesNotRecurKeepsItsTotalInsideARecursion) {
     static void (*const functions[3])(int) = {f0, f1, f2};
     int main(int count, char** words) { functions[count - 1](-1); })");
   record("--mode counts");
-  EXPECT_THAT(report(), HasSubstr("stand for several"));
+  EXPECT_THAT(report(), HasSubstr("[folded recursion]"));
   int64_t under_small = 0;
   for (const auto& [path, count] : calls("--focus small")) under_small += count;
   EXPECT_EQ(under_small, 1 + 20 * 2047);
@@ -164,7 +164,7 @@ TEST_F(Limits, FunctionsThatCallEachOtherAtRandomStaySmallAndExact) {
   }
   EXPECT_EQ(by_caller, made);
   EXPECT_LE(disk_kib(), 4800);
-  EXPECT_THAT(report(), HasSubstr("stand for several"));
+  EXPECT_THAT(report(), HasSubstr("[folded recursion]"));
 }
 
 TEST_F(Limits, MarksPastTheLimitAreCounted) {

@@ -279,7 +279,8 @@ struct alignas(8) Thread {
   StackRequest stack_request;
   int64_t ticks_to_stack_sample;  // One is due while this is below 0.
   uint32_t recursive_paths;
-  uint32_t has_folds;
+  uint16_t has_folds;
+  uint16_t usual_growth_ticks;  // For one path.
 };
 
 // What changes in a thread, as it stood at the mark that began `phase`.

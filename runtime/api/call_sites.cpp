@@ -32,7 +32,7 @@ Node* find_site(Thread& thread, Node& caller, uint64_t id, const void* target) {
   if (find_function(id) != nullptr) return find_or_add_path(thread, caller, {.id = id});
   if (thread.out_of_memory != 0) return nullptr;
   const Symbol symbol(target);
-  return find_or_add_path(thread, caller, symbol.as_callee(id));
+  return find_or_add_path(thread, caller, as_callee(symbol.describe(id)));
 }
 
 // Nearer than this, two calls of the runtime come from one frame, or from one and its helper.

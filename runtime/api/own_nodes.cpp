@@ -22,14 +22,14 @@ Node* find_scope(Thread& thread, Node& caller, const char* given) {
   const size_t length = utf8_prefix_length(given, kMaxCommentBytes);
   text::copy(name, given, length);
   name[length] = '\0';
-  Callee scope{.id = hash_text(name, 1), .name = name, .file = "", .flags = abi::kTimed};
+  Description scope{.id = hash_text(name, 1), .name = name, .file = "", .flags = abi::kTimed};
   if (find_function(scope.id) == nullptr &&
       (load(per_process<ScopeNames>().count) >= kMostScopeNames ||
        fetch_add(per_process<ScopeNames>().count, 1) >= kMostScopeNames)) {
     scope.name = "[other scopes]";
     scope.id = hash_text(scope.name, 1);
   }
-  return find_or_add_path(thread, caller, scope);
+  return find_or_add_path(thread, caller, as_callee(scope));
 }
 
 void note_length(Thread& thread, Node& node, uint64_t start, uint64_t now) {

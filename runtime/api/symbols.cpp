@@ -106,7 +106,7 @@ void Symbol::find_in_file(const char* path, uintptr_t offset) {
   }
 }
 
-Callee Symbol::as_callee(uint64_t id) const {
+Description Symbol::describe(uint64_t id) const {
   return {.id = id,
           .name = name_ != nullptr ? name_ : module_and_offset_.c_str(),
           .file = module_,

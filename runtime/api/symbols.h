@@ -20,7 +20,7 @@ class Symbol {
   ~Symbol();
 
   // Valid while this object lives.
-  [[nodiscard]] Callee as_callee(uint64_t id) const;
+  [[nodiscard]] Description describe(uint64_t id) const;
 
  private:
   void find_in_file(const char* path, uintptr_t offset);

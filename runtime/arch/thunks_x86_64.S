@@ -17,14 +17,24 @@
 // Nearly every call in mode exact only needs timing, and is done here: in C++ it takes twice as
 // long. Anything unusual goes to label 2, and from there to core/hooks.cpp.
 
-// Loads the cursor into rcx, and what is current into rsi. While the offset is 0 that finds the
-// thread's control block, which fails both comparisons.
-.macro CURSOR_IF_IT_ONLY_TIMES
+// Loads the cursor into rcx, and runs `body`. While the offset is 0 that finds the thread's control
+// block, which fails the comparisons. Only a thread with folds pays for counting down to a sample.
+.macro IF_IT_ONLY_TIMES body
   movq callcap_state_offset(%rip), %rcx
   movq %fs:(%rcx), %rcx
   movl CURSOR_STAMP(%rcx), %eax
   cmpl CURSOR_TIMING_STAMP(%rcx), %eax
+  jne 7f
+  \body 0
+7:
+  incl %eax
+  cmpl CURSOR_TIMING_STAMP(%rcx), %eax
   jne 2f
+  \body 1
+.endm
+
+// Into rsi.
+.macro LOAD_CURRENT
   movq callcap_process(%rip), %rax
   cmpq %rax, THREAD_PROCESS(%rcx)
   jne 2f
@@ -60,9 +70,9 @@
   jne 2f
 .endm
 
-// Takes the running stopwatch in r11, and leaves its reading in rdx. Changes rax and r11. Goes to
-// label 5 if a stack sample is due, and that returns to label 6.
-.macro CHARGE node
+// Takes the running stopwatch in r11, and leaves its reading in rdx. Changes rax and r11. For a
+// sample of the stack, `token` is an instruction that gives rsi the token's place, or 0.
+.macro CHARGE node, has_folds, token
   rdtsc
   shlq $32 + STOPWATCH_SHIFT, %rdx
   shlq $STOPWATCH_SHIFT, %rax
@@ -76,27 +86,20 @@
   cmpxchgq %rdx, THREAD_LAST_EVENT(%rcx)
   jne 9f
   addq %r11, NODE_SELF_TICKS(%\node)
+.if \has_folds
   subq %r11, THREAD_TICKS_TO_STACK_SAMPLE(%rcx)
-  js 5f
-9:
-6:
-.endm
-
-// `token` is an instruction that gives rsi its place, or 0. The place is where rsi is saved.
-.macro SAMPLE_STACK node, token
-5:
+  jns 9f
   SAVE r10, r9, r8, rcx, rdx, rdi, rsi
   movq %\node, %rdi
   \token
   call callcap_sample_stack
   RESTORE rsi, rdi, rdx, rcx, r8, r9, r10
-  jmp 6b
+.endif
+9:
 .endm
 
-FUNCTION __callcap_enter_v3
-  SAVE rdi, rsi, rdx, rcx
-  movq %r10, -8(%rsp)
-  CURSOR_IF_IT_ONLY_TIMES
+.macro TIME_ENTRY has_folds
+  LOAD_CURRENT
   testb $HAS_LINE_TABLE, DESCRIPTOR_PARTS(%r11)
   jnz 2f
   REQUIRE_OWN_NODE rsi
@@ -126,16 +129,13 @@ FUNCTION __callcap_enter_v3
   movq %rax, %r11
   incq NODE_CALLS(%rdi)
   movq %rdi, (%rcx)
-  CHARGE r10
+  CHARGE r10, \has_folds, "movq %rsp, %rsi"  // That is where rsi is saved.
   leaq 1(%rsi), %r11
   movq %rdx, %r10
   movq %rcx, %rax
   .cfi_remember_state
   RESTORE rcx, rdx, rsi, rdi
   ret
-  RESUME_NOTES 4
-  .cfi_remember_state
-  SAMPLE_STACK r10, "movq %rsp, %rsi"
   RESUME_NOTES 4
 3:
   FOLLOW NODE_OLDER_SIBLING, rdi, rdi
@@ -150,6 +150,13 @@ FUNCTION __callcap_enter_v3
   shlq $4, %rax
   leaq (%rdi, %rax), %rdi
   jnz 1b
+  jmp 2f
+.endm
+
+FUNCTION __callcap_enter_v3
+  SAVE rdi, rsi, rdx, rcx
+  movq %r10, -8(%rsp)
+  IF_IT_ONLY_TIMES TIME_ENTRY
 2:
   movq -8(%rsp), %r10
   SAVE r8, r9
@@ -169,9 +176,8 @@ FUNCTION __callcap_enter_v3
   ret
 END __callcap_enter_v3
 
-FUNCTION __callcap_return_v3
-  SAVE rax, rdi, rsi, rdx, rcx
-  CURSOR_IF_IT_ONLY_TIMES
+.macro TIME_EXIT has_folds
+  LOAD_CURRENT
   testb $1, %r11b
   jz 2f
   leaq -1(%r11), %rdi
@@ -190,7 +196,7 @@ FUNCTION __callcap_return_v3
   testb $1, %al
   jz 2f
   movq %rax, %r11
-  CHARGE rsi
+  CHARGE rsi, \has_folds, "xorl %esi, %esi"
   movq %rdi, (%rcx)
   subq %r10, %rdx
   sarq $STOPWATCH_SHIFT, %rdx
@@ -202,9 +208,6 @@ FUNCTION __callcap_return_v3
   RESTORE rcx, rdx, rsi, rdi, rax
   ret
   RESUME_NOTES 5
-  .cfi_remember_state
-  SAMPLE_STACK rsi, "xorl %esi, %esi"
-  RESUME_NOTES 5
 3:  // As format::shorten_ticks.
   cmpq $0x7fffffff, %rdx
   jle 4f
@@ -215,6 +218,11 @@ FUNCTION __callcap_return_v3
 4:
   movl %edx, NODE_LONGEST(%rsi)
   jmp 1b
+.endm
+
+FUNCTION __callcap_return_v3
+  SAVE rax, rdi, rsi, rdx, rcx
+  IF_IT_ONLY_TIMES TIME_EXIT
 2:
   SAVE r8, r9
   movq %r11, %rdi

@@ -2,6 +2,9 @@
 // gets nodes of its own.
 #pragma once
 
+#include <iterator>
+
+#include "base/hash.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
@@ -15,6 +18,13 @@ struct BranchCounts {
 
   uint32_t samples;
   Entry entries[2048];
+
+  // Calls that are to start a walk when they next come, since their caller may have to move.
+  const Node* awaited_calls[64];
+
+  const Node*& place_for(const Node& call) {
+    return awaited_calls[scramble(reinterpret_cast<uintptr_t>(&call)) % std::size(awaited_calls)];
+  }
 };
 
 // The keys of the functions on the stack, from the innermost outwards.
@@ -29,6 +39,7 @@ struct StackKeys {
 
 // `fold` is the outermost on the path. Returns the innermost function's node, or null if
 // its path is still folded. Needs blocked signals.
-Node* follow_branch(Thread& thread, BranchCounts& counts, const StackKeys& stack, Node& fold);
+Node* follow_branch(Thread& thread, BranchCounts& counts, const StackKeys& stack, Node& fold,
+                    bool is_sample);
 
 }  // namespace callcap::runtime

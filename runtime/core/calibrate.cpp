@@ -56,6 +56,9 @@ void calibrate(format::Process& header) {
   constexpr unsigned kTimedBatch = 16;
   header.bare_call_cost = UINT64_MAX;
   lower_to_cost_of(callcap_probe_empty, kUntimedBatch, header.bare_call_cost);
+  uint64_t clock_read_cost = UINT64_MAX;
+  lower_to_cost_of([] { read_ticks(config.clock); }, kTimedBatch, clock_read_cost);
+  timing.clock_read_ticks = static_cast<int64_t>(clock_read_cost / format::kCostScale);
   header.untimed_call_cost = cost_of_hooks_in_one_call(kUntimedBatch);
   scratch->stopwatch = format::stopwatch::flipped(scratch->stopwatch, read_ticks(config.clock));
   set_current(*scratch, *scratch->root.get());

@@ -1,12 +1,14 @@
 #include "runtime/core/callee_table.h"
 
+#include <bit>
+
 #include "runtime/core/records.h"
 
 namespace callcap::runtime {
 namespace {
 
-constexpr uint32_t kLongestList = 12;
-constexpr uint32_t kFirstSlots = 32;
+constexpr uint32_t kLongestList = 10;
+constexpr uint32_t kCalleesPerCount = 4;
 
 // Does nothing if signal handlers have nearly filled the table.
 void insert(CalleeTable& table, Node& callee) {
@@ -32,13 +34,15 @@ bool move_to_table(Thread& thread, Node& caller, uint32_t slots, Need need) {
 
 }  // namespace
 
-bool make_room_for_callee(Thread& thread, Node& caller, Need need) {
+bool make_room_for_callee(Thread& thread, Node& caller, uint32_t hash, Need need) {
   if (const CalleeTable* table = as_table(caller.callees.get()))
     return table->count <= table->mask / 2 ||
            move_to_table(thread, caller, 4 * (table->mask + 1), need);
+  // Counting takes a walk, so only some callees do it.
+  if (hash % kCalleesPerCount != 0) return true;
   uint32_t count = 0;
   for_each_callee(caller, [&](const Node& /*callee*/) { ++count; });
-  return count < kLongestList || move_to_table(thread, caller, kFirstSlots, need);
+  return count < kLongestList || move_to_table(thread, caller, std::bit_ceil(2 * count + 2), need);
 }
 
 void add_callee(Node& caller, Node& callee) {

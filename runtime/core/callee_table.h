@@ -46,7 +46,7 @@ template <class Matches>
 }
 
 // False if there is no memory for that.
-bool make_room_for_callee(Thread& thread, Node& caller, Need need);
+bool make_room_for_callee(Thread& thread, Node& caller, uint32_t hash, Need need);
 void add_callee(Node& caller, Node& callee);
 // For one that has just been added. A lookup that a signal has interrupted may still find `old`.
 void replace_callee(Node& caller, Node& old, Node& callee);

@@ -210,8 +210,8 @@ void add_flag(Node& node, Node::Flags flag) {
     add_flags(*cell, flag);
 }
 
-void give_up_cells(Node& node) {
-  node.heat = kIsReplaced;
+void disarm(Node& node, uint8_t heat) {
+  node.heat = heat;
   for (Cell* cell = node.cell.get(); cell != nullptr; cell = format::use_of(*cell).older.get()) {
     // An even key is not armed, and holds an overflow.
     if (cell->key % 2 != 0) store(cell->key, 0);

@@ -36,8 +36,8 @@ inline bool has_line_table(const Node& node) { return node.function.get()->block
 // `stamp`, which was read before `recording`. Null if the call has to do without a cell for now.
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp);
 
-// For a node that gets no more calls.
-void give_up_cells(Node& node);
+// Its next call takes the thunk, and finds it with this heat.
+void disarm(Node& node, uint8_t heat);
 
 // Gives the node and all its cells a flag that the hooks read: kMustJump or kWatched.
 void add_flag(Node& node, Node::Flags flag);

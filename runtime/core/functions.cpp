@@ -28,7 +28,7 @@ Function*& bucket_of(uint64_t id) {
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }
 
-Callee described_by(const abi::Descriptor& descriptor) {
+Description described_by(const abi::Descriptor& descriptor) {
   using abi::Part;
   return {.id = descriptor.id,
           .name = descriptor.find(Part::kName),
@@ -53,7 +53,7 @@ uint16_t block_counters_in(const char* line_table) {
   }
 }
 
-Callee described_by(const Function& function) {
+Description described_by(const Function& function) {
   const char* external_calls = next_string(next_string(next_string(function.strings())));
   return {.id = function.id,
           .name = function.strings(),
@@ -70,7 +70,7 @@ Callee described_by(const Function& function) {
 
 // Gives `visit` each string of the function's record, and the character that follows it.
 template <class Visit>
-void for_each_string(const Callee& callee, Visit visit) {
+void for_each_string(const Description& callee, Visit visit) {
   for (const char* string : {callee.name, callee.file, callee.signature}) visit(string, '\0');
   const unsigned calls = callee.descriptor != nullptr ? callee.descriptor->external_calls : 0;
   for (unsigned index = 0; index < calls; ++index)
@@ -98,9 +98,9 @@ Function* find_function_by_key(uint32_t key) {
 Function* intern_function(Thread& thread, const Callee& given, Need need) {
   if (Function* known = find_function(given.id)) return known;
 
-  Callee callee = given;
-  if (given.descriptor != nullptr) callee = described_by(*given.descriptor);
-  if (given.in_other_tree != nullptr) callee = described_by(*given.in_other_tree);
+  const Description callee = given.descriptor != nullptr      ? described_by(*given.descriptor)
+                             : given.in_other_tree != nullptr ? described_by(*given.in_other_tree)
+                                                              : *given.description;
   size_t size = 0;
   for_each_string(callee,
                   [&](const char* string, char /*end*/) { size += text::length(string) + 1; });

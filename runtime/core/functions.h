@@ -11,7 +11,7 @@
 namespace callcap::runtime {
 
 // A function as the program, a symbol table or a parent process describes it.
-struct Callee {
+struct Description {
   uint64_t id = 0;
   const char* name = nullptr;
   const char* file = nullptr;
@@ -24,13 +24,22 @@ struct Callee {
   const char* code_begin = nullptr;
   const char* code_end = nullptr;
   abi::CallFacts call_facts{};
-  Cell* from = nullptr;  // What is current, if this is an entry.
+  const abi::Descriptor* descriptor = nullptr;  // It may stand for `external_calls`.
+};
 
-  // Either may stand for all the rest but the id. Most new paths are of known functions, whose
-  // strings would be looked up for nothing.
+// Most new paths are of known functions, whose strings would be looked up for nothing. So this only
+// says where they are, in one of the last three.
+struct Callee {
+  uint64_t id = 0;
+  Cell* from = nullptr;  // What is current, if this is an entry.
   const abi::Descriptor* descriptor = nullptr;
   const Function* in_other_tree = nullptr;
+  const Description* description = nullptr;
 };
+
+inline Callee as_callee(const Description& description) {
+  return {.id = description.id, .description = &description};
+}
 
 Function* find_function(uint64_t id);
 // Two functions may have the same key, though that is rare.

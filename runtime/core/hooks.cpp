@@ -150,12 +150,28 @@ bool is_call_site(const Node& node) {
   return function != nullptr && (function->flags & abi::kCallSite) != 0;
 }
 
+// To keep the time for a new path out of the program's takes two readings of the clock, which cost
+// as much as the path. Where the call needs none, the usual time stands in for most.
+bool may_estimate_growth(const Thread& thread, const abi::Descriptor& callee) {
+  constexpr uint32_t kPathsPerMeasurement = 16;
+  constexpr ptrdiff_t kRoomForUsualPath = 1024;
+  if (thread.paths < kManyPaths || thread.paths % kPathsPerMeasurement == 0 ||
+      thread.is_sampled == 0 || timing.watchers != 0 || !is_recording(thread))
+    return false;
+  // A new block takes far longer.
+  if (thread.room.end.get() - thread.room.cursor.get() < kRoomForUsualPath) return false;
+  const Function* function = find_function(callee.id);
+  return function != nullptr && function->short_calls >= kCallsToProveShort &&
+         (function->flags & (abi::kStartsHere | abi::kStopsHere | abi::kTimed)) == 0;
+}
+
 [[gnu::noinline]] Entry enter_new_path(const ThreadState& state, Cell* from, const Arrival& arrival,
                                        Origin origin) {
   const abi::Descriptor& callee = arrival.callee;
   Thread& thread = *state.thread;
   Node* caller = &target_of(node_of(*from));
-  uint64_t now = charge(thread, *caller);
+  const bool estimates = may_estimate_growth(thread, callee);
+  uint64_t now = estimates ? 0 : charge(thread, *caller);
   if (state.open_pairs != nullptr && is_call_site(*caller)) {
     from = &as_cell(yield_to_hooked_target(node_of(*from), callee, arrival.hook_address));
     caller = &target_of(node_of(*from));
@@ -163,16 +179,19 @@ bool is_call_site(const Node& node) {
   const char* room_before = thread.room.cursor.get();
   Node* node =
       find_or_add_path(thread, *caller, {.id = callee.id, .from = from, .descriptor = &callee});
-  if (thread.room.cursor.get() != room_before) now = skip_own_time(thread);
+  if (thread.room.cursor.get() != room_before) {
+    estimates ? skip_usual_growth(thread) : void(now = skip_growth(thread, now));
+  }
   if (node == nullptr) {
     count_lost_call(&thread);
+    if (estimates) now = charge(thread, *caller);
     set_current(thread, *thread.other_paths.get());
     return entry_from(*from, true, now);
   }
   note_origin(thread, *node, origin);
   const bool recording = is_recording(thread);
   if (!may_go_untimed(thread, *node, recording))
-    return enter_timed(thread, *from, *caller, *node, now);
+    return enter_timed(thread, *from, *caller, *node, estimates ? charge(thread, *caller) : now);
   enter_untimed(thread, *from, *node, recording, thread.seen_stamp);
   return fast_exit_to(*from, callee);
 }
@@ -287,7 +306,11 @@ namespace {
   const auto* frame = reinterpret_cast<const void*>(static_cast<uintptr_t>(entry->start));
   Cursor* cursor = enter_path(callee, hook_address, entry);
   const ThreadState& state = local();
-  if (cursor == &state.thread->cursor) sample_stack_if_due(*state.thread, &entry->token);
+  if (cursor == &state.thread->cursor && state.thread->has_folds != 0) {
+    if (node_of(*cursor->current.get()).heat == kCallsToProveHot)
+      walk_stack_if_awaited(*state.thread, entry->token);
+    sample_stack_if_due(*state.thread, &entry->token);
+  }
   if ((cursor->current.get()->flags & Node::kMustJump) != 0 &&
       (entry->token & abi::kExitNeedsThunk) != 0 && may_stay(frame))
     entry->start |= abi::kMayStay;
@@ -359,7 +382,8 @@ namespace {
   if (state.has_carried_scopes) follow_carried_scopes(thread);
 }
 
-// The case of nearly every call in mode exact. The thunks for x86-64 do the same by themselves.
+// The case of nearly every call in mode exact, in a thread without folds. The thunks for x86-64 do
+// the same by themselves.
 [[gnu::always_inline]] inline Thread* thread_if_it_only_times() {
   if (sizeof(void*) == 8 || state_offset == 0) return nullptr;
   const ThreadState& state = local();
@@ -375,10 +399,8 @@ namespace {
 [[gnu::always_inline]] inline uint64_t charge_by_tsc(Thread& thread, uint64_t stopwatch,
                                                      Node& node) {
   const uint64_t last = load(thread.last_event);
-  const uint64_t now = advance_clock(
-      thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()), node.self_ticks);
-  count_down_to_stack_sample(thread, node, format::stopwatch::ticks_between(last, now));
-  return now;
+  return advance_clock(thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()),
+                       node.self_ticks);
 }
 
 }  // namespace
@@ -400,7 +422,6 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   add_unlocked(node->calls, 1);
   *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
   set_current(*thread, *node);
-  sample_stack_if_due(*thread, &entry->token);
   return &thread->cursor;
 }
 
@@ -415,7 +436,6 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
         target->phase == thread->phase && format::stopwatch::is_running(stopwatch)) {
       call.external_call = 0;
       note_duration(*thread, *target, start, charge_by_tsc(*thread, stopwatch, *target));
-      sample_stack_if_due(*thread, nullptr);
       set_current(*thread, back);
       return;
     }

@@ -47,7 +47,8 @@ Node& start_of_recursion(Node& node) {
 
 Node* add_fold(Thread& thread, Node& start) {
   Function* function = intern_function(
-      thread, {.id = format::kFoldId, .name = format::kFoldName, .file = ""}, Need::kDetail);
+      thread, as_callee({.id = format::kFoldId, .name = format::kFoldName, .file = ""}),
+      Need::kDetail);
   if (function == nullptr) return nullptr;
   // What it hides may have been.
   function->was_called_back = 1;

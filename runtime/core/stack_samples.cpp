@@ -95,37 +95,50 @@ Node* fold_above(Node* node) {
   return node;
 }
 
-// Returns the node that the caller should have, or null.
-Node* walk_stack(Thread& thread, StackTables& tables, Node& seen, Node* fold, bool is_entry) {
-  HookedFrames frames(tables.frames);
-  StackSample sample(thread, tables, *fold);
-  sample.add(key_of(*fold));
-  for (Node* node = &seen; node != nullptr; node = node->parent.get()) {
-    sample.leave_out(key_of(*node));
-    if (is_fold(*node)) fold = node;
-  }
+void walk_stack(Thread& thread, StackTables& tables, HookedFrames& frames, bool is_entry,
+                StackSample* sample) {
   uint32_t key = frames.next();
   if (is_entry && key == key_of(node_of(*thread.cursor.current.get()))) key = frames.next();
   for (tables.stack.count = 0; key != 0; key = frames.next()) {
-    sample.add(key);
+    if (sample != nullptr) sample->add(key);
     tables.stack.add(key);
   }
+}
+
+void add_sample(Thread& thread, StackTables& tables, HookedFrames& frames, Node& seen,
+                bool is_entry) {
+  StackSample sample(thread, tables, *fold_above(&seen));
+  sample.add(abi::key_of(format::kFoldId));
+  for (const Node* node = &seen; node != nullptr; node = node->parent.get())
+    sample.leave_out(key_of(*node));
+  walk_stack(thread, tables, frames, is_entry, &sample);
   OpenPairs* pairs = local().open_pairs;
   const size_t open_pairs = pairs != nullptr ? pairs->count : 0;
   for (size_t index = 0; index < open_pairs; ++index) sample.add(key_of(*(*pairs)[index].node));
   tables.requests_to_skip =
       static_cast<uint32_t>(tables.stack.count + open_pairs) / kFramesPerRequest;
   tables.running_us = tables.blocked_us = 0;
-  return follow_branch(thread, tables.branches, tables.stack, *fold);
 }
 
 // A call that lasts long would otherwise keep all below it in the fold. Collectors and the tests
 // for fibers expect it to stay where it began.
 void move_caller(uintptr_t& token, Node& place) {
   const Node& caller = node_of(*reinterpret_cast<Cell*>(token & ~abi::kExitNeedsThunk));
-  if (is_shared_link(caller) && have_same_function(caller, place) && timing.watchers == 0 &&
-      flags_for_hooks == 0 && !has_fibers)
-    token = reinterpret_cast<uintptr_t>(&place) | (token & abi::kExitNeedsThunk);
+  if (!is_shared_link(caller) || !have_same_function(caller, place) || timing.watchers != 0 ||
+      flags_for_hooks != 0 || has_fibers)
+    return;
+  if (place.heat == 0) place.heat = 1;
+  // The exit charges the time so far to the fold.
+  token = reinterpret_cast<uintptr_t>(&place) | abi::kExitNeedsThunk;
+}
+
+// `seen` lies under a fold.
+void follow_stack(Thread& thread, StackTables& tables, Node& seen, uintptr_t* token,
+                  bool is_sample) {
+  Node* fold = fold_above(&seen);
+  while (Node* outer = fold_above(fold->parent.get())) fold = outer;
+  Node* place = follow_branch(thread, tables.branches, tables.stack, *fold, is_sample);
+  if (place != nullptr && token != nullptr) move_caller(*token, *place);
 }
 
 StackTables* tables_of(Thread& thread) {
@@ -141,6 +154,7 @@ void begin_stack_samples(Thread& thread) {
   if (thread.has_folds != 0 || config.mode <= Mode::kCounts) return;
   thread.ticks_to_stack_sample = ticks_between_samples();
   store(thread.has_folds, 1);
+  replace_unlocked(thread.cursor.timing_stamp, thread.seen_stamp, thread.seen_stamp + 1);
 }
 
 void take_stack_sample(Thread& thread, uintptr_t* token) {
@@ -152,9 +166,8 @@ void take_stack_sample(Thread& thread, uintptr_t* token) {
                                   : ticks / (timing.short_call_ticks + 1) * kShortCallUs;
   const uint64_t blocked_us = exchange(request.blocked_us, 0);
   Node* seen = request.node.get();
-  Node* fold = fold_above(seen);
   StackTables* tables =
-      fold != nullptr && running_us + blocked_us != 0 ? tables_of(thread) : nullptr;
+      fold_above(seen) != nullptr && running_us + blocked_us != 0 ? tables_of(thread) : nullptr;
   if (tables == nullptr) return;
   tables->running_us += running_us;
   tables->blocked_us += blocked_us;
@@ -162,8 +175,19 @@ void take_stack_sample(Thread& thread, uintptr_t* token) {
     --tables->requests_to_skip;
     return;
   }
-  Node* place = walk_stack(thread, *tables, *seen, fold, token != nullptr);
-  if (place != nullptr && token != nullptr) move_caller(*token, *place);
+  HookedFrames frames(tables->frames);
+  add_sample(thread, *tables, frames, *seen, token != nullptr);
+  follow_stack(thread, *tables, *seen, token, true);
+}
+
+void walk_stack_if_awaited(Thread& thread, uintptr_t& token) {
+  Node& call = node_of(*thread.cursor.current.get());
+  StackTables* tables = tables_of(thread);
+  if (tables == nullptr || tables->branches.place_for(call) != &call) return;
+  tables->branches.place_for(call) = nullptr;
+  HookedFrames frames(tables->frames);
+  walk_stack(thread, *tables, frames, true, nullptr);
+  follow_stack(thread, *tables, call, &token, false);
 }
 
 // For the thunks, which have charged their time to `node`.
@@ -171,6 +195,7 @@ extern "C" void callcap_sample_stack(Node* node, uintptr_t* token) {
   Thread& thread = *local().thread;
   thread.stack_request.node.set(node);
   take_stack_sample(thread, token);
+  if (token != nullptr) *token &= ~abi::kExitNeedsThunk;  // They add that themselves.
 }
 
 }  // namespace callcap::runtime

@@ -20,6 +20,9 @@ void take_stack_sample(Thread& thread, uintptr_t* token);
   }
 }
 
+// At the end of an entry, in a thread with folds.
+void walk_stack_if_awaited(Thread& thread, uintptr_t& token);
+
 // `ticks` have been charged to the node.
 [[gnu::always_inline]] inline void count_down_to_stack_sample(Thread& thread, Node& node,
                                                               int64_t ticks) {

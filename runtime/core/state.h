@@ -21,6 +21,7 @@ struct Timing {
   uint32_t uses_tsc = 0;
   uint32_t watchers = 0;  // A bit for each collector that sees every call.
   uint64_t short_call_ticks = 0;
+  int64_t clock_read_ticks = 0;
   bool has_timed_functions = false;  // By --time.
 };
 

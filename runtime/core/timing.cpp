@@ -19,7 +19,7 @@ uint32_t catch_up_with_stamp(Thread& thread) {
   thread.seen_stamp = stamp;
   if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions && !is_sampled &&
       !doubts_paths(local()))
-    store(thread.cursor.timing_stamp, stamp);
+    store(thread.cursor.timing_stamp, stamp + thread.has_folds);
 
   // A call that began while the thread was stopped may have ended since, without a timed exit.
   Cell* at_start = thread.cursor.at_start.at(exchange(thread.cursor.at_start.distance, 0));

@@ -61,6 +61,22 @@ inline uint64_t skip_own_time(Thread& thread) {
   return config.mode <= Mode::kCounts ? 0 : advance_clock(thread, thread.growth_ticks);
 }
 
+// The same for a path that was added since `start`, the last event.
+inline uint64_t skip_growth(Thread& thread, uint64_t start) {
+  const uint64_t now = skip_own_time(thread);
+  // It moves towards the median, which the rare long one does not disturb.
+  const int64_t ticks = format::stopwatch::ticks_between(start, now) - timing.clock_read_ticks;
+  thread.usual_growth_ticks += ticks > thread.usual_growth_ticks ? 1
+                               : thread.usual_growth_ticks > 0   ? -1
+                                                                 : 0;
+  return now;
+}
+
+inline void skip_usual_growth(Thread& thread) {
+  add_unlocked(thread.last_event, uint64_t{thread.usual_growth_ticks} << format::stopwatch::kShift);
+  add_unlocked(thread.growth_ticks, thread.usual_growth_ticks);
+}
+
 uint64_t charge_watchers(Thread& thread, Node& node, uint64_t now);
 
 [[gnu::always_inline]] inline uint64_t charge(Thread& thread, Node& node) {

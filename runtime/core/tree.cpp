@@ -24,8 +24,9 @@ bool is_root(const Node& node) { return node.parent.get() == nullptr; }
 // With a `target` it is a link.
 Node* add_node(Thread& thread, Node& caller, Function& function, uint8_t flags, Node* target,
                Need need) {
-  Node* node =
-      make_room_for_callee(thread, caller, need) ? allocate_node(thread, function, need) : nullptr;
+  Node* node = make_room_for_callee(thread, caller, abi::hash_of(function.id), need)
+                   ? allocate_node(thread, function, need)
+                   : nullptr;
   if (node == nullptr) return nullptr;
   if ((function.flags & (abi::kStartsHere | abi::kStopsHere | abi::kTimed)) != 0)
     flags |= Node::kAlwaysTimed;
@@ -128,7 +129,7 @@ Node* add_own_path(Thread& thread, Node& caller, Function& function) {
   mark_tail_chain(*node);
   if (link != nullptr) {
     replace_callee(caller, *link, *node);
-    give_up_cells(*link);
+    disarm(*link, kIsReplaced);
   }
   return node;
 }

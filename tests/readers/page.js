@@ -19,6 +19,15 @@ function flameColor(page, share, row) {
 
 /** @type {Record<string, (page: Page) => Promise<void>>} */
 const scenarios = {
+  // The terminal's totals are in the environment.
+  async folded(page) {
+    await page.selectOption("#metric", "time");
+    const totals = await page.evaluate("Object.fromEntries(new Tree(data.trees).functions.map(one => [one.name, one.total[TIME]]))");
+    for (const name of ["heavy", "lasting", "rule150"]) assert.equal(totals[name], Number(process.env[name]), name);
+    await page.keyboard.press("2");
+    assert.match((await rows(page)).join("\n"), /folded recursion/);
+  },
+
   async explore(page) {
     const selected = page.locator("#details h2");
     await page.selectOption("#metric", "calls");

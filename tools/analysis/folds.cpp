@@ -13,13 +13,13 @@ using reader::RawProcess;
 using reader::RawStackSamples;
 
 // By fold: its own cost, without that of the folds inside it.
-std::map<PathIndex, Subtree> costs_of_folds(const CallTree& tree) {
+std::map<PathIndex, Subtree> costs_of_folds(const CallTree& tree, FunctionIndex fold) {
   std::map<PathIndex, Subtree> costs;
   std::vector<Subtree*> innermost(tree.size());
   for (PathIndex index = 1; index < tree.size(); ++index) {
     const Path& path = tree[index];
     Subtree* cost = innermost[index] =
-        path.function == FunctionTable::kFold ? &costs[index] : innermost[path.parent];
+        path.function == fold ? &costs[index] : innermost[path.parent];
     if (cost == nullptr) continue;
     cost->total_ns += path.values.self_ns;
     cost->cpu_ns += path.values.cpu_ns;
@@ -55,14 +55,16 @@ class ThreadFolds {
       : raw_(raw), thread_(thread), paths_(paths), tree_(tree) {}
 
   void add_times_on_stack(std::optional<size_t> wait) {
-    const std::map<PathIndex, Subtree> costs = costs_of_folds(tree_);
+    if (raw_.stack_samples.empty()) return;
+    const FunctionIndex fold = raw_.nodes[raw_.stack_samples.front().fold].function;
+    const std::map<PathIndex, Subtree> costs = costs_of_folds(tree_, fold);
     std::map<reader::NodeIndex, const RawStackSamples*> all;
     for (const RawStackSamples& samples : raw_.stack_samples) {
-      if (samples.function == FunctionTable::kFold) all[samples.fold] = &samples;
+      if (samples.function == fold) all[samples.fold] = &samples;
     }
     for (const RawStackSamples& samples : raw_.stack_samples) {
       const auto cost = costs.find(paths_[samples.fold]);
-      if (raw_.nodes[samples.fold].thread != thread_ || samples.function == FunctionTable::kFold ||
+      if (raw_.nodes[samples.fold].thread != thread_ || samples.function == fold ||
           samples.count == 0 || cost == costs.end() || !all.contains(samples.fold))
         continue;
       const Subtree share = share_by_samples(cost->second, samples, *all[samples.fold], wait);
@@ -102,7 +104,7 @@ class ThreadFolds {
 }  // namespace
 
 bool is_shared(const RawProcess& raw, reader::NodeIndex node) {
-  return raw.nodes[raw.nodes[node].parent].function == FunctionTable::kFold;
+  return raw.nodes[raw.nodes[node].parent].is_fold;
 }
 
 std::vector<RawLink> take_shared_calls(const RawProcess& raw, std::vector<Values>& values) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "tools/analysis/folds.h"
 #include "tools/analysis/self_times.h"
 #include "tools/analysis/timeline.h"
 
@@ -171,7 +172,8 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
             .parent = node.parent,
             .function = node.function,
             .untimed = true,
-            .unwanted = node.unwanted};
+            .unwanted = node.unwanted,
+            .is_fold = node.is_fold};
   }
   for (RawThread& thread : process.threads) {
     thread.current.reset();
@@ -186,7 +188,10 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
   process.tells_timed_calls = false;
   process.fast_calls.clear();
   process.stack_samples.clear();
-  for (reader::RawLink& link : process.links) link.calls = 0;
+  // No view shows these counts. They tell which totals lack what a fold has.
+  for (const reader::RawLink& link : process.links) {
+    if (is_shared(process, link.to)) process.nodes[link.to].calls += link.calls;
+  }
   process.block_counts.clear();
   process.node_values.clear();
   process.durations.clear();

@@ -37,7 +37,7 @@ uint64_t mean_of_others(const std::vector<uint64_t>& long_calls, uint64_t durati
 
 // A fold and its shared nodes have no count that would tell the sampler one call from the next.
 bool is_uncounted(const RawProcess& raw, NodeIndex node) {
-  return raw.nodes[node].function == FunctionTable::kFold || is_shared(raw, node);
+  return raw.nodes[node].is_fold || is_shared(raw, node);
 }
 
 // Nested slow calls are one stall: the innermost.

@@ -98,9 +98,10 @@ class Warnings {
            limit_remedy(limit));
     }
     if (subject([](const Process& one) { return one.has_folds; })) {
-      profile_.notes.emplace_back(
-          "[folded recursion] has each function of a large recursion once; --view flat has their "
-          "totals");
+      profile_.notes.push_back(fmt::format(
+          "[folded recursion] has each function of a large recursion once; {}",
+          profile_.has_times() && profile_.has_counts ? "--view flat has their whole times"
+                                                      : "totals marked ~ are too low"));
     }
     if (subject([](const Process& one) { return one.shares_recursive_paths; })) {
       profile_.notes.emplace_back(

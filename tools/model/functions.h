@@ -19,6 +19,9 @@ struct Function {
   bool defined_once = false;  // Another file may define another function of this name.
   bool member = false;
   std::string library{};  // Set for a row of time in uninstrumented code.
+
+  // It has a row for each function of a recursion that had too many paths.
+  [[nodiscard]] bool is_fold() const { return symbol == "[folded recursion]"; }
 };
 
 // Each function of a recording once, however many processes ran it.
@@ -31,15 +34,12 @@ class FunctionTable {
   static constexpr FunctionIndex kHidden = 1;
   // Takes what a thread allocates while it is in no instrumented function.
   static constexpr FunctionIndex kOutside = 2;
-  // Has a row for each function of a recursion that had too many paths.
-  static constexpr FunctionIndex kFold = 3;
-  static constexpr FunctionIndex kFirstReal = 4;
+  static constexpr FunctionIndex kFirstReal = 3;
 
   FunctionTable() {
     intern({.symbol = "[other paths]", .file = ""});
     intern({.symbol = "[hidden]", .file = ""});
     intern({.symbol = "[outside]", .file = ""});
-    intern({.symbol = "[folded recursion]", .file = ""});
   }
 
   FunctionIndex intern(Function function) {

@@ -142,8 +142,9 @@ void add_stack_samples(const Index& index, uint32_t phase, RawProcess& process) 
     const auto samples = copy_of<format::StackSamples>(record.bytes);
     const auto fold = index.node_at(index.header.base.address() + samples.fold.from(record.offset));
     const auto function = functions.find(samples.key);
-    if (!fold || function == functions.end() || function->second == RawNode::kNoFunction ||
-        samples.count == 0 || (phase != 0 && samples.phase >= phase))
+    if (!fold || !process.nodes[*fold].is_fold || function == functions.end() ||
+        function->second == RawNode::kNoFunction || samples.count == 0 ||
+        (phase != 0 && samples.phase >= phase))
       continue;
     RawStackSamples& sum = sums[{*fold, function->second}];
     sum = {*fold, function->second, sum.count + samples.count, sum.running_us + samples.running_us,

@@ -13,9 +13,6 @@ using format::Kind;
 using recording::NodeRow;
 using recording::PlacedRecord;
 
-// From the benchmarks: docs/performance.md has the reported cost beside the measured one.
-constexpr double kCostWhenCrowded = 2.2;
-
 // A node's numbers at some point, and how much of them came while a sampler was there.
 struct Numbers {
   uint64_t calls = 0;
@@ -173,6 +170,7 @@ class SecondFormatDecoder {
       node.unwanted = (function->flags & abi::kUnwanted) != 0;
       node.kept = (function->flags & abi::kKept) != 0;
       node.is_scope = function->is_scope;
+      node.is_fold = function->is_fold;
       node.continues = function->continues;
       if (function->code) process_.block_counts.push_back({own, function->code});
     }
@@ -266,7 +264,6 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
                         KnownFunctions& functions) {
   Decoded decoded{process_from(contents.header), ""};
   Index index{contents.header};
-  decoded.process.costs.when_crowded = kCostWhenCrowded;
   decoded.process.tells_timed_calls = true;
   decoded.process.about.has_kernel_accounts = true;
   functions.forget_users();

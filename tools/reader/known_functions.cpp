@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "recording/format/tree.h"
+#include "recording/format/folding.h"
 #include "support/bytes.h"
 #include "tools/model/code.h"
 
@@ -30,6 +30,7 @@ void KnownFunctions::decode(Known& known, Bytes record) {
   }
   known.has_signature = !string_in(record, 2).empty();
   known.is_scope = (function.flags & abi::kTimed) != 0 && string_in(record, 1).empty();
+  known.is_fold = function.id == format::kFoldId;
   known.continues = !known.is_scope && symbol.ends_with(abi::kContinuationSuffix);
   if (known.continues) symbol.resize(symbol.rfind(abi::kContinuationSuffix));
   symbols_.insert(symbol);

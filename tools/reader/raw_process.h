@@ -31,6 +31,7 @@ struct RawNode {
   bool unwanted = false;  // Left out by --methods and --classes.
   bool kept = false;      // Without callcap its function would have been inlined.
   bool is_scope = false;
+  bool is_fold = false;
   bool continues = false;  // Its calls are no calls, but a coroutine that goes on.
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
@@ -214,8 +215,7 @@ struct RawHeapDump {
 struct HookCosts {
   double timed_event = 0;
   double fast_hooks = 0;
-  double bare_call = 0;     // A call and its return, without hooks.
-  double when_crowded = 1;  // What `fast_hooks` is multiplied by among a thousand hot paths.
+  double bare_call = 0;  // A call and its return, without hooks.
 };
 
 struct RawProcess {

@@ -127,7 +127,7 @@ class Overview {
       const Path& path = tree_[index];
       const FunctionIndex caller = tree_[path.parent].function;
       if (!wanted[path.function] || path.parent == CallTree::kRoot || caller == path.function ||
-          caller == FunctionTable::kFold)
+          profile_.functions[caller].is_fold())
         continue;
       // A folded call is taken to cost what the function's calls do on average.
       const Values& all = totals_[path.function].values;
