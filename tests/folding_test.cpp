@@ -133,6 +133,87 @@ TEST_P(Folding, ThePageHasTheSameTotals) {
                  found["heavy"], found["lasting"], found["rule150"]));
 }
 
+TEST_P(Folding, AFunctionThatEndsInItsLongCallHasThatTime) {
+  const Counts truth = own_account(record("", "200 sleep"), "time");
+  EXPECT_GT(totals()["light"], truth.at("light") / 10 * 8);
+}
+
+TEST_P(Folding, TotalsAreMarkedWhereASignalHandlerHidesTheStack) {
+  record("", "200 signal");
+  EXPECT_THAT(report("--view flat --all"), ContainsRegex("~[0-9.]+ .?s +2 [^\n]* lasting"));
+}
+
+TEST_P(Folding, TheLongestCallIsNotCutToWhatItsRowHas) {
+  const Counts truth = own_account(record("--time lasting", "200"), "time");
+  for (const Record& row : table("--view flat --all")) {
+    if (row.at("function") != "lasting") continue;
+    EXPECT_GT(std::stoll(row.at("longest_ns")), truth.at("lasting") / 3);
+    return;
+  }
+  FAIL() << "it has no row";
+}
+
+TEST_P(Folding, TheCallersViewNamesTheTrueCallers) {
+  Counts truth = own_account(record("", "200"), "calls");
+  const std::string callers = report("--view callers --focus rule150 --depth 2");
+  EXPECT_THAT(callers, ContainsRegex(fmt::format(" {} [^\n]*rule107",
+                                                 fmt::group_digits(truth["rule107;rule150"]))));
+}
+
+TEST_P(Folding, FiltersLeaveTheFoldItsCostAndAddNoFunctionBack) {
+  record("--methods 'rule10*,main'", "200");
+  EXPECT_THAT(totals(), Not(Contains(::testing::Key("rule150"))));
+  record("", "200");
+  Counts self = by_function(folded("time", "--only main"));
+  EXPECT_GT(self[kFoldRow], 5 * self["main"]);
+  EXPECT_THAT(report("--focus heavy"), HasSubstr("do not follow"));
+}
+
+TEST_P(Folding, WorkIsRepeatableAndTheGateJudgesNoIncompleteTotal) {
+  build_program("grammar.c", GetParam() + std::string(" --callcap-lines"));
+  record("", "100");
+  const Counts first = folded("work");
+  ok("mv rec old");
+  record("", "100");
+  EXPECT_EQ(folded("work"), first);
+  const Result refused = run("callcap diff old rec --fail-on 'work > +10% in light'");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("folded recursion"));
+  ok("callcap diff old rec --fail-on 'work > +10% in *' --fail-on 'work > +10% in main'");
+  ok("mv rec new");
+  record("", "200");
+  EXPECT_EQ(run("callcap diff new rec --fail-on 'work > +10% in *'").status, 1);
+}
+
+// Its rules end in tail calls, or call each other through a function without hooks.
+TEST_P(Folding, CallersStayExactAcrossAForkAndThroughCodeWithoutHooks) {
+  const std::string source = R"(static long made[6][6];
+    static unsigned chance = 1, is_child;
+    static void (*const functions[6])(int);
+    UNHOOKED static int draw(int caller) { chance = chance * 1664525 + 1013904223;
+      return ++made[caller][(chance >> 8) % 6], (chance >> 8) % 6; }
+    UNHOOKED KEEP static void via(int callee, int depth) { functions[callee](depth); OPAQUE(); }
+    KEEP static void split(void) { pid_t child = fork();
+      if (child == 0) is_child = 1, memset(made, 0, sizeof made); else expect_clean_exit(child); }
+    #define STEP(n) KEEP static void f##n(int depth) { \
+      if (depth == 0) { if (!is_child && chance % 20011 == 0) split(); return; } \
+      FIRST(draw(n), depth - 1); functions[draw(n)](depth - 1); }
+    STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5)
+    static void (*const functions[6])(int) = {f0, f1, f2, f3, f4, f5};
+    int main(void) { REPEAT(40) if (!is_child) f0(12);
+      REPEAT(36) printf("f%ld;f%ld %ld\n", repetition / 6, repetition % 6, made[repetition / 6][repetition % 6]); })";
+  for (const char* first : {"functions[callee](depth)", "via(callee, depth)"}) {
+    build_c(fmt::format("#define FIRST(callee, depth) {}\n{}", first, source), GetParam());
+    Counts truth;
+    for (const std::string& line : split(record("--mode counts")))
+      truth[split(line, ' ')[0]] += std::stoll(split(line, ' ')[1]);
+    Counts found = by_caller_among_rules(calls());
+    std::erase_if(found, [&](const auto& one) { return !truth.contains(one.first); });
+    EXPECT_EQ(found, truth) << first;
+    EXPECT_GT(by_function(calls())["split"], 2);
+  }
+}
+
 TEST_P(Folding, APackedProcessKeepsItsTotals) {
   const std::string output = record("--max-size 4M", "600");
   ok("ls rec/*.archive");

@@ -11,6 +11,9 @@ namespace callcap::format {
 inline constexpr uint64_t kFoldId = 0x3f1c5a7be9d20461;
 inline constexpr const char* kFoldName = "[folded recursion]";
 
+// No function has this key. Its samples did not reach the call that began the recursion.
+inline constexpr uint32_t kKeyOfBrokenWalks = 2;
+
 // The samples of one phase that were taken under a fold, and found a function on the stack that the
 // path did not show. The record with the fold's own key has all of its samples.
 struct alignas(8) StackSamples {

@@ -62,6 +62,7 @@ class CellSearch {
   // Null if there is none for that function.
   Cell* find(uint32_t key) {
     best_ = nullptr;
+    holds_current_token_ = false;
     for (const unsigned number : arch::kCalleeSaved)
       consider(key, walk_.registers().values[number], true);
     const uintptr_t begin = walk_.registers().stack();
@@ -71,6 +72,7 @@ class CellSearch {
       if (!walk_.read(at, word)) break;
       consider(key, word, false);
     }
+    if (holds_current_token_) return &current_;
     // It may have let go of it for a call that never returns, or have it from before a fork.
     Node* node = &node_of(current_);
     for (unsigned left = kFarthestAncestor; best_ == nullptr && node != nullptr && left > 0;
@@ -83,8 +85,14 @@ class CellSearch {
 
  private:
   void consider(uint32_t key, uintptr_t word, bool is_in_register) {
-    Cell* cell = as_valid_cell(word);
-    if (cell == nullptr || key_of(node_of(*cell)) != key) return;
+    Cell* cell = as_valid_cell(word & ~abi::kExitNeedsThunk);
+    // In a recursion many cells have the key. The token that its exit needs tells the current call.
+    if (cell != nullptr && key == key_of(node_of(current_)) &&
+        &target_of(node_of(*cell)) == node_of(current_).parent.get())
+      holds_current_token_ = true;
+    if (cell == nullptr || word != reinterpret_cast<uintptr_t>(cell) ||
+        key_of(node_of(*cell)) != key)
+      return;
     Node& node = node_of(*cell);
     const bool leads_here = &node == &node_of(current_) ||
                             is_above(target_of(node), node_of(current_), kFarthestAncestor);
@@ -99,6 +107,7 @@ class CellSearch {
   Cell& current_;
   Cell* best_ = nullptr;
   int rank_ = 0;
+  bool holds_current_token_ = false;
 };
 
 // After inlining at link time, one frame holds several functions with hooks.
@@ -194,11 +203,9 @@ bool is_called_by(Function& caller, const Arrival& arrival) {
          (may_be_inlined && is_in_code_of(caller, arrival.hook_address));
 }
 
-// Saves most callbacks on new paths a walk. The function alone tells which call it is only if that
-// does not recur.
+// Saves most callbacks on new paths a walk.
 bool is_called_back_for(const Thread& thread, Function& caller, const Arrival& arrival) {
   constexpr unsigned kMostFrames = 8;
-  if (caller.reach == Function::Reach::kRecurs || has_fibers) return false;
   const char* const* slot = arrival.return_slot;
   for (unsigned frames = 0; frames < kMostFrames; ++frames) {
     const uint32_t size = size_of_frame_without_hooks(*slot);
@@ -278,7 +285,10 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
                reinterpret_cast<uintptr_t>(*arrival.return_slot));
   uint64_t& known = known_callbacks[hash % 256];
   if (!may_have_switched) {
-    if (may_have_jumped_to(current, arrival.callee)) return Origin::kHookedCode;
+    if (may_have_jumped_to(current, arrival.callee)) {
+      return is_called_back_for(thread, *node.function.get(), arrival) ? Origin::kCallback
+                                                                       : Origin::kHookedCode;
+    }
     if (const uint64_t earlier = load(known); earlier >> 32U == hash >> 32U) {
       // Another path of the same hash would lead anywhere.
       const auto distance = static_cast<int32_t>(earlier);
@@ -289,7 +299,14 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
       return Origin::kCallback;
     }
     Function* function = owner_of(node).function.get();
-    if (function != nullptr && is_called_back_for(thread, *function, arrival)) return Origin::kCallback;
+    // A function that recurs leaves open which of its calls it is. Counts per caller do not depend
+    // on that, so a large recursion does without.
+    constexpr uint32_t kPathsOfLargeRecursion = 256;
+    if (function != nullptr && !has_fibers &&
+        (function->reach != Function::Reach::kRecurs ||
+         thread.recursive_paths >= kPathsOfLargeRecursion) &&
+        is_called_back_for(thread, *function, arrival))
+      return Origin::kCallback;
     if (function != nullptr
             ? is_called_by(*function, arrival)
             : &node != thread.root.get() ||
@@ -336,13 +353,14 @@ void note_unusual_origin(Thread& thread, Node& callee, Origin origin) {
   if (origin != Origin::kHookedCode && function.was_called_back == 0) function.was_called_back = 1;
   Node& caller = *callee.parent.get();
   if (has_untested_switches) watch(callee);
-  if ((has_untested_switches && may_switch_stacks(owner_of(caller))) ||
-      (doubts_callbacks && function.was_called_back != 0 && may_be_abandoned(caller))) {
+  if (origin == Origin::kCallback && may_be_link_of_chain(callee)) {
+    callee.heat = kMayBeCallback;
+  } else if ((has_untested_switches && may_switch_stacks(owner_of(caller))) ||
+             (doubts_callbacks && function.was_called_back != 0 && may_be_abandoned(caller))) {
     callee.heat = 1;
-  } else if (callee.heat < kCallsToProveHot &&
-             (origin == Origin::kHookedCode || callee.calls % kCallbacksPerHeat == 0 ||
-              !is_recording(thread))) {
-    ++callee.heat;
+  } else if (origin == Origin::kHookedCode || callee.calls % kCallbacksPerHeat == 0 ||
+             !is_recording(thread)) {
+    warm(callee);
   }
 }
 

@@ -45,13 +45,15 @@ inline bool may_have_switched(ThreadState& state, const void* stack_address) {
 }
 
 inline bool is_in_known_code_of(const Function& function, const char* return_address) {
-  return return_address > function.code_begin.pointer && return_address <= function.code_end.pointer;
+  return return_address > function.code_begin.pointer &&
+         return_address <= function.code_end.pointer;
 }
 
 // Code with hooks keeps the path right, so a call from there needs no look at the stack.
 inline bool is_from_hooked_code(const Node& caller, const Arrival& arrival) {
   const Function* function = caller.function.get();
-  return function != nullptr && is_in_known_code_of(*function, *arrival.return_slot) && !is_opened_by_hand(*function);
+  return function != nullptr && is_in_known_code_of(*function, *arrival.return_slot) &&
+         !is_opened_by_hand(*function);
 }
 
 // Makes the true caller current, as far as that can be known.
@@ -62,12 +64,17 @@ void find_own_path(Thread& thread);
 
 void note_unusual_origin(Thread& thread, Node& callee, Origin origin);
 
+inline void warm(Node& node) {
+  if (node.heat < kCallsToProveHot && node.heat != kMayBeCallback)
+    node.heat += node.heat + 1 == kMayBeCallback ? 2 : 1;
+}
+
 // Counts the call towards the trust that puts its path on the fast path.
 inline void note_origin(Thread& thread, Node& callee, Origin origin) {
   if (origin != Origin::kHookedCode || doubts_callbacks || has_untested_switches) [[unlikely]] {
     note_unusual_origin(thread, callee, origin);
-  } else if (callee.heat < kCallsToProveHot) {
-    ++callee.heat;
+  } else {
+    warm(callee);
   }
 }
 

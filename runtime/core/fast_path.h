@@ -10,6 +10,8 @@ namespace callcap::runtime {
 inline constexpr uint8_t kCallsToProveHot = 16;
 // As a node's heat: a sibling has its column.
 inline constexpr uint8_t kColumnIsTaken = UINT8_MAX;
+// As a node's heat, which then rises no more: each call must be checked. Other nodes skip it.
+inline constexpr uint8_t kMayBeCallback = 2;
 // As a node's heat: another has taken its place.
 inline constexpr uint8_t kIsReplaced = UINT8_MAX - 1;
 

@@ -71,8 +71,9 @@ Entry fast_exit_to(Cell& from, const abi::Descriptor& callee) {
 }
 
 bool has_short_calls(Node& node) {
-  // A shared node has the time of all its links, and none of their calls.
-  if (is_shared_link(node)) return true;
+  // A shared node has the time of all its links, and none of their calls. A long call must end in
+  // the thunk, or its frames would be gone before a sample could see them.
+  if (is_shared_link(node)) return 4 * uint64_t{long_calls_of(node)} < node.calls;
   Node& target = target_of(node);
   const uint64_t calls = node.calls + (&target != &node ? target.calls : 0);
   return target.is(Node::kUntimed) ||
@@ -81,7 +82,7 @@ bool has_short_calls(Node& node) {
 
 bool has_proved_short(Thread& thread, Node& node) {
   if (node.is(Node::kUntimed)) return true;
-  if (node.calls != 0 || thread.paths < kManyPaths ||
+  if (node.calls != 0 || thread.paths < kManyPaths || is_shared_link(node) ||
       node.function.get()->short_calls < kCallsToProveShort) {
     const uint64_t enough =
         thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
@@ -229,8 +230,9 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
   return node;
 }
 
-[[gnu::always_inline]] inline void note_timed_call(Thread& thread, Node& node, uint64_t start,
+[[gnu::always_inline]] inline void note_timed_call(Thread& thread, Node& call, uint64_t start,
                                                    uint64_t now) {
+  Node& node = target_of(call);
   note_duration(thread, node, start, now);
   const int64_t ticks = format::stopwatch::ticks_between(start, now);
   const bool is_short = static_cast<uint64_t>(ticks) < timing.short_call_ticks;
@@ -238,10 +240,12 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
     count_duration(thread, node, static_cast<uint64_t>(ticks));
   Function* function = thread.is_sampled != 0 ? node.function.get() : nullptr;
   if (function == nullptr) return;
+  const bool is_long =
+      static_cast<uint64_t>(ticks) >= kShortCallsInLongOne * timing.short_call_ticks;
+  if (is_long && is_shared_link(call)) ++long_calls_of(call);
   // A path whose time is nearly all its callees' would not stay timed either.
   const bool speaks_for_function =
-      is_short || (static_cast<uint64_t>(ticks) < kShortCallsInLongOne * timing.short_call_ticks &&
-                   node.self_ticks < node.calls * timing.short_call_ticks);
+      is_short || (!is_long && node.self_ticks < node.calls * timing.short_call_ticks);
   // Threads share the function, so it is written only when it changes.
   if (speaks_for_function ? function->short_calls < kCallsToProveShort : function->short_calls != 0)
     function->short_calls = speaks_for_function ? function->short_calls + 1 : 0;
@@ -261,7 +265,8 @@ void count_lost_call(Thread* thread) {
 namespace {
 
 [[gnu::always_inline]] inline Cursor* enter_path(const abi::Descriptor* callee,
-                                                 const char* hook_address, Entry* entry) {
+                                                 const char* hook_address, Entry* entry,
+                                                 Origin& origin) {
   ThreadState& state = local();
   if (!follows_tree(state) && enter_without_tree(state, *callee, *entry)) [[unlikely]] {
     return state.cursor;
@@ -276,9 +281,9 @@ namespace {
   if (node == nullptr || node->heat < kCallsToProveHot || doubts_paths(state)) {
     const bool is_elsewhere =
         has_untested_switches && may_have_switched(state, arrival.return_slot);
-    const Origin origin = !is_elsewhere && is_from_hooked_code(node_of(*from), arrival)
-                              ? Origin::kHookedCode
-                              : find_caller(thread, arrival, is_elsewhere);
+    origin = !is_elsewhere && is_from_hooked_code(node_of(*from), arrival)
+                 ? Origin::kHookedCode
+                 : find_caller(thread, arrival, is_elsewhere);
     if (state.has_carried_scopes) follow_carried_scopes(thread);
     if (Cell* found = &current_cell(thread); found != from) {
       from = found;
@@ -304,16 +309,22 @@ namespace {
 [[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
                                            Entry* entry) {
   const auto* frame = reinterpret_cast<const void*>(static_cast<uintptr_t>(entry->start));
-  Cursor* cursor = enter_path(callee, hook_address, entry);
+  Origin origin = Origin::kHookedCode;
+  Cursor* cursor = enter_path(callee, hook_address, entry, origin);
   const ThreadState& state = local();
   if (cursor == &state.thread->cursor && state.thread->has_folds != 0) {
     if (node_of(*cursor->current.get()).heat == kCallsToProveHot)
       walk_stack_if_awaited(*state.thread, entry->token);
     sample_stack_if_due(*state.thread, &entry->token);
   }
-  if ((cursor->current.get()->flags & Node::kMustJump) != 0 &&
-      (entry->token & abi::kExitNeedsThunk) != 0 && may_stay(frame))
+  if (origin == Origin::kCallback && node_of(*cursor->current.get()).heat == kMayBeCallback) {
+    // Its caller does not expect it to leave another path current, so it may never jump.
+    entry->token |= abi::kExitNeedsThunk;
     entry->start |= abi::kMayStay;
+  } else if ((cursor->current.get()->flags & Node::kMustJump) != 0 &&
+             (entry->token & abi::kExitNeedsThunk) != 0 && may_stay(frame)) {
+    entry->start |= abi::kMayStay;
+  }
   if (!callee->has(abi::Part::kLineTable)) [[likely]] {
     return cursor;
   }
@@ -374,7 +385,7 @@ namespace {
   if (call->parent.get() != &caller) call = find_call_from(thread, caller, *call);
   // In another tree, the entry was timed by another stopwatch.
   if (call != nullptr && &back == &given && start != 0 && config.mode > Mode::kCounts)
-    note_timed_call(thread, target_of(*call), start, now);
+    note_timed_call(thread, *call, start, now);
   if (call != nullptr && timing.watchers != 0)
     tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
   sample_stack_if_due(thread, nullptr);

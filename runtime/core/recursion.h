@@ -24,4 +24,7 @@ inline bool is_shared_link(const Node& node) {
   return node.is(Node::kLink) && is_fold(*node.callees.get()->parent.get());
 }
 
+// A link has no values, so that place is free.
+inline uint32_t& long_calls_of(Node& link) { return reinterpret_cast<uint32_t&>(link.values); }
+
 }  // namespace callcap::runtime

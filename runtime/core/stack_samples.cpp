@@ -50,6 +50,12 @@ class StackSample {
     if (StackSamples* samples = find(key)) samples->last_seen = tables_.samples;
   }
 
+  // Any other is on the path, or has been entered since the sampler looked.
+  void add_frame(uint32_t key) {
+    const Function* function = find_function_by_key(key);
+    if (function != nullptr && function->reach == Function::Reach::kRecurs) add(key);
+  }
+
   void add(uint32_t key) {
     StackSamples* samples = find(key);
     if (samples == nullptr || samples->last_seen == tables_.samples) return;
@@ -100,7 +106,7 @@ void walk_stack(Thread& thread, StackTables& tables, HookedFrames& frames, bool 
   uint32_t key = frames.next();
   if (is_entry && key == key_of(node_of(*thread.cursor.current.get()))) key = frames.next();
   for (tables.stack.count = 0; key != 0; key = frames.next()) {
-    if (sample != nullptr) sample->add(key);
+    if (sample != nullptr) sample->add_frame(key);
     tables.stack.add(key);
   }
 }
@@ -112,6 +118,7 @@ void add_sample(Thread& thread, StackTables& tables, HookedFrames& frames, Node&
   for (const Node* node = &seen; node != nullptr; node = node->parent.get())
     sample.leave_out(key_of(*node));
   walk_stack(thread, tables, frames, is_entry, &sample);
+  if (!frames.has_reached_base()) sample.add(format::kKeyOfBrokenWalks);
   OpenPairs* pairs = local().open_pairs;
   const size_t open_pairs = pairs != nullptr ? pairs->count : 0;
   for (size_t index = 0; index < open_pairs; ++index) sample.add(key_of(*(*pairs)[index].node));
@@ -135,6 +142,8 @@ void move_caller(uintptr_t& token, Node& place) {
 // `seen` lies under a fold.
 void follow_stack(Thread& thread, StackTables& tables, Node& seen, uintptr_t* token,
                   bool is_sample) {
+  // Work must come out the same in every run, on each path.
+  if (process.header->counts_blocks != 0) return;
   Node* fold = fold_above(&seen);
   while (Node* outer = fold_above(fold->parent.get())) fold = outer;
   Node* place = follow_branch(thread, tables.branches, tables.stack, *fold, is_sample);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/base/guards.h"
+#include "runtime/core/stack_room.h"
 #include "runtime/core/unwind_tables.h"
 
 namespace callcap::runtime {
@@ -76,6 +77,9 @@ class HookedFrames : StackReader {
 
   // Its abi::key_of, or 0 at the end.
   uint32_t next();
+
+  // Of the stack that the thread was born with.
+  [[nodiscard]] bool has_reached_base() const { return is_base_of_own_stack(registers_.stack()); }
 
  private:
   const KnownFrames::Frame& find_frame();

@@ -13,14 +13,9 @@ bool is_in_last_external_call(const Cell& cell, const Function& function) {
 constexpr unsigned kLinksThatStay = 8;
 
 // Only a function that ends in a call itself can keep a chain going.
-bool may_be_link_of_chain(const Function* caller, const Function* callee) {
+bool may_continue_chain(const Function* caller, const Function* callee) {
   return caller != nullptr && callee != nullptr && callee->call_facts.tail_callees != 0 &&
          (caller->call_facts.tail_callees >> callee->name_bit & 1U) != 0;
-}
-
-bool may_be_link_of_chain(const Node& node) {
-  const Function* callee = node.function.get();
-  return callee != nullptr && may_be_link_of_chain(node.parent.get()->function.get(), callee);
 }
 
 bool ends_run_of(unsigned links, const Node& last) {
@@ -41,6 +36,11 @@ void mark_circle(Node& link) {
 }
 
 }  // namespace
+
+bool may_be_link_of_chain(const Node& node) {
+  const Function* callee = node.function.get();
+  return callee != nullptr && may_continue_chain(node.parent.get()->function.get(), callee);
+}
 
 void note_if_tail_call(Cell& from, const Function& callee) {
   Function* caller = node_of(from).function.get();

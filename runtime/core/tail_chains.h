@@ -6,6 +6,9 @@
 
 namespace callcap::runtime {
 
+// Whether its caller may end in its function, and that in another.
+bool may_be_link_of_chain(const Node& node);
+
 // For a call that is getting a path. A function may reach others by a tail call than those that it
 // names, if code without hooks or an alias is between them.
 void note_if_tail_call(Cell& from, const Function& callee);

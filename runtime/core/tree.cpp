@@ -90,6 +90,8 @@ Node* follow(Thread& thread, Node& caller, const Node& foreign) {
       function != nullptr
           ? find_or_add_path(thread, caller, {.id = function->id, .in_other_tree = function})
           : nullptr;
+  // The call may have left by a jump already, and only this flag explains its missing frame.
+  if (node != nullptr && foreign.is(Node::kMustJump)) add_flag(*node, Node::kMustJump);
   return node != nullptr ? node : thread.other_paths.get();
 }
 

@@ -1,6 +1,6 @@
 // A hundred rules that call each other in any order, and two branches that only a few calls lead
 // to. It keeps its own account: each line of its output is "calls CALLER;CALLEE N" or "time NAME
-// N". Usage: grammar ROUNDS [mark]
+// N". Usage: grammar ROUNDS [mark | sleep | signal]
 #include "prelude.h"
 
 enum { kRules = 100, kHeavy = kRules, kLight, kLasting, kMain, kFunctions };
@@ -12,6 +12,7 @@ static int open_calls[kFunctions];
 static unsigned chance = 1;
 static int rounds;
 static int sets_marks;
+static const char* variant = "";
 
 static void (*const rules[kRules])(int);
 
@@ -36,17 +37,31 @@ KEEP static void token(void) {
 }
 
 // A depth below 0 stands for one of the branches.
-enum { kToHeavy = -1, kToLight = -2, kToLasting = -3, kToRounds = -4 };
+enum { kToHeavy = -1, kToLight = -2, kToLasting = -3, kToRounds = -4, kToSleep = -5 };
+
+KEEP static void on_signal(int number) {
+  (void)number;
+  REPEAT (60) rules[0](8);
+}
 
 KEEP static void heavy(void) {
+  if (strcmp(variant, "signal") == 0) signal(SIGUSR1, on_signal), raise(SIGUSR1);
   REPEAT (30) CALL(kHeavy, 0, rules[0](8));
 }
+
 KEEP static void light(void) {
   REPEAT (10) CALL(kLight, 0, rules[0](8));
+  if (strcmp(variant, "sleep") == 0) CALL(kLight, 3, rules[3](kToSleep));
 }
+
 KEEP static void lasting(void) { CALL(kLasting, 0, rules[0](kToRounds)); }
 
 __attribute__((always_inline)) static inline void parse(int rule, int depth) {
+  if (depth == kToSleep) {
+    usleep(4000);
+    OPAQUE();
+    return;
+  }
   if (depth == kToHeavy) CALL(rule, kHeavy, heavy());
   if (depth == kToLight) CALL(rule, kLight, light());
   if (depth == kToLasting) {
@@ -85,7 +100,8 @@ UNHOOKED static void print_name(int function) {
 
 int main(int count, char** words) {
   rounds = atoi(words[1]);
-  sets_marks = count > 2;
+  if (count > 2) variant = words[2];
+  sets_marks = strcmp(variant, "mark") == 0;
   token();
   CALL(kMain, 0, rules[0](kToLasting));
   for (int callee = 0; callee < kFunctions; ++callee) {

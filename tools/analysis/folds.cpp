@@ -59,15 +59,26 @@ class ThreadFolds {
     const FunctionIndex fold = raw_.nodes[raw_.stack_samples.front().fold].function;
     const std::map<PathIndex, Subtree> costs = costs_of_folds(tree_, fold);
     std::map<reader::NodeIndex, const RawStackSamples*> all;
+    std::map<reader::NodeIndex, RawStackSamples> broken;
     for (const RawStackSamples& samples : raw_.stack_samples) {
       if (samples.function == fold) all[samples.fold] = &samples;
+      if (samples.function == FunctionTable::kOtherPaths) broken[samples.fold] = samples;
+    }
+    std::set<FunctionIndex> without_rows{fold, FunctionTable::kOtherPaths};
+    for (const reader::RawNode& node : raw_.nodes) {
+      if (node.unwanted) without_rows.insert(node.function);
     }
     for (const RawStackSamples& samples : raw_.stack_samples) {
       const auto cost = costs.find(paths_[samples.fold]);
-      if (raw_.nodes[samples.fold].thread != thread_ || samples.function == fold ||
+      if (raw_.nodes[samples.fold].thread != thread_ || without_rows.contains(samples.function) ||
           samples.count == 0 || cost == costs.end() || !all.contains(samples.fold))
         continue;
-      const Subtree share = share_by_samples(cost->second, samples, *all[samples.fold], wait);
+      const RawStackSamples& whole = *all[samples.fold];
+      Subtree share = share_by_samples(cost->second, samples, whole, wait);
+      // The function may have been on the part of the stack that a walk did not reach.
+      const auto unseen_ns = static_cast<float>(
+          share_by_samples(cost->second, broken[samples.fold], whole, wait).total_ns);
+      share.doubt.time += unseen_ns * unseen_ns;
       Values& row = tree_.values(tree_.child(cost->first, samples.function));
       row.folded += Folded({.elsewhere = share});
       row.recursive = true;

@@ -222,10 +222,14 @@ std::vector<std::set<PathIndex>> find_suspended(const RawProcess& raw, double ns
 // is still open has time, but no length yet.
 void cap_longest_calls(CallTree& tree, const std::set<PathIndex>& suspended) {
   std::vector<uint64_t> totals(tree.size());
+  std::vector<float> folded(tree.size());
   for (PathIndex index = tree.size() - 1; index > 0; --index) {
     Values& values = tree.values(index);
     totals[tree[index].parent] += totals[index] += values.self_ns;
-    if (values.recursive || suspended.contains(index)) continue;
+    folded[tree[index].parent] += folded[index] += values.doubt.folded;
+    if (folded[index] > static_cast<float>(totals[index]) / 100 || values.recursive ||
+        suspended.contains(index))
+      continue;
     values.longest_ns = std::min(values.longest_ns, totals[index]);
     if (values.calls == 0 || values.longest_ns == 0 ||
         values.longest_ns >= totals[index] / values.calls)

@@ -27,6 +27,8 @@ struct Tally {
   std::array<bool, 2> is_on_side{};
   double unseen = 0;  // A new call this long may have escaped both the clock and the sampler.
   std::array<Values, 2> sums{};  // For percentiles.
+  std::array<double, 2> own{};
+  bool lacks_folded = false;
 };
 
 constexpr size_t kMostBlamed = 10;
@@ -99,6 +101,27 @@ std::vector<bool> paths_in_scope(const Rule& rule, const Comparison& comparison,
   return in_scope;
 }
 
+bool lacks_folded_calls(const Subtree& subtree) {
+  const uint64_t size = subtree.total_ns != 0 ? subtree.total_ns : subtree.calls;
+  return subtree.doubt.folded > static_cast<float>(size) / 100;
+}
+
+// A pattern that ends in a star also takes their callees, so their own cost will do for it.
+void settle_folded_totals(const Rule& rule, const Profile& profile,
+                          std::map<FunctionIndex, Tally>& tallies) {
+  for (auto& [function, tally] : tallies) {
+    if (!tally.lacks_folded) continue;
+    if (!rule.scope.ends_with('*')) {
+      throw Failure(
+          "{} is part of a folded recursion, so its total is incomplete; judge the function that "
+          "begins the recursion, or `in *`",
+          profile.names[function].brief);
+    }
+    tally.before = tally.own[0];
+    tally.after = tally.own[1];
+  }
+}
+
 // Without a scope, the one tally is under the root's function.
 std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comparison,
                                         const Run& old_run, const Run& new_run, SortKey old_key,
@@ -118,13 +141,17 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
   Children(tree).walk(
       [&](PathIndex path) {
         if (!in_scope[path]) return;
+        Tally& tally = tallies[is_whole ? 0 : tree[path].function];
+        tally.own[0] += static_cast<double>(old_key.metric.self(old_run.tree[path].values));
+        tally.own[1] += static_cast<double>(new_key.metric.self(tree[path].values));
         if (times_on_path[tree[path].function]++ != 0 && new_key.scope == SortKey::Scope::kTotal)
           return;
         const auto before =
             static_cast<double>(old_key.of(old_run.tree[path].values, old_run.subtrees[path]));
         const auto after =
             static_cast<double>(new_key.of(tree[path].values, new_run.subtrees[path]));
-        Tally& tally = tallies[is_whole ? 0 : tree[path].function];
+        tally.lacks_folded |= lacks_folded_calls(old_run.subtrees[path]) ||
+                              lacks_folded_calls(new_run.subtrees[path]);
         const bool adds_up = new_key.scope != SortKey::Scope::kLongest;
         tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
@@ -148,6 +175,8 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         tally.most_changed = path;
       },
       [&](PathIndex path) { times_on_path[tree[path].function] -= in_scope[path] ? 1 : 0; });
+  if (new_key.scope == SortKey::Scope::kTotal)
+    settle_folded_totals(rule, comparison.after.profile, tallies);
   if (new_key.scope != SortKey::Scope::kPercentile) return tallies;
   for (auto& [function, tally] : tallies) {
     tally.before = static_cast<double>(old_key.of(tally.sums[0], {}));

@@ -40,6 +40,14 @@ FrameFilter::FrameFilter(const FrameFilterOptions& options, Profile& profile)
   hidden_ = match("--hide", options.hide, profile);
   kept_ = match("--only", options.only, profile);
   collapsed_ = match("--collapse", options.collapse, profile);
+  for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
+    if (!profile.functions[function].is_fold()) continue;
+    // Its cost is not that of the function above it.
+    if (!hidden_.empty()) hidden_[function] = false;
+    if (!kept_.empty()) kept_[function] = true;
+    if (focused_.empty() && collapsed_.empty()) continue;
+    profile.notes.emplace_back("--focus and --collapse do not follow a (folded) call to its cost");
+  }
 }
 
 void FrameFilter::merge_templates(Profile& profile) {
@@ -146,6 +154,10 @@ CallTree FrameFilter::apply(const CallTree& tree, std::vector<PathIndex>* places
     if (!hides(function, starts_focus) && !state.in_collapsed) {
       state.target = result.child(state.target, shown_as_[function]);
       result.values(state.target) += path.values;
+      // That time is in rows which may be gone.
+      if (path.values.folded && (starts_focus || !collapsed_.empty()))
+        result.values(state.target).folded =
+            Folded({.calls = result.values(state.target).folded->calls, .elsewhere = {}});
       state.in_collapsed = has(collapsed_, function);
     } else if (state.target != CallTree::kRoot) {
       give_cost_to_caller(path.values, result.values(state.target));

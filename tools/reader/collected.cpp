@@ -128,13 +128,15 @@ void add_octave(const Index& index, const recording::PlacedRecord& record, uint3
   }
 }
 
-// A record names its function by a key, and any function on the stack has a node.
+// A record names its function by a key, and any function on the stack has a node. Walks that broke
+// off go under "[other paths]".
 void add_stack_samples(const Index& index, uint32_t phase, RawProcess& process) {
-  llvm::DenseMap<uint64_t, FunctionIndex> functions;
+  llvm::DenseMap<uint64_t, FunctionIndex> functions{
+      {format::kKeyOfBrokenWalks, FunctionTable::kOtherPaths}};
   std::map<std::pair<NodeIndex, FunctionIndex>, RawStackSamples> sums;
   for (const recording::PlacedRecord& record : index.records) {
     if (record.kind != Kind::kStackSamples) continue;
-    for (size_t node = functions.empty() ? 0 : SIZE_MAX; node < process.nodes.size(); ++node) {
+    for (size_t node = functions.size() == 1 ? 0 : SIZE_MAX; node < process.nodes.size(); ++node) {
       if (const Bytes* function = index.function_records[node])
         functions[abi::key_of(copy_of<format::Function>(*function).id)] =
             process.nodes[node].function;

@@ -16,7 +16,6 @@ void update_name(const format::Thread& thread, uint64_t address, uint32_t visibl
   if (!read_kernel_name(visible_pid, tid, name) ||
       std::strncmp(name, thread.kernel_name, sizeof name) == 0)
     return;
-  // Through a passing mapping, because a lasting writable one marks a member of the recording.
   const MappedProcess process(file.c_str(), MappedProcess::Access::kReadWrite);
   auto* writable = process.header() != nullptr ? process.at<format::Thread>(address) : nullptr;
   if (writable != nullptr && read_kernel_name(visible_pid, tid, name) &&

@@ -45,12 +45,39 @@ Callers split_by_site(const CallTree& tree, PathIndex path, Profile& names) {
   return callers;
 }
 
+// What a function's rows in folds have cost. Its folded calls share that by their weights.
+struct FoldedCost {
+  Subtree cost;
+  float weights = 0;
+};
+
+std::map<FunctionIndex, FoldedCost> folded_costs(const CallTree& tree, const FunctionSet& chosen,
+                                                 const std::vector<Subtree>& subtrees,
+                                                 bool self_only) {
+  std::map<FunctionIndex, FoldedCost> costs;
+  for (PathIndex index = 1; index < tree.size(); ++index) {
+    const Values& values = tree[index].values;
+    if (!chosen[tree[index].function]) continue;
+    if (!values.folded) {
+      if (values.doubt.folded > 0) costs[tree[index].function].weights += values.doubt.folded;
+    } else if (self_only) {
+      costs[tree[index].function].cost +=
+          {0, values.self_ns, values.cpu_ns, values.doubt, values.extras};
+    } else {
+      (costs[tree[index].function].cost += subtrees[index]) += values.folded->elsewhere;
+    }
+  }
+  std::erase_if(costs, [](const auto& one) { return one.second.weights == 0; });
+  return costs;
+}
+
 // Each path of a chosen function, backwards. Its numbers go to the far end, so that the sum of a
 // subtree is what the function cost when it was called that way. `names` is null unless direct
 // callers are split by line.
 CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only, Profile* names) {
   const std::vector<Subtree> subtrees = sum_subtrees(tree);
   std::vector<uint32_t> times_on_path(chosen.size());
+  const auto folded = folded_costs(tree, chosen, subtrees, self_only);
   CallTree inverted;
   const auto add = [&](PathIndex index, FunctionIndex caller, const Values& values) {
     PathIndex end = CallTree::kRoot;
@@ -66,6 +93,8 @@ CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only,
         const bool is_outermost = times_on_path[tree[index].function]++ == 0;
         if (!chosen[tree[index].function]) return;
         Values values = tree[index].values;
+        const auto pool = folded.find(tree[index].function);
+        if (values.folded && pool != folded.end()) return;
         values.lines = {};
         values.folded = {};
         values.durations = {};
@@ -75,6 +104,14 @@ CallTree invert(const CallTree& tree, const FunctionSet& chosen, bool self_only,
           values.cpu_ns = is_outermost ? subtrees[index].cpu_ns : 0;
           values.doubt = is_outermost ? subtrees[index].doubt : Doubt();
           values.extras = is_outermost ? subtrees[index].extras : Extras();
+        }
+        if (const float weight = tree[index].values.doubt.folded;
+            weight > 0 && pool != folded.end()) {
+          const Subtree share = share_of(pool->second.cost, weight / pool->second.weights);
+          values.self_ns += share.total_ns;
+          values.cpu_ns += share.cpu_ns;
+          values.extras += share.extras;
+          values.doubt.folded = std::max(weight, static_cast<float>(share.total_ns));
         }
         const Callers callers = names != nullptr ? split_by_site(tree, index, *names) : Callers();
         for (const auto& [caller, share] : callers) add(index, caller, share_of(values, share));
@@ -99,7 +136,8 @@ void add_numbers(Row& row, const Profile& profile, const OutlineLine& line, cons
     const bool is_time = metric.source == Metric::Source::kTime;
     const std::string title = is_time ? (self_only ? "self" : "total") : metric.name;
     row.amount({title, is_time ? title + "_ns" : title}, metric.total(line.subtree), metric.unit,
-               unsure_mark(metric.is_total_unsure(line.values, line.subtree)));
+               unsure_mark(metric.source != Metric::Source::kCalls &&
+                           metric.is_total_unsure(line.values, line.subtree)));
     if (&metric == metrics.data())
       row.percent(static_cast<double>(metric.total(line.subtree)), whole);
   }

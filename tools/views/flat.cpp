@@ -47,7 +47,10 @@ void print_flat(const Context& context) {
   const Profile& profile = context.profile;
   const SortKey key = SortKey::named(context.options.pruning.sort, profile, SortKey::Scope::kSelf);
   std::vector<FunctionTotal> totals = total_by_function(profile);
-  std::erase_if(totals, [](const FunctionTotal& total) { return !total.present; });
+  std::erase_if(totals, [&](const FunctionTotal& total) {
+    return !total.present ||
+           (total.values.is_zero() && profile.functions[total.function].is_fold());
+  });
   double whole = 0;
   for (const FunctionTotal& total : totals)
     whole += static_cast<double>(key.metric.self(total.values));
