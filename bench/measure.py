@@ -1,4 +1,5 @@
 """Times commands side by side and prints tables."""
+import ctypes
 import json
 import os
 import random
@@ -9,6 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence, Union
@@ -57,15 +59,27 @@ def reap(process: "subprocess.Popen[bytes]") -> resource.struct_rusage:
     return usage
 
 
+def processor_seconds_of_descendants() -> float:
+    """Of those that have ended. A server that its starter never waits for becomes our child."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0] != 0:
+            pass
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_in(command: Command, directory: Path) -> Run:
     environment = {**os.environ, **command.environment}
+    earlier = processor_seconds_of_descendants()
     start = time.perf_counter()
     process = subprocess.Popen(command.words, cwd=directory, env=environment,
                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     usage = reap(process)
     seconds = time.perf_counter() - start
     return Run(seconds, disk_usage(directory), usage.ru_maxrss * 1024,
-               usage.ru_utime + usage.ru_stime)
+               processor_seconds_of_descendants() - earlier)
 
 
 def run_once(command: Command) -> Run:

@@ -20,7 +20,7 @@ VARIANTS = ["adaptive", "counts", RELEASE[:7], "perf record -g", "gprof"]
 class Subject:
     name: str
     work: Callable[[str], Words]  # By its build: plain, hooked, release or gprof.
-    most_rounds: int = 99
+    rounds_per_run: int = 1  # A long one sits some out.
     place: Path = WORK  # Each variant runs in an empty directory there.
     user: Words = ()
     callcap: Path = CALLCAP
@@ -62,7 +62,7 @@ def python(load: str) -> Subject:
 
 def database(step: str) -> Subject:
     return Subject(f"PostgreSQL, {step}", lambda build: postgres.work(step, build),
-                   2 if step == "check" else 99, postgres.PLACE, postgres.AS_USER, postgres.CALLCAP)
+                   5 if step == "check" else 1, postgres.PLACE, postgres.AS_USER, postgres.CALLCAP)
 
 
 def subjects() -> Iterator[Subject]:
@@ -86,7 +86,7 @@ def run(rounds: int) -> None:
     rows = []
     slowdowns: dict[str, dict[str, Figure]] = {variant: {} for variant in VARIANTS}
     for subject in subjects():
-        runs = interleave(subject.commands(), min(rounds, subject.most_rounds))
+        runs = interleave(subject.commands(), max(rounds // subject.rounds_per_run, 1))
         for variant in VARIANTS:
             slowdowns[variant][subject.name] = compare(runs[variant], runs["plain"])
         seconds = middle_of(run.processor_seconds for run in runs["plain"]).median

@@ -133,14 +133,15 @@ uint32_t size_of_frame_without_hooks(const char* return_address) {
   constexpr uint64_t kSizes = 4096;
   const uint64_t hash = scramble(reinterpret_cast<uintptr_t>(return_address));
   uint64_t& known = frame_sizes[hash % std::size(frame_sizes)];
-  if (const uint64_t earlier = load(known); earlier / kSizes == hash / kSizes) return earlier % kSizes;
+  if (const uint64_t earlier = load(known); earlier / kSizes == hash / kSizes)
+    return earlier % kSizes;
   const auto* pc = reinterpret_cast<const uint8_t*>(return_address);
   const Code code = find_code(pc - 1);
   FrameRules rules;
-  const bool has_size = code.begin != nullptr && pc < code.end && !has_hooks(code) &&
-                        find_rules(code, pc, rules) && rules.frame.kind == Kind::kInRegister &&
-                        rules.frame.base == arch::kStackPointer && offset_of(rules.frame) < kSizes &&
-                        rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
+  const bool has_size =
+      code.begin != nullptr && pc < code.end && !has_hooks(code) && find_rules(code, pc, rules) &&
+      rules.frame.kind == Kind::kInRegister && rules.frame.base == arch::kStackPointer &&
+      offset_of(rules.frame) < kSizes && rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
   const uint32_t size = has_size ? rules.frame.offset : 0;
   store(known, hash / kSizes * kSizes + size);
   return size;

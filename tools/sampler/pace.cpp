@@ -51,7 +51,8 @@ uint64_t Pace::next_pause(uint64_t now_ns, bool sampling, unsigned running_threa
                            : std::clamp(elapsed / 50, kShortestPauseNs, kLongestIdlePauseNs);
   if (sampling && frequency_ != 0) wanted = 1e9 / frequency_;
   if (frequency_ == 0) {
-    const double share = std::max(kLargestShareOfCore * kEagerNs / (elapsed + 1), kLastingShareOfCore);
+    const double share =
+        std::max(kLargestShareOfCore * kEagerNs / (elapsed + 1), kLastingShareOfCore);
     wanted = std::max(wanted, std::min(cpu_per_round_ns_ / share, kLongestSamplingPauseNs));
   }
   const bool competes = frequency_ == 0 && running_threads >= processors_;
