@@ -98,7 +98,7 @@ class Branch {
 
   // Where two paths meet in one entry, the one that is seen more often wears the other down.
   uint32_t count_sample() {
-    BranchCounts::Entry& entry = counts_.entries[hash_ % std::size(counts_.entries)];
+    BranchCounts::Entry& entry = counts_.entries[hash_ % BranchCounts::kEntries];
     if (entry.count == 0) entry.hash = static_cast<uint32_t>(hash_ >> 32U);
     if (entry.hash == hash_ >> 32U) return ++entry.count;
     --entry.count;

@@ -2,8 +2,6 @@
 // gets nodes of its own.
 #pragma once
 
-#include <iterator>
-
 #include "base/hash.h"
 #include "runtime/core/state.h"
 
@@ -11,19 +9,22 @@ namespace callcap::runtime {
 
 // How often samples have found each of the paths that have no node.
 struct BranchCounts {
+  static constexpr size_t kEntries = 2048;
+  static constexpr size_t kAwaitedCalls = 64;
+
   struct Entry {
     uint32_t hash;
     uint32_t count;
   };
 
   uint32_t samples;
-  Entry entries[2048];
+  Entry entries[kEntries];
 
   // Calls that are to start a walk when they next come, since their caller may have to move.
-  const Node* awaited_calls[64];
+  const Node* awaited_calls[kAwaitedCalls];
 
   const Node*& place_for(const Node& call) {
-    return awaited_calls[scramble(reinterpret_cast<uintptr_t>(&call)) % std::size(awaited_calls)];
+    return awaited_calls[scramble(reinterpret_cast<uintptr_t>(&call)) % kAwaitedCalls];
   }
 };
 

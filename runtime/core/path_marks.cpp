@@ -2,8 +2,6 @@
 // marks from the last to the next.
 #include "runtime/core/path_marks.h"
 
-#include <optional>
-
 #include "runtime/core/tree.h"
 #include "runtime/core/workspace.h"
 
@@ -49,30 +47,32 @@ PathMarks* add_marks(Thread& thread, uint32_t highest_number) {
   return marks;
 }
 
-// Nothing if the marks cannot tell just now.
-std::optional<bool> is_marked(Thread& thread, const Node& end, const Function& function) {
+enum class Marked : uint8_t { kNo, kYes, kUnknown };
+
+Marked is_marked(Thread& thread, const Node& end, const Function& function) {
   Workspace* workspace = thread.paths >= kFewestPaths ? workspace_of(thread) : nullptr;
-  if (workspace == nullptr) return std::nullopt;
+  if (workspace == nullptr) return Marked::kUnknown;
   PathMarks* marks = workspace->path_marks;
   uint32_t number_without_room = function.number;
   if (marks != nullptr) {
-    if (!replace_unlocked(marks->is_in_use, 0, 1)) return std::nullopt;
+    if (!replace_unlocked(marks->is_in_use, 0, 1)) return Marked::kUnknown;
     number_without_room = move_to(*marks, end);
     if (number_without_room == 0) {
       const bool has_mark =
           function.number < marks->capacity && marks->counts()[function.number] != 0;
       store(marks->is_in_use, 0);
-      return has_mark;
+      return has_mark ? Marked::kYes : Marked::kNo;
     }
   }
   workspace->path_marks = add_marks(thread, number_without_room);
-  return std::nullopt;
+  return Marked::kUnknown;
 }
 
 }  // namespace
 
 bool is_on_path(Thread& thread, const Node& end, const Function& function) {
-  if (const std::optional<bool> known = is_marked(thread, end, function)) return *known;
+  if (const Marked known = is_marked(thread, end, function); known != Marked::kUnknown)
+    return known == Marked::kYes;
   const Node* node = &end;
   while (node != nullptr && !is_call_of(*node, function.id)) node = node->parent.get();
   return node != nullptr;

@@ -90,7 +90,7 @@ class StackSample {
   Node& fold_;
 };
 
-uint32_t key_of(const Node& node) {
+uint32_t function_key(const Node& node) {
   const Function* function = node.function.get();
   return function != nullptr ? abi::key_of(function->id) : 0;
 }
@@ -104,7 +104,7 @@ Node* fold_above(Node* node) {
 void walk_stack(Thread& thread, StackTables& tables, HookedFrames& frames, bool is_entry,
                 StackSample* sample) {
   uint32_t key = frames.next();
-  if (is_entry && key == key_of(node_of(*thread.cursor.current.get()))) key = frames.next();
+  if (is_entry && key == function_key(node_of(*thread.cursor.current.get()))) key = frames.next();
   for (tables.stack.count = 0; key != 0; key = frames.next()) {
     if (sample != nullptr) sample->add_frame(key);
     tables.stack.add(key);
@@ -116,12 +116,13 @@ void add_sample(Thread& thread, StackTables& tables, HookedFrames& frames, Node&
   StackSample sample(thread, tables, *fold_above(&seen));
   sample.add(abi::key_of(format::kFoldId));
   for (const Node* node = &seen; node != nullptr; node = node->parent.get())
-    sample.leave_out(key_of(*node));
+    sample.leave_out(function_key(*node));
   walk_stack(thread, tables, frames, is_entry, &sample);
   if (!frames.has_reached_base()) sample.add(format::kKeyOfBrokenWalks);
   OpenPairs* pairs = local().open_pairs;
   const size_t open_pairs = pairs != nullptr ? pairs->count : 0;
-  for (size_t index = 0; index < open_pairs; ++index) sample.add(key_of(*(*pairs)[index].node));
+  for (size_t index = 0; index < open_pairs; ++index)
+    sample.add(function_key(*(*pairs)[index].node));
   tables.requests_to_skip =
       static_cast<uint32_t>(tables.stack.count + open_pairs) / kFramesPerRequest;
   tables.running_us = tables.blocked_us = 0;

@@ -26,7 +26,9 @@ void walk_stack_if_awaited(Thread& thread, uintptr_t& token);
 // `ticks` have been charged to the node.
 [[gnu::always_inline]] inline void count_down_to_stack_sample(Thread& thread, Node& node,
                                                               int64_t ticks) {
-  if (thread.is_sampled == 0 && (thread.ticks_to_stack_sample -= ticks) < 0) [[unlikely]] {
+  if (thread.is_sampled != 0) return;
+  thread.ticks_to_stack_sample -= ticks;
+  if (thread.ticks_to_stack_sample < 0) [[unlikely]] {
     thread.stack_request.node.set(&node);
   }
 }

@@ -1,7 +1,6 @@
 #include "runtime/core/stack_walk.h"
 
 #include <csignal>
-#include <iterator>
 
 #include "base/atomics.h"
 #include "base/hash.h"
@@ -13,11 +12,12 @@ namespace {
 using Kind = FrameRules::Kind;
 
 constexpr uint32_t kMostFrames = 512;
+constexpr size_t kFrameSizes = 256;
 
 // Showing that a function has no hook takes a look at all of it.
 constinit uintptr_t functions_without_hooks[128] = {};
 // The low bits are the size, and the others a hash of the return address.
-constinit uint64_t frame_sizes[256] = {};
+constinit uint64_t frame_sizes[kFrameSizes] = {};
 
 uintptr_t offset_of(const FrameRules::Rule& rule) {
   return static_cast<uintptr_t>(intptr_t{rule.offset});
@@ -94,7 +94,7 @@ StackWalk::End StackWalk::find_caller() {
 
 const KnownFrames::Frame& HookedFrames::find_frame() {
   const uintptr_t pc = registers_.values[arch::kProgramCounter];
-  KnownFrames::Frame& frame = known_.frames[scramble(pc) % std::size(known_.frames)];
+  KnownFrames::Frame& frame = known_.frames[scramble(pc) % KnownFrames::kCount];
   if (frame.pc == pc) return frame;
   const Code code = find_code(registers_.pc() - 1);
   FrameRules rules;
@@ -132,7 +132,7 @@ uint32_t HookedFrames::next() {
 uint32_t size_of_frame_without_hooks(const char* return_address) {
   constexpr uint64_t kSizes = 4096;
   const uint64_t hash = scramble(reinterpret_cast<uintptr_t>(return_address));
-  uint64_t& known = frame_sizes[hash % std::size(frame_sizes)];
+  uint64_t& known = frame_sizes[hash % kFrameSizes];
   if (const uint64_t earlier = load(known); earlier / kSizes == hash / kSizes)
     return earlier % kSizes;
   const auto* pc = reinterpret_cast<const uint8_t*>(return_address);

@@ -63,7 +63,8 @@ struct KnownFrames {
     FrameRules::Rule frame_pointer;
   };
 
-  Frame frames[1024];
+  static constexpr size_t kCount = 1024;
+  Frame frames[kCount];
 };
 
 // A walk that only names the functions with hooks, and is many times as quick. It ends at the first
