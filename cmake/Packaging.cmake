@@ -1,7 +1,7 @@
 # What lets other builds find callcap, and the packages.
 
 # Compiler caches see flags but not the plugin, so the flags carry a hash of its sources.
-file(GLOB_RECURSE plugin_sources plugin/*.cpp plugin/*.h abi/*.h symbols/*.cpp base/glob.cpp)
+file(GLOB_RECURSE plugin_sources plugin/*.cpp plugin/*.h common/abi/*.h common/symbols/*.cpp common/base/glob.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin_sources})
 set(CALLCAP_PLUGIN_STAMP ${LLVM_PACKAGE_VERSION})
 foreach(source IN LISTS plugin_sources)

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../symbols/*.cpp)
-add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/base/glob.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/symbols/*.cpp)
+add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/common/base/glob.cpp)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)
 

@@ -1,4 +1,4 @@
-file(GLOB common_sources CONFIGURE_DEPENDS ../base/*.cpp ../recording/shared/*.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS ../common/base/*.cpp ../common/recording/shared/*.cpp)
 file(GLOB guest_sources CONFIGURE_DEPENDS api/*.cpp base/*.cpp collectors/*.cpp core/*.cpp)
 list(FILTER guest_sources EXCLUDE REGEX start_profile)
 file(GLOB measure_sources CONFIGURE_DEPENDS measures/*.cpp)

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "recording/format/stopwatch.h"
+#include "common/recording/format/stopwatch.h"
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/shares.h"
 #include "tools/analysis/waits.h"

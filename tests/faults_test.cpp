@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "support/process.h"
+#include "common/support/process.h"
 #include "tests/support/sandbox.h"
 #include "tools/load/load.h"
 #include "tools/model/function_totals.h"

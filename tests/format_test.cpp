@@ -2,7 +2,7 @@
 // What was counted or measured is pinned here. Estimates may improve, so none is.
 #include <algorithm>
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 #include "tests/support/sandbox.h"
 #include "tools/reader/recording_reader.h"
 

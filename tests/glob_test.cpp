@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "base/glob.h"
+#include "common/base/glob.h"
 
 namespace callcap::glob {
 namespace {

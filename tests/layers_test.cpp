@@ -7,10 +7,10 @@ using Layers = Sandbox;
 
 TEST_F(Layers, AnIncludeAgainstTheArrowsFails) {
   const std::string check = R"("$SOURCE/scripts/check-layers" .)";
-  ok(R"(cp -r "$SOURCE"/{.layers,abi,base,plugin,recording,runtime,support,tools} .)");
+  ok(R"(cp -r "$SOURCE"/{.layers,common,plugin,runtime,tools} .)");
   ok(check);
   write("runtime/core/new.h", "#include \"runtime/api/mode.h\"\n");
-  write("tools/views/new.inc", "  #include \"recording/format/files.h\"\n");
+  write("tools/views/new.inc", "  #include \"common/recording/format/files.h\"\n");
   const Result result = run(check);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(split(result.out), ElementsAre(HasSubstr("runtime/core may not include"),

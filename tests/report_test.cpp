@@ -1,5 +1,5 @@
 // The text of `callcap report`.
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {

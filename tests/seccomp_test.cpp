@@ -3,7 +3,7 @@
 #include <cstring>
 #include <set>
 
-#include "recording/format/process.h"
+#include "common/recording/format/process.h"
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {
@@ -51,7 +51,7 @@ INSTANTIATE_TEST_SUITE_P(, Seccomp, kBothTargets, name_target);
 
 TEST_P(Seccomp, TheListNamesEveryCallInTheSource) {
   const Lines made = split(ok(fmt::format(
-      R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime recording/shared base/sys.h base/arch/{}.h |
+      R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared common/base/sys.h common/base/arch/{}.h |
          sed -E 's/^(mmap|geteuid|fcntl|fstatfs)[0-9]+/\1/; s/^fstatat64/newfstatat/' | sort -u)",
       std::string(GetParam()).ends_with("-m32") ? "i386" : "x86_64")));
   EXPECT_EQ(made, listed_calls());

@@ -8,7 +8,7 @@ set(CURSES_NEED_NCURSES TRUE)
 set(CURSES_NEED_WIDE TRUE)
 find_package(Curses REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../support/*.cpp ../symbols/*.cpp ../recording/store/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/support/*.cpp ../common/symbols/*.cpp ../common/recording/store/*.cpp)
 add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt

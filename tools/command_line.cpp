@@ -6,8 +6,8 @@
 
 #include <memory>
 
-#include "recording/format/files.h"
-#include "support/failure.h"
+#include "common/recording/format/files.h"
+#include "common/support/failure.h"
 #include "tools/commands/commands.h"
 #include "tools/launch/options.h"
 

@@ -4,8 +4,8 @@
 #include <ios>
 #include <string_view>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/command_line.h"
 #include "tools/commands/commands.h"
 

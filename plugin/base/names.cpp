@@ -12,8 +12,8 @@
 #include <memory>
 #include <optional>
 
+#include "common/symbols/demangle.h"
 #include "plugin/base/command_line.h"
-#include "symbols/demangle.h"
 
 namespace callcap::plugin {
 namespace {

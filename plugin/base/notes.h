@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "abi/notes.h"
+#include "common/abi/notes.h"
 
 namespace callcap::plugin {
 

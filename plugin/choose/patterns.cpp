@@ -1,6 +1,6 @@
 #include "plugin/choose/patterns.h"
 
-#include "base/glob.h"
+#include "common/base/glob.h"
 #include "plugin/base/names.h"
 #include "plugin/base/notes.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "abi/notes.h"
+#include "common/abi/notes.h"
 
 namespace callcap::plugin {
 

@@ -5,7 +5,7 @@
 #include <llvm/Transforms/Coroutines/CoroSplit.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -3,8 +3,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "abi/hooks.h"
-#include "abi/notes.h"
+#include "common/abi/hooks.h"
+#include "common/abi/notes.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/choose/select.h"
 #include "plugin/hooks/cursor.h"

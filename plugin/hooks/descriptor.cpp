@@ -9,8 +9,8 @@
 #include <bit>
 #include <cstring>
 
-#include "abi/hooks.h"
-#include "abi/short_names.h"
+#include "common/abi/hooks.h"
+#include "common/abi/short_names.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/choose/select.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 
 namespace callcap::plugin {
 

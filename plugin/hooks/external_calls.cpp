@@ -4,7 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/FormatVariadic.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -5,7 +5,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 

@@ -2,7 +2,7 @@
 // exception, a longjmp, a fork, a switch of stacks or a chain of jumps.
 #pragma once
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/hooks/callees.h"
 #include "plugin/hooks/external_calls.h"
 

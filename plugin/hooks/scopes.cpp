@@ -1,6 +1,6 @@
 #include "plugin/hooks/scopes.h"
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 

@@ -8,7 +8,7 @@
 
 #include <numeric>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"

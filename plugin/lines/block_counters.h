@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "abi/line_table.h"
+#include "common/abi/line_table.h"
 #include "plugin/lines/positions.h"
 #include "plugin/lines/work.h"
 #include "plugin/target/target.h"

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 
 namespace callcap::plugin {

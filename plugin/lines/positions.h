@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 
-#include "abi/line_table.h"
+#include "common/abi/line_table.h"
 
 namespace callcap::plugin {
 

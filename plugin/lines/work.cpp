@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "abi/line_table.h"
+#include "common/abi/line_table.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/choose/select.h"

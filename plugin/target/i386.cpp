@@ -1,7 +1,7 @@
 // runtime/arch/thunks_i386.S describes the four words that the thunks take.
 #include <llvm/Support/FormatVariadic.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -3,7 +3,7 @@
 
 #include <llvm/Support/FormatVariadic.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/target/target.h"

@@ -1,7 +1,7 @@
 // runtime/arch/thunks_x86_64.S describes each thunk's registers.
 #include <llvm/Support/FormatVariadic.h>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"

@@ -2,7 +2,7 @@
 //
 // The exit of an instrumented function does not visit the open pairs, so one that was abandoned
 // stays on their stack. It is known by its node no longer being current.
-#include "base/hash.h"
+#include "common/base/hash.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/api/own_nodes.h"

@@ -1,8 +1,8 @@
 // The switches and names of cecap.h.
 #include <climits>
 
-#include "base/utf8.h"
-#include "recording/shared/changes.h"
+#include "common/base/utf8.h"
+#include "common/recording/shared/changes.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/base/warn.h"

@@ -1,8 +1,8 @@
 // The marks of cecap.h.
 #include <ctime>
 
-#include "base/utf8.h"
-#include "recording/shared/switches.h"
+#include "common/base/utf8.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/core/phases.h"

@@ -1,7 +1,7 @@
 #include "runtime/api/own_nodes.h"
 
-#include "base/hash.h"
-#include "base/utf8.h"
+#include "common/base/hash.h"
+#include "common/base/utf8.h"
 #include "runtime/core/histograms.h"
 #include "runtime/core/timing.h"
 

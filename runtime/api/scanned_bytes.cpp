@@ -1,6 +1,6 @@
 // Says how far a mem* or str* function has read, where its result does not tell. It calls none of
 // them, since a sanitizer or the program may have replaced them.
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 
 namespace callcap::runtime {
 namespace {

@@ -1,7 +1,7 @@
 // A member of its own archive: the linker takes it, and with it the note, only into a module that
 // calls StartProfile. So the runtime knows to wait before any code of the program has run.
-#include "abi/notes.h"
 #include "cecap.h"
+#include "common/abi/notes.h"
 
 namespace {
 

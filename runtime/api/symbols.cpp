@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "base/sys.h"
+#include "common/base/sys.h"
 
 namespace callcap::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/text.h"
+#include "common/base/text.h"
 #include "runtime/core/functions.h"
 
 namespace callcap::runtime {

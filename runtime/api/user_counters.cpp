@@ -1,7 +1,7 @@
 // RegisterUserCounter.
 #include <dlfcn.h>
 
-#include "base/utf8.h"
+#include "common/base/utf8.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
 #include "runtime/collectors/counters.h"

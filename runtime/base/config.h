@@ -5,8 +5,8 @@
 // before the first constructor and after the last destructor.
 #pragma once
 
-#include "recording/format/control.h"
-#include "recording/shared/settings.h"
+#include "common/recording/format/control.h"
+#include "common/recording/shared/settings.h"
 
 namespace callcap::runtime {
 

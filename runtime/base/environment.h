@@ -1,7 +1,7 @@
 // Reads the runtime's options, however early it is started.
 #pragma once
 
-#include "recording/shared/settings.h"
+#include "common/recording/shared/settings.h"
 
 namespace callcap::runtime {
 

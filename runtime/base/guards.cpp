@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 #include "runtime/base/per_process.h"
 #include "runtime/base/sanitizers.h"
 

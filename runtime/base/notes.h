@@ -2,8 +2,8 @@
 
 #include <link.h>
 
-#include "abi/notes.h"
-#include "base/text.h"
+#include "common/abi/notes.h"
+#include "common/base/text.h"
 
 namespace callcap::runtime {
 

@@ -1,8 +1,8 @@
 // A large T that few programs need, and that takes no address space until one does.
 #pragma once
 
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 
 namespace callcap::runtime {
 

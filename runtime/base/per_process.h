@@ -1,9 +1,9 @@
 // State that belongs to one process. The kernel zeroes it in a child, also one made by a raw clone.
 #pragma once
 
-#include "base/atomics.h"
-#include "base/sys.h"
-#include "recording/format/process.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
+#include "common/recording/format/process.h"
 
 namespace callcap::runtime {
 

@@ -3,8 +3,8 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 #include "runtime/base/bpf.h"
 
 namespace callcap::runtime {

@@ -3,7 +3,7 @@
 // it on every call that it wants to make.
 #pragma once
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 
 namespace callcap::runtime {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 
 namespace callcap::runtime {
 

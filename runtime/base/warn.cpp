@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "base/atomics.h"
-#include "base/sys.h"
-#include "recording/terms/limits.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
+#include "common/recording/terms/limits.h"
 #include "runtime/base/config.h"
 #include "runtime/base/guards.h"
 

@@ -2,8 +2,8 @@
 
 #include <sys/uio.h>
 
-#include "base/text.h"
-#include "recording/terms/limits.h"
+#include "common/base/text.h"
+#include "common/recording/terms/limits.h"
 
 namespace callcap::runtime {
 

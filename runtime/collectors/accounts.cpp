@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-#include "recording/shared/clock.h"
+#include "common/recording/shared/clock.h"
 #include "runtime/base/config.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/fork.h"

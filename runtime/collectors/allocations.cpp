@@ -1,6 +1,6 @@
 // Charges each allocation to the current path, so no stack is ever unwound.
-#include "base/utf8.h"
-#include "recording/shared/clock.h"
+#include "common/base/utf8.h"
+#include "common/recording/shared/clock.h"
 #include "runtime/base/warn.h"
 #include "runtime/collectors/live_blocks.h"
 #include "runtime/collectors/node_values.h"

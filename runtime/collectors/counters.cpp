@@ -1,6 +1,6 @@
 #include "runtime/collectors/counters.h"
 
-#include "recording/shared/kernel_counters.h"
+#include "common/recording/shared/kernel_counters.h"
 #include "runtime/base/environment.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/short_lock.h"

@@ -1,7 +1,7 @@
 // User and kernel counters. Like time, each difference goes to the node that was current.
 #pragma once
 
-#include "recording/terms/collected.h"
+#include "common/recording/terms/collected.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

@@ -1,6 +1,6 @@
 #include "runtime/collectors/live_blocks.h"
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 #include "runtime/base/config.h"
 #include "runtime/base/per_process.h"
 #include "runtime/base/short_lock.h"

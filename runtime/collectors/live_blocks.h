@@ -1,7 +1,7 @@
 // The recorded blocks that have not been released, by address. Private memory, within the budget.
 #pragma once
 
-#include "abi/heap_listener.h"
+#include "common/abi/heap_listener.h"
 
 namespace callcap::runtime {
 

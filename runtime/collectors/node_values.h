@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/format/collected.h"
+#include "common/recording/format/collected.h"
 #include "runtime/core/histograms.h"
 #include "runtime/core/state.h"
 

@@ -1,9 +1,9 @@
 // --methods, --classes, --start-at, --stop-at and --time, which are judged once for each function.
 // These patterns and those of the compile options go into the recording, so that a report can tell
 // which matched nothing.
-#include "abi/short_names.h"
-#include "base/glob.h"
-#include "recording/format/collected.h"
+#include "common/abi/short_names.h"
+#include "common/base/glob.h"
+#include "common/recording/format/collected.h"
 #include "runtime/base/environment.h"
 #include "runtime/base/notes.h"
 #include "runtime/base/warn.h"

@@ -1,5 +1,5 @@
 // Keeps the names of running threads up to date, since a process may end before they do.
-#include "recording/shared/thread_names.h"
+#include "common/recording/shared/thread_names.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>

@@ -1,5 +1,5 @@
 // The call trace: an event for each entry and exit, in the thread's ring.
-#include "recording/shared/clock.h"
+#include "common/recording/shared/clock.h"
 #include "runtime/base/environment.h"
 #include "runtime/core/callers.h"
 #include "runtime/core/collector.h"

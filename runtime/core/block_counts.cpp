@@ -1,6 +1,6 @@
 #include "runtime/core/block_counts.h"
 
-#include "recording/shared/block_counts.h"
+#include "common/recording/shared/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/phases.h"
 #include "runtime/core/process.h"

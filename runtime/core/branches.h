@@ -2,7 +2,7 @@
 // gets nodes of its own.
 #pragma once
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

@@ -1,9 +1,9 @@
 #include "runtime/core/calibrate.h"
 
-#include "base/atomics.h"
-#include "recording/format/stopwatch.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/switches.h"
+#include "common/base/atomics.h"
+#include "common/recording/format/stopwatch.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/threads.h"

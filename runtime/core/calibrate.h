@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/format/tree.h"
+#include "common/recording/format/tree.h"
 
 namespace callcap::runtime {
 

@@ -1,7 +1,7 @@
 #include "runtime/core/callers.h"
 
-#include "base/hash.h"
-#include "recording/shared/switches.h"
+#include "common/base/hash.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/process.h"

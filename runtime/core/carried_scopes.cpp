@@ -1,6 +1,6 @@
 #include "runtime/core/carried_scopes.h"
 
-#include "recording/shared/switches.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/thread_state.h"
 #include "runtime/core/timing.h"

@@ -1,6 +1,6 @@
 #include "runtime/core/collector.h"
 
-#include "recording/shared/switches.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/core/process.h"
 
 namespace callcap::runtime {

@@ -18,7 +18,7 @@ struct Collector {
   // On the thread that ends it.
   void (*end_process)() = nullptr;
   // Returns abi::FunctionFlags for a function that is called for the first time. Its name
-  // is as in abi/short_names.h.
+  // is as in common/abi/short_names.h.
   uint16_t (*judge_function)(const char* qualified_name) = nullptr;
 
   // The rest is called only after watch_calls, and behind a thunk: it may use neither libc nor

@@ -6,8 +6,8 @@
 
 #include <ctime>
 
-#include "recording/shared/clock.h"
-#include "recording/shared/directory.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/directory.h"
 #include "runtime/base/environment.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/notes.h"

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "base/atomics.h"
-#include "recording/format/stopwatch.h"
+#include "common/base/atomics.h"
+#include "common/recording/format/stopwatch.h"
 #include "runtime/core/tree.h"
 
 namespace callcap::runtime {

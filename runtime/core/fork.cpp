@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "recording/shared/clock.h"
+#include "common/recording/shared/clock.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process_file.h"

@@ -3,8 +3,8 @@
 #include <bit>
 #include <initializer_list>
 
-#include "base/atomics.h"
-#include "base/text.h"
+#include "common/base/atomics.h"
+#include "common/base/text.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/records.h"
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "runtime/base/guards.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/state.h"

@@ -2,7 +2,7 @@
 // often called.
 #pragma once
 
-#include "recording/format/histogram.h"
+#include "common/recording/format/histogram.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

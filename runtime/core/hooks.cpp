@@ -3,7 +3,7 @@
 // Like all code behind a thunk, this uses general registers only and never calls libc directly.
 #include "runtime/core/hooks.h"
 
-#include "recording/shared/changes.h"
+#include "common/recording/shared/changes.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/callers.h"

@@ -1,5 +1,5 @@
 // Holds the offsets that the thunks use to the structs.
-#include "recording/format/stopwatch.h"
+#include "common/recording/format/stopwatch.h"
 #include "runtime/arch/layout.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/fast_path.h"

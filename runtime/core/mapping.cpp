@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-#include "base/atomics.h"
-#include "base/hash.h"
+#include "common/base/atomics.h"
+#include "common/base/hash.h"
 
 namespace callcap::runtime {
 namespace {

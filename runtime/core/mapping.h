@@ -7,8 +7,8 @@
 
 #include <cstddef>
 
-#include "base/sys.h"
-#include "recording/format/process.h"
+#include "common/base/sys.h"
+#include "common/recording/format/process.h"
 
 namespace callcap::runtime {
 

@@ -1,7 +1,7 @@
 #include "runtime/core/open_pairs.h"
 
-#include "base/atomics.h"
-#include "base/text.h"
+#include "common/base/atomics.h"
+#include "common/base/text.h"
 #include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {

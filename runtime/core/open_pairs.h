@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "abi/hooks.h"
+#include "common/abi/hooks.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

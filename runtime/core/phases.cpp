@@ -1,6 +1,6 @@
 #include "runtime/core/phases.h"
 
-#include "recording/shared/switches.h"
+#include "common/recording/shared/switches.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/process.h"

@@ -2,10 +2,10 @@
 
 #include <cerrno>
 
-#include "base/utf8.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/switches.h"
-#include "recording/shared/tasks.h"
+#include "common/base/utf8.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/switches.h"
+#include "common/recording/shared/tasks.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/seccomp.h"
 #include "runtime/base/warn.h"

@@ -1,7 +1,7 @@
 // The life of a process: its start and its end.
 #pragma once
 
-#include "recording/shared/process_view.h"
+#include "common/recording/shared/process_view.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

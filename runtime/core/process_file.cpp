@@ -4,13 +4,13 @@
 
 #include <cstring>
 
-#include "base/atomics.h"
-#include "base/sys.h"
-#include "recording/shared/files.h"
-#include "recording/shared/live_directory.h"
-#include "recording/shared/liveness.h"
-#include "recording/shared/space.h"
-#include "recording/shared/tasks.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
+#include "common/recording/shared/files.h"
+#include "common/recording/shared/live_directory.h"
+#include "common/recording/shared/liveness.h"
+#include "common/recording/shared/space.h"
+#include "common/recording/shared/tasks.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/state.h"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "recording/format/tree.h"
+#include "common/recording/format/tree.h"
 #include "runtime/core/mapping.h"
 
 namespace callcap::runtime {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "base/atomics.h"
+#include "common/base/atomics.h"
 #include "runtime/base/guards.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/state.h"

@@ -1,7 +1,7 @@
 // Keeps recursion from growing a tree without end. docs/design.md says what stays exact.
 #pragma once
 
-#include "recording/format/folding.h"
+#include "common/recording/format/folding.h"
 #include "runtime/core/tree.h"
 
 namespace callcap::runtime {

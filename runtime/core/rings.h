@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/atomics.h"
-#include "recording/format/collected.h"
+#include "common/base/atomics.h"
+#include "common/recording/format/collected.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {

@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
-#include "abi/hooks.h"
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/abi/hooks.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 #include "runtime/base/notes.h"
 
 extern "C" void* __libc_stack_end;

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "recording/format/tree.h"
+#include "common/recording/format/tree.h"
 
 namespace callcap::runtime {
 

@@ -2,9 +2,9 @@
 
 #include <csignal>
 
-#include "base/atomics.h"
-#include "base/hash.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/hash.h"
+#include "common/base/sys.h"
 
 namespace callcap::runtime {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/core/state.h"
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 
 namespace callcap::runtime {
 namespace {

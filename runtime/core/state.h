@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "abi/hooks.h"
-#include "recording/format/tree.h"
+#include "common/abi/hooks.h"
+#include "common/recording/format/tree.h"
 #include "runtime/base/config.h"
 #include "runtime/base/per_process.h"
 

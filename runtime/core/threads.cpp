@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include "base/hash.h"
-#include "recording/shared/switches.h"
-#include "recording/shared/tasks.h"
+#include "common/base/hash.h"
+#include "common/recording/shared/switches.h"
+#include "common/recording/shared/tasks.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/current.h"

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "base/atomics.h"
-#include "recording/format/stopwatch.h"
-#include "recording/shared/clock.h"
+#include "common/base/atomics.h"
+#include "common/recording/format/stopwatch.h"
+#include "common/recording/shared/clock.h"
 #include "runtime/core/collector.h"
 #include "runtime/core/current.h"
 #include "runtime/core/phases.h"

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
-#include "base/atomics.h"
+#include "common/base/atomics.h"
 #include "runtime/base/guards.h"
 
 namespace callcap::runtime {

@@ -11,7 +11,7 @@
 #include <new>
 #include <utility>
 
-#include "abi/heap_listener.h"
+#include "common/abi/heap_listener.h"
 #include "runtime/heap/libc_symbols.h"
 
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "recording/terms/statistics.h"
+#include "common/recording/terms/statistics.h"
 #include "runtime/core/rings.h"
 #include "runtime/core/threads.h"
 #include "runtime/measures/incidents.h"

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
-#include "base/hash.h"
-#include "base/utf8.h"
-#include "recording/terms/statistics.h"
+#include "common/base/hash.h"
+#include "common/base/utf8.h"
+#include "common/recording/terms/statistics.h"
 #include "runtime/base/on_demand.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/core/records.h"

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "recording/format/collected.h"
+#include "common/recording/format/collected.h"
 #include "runtime/base/short_lock.h"
 #include "runtime/core/state.h"
 

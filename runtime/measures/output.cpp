@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "base/sys.h"
+#include "common/base/sys.h"
 #include "runtime/base/warn.h"
 
 namespace callcap::runtime {

@@ -5,7 +5,7 @@
 #include <clocale>
 #include <cstddef>
 
-#include "base/text.h"
+#include "common/base/text.h"
 #include "runtime/base/on_demand.h"
 #include "runtime/base/sanitizers.h"
 

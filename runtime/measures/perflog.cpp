@@ -9,7 +9,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "base/utf8.h"
+#include "common/base/utf8.h"
 #include "perflog.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/process.h"

@@ -1,8 +1,8 @@
 // An object that goes into programs, but not into shared libraries. Their hooks then read this copy
 // of the pointer to the cursor, at a constant offset, and not the runtime's through the GOT. That
 // saves each hook a load. The plugin gives a `main` with hooks the same.
-#include "abi/notes.h"
-#include "recording/format/tree.h"
+#include "common/abi/notes.h"
+#include "common/recording/format/tree.h"
 
 using callcap::format::Cursor;
 

@@ -1,7 +1,7 @@
 // Takes any bytes for a process file, and also for its samples, all the way to every output.
 #include <fstream>
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 #include "tools/analysis/profile_builder.h"
 #include "tools/analysis/warnings.h"
 #include "tools/exports/exports.h"

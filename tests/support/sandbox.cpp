@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap::test {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "recording/terms/limits.h"
+#include "common/recording/terms/limits.h"
 #include "tools/analysis/folds.h"
 
 namespace callcap::analysis {

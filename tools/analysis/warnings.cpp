@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "recording/terms/limits.h"
-#include "support/units.h"
+#include "common/recording/terms/limits.h"
+#include "common/support/units.h"
 
 namespace callcap::analysis {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/views/table.h"
 
 namespace callcap::browse {

@@ -1,6 +1,6 @@
 #include "tools/browse/live_view.h"
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 #include "tools/model/summary.h"
 
 namespace callcap::browse {

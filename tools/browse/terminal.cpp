@@ -7,8 +7,8 @@
 #include <clocale>
 #include <csignal>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 // Last, and without its macros, which have names such as `erase`.
 #define NCURSES_NOMACROS

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap::commands {
 

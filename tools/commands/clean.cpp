@@ -1,12 +1,12 @@
 #include <span>
 
-#include "recording/shared/liveness.h"
-#include "recording/shared/settings.h"
-#include "recording/store/find.h"
-#include "recording/store/remove.h"
-#include "support/failure.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/recording/shared/liveness.h"
+#include "common/recording/shared/settings.h"
+#include "common/recording/store/find.h"
+#include "common/recording/store/remove.h"
+#include "common/support/failure.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/commands.h"
 
 namespace callcap::commands {

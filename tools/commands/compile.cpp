@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/failure.h"
-#include "support/process.h"
+#include "common/support/failure.h"
+#include "common/support/process.h"
 #include "tools/commands/commands.h"
 #include "tools/toolchain/flags.h"
 

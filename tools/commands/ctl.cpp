@@ -1,7 +1,7 @@
 #include <charconv>
 
-#include "recording/store/live_recording.h"
-#include "support/output.h"
+#include "common/recording/store/live_recording.h"
+#include "common/support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/load/live_selection.h"

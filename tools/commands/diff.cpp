@@ -1,6 +1,6 @@
 #include "tools/views/diff.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/compare/verdict.h"

@@ -7,12 +7,12 @@
 #include <cstring>
 #include <fstream>
 
-#include "recording/shared/clock.h"
-#include "recording/shared/kernel_counters.h"
-#include "recording/shared/settings.h"
-#include "support/failure.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/kernel_counters.h"
+#include "common/recording/shared/settings.h"
+#include "common/support/failure.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/commands.h"
 #include "tools/toolchain/installation.h"
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "support/output.h"
+#include "common/support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/exports/exports.h"

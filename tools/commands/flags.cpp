@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "support/failure.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/commands.h"
 #include "tools/toolchain/flags.h"
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "recording/store/find.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/recording/store/find.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/input.h"
 #include "tools/commands/phases.h"
 #include "tools/page/page_pruning.h"

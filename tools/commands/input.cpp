@@ -1,6 +1,6 @@
 #include "tools/commands/input.h"
 
-#include "recording/store/find.h"
+#include "common/recording/store/find.h"
 #include "tools/commands/choices.h"
 #include "tools/compare/alignment.h"
 #include "tools/compare/refactorings.h"

@@ -1,6 +1,6 @@
-#include "recording/store/copy.h"
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/recording/store/copy.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/commands/commands.h"
 
 namespace callcap::commands {

@@ -1,14 +1,14 @@
 #include <llvm/Support/Program.h>
 #include <unistd.h>
 
-#include "base/atomics.h"
-#include "recording/shared/kernel_counters.h"
-#include "recording/shared/settings.h"
-#include "recording/store/recording.h"
-#include "recording/store/remove.h"
-#include "recording/store/run.h"
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/base/atomics.h"
+#include "common/recording/shared/kernel_counters.h"
+#include "common/recording/shared/settings.h"
+#include "common/recording/store/recording.h"
+#include "common/recording/store/remove.h"
+#include "common/recording/store/run.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/commands/commands.h"
 #include "tools/launch/child.h"
 #include "tools/launch/options.h"

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "recording/shared/settings.h"
-#include "recording/store/find.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/recording/shared/settings.h"
+#include "common/recording/store/find.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/commands/phases.h"

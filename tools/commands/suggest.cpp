@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "support/failure.h"
-#include "support/output.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/output.h"
+#include "common/support/strings.h"
 #include "tools/commands/input.h"
 #include "tools/model/function_totals.h"
 

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "recording/shared/clock.h"
+#include "common/recording/shared/clock.h"
 #include "tools/browse/live_view.h"
 #include "tools/browse/terminal.h"
 #include "tools/commands/commands.h"

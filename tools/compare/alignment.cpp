@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "symbols/demangle.h"
+#include "common/symbols/demangle.h"
 #include "tools/compare/lambdas.h"
 #include "tools/model/call_sites.h"
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap::compare {
 namespace {

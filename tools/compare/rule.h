@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "support/units.h"
+#include "common/support/units.h"
 
 namespace callcap::compare {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 
 namespace callcap::compare {
 namespace {

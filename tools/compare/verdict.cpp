@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/compare/blame.h"
 #include "tools/compare/measures.h"
 #include "tools/compare/whole_runs.h"

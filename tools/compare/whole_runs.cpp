@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "support/failure.h"
-#include "support/process.h"
+#include "common/support/failure.h"
+#include "common/support/process.h"
 #include "tools/model/summary.h"
 
 namespace callcap::compare {

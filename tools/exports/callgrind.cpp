@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/exports/exports.h"
 #include "tools/model/call_sites.h"
 #include "tools/model/function_totals.h"

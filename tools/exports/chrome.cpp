@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 #include "tools/exports/exports.h"
 #include "tools/exports/json_writer.h"
 #include "tools/exports/span_frames.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/exports/exports.h"
 
 namespace callcap::exports {

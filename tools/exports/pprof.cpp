@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/exports/exports.h"
 #include "tools/model/call_sites.h"
 

@@ -12,8 +12,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "support/failure.h"
-#include "support/process.h"
+#include "common/support/failure.h"
+#include "common/support/process.h"
 
 namespace callcap::launch {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "recording/shared/kernel_counters.h"
-#include "recording/shared/settings.h"
+#include "common/recording/shared/kernel_counters.h"
+#include "common/recording/shared/settings.h"
 
 namespace callcap::launch {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/store/live_recording.h"
+#include "common/recording/store/live_recording.h"
 #include "tools/load/selection.h"
 
 namespace callcap {

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "support/failure.h"
-#include "support/pipeline.h"
-#include "support/progress.h"
-#include "support/units.h"
+#include "common/support/failure.h"
+#include "common/support/pipeline.h"
+#include "common/support/progress.h"
+#include "common/support/units.h"
 #include "tools/analysis/interval.h"
 #include "tools/analysis/warnings.h"
 #include "tools/reader/recording_reader.h"

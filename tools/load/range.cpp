@@ -1,9 +1,9 @@
 #include "tools/load/range.h"
 
-#include "recording/store/snapshots.h"
-#include "support/failure.h"
-#include "support/strings.h"
-#include "support/units.h"
+#include "common/recording/store/snapshots.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
+#include "common/support/units.h"
 
 namespace callcap {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/hash.h"
+#include "common/base/hash.h"
 
 namespace callcap {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "abi/line_table.h"
+#include "common/abi/line_table.h"
 #include "tools/model/functions.h"
 
 namespace callcap {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "recording/terms/collected.h"
-#include "recording/terms/statistics.h"
-#include "support/units.h"
+#include "common/recording/terms/collected.h"
+#include "common/recording/terms/statistics.h"
+#include "common/support/units.h"
 #include "tools/model/call_tree.h"
 
 namespace callcap {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 namespace {

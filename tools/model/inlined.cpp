@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 #include "tools/model/call_sites.h"
 
 namespace callcap {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "support/units.h"
+#include "common/support/units.h"
 #include "tools/model/call_tree.h"
 
 namespace callcap {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "symbols/demangle.h"
+#include "common/symbols/demangle.h"
 #include "tools/model/functions.h"
 
 namespace callcap {

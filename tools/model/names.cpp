@@ -7,7 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/model/name_parts.h"
 
 namespace callcap {

@@ -7,8 +7,8 @@
 #include <functional>
 #include <sstream>
 
-#include "base/glob.h"
-#include "support/strings.h"
+#include "common/base/glob.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 

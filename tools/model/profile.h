@@ -9,8 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include "recording/terms/limits.h"
-#include "recording/terms/options.h"
+#include "common/recording/terms/limits.h"
+#include "common/recording/terms/options.h"
 #include "tools/model/call_tree.h"
 #include "tools/model/collected.h"
 #include "tools/model/functions.h"

@@ -5,8 +5,8 @@
 #include <queue>
 #include <tuple>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/model/frame_filter.h"
 
 namespace callcap {

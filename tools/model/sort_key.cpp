@@ -1,7 +1,7 @@
 #include "tools/model/sort_key.h"
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "support/process.h"
+#include "common/support/process.h"
 
 namespace callcap {
 namespace {

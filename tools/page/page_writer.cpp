@@ -8,7 +8,7 @@
 #include <numeric>
 #include <sstream>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/exports/json_writer.h"
 #include "tools/model/summary.h"
 #include "tools/page/source_data.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/model/annotation.h"
 
 namespace callcap::html {

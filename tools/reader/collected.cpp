@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "recording/format/folding.h"
-#include "recording/format/histogram.h"
-#include "recording/format/stopwatch.h"
+#include "common/recording/format/folding.h"
+#include "common/recording/format/histogram.h"
+#include "common/recording/format/stopwatch.h"
 #include "tools/reader/index.h"
 
 namespace callcap::reader {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "recording/store/contents.h"
+#include "common/recording/store/contents.h"
 #include "tools/reader/known_functions.h"
 #include "tools/reader/raw_process.h"
 

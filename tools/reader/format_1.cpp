@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "recording/format/v1/tree.h"
+#include "common/recording/format/v1/tree.h"
 #include "tools/reader/decode.h"
 #include "tools/reader/header.h"
 #include "tools/reader/index.h"

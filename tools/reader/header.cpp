@@ -1,6 +1,6 @@
 #include "tools/reader/header.h"
 
-#include "recording/store/records.h"
+#include "common/recording/store/records.h"
 
 namespace callcap::reader {
 namespace {

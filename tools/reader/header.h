@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/format/process.h"
+#include "common/recording/format/process.h"
 #include "tools/reader/raw_process.h"
 
 namespace callcap::reader {

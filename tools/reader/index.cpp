@@ -1,8 +1,8 @@
 #include "tools/reader/index.h"
 
-#include "base/hash.h"
-#include "recording/format/stopwatch.h"
-#include "recording/store/external_symbol.h"
+#include "common/base/hash.h"
+#include "common/recording/format/stopwatch.h"
+#include "common/recording/store/external_symbol.h"
 
 namespace callcap::reader {
 namespace {

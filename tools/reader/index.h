@@ -1,8 +1,8 @@
 // What the decoders of all format versions share: records other than the tree's are laid out alike.
 #pragma once
 
-#include "recording/format/collected.h"
-#include "recording/store/records.h"
+#include "common/recording/format/collected.h"
+#include "common/recording/store/records.h"
 #include "tools/reader/raw_process.h"
 
 namespace callcap::reader {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "recording/format/folding.h"
-#include "support/bytes.h"
+#include "common/recording/format/folding.h"
+#include "common/support/bytes.h"
 #include "tools/model/code.h"
 
 namespace callcap::reader {

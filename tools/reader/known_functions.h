@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "support/mapped_file.h"
+#include "common/support/mapped_file.h"
 #include "tools/reader/raw_process.h"
 
 namespace callcap::reader {

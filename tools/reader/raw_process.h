@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "recording/terms/clock.h"
+#include "common/recording/terms/clock.h"
 #include "tools/model/profile.h"
 
 namespace callcap::reader {

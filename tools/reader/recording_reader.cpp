@@ -1,10 +1,10 @@
 #include "tools/reader/recording_reader.h"
 
-#include "recording/shared/clock.h"
-#include "recording/shared/kernel_counters.h"
-#include "recording/shared/tasks.h"
-#include "recording/shared/thread_names.h"
-#include "recording/store/records.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/kernel_counters.h"
+#include "common/recording/shared/tasks.h"
+#include "common/recording/shared/thread_names.h"
+#include "common/recording/store/records.h"
 #include "tools/reader/decode.h"
 
 namespace callcap::reader {

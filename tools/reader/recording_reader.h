@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "recording/store/archive.h"
-#include "recording/store/recording.h"
+#include "common/recording/store/archive.h"
+#include "common/recording/store/recording.h"
 #include "tools/reader/known_functions.h"
 
 namespace callcap::reader {

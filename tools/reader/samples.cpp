@@ -1,5 +1,5 @@
-#include "recording/format/samples.h"
-#include "recording/format/histogram.h"
+#include "common/recording/format/samples.h"
+#include "common/recording/format/histogram.h"
 #include "tools/reader/index.h"
 
 namespace callcap::reader {

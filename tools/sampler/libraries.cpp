@@ -6,8 +6,8 @@
 #include <map>
 #include <unordered_set>
 
-#include "support/bytes.h"
-#include "support/failure.h"
+#include "common/support/bytes.h"
+#include "common/support/failure.h"
 
 namespace callcap::sampler {
 namespace {

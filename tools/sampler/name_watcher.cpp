@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "recording/shared/thread_names.h"
+#include "common/recording/shared/thread_names.h"
 
 namespace callcap::sampler {
 namespace {

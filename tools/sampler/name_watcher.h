@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "recording/shared/process_view.h"
+#include "common/recording/shared/process_view.h"
 
 namespace callcap::sampler {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "recording/shared/clock.h"
+#include "common/recording/shared/clock.h"
 
 namespace callcap::sampler {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "recording/format/folding.h"
-#include "recording/shared/process_view.h"
+#include "common/recording/format/folding.h"
+#include "common/recording/shared/process_view.h"
 
 namespace callcap::sampler {
 

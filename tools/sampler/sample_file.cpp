@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/atomics.h"
-#include "base/sys.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
 
 namespace callcap::sampler {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "recording/format/samples.h"
+#include "common/recording/format/samples.h"
 
 namespace callcap::sampler {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/atomics.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/liveness.h"
-#include "recording/shared/tasks.h"
+#include "common/base/atomics.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/liveness.h"
+#include "common/recording/shared/tasks.h"
 
 namespace callcap::sampler {
 

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "recording/format/histogram.h"
+#include "common/recording/format/histogram.h"
 #include "tools/sampler/sample.h"
 #include "tools/sampler/sample_file.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "recording/terms/limits.h"
+#include "common/recording/terms/limits.h"
 
 namespace callcap::sampler {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "recording/format/samples.h"
+#include "common/recording/format/samples.h"
 #include "tools/sampler/sample.h"
 #include "tools/sampler/sample_file.h"
 

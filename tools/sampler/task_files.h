@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "base/sys.h"
+#include "common/base/sys.h"
 
 namespace callcap::sampler {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "recording/format/stopwatch.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/tasks.h"
-#include "recording/store/external_symbol.h"
+#include "common/recording/format/stopwatch.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/tasks.h"
+#include "common/recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"
 
 namespace callcap::sampler {

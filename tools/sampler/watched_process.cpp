@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include "base/atomics.h"
-#include "base/sys.h"
-#include "recording/format/collected.h"
-#include "recording/shared/clock.h"
-#include "recording/shared/liveness.h"
-#include "recording/shared/switches.h"
-#include "recording/shared/tasks.h"
+#include "common/base/atomics.h"
+#include "common/base/sys.h"
+#include "common/recording/format/collected.h"
+#include "common/recording/shared/clock.h"
+#include "common/recording/shared/liveness.h"
+#include "common/recording/shared/switches.h"
+#include "common/recording/shared/tasks.h"
 
 namespace callcap::sampler {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "recording/shared/process_view.h"
-#include "recording/store/packer.h"
+#include "common/recording/shared/process_view.h"
+#include "common/recording/store/packer.h"
 #include "tools/sampler/name_watcher.h"
 #include "tools/sampler/thread_sampler.h"
 

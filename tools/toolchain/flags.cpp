@@ -1,9 +1,9 @@
 #include "tools/toolchain/flags.h"
 
+#include "common/support/checksum.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "plugin/options/options.h"
-#include "support/checksum.h"
-#include "support/failure.h"
-#include "support/strings.h"
 
 namespace callcap::toolchain {
 namespace {

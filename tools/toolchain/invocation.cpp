@@ -11,8 +11,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/toolchain/linker_state.h"
 
 namespace callcap::toolchain {

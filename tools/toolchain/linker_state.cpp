@@ -1,6 +1,6 @@
 #include "tools/toolchain/linker_state.h"
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap::toolchain {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/compare/changes.h"
 #include "tools/compare/measures.h"
 #include "tools/views/blame.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "support/failure.h"
-#include "support/strings.h"
+#include "common/support/failure.h"
+#include "common/support/strings.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
 #include "tools/views/short_names.h"

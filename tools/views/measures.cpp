@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "support/failure.h"
+#include "common/support/failure.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
 #include "tools/views/views.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/views/columns.h"
 #include "tools/views/digest.h"
 #include "tools/views/short_names.h"

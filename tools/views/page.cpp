@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap::views {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 
 namespace callcap::views {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/model/annotation.h"
 #include "tools/model/call_sites.h"
 #include "tools/model/function_totals.h"

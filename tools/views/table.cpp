@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/views/short_names.h"
 
 namespace callcap::views {

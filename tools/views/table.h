@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "support/units.h"
+#include "common/support/units.h"
 #include "tools/views/page.h"
 
 namespace callcap::views {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/model/summary.h"
 #include "tools/views/columns.h"
 #include "tools/views/tree_lines.h"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "support/strings.h"
+#include "common/support/strings.h"
 #include "tools/views/columns.h"
 
 namespace callcap::views {

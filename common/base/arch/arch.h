@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef __i386__
+#include "common/base/arch/i386.h"  // IWYU pragma: export
+#else
+#include "common/base/arch/x86_64.h"  // IWYU pragma: export
+#endif

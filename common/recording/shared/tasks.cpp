@@ -1,0 +1,141 @@
+#include "common/recording/shared/tasks.h"
+
+#include "common/recording/shared/file_names.h"
+
+namespace callcap {
+namespace {
+
+constexpr int kFlagsField = 9;
+constexpr int kStartTimeField = 22;
+
+// By the numbers of proc(5). False if there is no such task.
+bool read_stat_field(const char* path, int number, uint64_t& value) {
+  char stat[512];
+  if (sys::read_text(path, stat) == 0) return false;
+  // Field 2 is the name, which may itself hold spaces and brackets.
+  const char* field = text::after_last(stat, ')');
+  for (int skipped = 2; skipped < number && field != nullptr; ++skipped)
+    field = text::find_after(field, " ");
+  if (field != nullptr) value = text::read_number(field);
+  return field != nullptr;
+}
+
+// The link reads "pid:[4026531836]".
+uint32_t read_namespace(const char* path) {
+  char link[32];
+  const long length = sys::call(SYS_readlinkat, AT_FDCWD, path, link, sizeof link - 1);
+  link[length > 0 ? length : 0] = '\0';
+  const char* number = text::find_after(link, "[");
+  return number != nullptr ? static_cast<uint32_t>(text::read_number(number)) : 0;
+}
+
+// A line such as "NSpid:" lists an id for each namespace, the innermost last.
+uint32_t last_number_after(const char* status, const char* key) {
+  uint32_t last = 0;
+  for (const char* at = text::find_after(status, key); at != nullptr && *at == '\t';)
+    last = static_cast<uint32_t>(text::read_number(++at));
+  return last;
+}
+
+bool is_process(uint32_t candidate, uint32_t own_pid, const format::Identity& identity) {
+  const TaskIds ids = ids_of(candidate);
+  if (ids.visible_pid != candidate || ids.own_pid != own_pid) return false;
+  // Anyone may read the start time, but it depends on the reader's time namespace.
+  const uint32_t pid_namespace = pid_namespace_of(live_thread_of(candidate));
+  return pid_namespace != 0 ? pid_namespace == identity.pid_namespace
+                            : start_time_of(candidate) == identity.start_time;
+}
+
+template <class Wanted>
+uint32_t find_task_in(const char* directory, Wanted is_wanted) {
+  DirectoryReader tasks(directory);
+  while (const char* name = tasks.next()) {
+    const auto task = static_cast<uint32_t>(text::read_number(name));
+    if (task != 0 && is_wanted(task)) return task;
+  }
+  return 0;
+}
+
+[[gnu::noinline]] TaskIds own_ids_in_proc() {
+  char stat[16];
+  sys::read_text("/proc/thread-self/stat", stat);
+  const char* first_field = stat;
+  return ids_of(static_cast<uint32_t>(text::read_number(first_field)));
+}
+
+}  // namespace
+
+const char* proc_path(ProcPath& path, uint32_t task, const char* file) {
+  path.clear();
+  return (path << "/proc/" << task << '/' << file).c_str();
+}
+
+TaskIds ids_of(uint32_t task) {
+  ProcPath path;
+  char status[2048];
+  sys::read_text(proc_path(path, task, "status"), status);
+  const uint32_t pid = last_number_after(status, "\nTgid:");
+  const uint32_t own_tid = last_number_after(status, "\nNSpid:");
+  if (own_tid == 0) return {pid, pid, pid != 0 ? task : 0};  // A kernel without pid namespaces.
+  return {pid, last_number_after(status, "\nNStgid:"), own_tid};
+}
+
+uint64_t start_time_of(uint32_t pid) {
+  ProcPath path;
+  uint64_t time = 0;
+  read_stat_field(proc_path(path, pid, "stat"), kStartTimeField, time);
+  return time;
+}
+
+uint32_t pid_namespace_of(uint32_t task) {
+  ProcPath path;
+  return read_namespace(proc_path(path, task, "ns/pid"));
+}
+
+format::Identity own_identity() {
+  format::Identity identity{};
+  identity.pid_namespace = read_namespace("/proc/thread-self/ns/pid");
+  read_stat_field("/proc/self/stat", kStartTimeField, identity.start_time);
+  return identity;
+}
+
+uint32_t find_own_pid() {
+  const uint32_t pid = sys::pid();
+  return pid != 0 ? pid : own_ids_in_proc().own_pid;
+}
+
+uint32_t find_own_tid() {
+  const uint32_t tid = sys::tid();
+  return tid != 0 ? tid : own_ids_in_proc().own_tid;
+}
+
+uint32_t visible_pid(uint32_t own_pid, const format::Identity& identity) {
+  if (identity.pid_namespace == 0 || is_process(own_pid, own_pid, identity)) return own_pid;
+  // If /proc is that of the process's own namespace, it has no other id there.
+  if (is_process(sys::pid(), sys::pid(), identity)) return 0;
+  return find_task_in("/proc", [&](uint32_t task) { return is_process(task, own_pid, identity); });
+}
+
+uint32_t visible_tid(uint32_t visible_pid, uint32_t own_tid) {
+  const auto is_it = [&](uint32_t task) {
+    const TaskIds ids = ids_of(task);
+    return ids.visible_pid == visible_pid && ids.own_tid == own_tid;
+  };
+  ProcPath path;
+  return is_it(own_tid) ? own_tid : find_task_in(proc_path(path, visible_pid, "task"), is_it);
+}
+
+bool is_live_task(uint32_t task) {
+  constexpr uint64_t kExitingFlag = 4;
+  ProcPath path;
+  uint64_t flags = 0;
+  return read_stat_field(proc_path(path, task, "stat"), kFlagsField, flags) &&
+         (flags & kExitingFlag) == 0;
+}
+
+uint32_t live_thread_of(uint32_t pid) {
+  ProcPath path;
+  return is_live_task(pid) ? pid : find_task_in(proc_path(path, pid, "task"), is_live_task);
+}
+
+}  // namespace callcap
