@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(callcap_tests ${sources})
 target_link_libraries(callcap_tests PRIVATE callcap_tools GTest::gmock_main rapidcheck)
 target_compile_definitions(callcap_tests PRIVATE

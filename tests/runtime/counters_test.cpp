@@ -1,4 +1,8 @@
 // User counters and kernel counters.
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {
@@ -76,6 +80,16 @@ TEST_P(Counters, RegistrationIsCheckedAndReadersAreSerialised) {
   EXPECT_EQ(record("--mode never"), "0");
 }
 
+// Asked without callcap, so that a fault of its own cannot pass for a refusal.
+bool kernel_lets_us_count() {
+  perf_event_attr event{};
+  event.size = sizeof event;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+  const auto fd = static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0));
+  return fd >= 0 && close(fd) == 0;
+}
+
 TEST_P(Counters, KernelCountersNeedNoHardware) {
   build_c(R"(static char pages[1000][4096];
     #include <sys/prctl.h>
@@ -83,9 +97,8 @@ TEST_P(Counters, KernelCountersNeedNoHardware) {
     KEEP void nap(void) { REPEAT(20) usleep(500); }
     int main(void) { prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); touch(); nap(); })",
           GetParam());
-  const Result result =
-      run("callcap record -o rec --counter ' Page-Faults, context-switches' -- ./app");
-  if (result.err.find("forbids") != std::string::npos) GTEST_SKIP() << result.err;
+  if (!kernel_lets_us_count()) GTEST_SKIP() << "this kernel refuses perf_event_open";
+  record("--counter ' Page-Faults, context-switches'");
   EXPECT_NEAR(folded("page-faults")["main;touch"], 1000, 10);
   EXPECT_GE(folded("context-switches")["main;nap"], 20);
   EXPECT_THAT(refusal("callcap record --counter bogus -- ./app"), HasSubstr("page-faults"));

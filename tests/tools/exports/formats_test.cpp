@@ -86,58 +86,5 @@ TEST_F(DeepTree, IsWrittenInSpaceThatGrowsOnlyWithItsDepth) {
               Contains("21 (1.4%) 1 (0.07%) f20"));
 }
 
-using Page = Sandbox;
-
-TEST_F(Page, CanBeExploredWithMouseAndKeys) {
-  build_program("shop.c");
-  record("", "worker-1");
-  ok(R"(callcap html rec -o page.html && node "$SOURCE/tests/readers/page.js" explore page.html)");
-}
-
-TEST_F(Page, ShowsTheDifferenceOfTwoRecordings) {
-  build_program("shop.c");
-  ok("callcap record -o old -- ./app");
-  build_program("shop.c", "-O2 -DLINEAR_LOOKUP");
-  record();
-  ok(R"(callcap html old rec && node "$SOURCE/tests/readers/page.js" difference callcap.html)");
-  ok(R"(callcap html old rec --limit 2 && node "$SOURCE/tests/readers/page.js" prunedDifference callcap.html)");
-}
-
-TEST_F(Page, HoldsSourceTextOnlyOnRequest) {
-  build_program("shop.c", "-O2 --callcap-lines");
-  record();
-  EXPECT_THAT(ok("callcap html rec -o -"), Not(HasSubstr("scan(")));
-  ok(R"(callcap html rec --source && node "$SOURCE/tests/readers/page.js" source callcap.html)");
-  build_program("shop.c");
-  record();
-  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" noSource callcap.html)");
-}
-
-TEST_F(Page, PrunesALargeTreeAndSaysSo) {
-  build_program("growing.c");
-  record("--mode counts", "1 50000 11");
-  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" pruned callcap.html)");
-}
-
-using HostileText = Sandbox;
-
-TEST_F(HostileText, StaysTextInEveryOutput) {
-  build_program("hostile_text.c");
-  record();
-  ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" hostile callcap.html)");
-  EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;</script>,x y|*", 1}}));
-  EXPECT_EQ(table("--view threads").at(0)["name"], "'=cmd|'\";");
-  EXPECT_EQ(ok("callcap export rec --format json | jq -j '.marks[0].comment[39:]'"),
-            "\"\t\n\033[31m\uFFFD");
-  EXPECT_EQ(ok("callcap export rec --format speedscope | jq -j '.profiles[0].name'"), "=cmd|'\";");
-  EXPECT_THAT(ok("callcap export rec --format callgrind -o out && callgrind_annotate "
-                 "--threshold=100 --auto=no out 2>&1"),
-              Not(HasSubstr("WARNING")));
-  EXPECT_THAT(ok("callcap diff rec rec --format markdown --focus '<*'"), HasSubstr(R"(\<\*)"));
-  for (const char* view : {"tree", "flat", "callers", "threads", "ranks", "marks"}) {
-    EXPECT_THAT(report(fmt::format("--view {}", view)), Not(ContainsRegex("[\033\t\xff]")));
-  }
-}
-
 }  // namespace
 }  // namespace callcap::test

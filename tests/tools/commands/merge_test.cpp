@@ -43,5 +43,30 @@ TEST_F(Merge, SumsRecordingsAndLeavesThemAlone) {
   EXPECT_EQ(ok("ls -d twice none 2>/dev/null || true"), "");
 }
 
+TEST_F(Merge, MergeKeepsMarksFromOutsideAndTheirRanges) {
+  build_c(
+      R"(LEAF(work) int main(void) { REPEAT(100) work(); tell_and_await("ready", "go"); REPEAT(7) work(); })");
+  ok(R"(set -e; CALLCAP_OUTPUT=one ./app & await_file ready; callcap ctl one mark 5 warm; touch go; wait
+    CALLCAP_OUTPUT=two ./app; callcap merge -o rec one two; rm -r one two)");
+  EXPECT_THAT(json(".marks[].comment"), ElementsAre("warm"));
+  EXPECT_EQ(calls("--between warm,end")["main;work"], 7);
+  EXPECT_THAT(report("--between warm,end"), HasSubstr("no such range"));
+}
+
+TEST_F(Merge, EachMergedPartIsCutAtItsOwnMarks) {
+  build_c(
+      R"(LEAF(work) int main(int count, char** words) { work(); MarkCAP(1); REPEAT(atoi(words[1])) work(); MarkCAP(2); work(); })");
+  ok("set -e; for n in 100 7; do callcap record -o $n -- ./app $n; done; callcap merge -o rec 100 "
+     "7");
+  EXPECT_EQ(calls("--between 1,2")["main;work"], 107);
+}
+
+TEST_F(Merge, ADamagedPartStaysKnownAfterAMerge) {
+  build_c("int main(void) {}");
+  ok("for n in a b; do callcap record -o $n -- ./app; done; rm a/control; callcap merge -o rec a "
+     "b");
+  EXPECT_THAT(report(), HasSubstr("merged from 1 damaged recording"));
+}
+
 }  // namespace
 }  // namespace callcap::test

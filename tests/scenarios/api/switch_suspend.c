@@ -2,7 +2,7 @@
 // FUNC: skipped 0
 // FUNC: counted 13
 // ENV: CALLCAP_START=now
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 LEAF(skipped)
 LEAF(counted)

@@ -1,4 +1,4 @@
-// Feeds each file in tests/plugin to the passes on its RUN line, and checks the result.
+// Feeds each file in tests/plugin/ir to the passes on its RUN line, and checks the result.
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {
@@ -24,7 +24,7 @@ TEST_F(Verifier, AcceptsWhatThePluginLeaves) {
     long next(long);
     void add(std::string& text, const char* more) { text.append(more); }
     int narrow(long number) { return number < 0 ? 0 : (int)next(number); })");
-  ok(R"(set -e; cp "$SOURCE"/tests/{programs/everything.cpp,corpus/{coroutine_generator.cpp,exception_rethrow.cpp}} .
+  ok(R"(set -e; cp "$SOURCE"/tests/{programs/everything.cpp,scenarios/corpus/{coroutine_generator.cpp,exception_rethrow.cpp}} .
     for flags in -O0 -O2 '-O2 -m32 -fPIC'; do
       for file in *.cpp; do
         callcap c++ -std=c++20 $flags --callcap-lines --callcap-params -I"$SOURCE/tests/programs" -emit-llvm -c $file -o out.bc
@@ -34,7 +34,7 @@ TEST_F(Verifier, AcceptsWhatThePluginLeaves) {
 }
 
 std::vector<fs::path> ir_files() {
-  return {fs::directory_iterator(CALLCAP_SOURCE_DIR "/tests/plugin"), fs::directory_iterator()};
+  return {fs::directory_iterator(CALLCAP_SOURCE_DIR "/tests/plugin/ir"), fs::directory_iterator()};
 }
 
 INSTANTIATE_TEST_SUITE_P(, Plugin, ::testing::ValuesIn(ir_files()),

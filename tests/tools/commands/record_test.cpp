@@ -95,5 +95,18 @@ TEST_F(BadInput, UnknownCommandsOptionsAndValues) {
   EXPECT_THAT(refusal("callcap cc --callcap-bogus a.c"), HasSubstr("--callcap-keep"));
 }
 
+TEST_F(RecordCommand, AProgramKilledBeforeItsFirstHookIsNotSaidToHaveNone) {
+  build_c(R"(UNHOOKED static void die(void) { raise(SIGKILL); }
+    __attribute__((used, section(".preinit_array"))) static void (*const first)(void) = die;
+    int main(void) {})");
+  const std::string said = run("callcap record -o rec -- ./app; callcap report rec").err;
+  EXPECT_THAT(said, AllOf(HasSubstr("before it reached"), Not(HasSubstr("no callcap hooks"))));
+}
+
+TEST_F(RecordCommand, AClearedEnvironmentIsNamedAsACause) {
+  build_c("int main(void) {}");
+  EXPECT_THAT(run("callcap record -o rec -- env -i ./app").err, HasSubstr("CALLCAP_OUTPUT"));
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -3,7 +3,7 @@
 // PATH: main;marks 1
 // PATH: main;names 1
 // ENV: CALLCAP_START=now
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 _Static_assert(PROFILE_OK == 0 && PROFILE_ERROR_NOT_YET_IMPLEMENTED == 1 &&
                    PROFILE_ERROR_MODE_NEVER == 2 && PROFILE_ERROR_LEVEL_NOEXIST == 3 &&

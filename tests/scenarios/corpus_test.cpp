@@ -1,4 +1,4 @@
-// Runs every program in tests/corpus and tests/api. Each states its answer in header comments:
+// Runs every program in corpus/ and api/. Each states its answer in header comments:
 //
 //   PATH: main;a;b N   calls on exactly that path      FUNC: f N   calls of f on all paths
 //   FLAGS: more compiler flags     ONLY: x86_64        EXIT: its status, if not 0
@@ -34,7 +34,7 @@ struct Case {
 std::vector<Case> cases_in(const char* directory) {
   std::vector<Case> cases;
   for (const auto& entry :
-       fs::directory_iterator(fs::path(CALLCAP_SOURCE_DIR) / "tests" / directory)) {
+       fs::directory_iterator(fs::path(CALLCAP_SOURCE_DIR) / "tests/scenarios" / directory)) {
     if (!entry.path().extension().native().starts_with(".c")) continue;
     std::map<std::string, Lines> header;
     for (const std::string& line : split(read_file(entry))) {

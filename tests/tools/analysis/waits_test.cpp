@@ -108,5 +108,18 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 
+TEST_F(Waits, TimeAfterTheSamplerLeftStaysWithItsFunction) {
+  build_c(R"(LEAF(early)
+    KEEP void late(int slowly) { if (slowly) spin_ms(20); OPAQUE(); }
+    int main(void) {
+      if (fork() != 0) { tell_and_await("forked", "warm"); return 0; }
+      for (long long end = now_ns(CLOCK_MONOTONIC) + 200000000; now_ns(CLOCK_MONOTONIC) < end; late(0)) REPEAT(100) early();
+      tell_and_await("warm", "go");
+      REPEAT(10) late(1);
+    })");
+  ok("callcap record -o rec -- ./app && touch go");
+  EXPECT_GE(folded("time")["main;late"], 190'000'000);
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -3,7 +3,7 @@
 // FUNC: in_child 3
 // FUNC: in_parent 2
 // ENV: CALLCAP_START=now
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 LEAF(skipped)
 LEAF(in_child)

@@ -6,7 +6,7 @@
 // PATH: main;hooked;hooked 0
 // PATH: main;leaves_open;plain 2
 // PATH: main;after 3
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 LEAF(callback)
 LEAF(hooked)

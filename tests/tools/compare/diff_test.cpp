@@ -103,5 +103,42 @@ TEST_F(Diff, ARuleThatCannotBeJudgedExitsTwo) {
   EXPECT_THAT(result.out, AllOf(HasSubstr("modes differ"), HasSubstr("compilers differ")));
 }
 
+using Comparison = Sandbox;
+
+TEST_F(Comparison, NamesWhereAChangeBeginsAndWhereItsWorkIs) {
+  std::string source = "LEAF(f0)\n";
+  for (int level = 1; level <= 12; ++level)
+    source += fmt::format(
+        "KEEP void a_rather_long_name_{0}(void) {{ REPEAT({2}) f{1}(); }} KEEP void f{0}(void) {{ "
+        "a_rather_long_name_{0}(); OPAQUE(); }}\n",
+        level, level - 1, level == 1 ? 5000 : 1);
+  build_c(source +
+          "KEEP void reindex(void) { f12(); OPAQUE(); } int main(int count, char** words) { f1(); "
+          "if (count > 1) reindex(); }");
+  ok("callcap record -o old --mode counts -- ./app && callcap record -o new --mode counts -- ./app "
+     "more");
+  EXPECT_THAT(ok("callcap diff old new | head -12"),
+              AllOf(HasSubstr("reindex"), HasSubstr("f0\n")));
+  EXPECT_THAT(split(ok("callcap diff old new --view flat")),
+              Contains(ContainsRegex("5,000 +10,000 .* f0$")));
+}
+
+TEST_F(Comparison, OfSeveralRunsTellsNoiseFromChange) {
+  build_c("LEAF(step) int main(int count, char** words) { REPEAT(atoi(words[1])) step(); }");
+  ok("for n in 800 1000 1200 900 1150 1400 5000 5100 5200; do callcap record -o r$n --mode counts "
+     "-- ./app $n; done");
+  EXPECT_THAT(ok("callcap diff --old r800 r1000 r1200 --new r900 r1150 r1400"), HasSubstr("noise"));
+  const Result result =
+      run("callcap diff --old r800 r1000 r1200 --new r5000 r5100 r5200 --fail-on 'calls > +10%'");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("±"), Not(HasSubstr("noise)"))));
+  EXPECT_EQ(
+      run("callcap diff --old r800 r1000 r1200 --new r900 r1150 r1400 --fail-on 'calls > +10%'")
+          .status,
+      1)
+      << "only a time is excused as noise";
+  EXPECT_THAT(refusal("callcap diff --old r800 r1000"), HasSubstr("--new"));
+}
+
 }  // namespace
 }  // namespace callcap::test

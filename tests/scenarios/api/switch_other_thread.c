@@ -3,7 +3,7 @@
 // PATH: by_id 2
 // PATH: by_process 1
 // PATH: main;by_process 1
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 LEAF(skipped)
 LEAF(by_id)

@@ -5,7 +5,7 @@
 // PATH: main;outer;inner 0
 // PATH: main;outer;inner;counted 5003
 // PATH: main;outer;counted 1
-#include "../programs/prelude.h"
+#include "../../programs/prelude.h"
 
 LEAF(skipped)
 LEAF(counted)

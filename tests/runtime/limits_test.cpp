@@ -194,5 +194,26 @@ TEST_F(Clean, RemovesOnlyOldFinishedRecordings) {
                           "annotated live mine", "notes.txt"));
 }
 
+TEST_F(Limits, TracesGiveWayToPathsAndGrowWithTheirLimit) {
+  build_c(R"(LEAF(work) LEAF(last)
+    void* busy(void* unused) { REPEAT(150000) work(); return 0; }
+    int main(int count, char** words) { REPEAT(atoi(words[1])) run_thread(busy, 0); last(); })");
+  record("--prof calltrace --budget 4M", "20");
+  EXPECT_EQ(calls(),
+            (Counts{{"busy", 20}, {"busy;work", 3'000'000}, {"main", 1}, {"main;last", 1}}));
+  record("--prof calltrace --trace-events 1000000", "1");
+  EXPECT_EQ(ok("callcap report rec --view trace --table | grep -c work"), "150000\n");
+}
+
+TEST_F(Limits, MarksFromOutsideStayWithinTheMaximumSize) {
+  build_cxx(
+      R"(template <int Depth, int Side> KEEP void branch() { if constexpr (Depth > 0) branch<Depth - 1, 0>(), branch<Depth - 1, 1>(); OPAQUE(); }
+    int main() { branch<11, 0>(); tell_and_await("ready", "go"); })");
+  EXPECT_LE(std::stoi(ok(R"(callcap record -o rec --max-size 2M -- ./app & await_file ready
+    for n in $(seq 30); do callcap ctl rec mark $n; done; touch go; wait; du -sk rec)")),
+            2048);
+  EXPECT_EQ(table("--view marks").size(), 30);
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -148,7 +148,7 @@ TEST_F(OtherAllocators, APluginThatPrefersLibcKeepsItsAllocator) {
 }
 
 TEST_F(OtherAllocators, WhatCannotBeSeenIsNotShownAsZero) {
-  ok(R"(callcap cc -O2 "$SOURCE/tests/corpus/own_malloc.c" -o app)");
+  ok(R"(callcap cc -O2 "$SOURCE/tests/scenarios/corpus/own_malloc.c" -o app)");
   record("--prof permethodalloc");
   EXPECT_THAT(report(), AllOf(HasSubstr("its own malloc"), Not(HasSubstr("allocs"))));
   build_c("int main(void) {}", "-static");

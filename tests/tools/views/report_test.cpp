@@ -164,5 +164,12 @@ TEST_F(Report, OpensWithoutTheBinaryFromACopy) {
   EXPECT_EQ(ok("rm app && cp -r rec copy && rm -r rec && callcap report copy --all"), before);
 }
 
+TEST_F(Report, EveryViewTakesAnyWidth) {
+  build_c("LEAF(work) int main(void) { work(); MarkCAP(1); }");
+  record("--prof calltrace");
+  ok(R"(for width in 1 2 3 4 9; do for view in trace tree flat threads ranks marks stalls; do
+    callcap report rec --view $view --width $width >/dev/null || exit 1; done; done)");
+}
+
 }  // namespace
 }  // namespace callcap::test
