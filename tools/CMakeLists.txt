@@ -1,4 +1,5 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(cereal 1.3 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
@@ -13,7 +14,7 @@ add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
-  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle ZLIB::ZLIB
+  PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle cereal::cereal ZLIB::ZLIB
           ${ZSTD_LIBRARY} Threads::Threads ${CURSES_LIBRARIES})
 target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(callcap_tools PUBLIC

@@ -133,7 +133,7 @@ class CommandLine {
         ->type_name("OLD=NEW");
   }
 
-  static void add_filters(CLI::App& app, commands::Filters& filters) {
+  static void add_filters(CLI::App& app, Filters& filters) {
     constexpr const char* kGroup =
         "Filters (P is a name as reports print it, or a glob; each may repeat)";
     const auto add_pattern = [&](const char* name, Words& patterns, const char* help) {

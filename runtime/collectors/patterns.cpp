@@ -129,9 +129,21 @@ uint16_t judge_function(const char* shortened_name) {
   return flags;
 }
 
+// A scope is timed and has its row whatever the patterns say, but one that names it has matched.
+void note_scope(const char* name) {
+  for (size_t index = 0; index < glob_count; ++index) {
+    const Glob& one = globs[index];
+    if ((one.use == Use::kTime || one.use == Use::kMethods) && one.record != nullptr &&
+        glob::matches(one.text, name))
+      store(one.record->matched, 1);
+  }
+}
+
 }  // namespace
 
-extern constinit const Collector kPatternCollector{
-    .configure = read_patterns, .start_thread = publish_patterns, .judge_function = judge_function};
+extern constinit const Collector kPatternCollector{.configure = read_patterns,
+                                                   .start_thread = publish_patterns,
+                                                   .judge_function = judge_function,
+                                                   .note_scope = note_scope};
 
 }  // namespace callcap::runtime

@@ -20,6 +20,8 @@ struct Collector {
   // Returns abi::FunctionFlags for a function that is called for the first time. Its name
   // is as in common/abi/short_names.h.
   uint16_t (*judge_function)(const char* qualified_name) = nullptr;
+  // A scope has got its record.
+  void (*note_scope)(const char* name) = nullptr;
 
   // The rest is called only after watch_calls, and behind a thunk: it may use neither libc nor
   // vector registers.

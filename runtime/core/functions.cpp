@@ -116,6 +116,8 @@ Function* intern_function(Thread& thread, const Callee& given, Need need) {
   if (callee.qualified_name != nullptr) {
     for_each_collector(&Collector::judge_function,
                        [&](auto judge) { function->flags |= judge(callee.qualified_name); });
+  } else if ((callee.flags & abi::kTimed) != 0) {
+    for_each_collector(&Collector::note_scope, [&](auto note) { note(callee.name); });
   }
   function->block_counters = block_counters_in(callee.line_table);
   function->strings_offset = sizeof(Function);

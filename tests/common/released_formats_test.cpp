@@ -61,7 +61,7 @@ TEST_P(Released, JsonKeepsEveryCountAndMeasurement) {
   expect_no_difference("*.json", 11, R"sh(callcap export $recording --format json |
     jq -c --slurpfile old $file '. as $new | $old[0] |
       del(.warnings, .stalls, (.threads[] | .total_ns, .hook_ns, .cpu_ns, .queued_ns, .user_ns, .system_ns),
-          (.trees[].paths[] | .self_ns, .total_ns, .longest_ns, .sampled, .unsure, .self.wait, .self.cpu)) |
+          (.trees[].paths[] | .ns, .total_ns, .longest_ns, .sampled, .unsure, .self.wait, .self.cpu)) |
       (paths(type != "object" and type != "array") as $path |
         select(getpath($path) != ($new | getpath($path))) | $path),
       (paths(type == "array") as $path |

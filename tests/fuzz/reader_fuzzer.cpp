@@ -5,6 +5,7 @@
 #include "tools/analysis/profile_builder.h"
 #include "tools/analysis/warnings.h"
 #include "tools/exports/exports.h"
+#include "tools/queries/callers.h"
 #include "tools/reader/decode.h"
 #include "tools/views/views.h"
 
@@ -12,23 +13,19 @@ namespace {
 
 using namespace callcap;
 
-void show(const Profile& profile) {
+void show(const Query& query) {
   std::ofstream nowhere("/dev/null");
   const views::Options options;
   for (const views::Layout layout : {views::Layout::kText, views::Layout::kTabSeparated}) {
     views::Page page(nowhere, layout, 100);
-    if (layout == views::Layout::kText) views::print_header(profile, page);
-    for (const auto print :
-         {views::print_tree, views::print_flat, views::print_callers, views::print_threads,
-          views::print_trace, views::print_source, views::print_latency}) {
-      print({profile, options, page});
+    if (layout == views::Layout::kText) views::print_header(query, page);
+    for (const views::View& view : views::all_views()) {
+      if (view.lacks == nullptr || view.lacks(query).empty()) view.print({query, options, page});
     }
-    for (const views::ListView& view : views::list_views_for(profile))
-      view.print({profile, options, page});
   }
   for (const auto write : {exports::write_folded, exports::write_pprof, exports::write_callgrind,
                            exports::write_speedscope, exports::write_json, exports::write_chrome}) {
-    write(profile, profile.metrics().front(), nowhere);
+    write(query, query.metrics().front(), nowhere);
   }
 }
 
@@ -39,13 +36,17 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) try {
   const size_t samples = std::min(bytes.rfind("CCAPSMPL"), size);
   analysis::ProfileBuilder builder({});
   const std::optional<reader::Decoded> decoded =
-      reader::decode({bytes.substr(0, samples), bytes.substr(samples)}, builder.names().functions);
+      reader::decode({bytes.substr(0, samples), bytes.substr(samples)}, builder.facts().functions);
   if (!decoded) return 0;
-  builder.add(analysis::interpret(decoded->process, builder.names(),
-                                  {.library_rows = true, .lines = true, .timeline = true}));
+  analysis::ProcessProfile process =
+      analysis::interpret(decoded->process, builder.facts(),
+                          {.library_rows = true, .lines = true, .timeline = true, .trace = true});
+  builder.add(process);
   Profile profile = std::move(builder).finish();
   analysis::add_warnings(profile);
-  show(profile);
+  Query query(std::move(profile));
+  query.callers = invert(query.groups, key_for_callers("", query), 5, true, false, query);
+  show(query);
   return 0;
 } catch (const callcap::Failure&) {
   return 0;

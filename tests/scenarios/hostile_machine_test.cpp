@@ -10,8 +10,7 @@
 
 #include "common/support/process.h"
 #include "tests/support/sandbox.h"
-#include "tools/load/load.h"
-#include "tools/model/function_totals.h"
+#include "tools/load/question.h"
 
 namespace callcap::test {
 namespace {
@@ -55,10 +54,10 @@ class Faults : public Sandbox {
   }
 
   [[nodiscard]] uint64_t recorded_steps() const {
-    const Profile profile = load_profile(directory() / "rec", {});
-    EXPECT_THAT(profile.warnings, Not(Contains(HasSubstr("readable part"))));
-    for (const FunctionTotal& total : total_by_function(profile)) {
-      if (profile.names[total.function].brief == "step") return total.values.calls;
+    const Query query = ask(directory() / "rec", {}, {});
+    EXPECT_THAT(query.warnings, Not(Contains(::testing::Field(&Warning::id, "damaged"))));
+    for (const FunctionTotal& total : query.tree().functions()) {
+      if (query.names[total.function].brief == "step") return total.values.calls;
     }
     return 0;
   }

@@ -10,6 +10,6 @@
 namespace callcap::analysis {
 
 Collected interpret_collected(const RawProcess& process, const Lifetime& lifetime,
-                              std::vector<Metric>& metrics);
+                              Vocabulary& names);
 
 }  // namespace callcap::analysis

@@ -8,11 +8,7 @@
 
 namespace callcap::analysis {
 
-// The metric of that name in `metrics`, added if it is new. All processes share the list.
-size_t index_in(std::vector<Metric>& metrics, Metric metric);
-
 // `values` is by node.
-void add_extra_values(const RawProcess& process, std::vector<Metric>& metrics,
-                      std::vector<Values>& values);
+void add_extra_values(const RawProcess& process, Vocabulary& names, std::vector<Values>& values);
 
 }  // namespace callcap::analysis

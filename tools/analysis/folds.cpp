@@ -13,37 +13,32 @@ using reader::RawProcess;
 using reader::RawStackSamples;
 
 // By fold: its own cost, without that of the folds inside it.
-std::map<PathIndex, Subtree> costs_of_folds(const CallTree& tree, FunctionIndex fold) {
-  std::map<PathIndex, Subtree> costs;
-  std::vector<Subtree*> innermost(tree.size());
+std::map<PathIndex, Cost> costs_of_folds(const CallTree& tree, FunctionIndex fold) {
+  std::map<PathIndex, Cost> costs;
+  std::vector<Cost*> innermost(tree.size());
   for (PathIndex index = 1; index < tree.size(); ++index) {
     const Path& path = tree[index];
-    Subtree* cost = innermost[index] =
-        path.function == fold ? &costs[index] : innermost[path.parent];
-    if (cost == nullptr) continue;
-    cost->total_ns += path.values.self_ns;
-    cost->cpu_ns += path.values.cpu_ns;
-    cost->extras += path.values.extras;
+    Cost* cost = innermost[index] = path.function == fold ? &costs[index] : innermost[path.parent];
+    if (cost != nullptr) *cost += path.values;
   }
   return costs;
 }
 
 // The share of the fold's cost that `some` have of `all` its samples.
-Subtree share_by_samples(const Subtree& fold, const RawStackSamples& some,
-                         const RawStackSamples& all, std::optional<size_t> wait) {
+Cost share_by_samples(const Cost& fold, const RawStackSamples& some, const RawStackSamples& all) {
   const auto part_of = [](auto whole, uint64_t part, uint64_t sum) {
     return to_whole_ns(static_cast<double>(whole) * static_cast<double>(std::min(part, sum)) /
                        static_cast<double>(std::max<uint64_t>(sum, 1)));
   };
-  const uint64_t wait_ns = wait ? std::min<uint64_t>(fold.extras[*wait], fold.total_ns) : 0;
+  const uint64_t wait_ns = std::min(fold.wait_ns, fold.ns);
   const uint64_t own_wait_ns = part_of(wait_ns, some.blocked_us, all.blocked_us);
-  Subtree share;
-  share.total_ns = part_of(fold.total_ns - wait_ns, some.running_us, all.running_us) + own_wait_ns;
+  Cost share;
+  share.ns = part_of(fold.ns - wait_ns, some.running_us, all.running_us) + own_wait_ns;
   share.cpu_ns = part_of(fold.cpu_ns, some.running_us, all.running_us);
-  if (wait) share.extras.add(*wait, static_cast<int64_t>(own_wait_ns));
+  share.wait_ns = own_wait_ns;
   const auto hits = static_cast<double>(some.count);
   const double draws = std::max(static_cast<double>(all.count), hits);
-  const double step_ns = static_cast<double>(fold.total_ns) / draws;
+  const double step_ns = static_cast<double>(fold.ns) / draws;
   share.doubt.time = static_cast<float>(step_ns * step_ns * hits * (1 - hits / (draws + 1)));
   return share;
 }
@@ -54,10 +49,10 @@ class ThreadFolds {
               CallTree& tree)
       : raw_(raw), thread_(thread), paths_(paths), tree_(tree) {}
 
-  void add_times_on_stack(std::optional<size_t> wait) {
+  void add_times_on_stack() {
     if (raw_.stack_samples.empty()) return;
     const FunctionIndex fold = raw_.nodes[raw_.stack_samples.front().fold].function;
-    const std::map<PathIndex, Subtree> costs = costs_of_folds(tree_, fold);
+    const std::map<PathIndex, Cost> costs = costs_of_folds(tree_, fold);
     std::map<reader::NodeIndex, const RawStackSamples*> all;
     std::map<reader::NodeIndex, RawStackSamples> broken;
     for (const RawStackSamples& samples : raw_.stack_samples) {
@@ -74,26 +69,26 @@ class ThreadFolds {
           samples.count == 0 || cost == costs.end() || !all.contains(samples.fold))
         continue;
       const RawStackSamples& whole = *all[samples.fold];
-      Subtree share = share_by_samples(cost->second, samples, whole, wait);
+      Cost share = share_by_samples(cost->second, samples, whole);
       // The function may have been on the part of the stack that a walk did not reach.
-      const auto unseen_ns = static_cast<float>(
-          share_by_samples(cost->second, broken[samples.fold], whole, wait).total_ns);
+      const auto unseen_ns =
+          static_cast<float>(share_by_samples(cost->second, broken[samples.fold], whole).ns);
       share.doubt.time += unseen_ns * unseen_ns;
       Values& row = tree_.values(tree_.child(cost->first, samples.function));
-      row.folded += Folded({.elsewhere = share});
+      row.folded.edit().elsewhere += share;
       row.recursive = true;
     }
   }
 
   void add_calls(std::span<const RawLink> links) {
-    const std::vector<Subtree> subtrees = sum_subtrees(tree_);
+    const std::vector<Cost> subtrees = sum_subtrees(tree_);
     for (const RawLink& link : links) {
       if (raw_.nodes[link.to].thread != thread_) continue;
       const PathIndex shared = paths_[link.to];
-      const Folded& folded = tree_[shared].values.folded;
+      const Boxed<Folded>& folded = tree_[shared].values.folded;
       if (!folded) continue;  // A filter of the runtime has left it out.
       const uint64_t cost = raw_.about.mode != Mode::kCounts
-                                ? subtrees[shared].total_ns + folded->elsewhere.total_ns
+                                ? subtrees[shared].ns + folded->elsewhere.ns
                                 : subtrees[shared].calls + folded->calls;
       Values row;
       row.calls = link.calls;
@@ -124,24 +119,21 @@ std::vector<RawLink> take_shared_calls(const RawProcess& raw, std::vector<Values
     link.calls = std::min(link.calls, values[link.to].calls);
     if (link.calls == 0 || !is_shared(raw, link.to) || raw.nodes[link.to].unwanted) continue;
     values[link.to].calls -= link.calls;
-    values[link.to].folded += Folded({.calls = link.calls, .elsewhere = {}});
+    values[link.to].folded.edit().calls += link.calls;
     links.push_back(link);
   }
   return links;
 }
 
 void add_folds(const RawProcess& raw, std::span<const RawLink> shared_calls,
-               std::span<const PathIndex> paths, const Profile& names,
-               std::vector<CallTree>& trees) {
-  const auto wait = std::ranges::find(names.extra_metrics, "wait", &Metric::name);
+               std::span<const PathIndex> paths, std::vector<CallTree>& trees) {
   std::set<uint32_t> threads;
   for (const RawLink& link : shared_calls) threads.insert(raw.nodes[link.to].thread);
   for (const RawStackSamples& samples : raw.stack_samples)
     threads.insert(raw.nodes[samples.fold].thread);
   for (const uint32_t thread : threads) {
     ThreadFolds folds(raw, thread, paths, trees[thread]);
-    folds.add_times_on_stack(wait != names.extra_metrics.end() ? std::optional(wait->extra)
-                                                               : std::nullopt);
+    folds.add_times_on_stack();
     folds.add_calls(shared_calls);
   }
 }

@@ -14,7 +14,6 @@ std::vector<reader::RawLink> take_shared_calls(const reader::RawProcess& raw,
 
 // `paths` has each node's place in its thread's tree.
 void add_folds(const reader::RawProcess& raw, std::span<const reader::RawLink> shared_calls,
-               std::span<const PathIndex> paths, const Profile& names,
-               std::vector<CallTree>& trees);
+               std::span<const PathIndex> paths, std::vector<CallTree>& trees);
 
 }  // namespace callcap::analysis

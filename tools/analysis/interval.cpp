@@ -228,20 +228,19 @@ void keep_long_calls_within(int64_t from_ns, int64_t to_ns, RawProcess& process)
 
 void keep_events_within(int64_t from_ns, int64_t to_ns, ProcessProfile& process) {
   const auto is_outside = [&](int64_t time_ns) { return time_ns < from_ns || time_ns > to_ns; };
-  std::erase_if(process.marks, [&](const Mark& mark) { return is_outside(mark.time_ns); });
-  std::erase_if(process.stalls, [&](const Stall& stall) {
-    return stall.start_ns + static_cast<int64_t>(stall.duration_ns) < from_ns ||
-           stall.start_ns > to_ns;
+  std::erase_if(process.events.marks, [&](const Mark& mark) { return is_outside(mark.time_ns); });
+  std::erase_if(process.events.stalls, [&](const Stall& stall) {
+    return stall.end_ns() < from_ns || stall.start_ns > to_ns;
   });
-  for (Span& span : process.timeline.spans) {
+  for (Span& span : process.events.spans) {
     span.start_ns = std::clamp(span.start_ns, from_ns, to_ns);
     span.end_ns = std::clamp(span.end_ns, from_ns, to_ns);
   }
-  std::erase_if(process.timeline.spans,
+  std::erase_if(process.events.spans,
                 [](const Span& span) { return span.start_ns == span.end_ns; });
   std::erase_if(process.collected.log,
                 [&](const LoggedValue& entry) { return is_outside(entry.time_ns); });
-  std::erase_if(process.collected.trace, [&](const TracedCall& call) {
+  std::erase_if(process.events.trace, [&](const TracedCall& call) {
     return call.end_ns < from_ns || call.start_ns > to_ns;
   });
 }

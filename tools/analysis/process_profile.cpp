@@ -10,10 +10,10 @@
 #include "tools/analysis/hook_cost.h"
 #include "tools/analysis/stalls.h"
 #include "tools/analysis/timeline.h"
+#include "tools/analysis/trace.h"
 #include "tools/analysis/waits.h"
 #include "tools/analysis/work.h"
 #include "tools/model/code.h"
-#include "tools/model/frame_filter.h"
 
 namespace callcap::analysis {
 namespace {
@@ -55,12 +55,12 @@ std::vector<Values> counted_values(const RawProcess& process) {
 }
 
 // Also adds the hooks' cost and the samples used to `threads`.
-void add_times(const RawProcess& process, const Lifetime& lifetime, const Profile& names,
-               std::vector<Values>& values, std::vector<Thread>& threads) {
+void add_times(const RawProcess& process, const Lifetime& lifetime, std::vector<Values>& values,
+               ProcessProfile& result) {
+  std::vector<Thread>& threads = result.threads;
   std::vector<double> work;
   if (!process.block_counts.empty()) {
-    const size_t metric = std::ranges::find(names.extra_metrics, "work", &Metric::name)->extra;
-    for (const Values& own : values) work.push_back(static_cast<double>(own.extras[metric]));
+    for (const Values& own : values) work.push_back(static_cast<double>(own.extras[Metric::kWork]));
   }
   const SelfTimes times = estimate_self_times(process, lifetime, work);
   const HookCost cost = estimate_hook_cost(process, lifetime.ns_per_tick, times);
@@ -73,23 +73,23 @@ void add_times(const RawProcess& process, const Lifetime& lifetime, const Profil
     Values& value = values[index];
     value.self_sampled = times.is_sampled[index];
     value.total_sampled = node.untimed;
-    value.cpu_ns = value.self_ns = to_whole_ns(times.ns[index]);
+    value.cpu_ns = value.ns = to_whole_ns(times.ns[index]);
     value.doubt.time = times.variance[index];
     value.hook_ns = static_cast<float>(cost.by_node[index]);
     value.longest_ns = to_whole_ns(static_cast<double>(node.longest_ticks) * lifetime.ns_per_tick);
     if (value.self_sampled) {
-      threads[node.thread].sampled_ns += value.self_ns;
+      threads[node.thread].sampled_ns += value.ns;
       threads[node.thread].samples += node.samples;
       threads[node.thread].sample_weight_ns += node.sample_weight;
     }
   }
-  add_durations(process, lifetime.ns_per_tick, values);
+  add_durations(process, lifetime.ns_per_tick, values, result.events);
 }
 
 // Until then, all of a path's time counts as cpu.
 void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<PathIndex>& paths,
-               bool with_library_rows, Profile& names, ProcessProfile& result) {
-  const size_t wait = index_in(names.extra_metrics, Metric::wait());
+               bool with_library_rows, Vocabulary& names, ProcessProfile& result) {
+  names.add(Metric(Metric::kWait));
   for (const TimeShare& share : waits.shares) {
     CallTree& tree = result.trees[raw.nodes[share.node].thread];
     Thread& thread = result.threads[raw.nodes[share.node].thread];
@@ -103,21 +103,21 @@ void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<Path
     thread.queued_ns += ns - cpu_ns - blocked_ns;
     if (with_library_rows && share.library_call() != nullptr && ns != 0) {
       const float moved_doubt =
-          own.doubt.time * static_cast<float>(ns) / static_cast<float>(own.self_ns);
-      own.self_ns -= ns;
+          own.doubt.time * static_cast<float>(ns) / static_cast<float>(own.ns);
+      own.ns -= ns;
       own.cpu_ns -= ns;
       own.doubt.time += share.doubt.time - moved_doubt;
       own.self_sampled = true;
       path = tree.append(path, names.functions.intern(library_function(*share.library_call())), {});
       Values& row = tree.values(path);
-      row.self_ns = row.cpu_ns = ns;
+      row.ns = row.cpu_ns = ns;
       row.doubt.time = share.doubt.time + moved_doubt;
       row.self_sampled = row.total_sampled = row.is_library = true;
     }
     Values& values = tree.values(path);
     values.cpu_ns -= ns - cpu_ns;
     values.doubt.state += share.doubt.state;
-    values.extras.add(wait, static_cast<int64_t>(blocked_ns));
+    values.wait_ns += blocked_ns;
   }
   for (size_t index = 0; index < waits.threads.size(); ++index) {
     Thread& thread = result.threads[index];
@@ -130,7 +130,7 @@ void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<Path
 }
 
 void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess& raw,
-                       const std::vector<PathIndex>& paths, Profile& names,
+                       const std::vector<PathIndex>& paths, Vocabulary& names,
                        std::vector<CallTree>& trees) {
   for (const LibraryCalls& one : calls) {
     if (paths[one.node] == CallTree::kRoot) continue;
@@ -148,7 +148,7 @@ void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess&
 // Paths through which nothing was recorded are left out. Returns each node's path.
 std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Values>& values,
                                    std::span<const reader::RawLink> shared_calls,
-                                   std::optional<size_t> allocs, ProcessProfile& result) {
+                                   ProcessProfile& result) {
   std::vector<bool> recorded(raw.nodes.size());
   for (const reader::RawLink& link : shared_calls) {
     recorded[link.from] = recorded[link.to] = true;
@@ -173,12 +173,12 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
       paths[index] = tree.append(paths[node.parent], node.function, values[index]);
       thread.calls += values[index].calls;
     } else if (paths[index] != CallTree::kRoot) {
-      give_cost_to_caller(values[index], tree.values(paths[index]));
-    } else if (allocs && values[index].extras[*allocs] != 0) {
+      tree.values(paths[index]).absorb(values[index]);
+    } else if (values[index].extras[Metric::kAllocs] != 0) {
       tree.values(tree.append(CallTree::kRoot, FunctionTable::kOutside, {})).extras +=
           values[index].extras;
     }
-    if (paths[index] != CallTree::kRoot) thread.cpu_ns = thread.total_ns += values[index].self_ns;
+    if (paths[index] != CallTree::kRoot) thread.cpu_ns = thread.total_ns += values[index].ns;
   }
   return paths;
 }
@@ -208,7 +208,7 @@ std::vector<std::set<PathIndex>> find_suspended(const RawProcess& raw, double ns
     const RawNode& node = raw.nodes[index];
     ticks[index] += node.self_ticks;
     if (node.parent != index) ticks[node.parent] += ticks[index];
-    const Durations& durations = values[index].durations;
+    const Durations& durations = *values[index].durations;
     if (durations.calls() == 0) continue;
     const auto measured = static_cast<double>(ticks[index] + raw.threads[node.thread].growth_ticks);
     const uint64_t least_ns = durations.percentile(50) * ((durations.calls() + 1) / 2);
@@ -225,7 +225,7 @@ void cap_longest_calls(CallTree& tree, const std::set<PathIndex>& suspended) {
   std::vector<float> folded(tree.size());
   for (PathIndex index = tree.size() - 1; index > 0; --index) {
     Values& values = tree.values(index);
-    totals[tree[index].parent] += totals[index] += values.self_ns;
+    totals[tree[index].parent] += totals[index] += values.ns;
     folded[tree[index].parent] += folded[index] += values.doubt.folded;
     if (folded[index] > static_cast<float>(totals[index]) / 100 || values.recursive ||
         suspended.contains(index))
@@ -238,68 +238,80 @@ void cap_longest_calls(CallTree& tree, const std::set<PathIndex>& suspended) {
   }
 }
 
-// Constructors run before main, but a thread is not known by those.
-std::optional<FunctionIndex> first_function(const CallTree& tree, const FunctionTable& functions) {
-  std::optional<FunctionIndex> first;
-  for (PathIndex index = 1; index < tree.size(); ++index) {
-    if (tree[index].parent != CallTree::kRoot) continue;
-    const FunctionIndex function = tree[index].function;
-    if (!first || *first < FunctionTable::kFirstReal || functions[function].symbol == "main") {
-      first = function;
-    }
+// Constructors run before main, but a thread is not known by those. Nor is it known by the code of
+// the standard library that calls its function, unless several `threads` have run different ones.
+std::optional<FunctionIndex> first_function(const CallTree& tree, const FunctionTable& functions,
+                                            uint64_t threads) {
+  std::optional<PathIndex> first;
+  for (const PathIndex path : tree.indexes()) {
+    if (tree[path].parent == CallTree::kRoot &&
+        (!first || tree[*first].function < FunctionTable::kFirstReal ||
+         functions[tree[path].function].symbol == "main"))
+      first = path;
   }
-  return first;
+  if (!first) return std::nullopt;
+  const auto is_standard = [&](PathIndex path) {
+    return plainest_name(functions[tree[path].function]).starts_with("std::");
+  };
+  if (!is_standard(*first)) return tree[*first].function;
+  const std::vector<Cost> totals = sum_subtrees(tree);
+  std::set<PathIndex> standard{*first};
+  std::map<std::pair<uint64_t, uint64_t>, FunctionIndex> own;  // By their time and their calls.
+  for (const PathIndex path : tree.indexes()) {
+    if (!standard.contains(tree[path].parent) || tree[path].values.is_library) continue;
+    is_standard(path) ? void(standard.insert(path))
+                      : void(own[{totals[path].ns, totals[path].calls}] = tree[path].function);
+  }
+  return own.empty() || (threads > 1 && own.size() > 1) ? tree[*first].function
+                                                        : own.rbegin()->second;
 }
 
 }  // namespace
 
-ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details) {
+ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details details) {
   const FunctionTable& functions = names.functions;
-  std::vector<Metric>& metrics = names.extra_metrics;
   const Lifetime lifetime = find_lifetime(raw);
   ProcessProfile result;
   result.process = describe(raw, lifetime);
   result.compilers = raw.compilers;
-  result.marks = raw.marks;
+  result.events.marks = raw.marks;
   result.threads.resize(raw.threads.size());
   result.trees.resize(raw.threads.size());
   std::vector<Values> values = counted_values(raw);
-  add_extra_values(raw, metrics, values);
+  add_extra_values(raw, names, values);
   const WorkFindings work = add_work(raw, names, details.lines, values);
   result.process.has_impossible_counts = work.has_impossible_counts;
-  if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, names, values, result.threads);
+  if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, values, result);
   for (const reader::RawBlockCounts& counts : raw.block_counts)
     result.compiler_flags.insert(counts.code->flags);
   // Work and times are estimated from each entry, but a coroutine is called only once.
   for (size_t index = 0; index < values.size(); ++index) {
     if (raw.nodes[index].continues) values[index].calls = 0;
   }
-  const auto allocs = std::ranges::find(metrics, "allocs", &Metric::name);
   const std::vector<reader::RawLink> shared_calls = take_shared_calls(raw, values);
   result.process.has_folds = !shared_calls.empty();
-  const std::vector<PathIndex> paths =
-      build_trees(raw, values, shared_calls,
-                  allocs != metrics.end() ? std::optional(allocs->extra) : std::nullopt, result);
+  const std::vector<PathIndex> paths = build_trees(raw, values, shared_calls, result);
   Waits waits;
   if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
-    result.stalls = find_stalls(raw, paths, result.trees);
+    find_stalls(raw, paths, result.trees, result.events);
     std::vector<uint64_t> hook_ns;
     std::ranges::transform(result.threads, std::back_inserter(hook_ns), &Thread::removed_ns);
     waits = estimate_waits(raw, lifetime.ns_per_tick, values, hook_ns);
     add_waits(waits, raw, paths, details.library_rows, names, result);
     if (details.timeline)
-      result.timeline = interpret_timeline(raw, details.library_rows ? &names.functions : nullptr);
+      add_spans(raw, details.library_rows ? &names.functions : nullptr, result.events);
   }
   measure_missing_work(raw, values, waits.shares, result.threads);
   if (details.library_rows) add_library_calls(work.library_calls, raw, paths, names, result.trees);
-  add_folds(raw, shared_calls, paths, names, result.trees);
+  add_folds(raw, shared_calls, paths, result.trees);
+  if (details.trace) add_traced_calls(raw, lifetime, result.events);
   const auto suspended = find_suspended(raw, lifetime.ns_per_tick, values, paths);
-  result.collected = interpret_collected(raw, lifetime, metrics);
+  result.collected = interpret_collected(raw, lifetime, names);
   for (size_t index = 0; index < raw.threads.size(); ++index) {
     Thread& thread = result.threads[index];
     cap_longest_calls(result.trees[index], suspended[index]);
     describe_thread(raw, raw.threads[index], thread);
-    thread.first_function = first_function(result.trees[index], functions);
+    thread.first_function = first_function(result.trees[index], functions, thread.threads);
     thread.name = thread_name(raw.threads[index], result.process);
     if (thread.name.empty()) {
       thread.name =

@@ -12,12 +12,10 @@ struct ProcessProfile {
   Process process;
   std::vector<Thread> threads;
   std::vector<CallTree> trees;  // By thread. They may hold a path twice.
-  std::vector<Mark> marks;
   std::set<std::string> compilers;
   std::set<std::string> compiler_flags;
   Collected collected;
-  std::vector<Stall> stalls;
-  Timeline timeline;
+  Events events;
 };
 
 // What takes time and memory, and only some commands need.
@@ -25,9 +23,10 @@ struct Details {
   bool library_rows = false;
   bool lines = false;
   bool timeline = false;
+  bool trace = false;  // Traces are not summed, so they take memory for each process.
 };
 
 // Adds new metrics and library rows to `names`.
-ProcessProfile interpret(const RawProcess& raw, Profile& names, Details details);
+ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details details);
 
 }  // namespace callcap::analysis

@@ -7,45 +7,40 @@
 #include <set>
 #include <utility>
 
+#include "tools/model/headline.h"
+
 namespace callcap::analysis {
 namespace {
 
-constexpr size_t kMostNamesInLabel = 6;
 constexpr size_t kMostThreadsApart = 64;
+constexpr size_t kMostPathsApartByName = 1'000'000;
 
-// Names that differ only in a number at their end become "worker-*".
-std::string label_of(const ThreadGroup& group, const Profile& profile) {
-  std::map<std::string, std::set<std::string>> by_stem;
-  for (const uint32_t thread : group.threads) {
-    const std::string& name = profile.threads[thread].name;
-    by_stem[name.substr(0, name.find_last_not_of("0123456789") + 1)].insert(name);
+// To 8 bits. They are rough, and their last digits would take most of a summary's room.
+void round_estimates(CallTree& tree) {
+  for (const PathIndex path : tree.indexes()) {
+    Values& values = tree.values(path);
+    for (float* estimate : {&values.doubt.time, &values.doubt.state, &values.hook_ns})
+      *estimate = std::bit_cast<float>((std::bit_cast<uint32_t>(*estimate) + 0x8000) & 0xffff0000);
   }
-  std::vector<std::string> names;
-  names.reserve(by_stem.size());
-  for (const auto& [stem, alike] : by_stem) {
-    names.push_back(alike.size() == 1 ? *alike.begin() : stem + "*");
-  }
-  if (names.size() > kMostNamesInLabel) {
-    names.resize(kMostNamesInLabel);
-    names.back() = "...";
-  }
-  return fmt::to_string(fmt::join(names, ", "));
 }
 
 }  // namespace
 
-std::string ProfileBuilder::group_key(const Process& process, const Thread& thread) const {
-  if (grouping_ == Grouping::kAllInOne) return "";
-  if (grouping_ == Grouping::kByFirstFunction)
-    return std::to_string(thread.first_function.value_or(0));
-  if (grouping_ == Grouping::kByThreadName) return thread.name;
-  const bool apart =
-      grouping_ == Grouping::kEachThread || profile_.threads.size() < kMostThreadsApart;
-  return apart ? std::to_string(profile_.threads.size())
-               : (process.rank ? "" : process.label()) + '\0' + thread.name;
+Profile::Group& ProfileBuilder::group_for(const Process& process, const Thread& thread) {
+  std::string key = std::to_string(profile_.threads.size());
+  if (apart_ == Apart::kKinds) {
+    const std::string start = std::to_string(thread.first_function.value_or(0));
+    key = start + '\0' + thread.name;
+    const size_t first = groups_by_key_.try_emplace(start, profile_.groups.size()).first->second;
+    if (paths_ > kMostPathsApartByName) groups_by_key_.try_emplace(key, first);
+  } else if (apart_ == Apart::kFirstThreads && profile_.threads.size() >= kMostThreadsApart) {
+    key = (process.rank ? "" : process.label()) + '\0' + thread.name;
+  }
+  const size_t index = groups_by_key_.try_emplace(key, profile_.groups.size()).first->second;
+  return index < profile_.groups.size() ? profile_.groups[index] : profile_.groups.emplace_back();
 }
 
-void ProfileBuilder::add(ProcessProfile process) {
+void ProfileBuilder::add(ProcessProfile& process) {
   std::vector<std::optional<uint32_t>> indexes(process.threads.size());
   for (size_t index = 0; index < process.threads.size(); ++index) {
     Thread& thread = process.threads[index];
@@ -53,36 +48,21 @@ void ProfileBuilder::add(ProcessProfile process) {
     if (!thread.selected) continue;
     indexes[index] = static_cast<uint32_t>(profile_.threads.size());
     thread.process = static_cast<uint32_t>(profile_.processes.size());
-    if (!process.trees[index].empty()) {
-      const auto [entry, is_new] =
-          group_indexes_.try_emplace(group_key(process.process, thread), profile_.groups.size());
-      if (is_new) profile_.groups.emplace_back();
-      profile_.groups[entry->second].tree.add(std::exchange(process.trees[index], {}));
-      profile_.groups[entry->second].threads.push_back(*indexes[index]);
+    if (const CallTree& tree = process.trees[index]; !tree.empty()) {
+      Profile::Group& group = group_for(process.process, thread);
+      paths_ -= group.tree.size();
+      group.tree.add(tree);
+      paths_ += group.tree.size();
+      group.threads.push_back(*indexes[index]);
+      thread.total = total_of_thread(tree);
     }
     profile_.threads.push_back(thread);
   }
-  for (Mark& mark : process.marks) {
-    if (!process.threads[mark.thread].selected) continue;
-    mark.thread = *indexes[mark.thread];
-    profile_.marks.push_back(std::move(mark));
-  }
-  for (Stall& stall : process.stalls) {
-    if (!indexes[stall.thread]) continue;
-    stall.thread = *indexes[stall.thread];
-    profile_.stalls.push_back(std::move(stall));
-  }
-  const std::vector<PathIndex> places = profile_.timeline.paths.add(process.timeline.paths);
-  for (Span span : process.timeline.spans) {
-    if (!indexes[span.thread]) continue;
-    span.thread = *indexes[span.thread];
-    span.path = places[span.path];
-    profile_.timeline.spans.push_back(span);
-  }
+  profile_.add_events(std::move(process.events), indexes);
   profile_.collected.add(std::move(process.collected), indexes);
   profile_.compilers.merge(process.compilers);
-  profile_.compiler_flags.merge(process.compiler_flags);
-  profile_.processes.push_back(std::move(process.process));
+  profile_.compiler_flags.insert(process.compiler_flags.begin(), process.compiler_flags.end());
+  profile_.processes.push_back(process.process);
 }
 
 // Different machines' clocks have nothing in common.
@@ -96,18 +76,13 @@ void ProfileBuilder::start_merged_recordings_together() {
     __builtin_add_overflow(time, profile_.clock_shifts[owner.recording_id], &time);
   };
   for (Mark& mark : profile_.marks) shift(mark.time_ns, mark);
-  for (Stall& stall : profile_.stalls)
-    shift(stall.start_ns, profile_.processes[profile_.threads[stall.thread].process]);
-  for (LoggedValue& entry : profile_.collected.log)
-    shift(entry.time_ns, profile_.processes[profile_.threads[entry.thread].process]);
-  for (TracedCall& call : profile_.collected.trace) {
-    for (int64_t* time : {&call.start_ns, &call.end_ns})
-      shift(*time, profile_.processes[profile_.threads[call.thread].process]);
-  }
-  for (Span& span : profile_.timeline.spans) {
-    for (int64_t* time : {&span.start_ns, &span.end_ns})
-      shift(*time, profile_.processes[profile_.threads[span.thread].process]);
-  }
+  const auto shift_all = [&](auto& events, auto... times) {
+    for (auto& event : events) (shift(event.*times, profile_.process_of(event.thread)), ...);
+  };
+  shift_all(profile_.stalls, &Stall::start_ns);
+  shift_all(profile_.collected.log, &LoggedValue::time_ns);
+  shift_all(profile_.trace, &TracedCall::start_ns, &TracedCall::end_ns);
+  shift_all(profile_.spans, &Span::start_ns, &Span::end_ns);
   for (Process& process : profile_.processes) {
     shift(process.run_start_ns, process);
     shift(process.start_ns, process);
@@ -117,8 +92,10 @@ void ProfileBuilder::start_merged_recordings_together() {
 
 Profile ProfileBuilder::finish() && {
   profile_.names = name_functions(profile_.functions);
-  for (ThreadGroup& group : profile_.groups) group.label = label_of(group, profile_);
-  profile_.sort_groups();
+  for (Profile::Group& group : profile_.groups) {
+    group.label = label_of(profile_, group);
+    round_estimates(group.tree);
+  }
   // A call is seen for up to two intervals less than it lasts, and for one less on average.
   constexpr uint64_t kUsualIntervalNs = 1'000'000;
   const uint64_t samples = profile_.sum_over_threads(&Thread::samples);

@@ -1,39 +1,38 @@
 // Sums processes as they are read, so that memory follows the merged trees and not their number.
 #pragma once
 
-#include <cstdint>
 #include <unordered_map>
 
 #include "tools/analysis/process_profile.h"
-#include "tools/model/profile.h"
 
 namespace callcap::analysis {
 
-enum class Grouping : uint8_t {
-  kByFirstFunction,
-  kAllInOne,
-  kByThreadName,
-  kFirstThreadsApart,  // Later ones by their name and their process's, so that memory stays
-                       // bounded.
+// Which threads get a tree of their own.
+enum class Apart : uint8_t {
+  kKinds,         // Those with another first function, and while memory is cheap another name.
+  kFirstThreads,  // Later ones by their name and their process's, so that memory stays bounded.
   kEachThread,
 };
 
 class ProfileBuilder {
  public:
-  explicit ProfileBuilder(Grouping grouping) : grouping_(grouping) {}
+  explicit ProfileBuilder(Apart apart) : apart_(apart) {}
 
-  // For its functions and metrics, which all processes share.
-  Profile& names() { return profile_; }
-  void add(ProcessProfile process);
+  // Reading adds to their vocabulary, also while `add` runs.
+  Facts& facts() { return profile_; }
+
+  // Takes its events, and leaves its trees.
+  void add(ProcessProfile& process);
   Profile finish() &&;
 
  private:
-  [[nodiscard]] std::string group_key(const Process& process, const Thread& thread) const;
+  Profile::Group& group_for(const Process& process, const Thread& thread);
   void start_merged_recordings_together();
 
-  Grouping grouping_;
+  Apart apart_;
   Profile profile_;
-  std::unordered_map<std::string, size_t> group_indexes_;
+  size_t paths_ = 0;
+  std::unordered_map<std::string, size_t> groups_by_key_;
 };
 
 }  // namespace callcap::analysis

@@ -42,9 +42,8 @@ bool is_uncounted(const RawProcess& raw, NodeIndex node) {
 
 // Nested slow calls are one stall: the innermost.
 void drop_enclosing_stalls(std::vector<Stall>& stalls) {
-  std::ranges::sort(stalls, {}, [](const Stall& one) {
-    return std::tuple(one.thread, one.start_ns, one.slow_depth);
-  });
+  std::ranges::sort(
+      stalls, {}, [](const Stall& one) { return std::tuple(one.thread, one.start_ns, one.call); });
   std::vector<Stall> kept;
   for (Stall& stall : stalls) {
     const bool nests =
@@ -59,16 +58,15 @@ void drop_enclosing_stalls(std::vector<Stall>& stalls) {
 
 }  // namespace
 
-std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
-                               std::vector<CallTree>& trees) {
+void find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
+                 std::vector<CallTree>& trees, Events& events) {
   for (NodeIndex node = 0; node < raw.nodes.size(); ++node) {
     if (raw.nodes[node].untimed) trees[raw.nodes[node].thread].values(paths[node]).longest_ns = 0;
   }
   std::unordered_map<NodeIndex, std::vector<uint64_t>> long_calls;
   for (const reader::RawStall& record : raw.stalls)
     long_calls[record.node].push_back(record.duration_ns);
-  std::vector<Stall> stalls;
-  std::vector<std::vector<Subtree>> subtrees(trees.size());
+  std::vector<std::vector<Cost>> subtrees(trees.size());
   for (const reader::RawStall& record : raw.stalls) {
     const uint32_t thread = raw.nodes[record.node].thread;
     const PathIndex path = paths[record.node];
@@ -77,7 +75,7 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
     CallTree& tree = trees[thread];
     if (subtrees[thread].empty()) subtrees[thread] = sum_subtrees(tree);
     Values& values = tree.values(path);
-    const uint64_t total_ns = subtrees[thread][path].total_ns;
+    const uint64_t total_ns = subtrees[thread][path].ns;
     const uint64_t duration_ns = std::min(record.duration_ns, total_ns);
     if (raw.nodes[record.node].untimed)
       values.longest_ns = std::max(values.longest_ns, duration_ns);
@@ -94,14 +92,14 @@ std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathInde
                 .duration_ns = duration_ns,
                 .blocked_ns = record.blocked_ns,
                 .mean_ns = mean_ns,
-                .path = functions_on(tree, paths[culprit]),
-                .slow_depth = functions_on(tree, path).size() - 1,
+                .call = raw.add_path_to(record.node, events.event_paths),
+                .path = raw.add_path_to(culprit, events.event_paths),
                 .external_call = culprit == record.culprit ? record.external_call : ""};
     stall.waits_for_lock = stall.blocked_ns > duration_ns / 2 && is_lock(stall.external_call);
-    if (stall.slow_depth < stall.path.size()) stalls.push_back(std::move(stall));
+    if (functions_on(tree, path).size() <= functions_on(tree, paths[culprit]).size())
+      events.stalls.push_back(std::move(stall));
   }
-  drop_enclosing_stalls(stalls);
-  return stalls;
+  drop_enclosing_stalls(events.stalls);
 }
 
 }  // namespace callcap::analysis

@@ -7,7 +7,7 @@ namespace callcap::analysis {
 
 // `paths` gives each node's path in its thread's tree. An untimed path gets its longest call from
 // the same source.
-std::vector<Stall> find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
-                               std::vector<CallTree>& trees);
+void find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
+                 std::vector<CallTree>& trees, Events& events);
 
 }  // namespace callcap::analysis

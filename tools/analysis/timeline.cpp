@@ -37,7 +37,7 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
   }
   std::vector<Values> values(raw.nodes.size());
   for (size_t node = 0; node < values.size(); ++node)
-    values[node].self_ns = raw.nodes[node].sample_weight;
+    values[node].ns = raw.nodes[node].sample_weight;
   const Waits waits = estimate_waits(raw, find_lifetime(raw).ns_per_tick, values,
                                      std::vector<uint64_t>(raw.threads.size()));
   for (const TimeShare& share : waits.shares) {
@@ -66,47 +66,46 @@ Function library_function(const reader::RawSamples& samples) {
           .library = samples.library.empty() ? Function::kUnknownLibrary : samples.library};
 }
 
-Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions) {
-  Timeline timeline;
+void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events) {
   std::vector<PathIndex> paths;
   paths.reserve(raw.samples.size());
   for (const reader::RawSamples& samples : raw.samples) {
-    paths.push_back(raw.add_path_to(samples.node, timeline.paths));
+    paths.push_back(raw.add_path_to(samples.node, events.event_paths));
     if (functions != nullptr && !samples.external_call.empty())
       paths.back() =
-          timeline.paths.child(paths.back(), functions->intern(library_function(samples)));
+          events.event_paths.child(paths.back(), functions->intern(library_function(samples)));
   }
   const std::vector<SliceShares> shares = shares_of_slices(raw);
   for (const reader::RawSlice& slice : raw.timeline) {
     const SliceShares& share = shares[&slice - raw.timeline.data()];
     const PathIndex path = paths[slice.samples];
-    if (timeline.paths[path].function == FunctionTable::kOutside) continue;
+    if (events.event_paths[path].function == FunctionTable::kOutside) continue;
     const Span::State runnable =
         slice.queued_ns > slice.weight_ns / 2 ? Span::State::kQueued : Span::State::kRunning;
-    timeline.spans.push_back({slice.start_ns,
-                              slice.start_ns + static_cast<int64_t>(slice.weight_ns),
-                              raw.nodes[raw.samples[slice.samples].node].thread, slice.tid, path,
-                              slice.blocked ? Span::State::kWaiting : runnable,
-                              static_cast<float>(share.cpu), static_cast<float>(share.blocked)});
+    events.spans.push_back({slice.start_ns, slice.start_ns + static_cast<int64_t>(slice.weight_ns),
+                            raw.nodes[raw.samples[slice.samples].node].thread, slice.tid, path,
+                            slice.blocked ? Span::State::kWaiting : runnable,
+                            static_cast<float>(share.cpu), static_cast<float>(share.blocked)});
   }
-  std::ranges::stable_sort(timeline.spans, {},
+  std::ranges::stable_sort(events.spans, {},
                            [](const Span& span) { return std::pair(span.thread, span.start_ns); });
-  return timeline;
 }
 
-void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values) {
+void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values,
+                   Events& events) {
   // A path that went untimed has only its first calls there.
   for (const auto& [key, calls] : raw.durations) {
     const double ticks = static_cast<double>(key.second) - raw.costs.timed_event;
     if (!raw.nodes[key.first].untimed)
-      values[key.first].durations.add(to_whole_ns(ticks * ns_per_tick), calls);
+      values[key.first].durations.edit().add(to_whole_ns(ticks * ns_per_tick), calls);
   }
   for (const auto& [key, ns] : raw.slow_samples) {
     const auto [node, least_ticks, place] = key;
     if (!raw.nodes[node].untimed && raw.nodes[place].function != RawNode::kNoFunction)
-      values[node].durations.add_samples(
-          to_whole_ns(static_cast<double>(least_ticks) * ns_per_tick), raw.nodes[place].function,
-          ns);
+      events.slow_samples.push_back(
+          {raw.nodes[node].thread, raw.add_path_to(node, events.event_paths),
+           raw.add_path_to(place, events.event_paths),
+           Durations::rounded(to_whole_ns(static_cast<double>(least_ticks) * ns_per_tick)), ns});
   }
 }
 

@@ -17,9 +17,10 @@ struct SliceShares {
 std::vector<SliceShares> shares_of_slices(const RawProcess& raw);
 
 // Adds the rows for libraries to `functions`, unless that is null.
-Timeline interpret_timeline(const RawProcess& raw, FunctionTable* functions);
+void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events);
 
 // `values` is by node.
-void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values);
+void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values,
+                   Events& events);
 
 }  // namespace callcap::analysis

@@ -98,12 +98,12 @@ class Pairing {
     call.thread = process_.nodes[node].thread;
     call.fiber = fiber_;
     call.tid = event.tid;
-    call.function = process_.nodes[node].function;
+    call.path = node;  // Until all are paired.
     return call;
   }
 
   [[nodiscard]] std::string_view signature_of(const TracedCall& call) const {
-    const auto found = process_.signatures.find(call.function);
+    const auto found = process_.signatures.find(process_.nodes[call.path].function);
     const bool wanted =
         (process_.about.prof & kCallParams) != 0 && found != process_.signatures.end();
     return wanted ? std::string_view(found->second) : "";
@@ -274,7 +274,7 @@ class Stacks {
 }  // namespace
 
 // Fibers may change thread, so the threads take turns in the order of time.
-std::vector<TracedCall> find_traced_calls(const RawProcess& process, const Lifetime& lifetime) {
+void add_traced_calls(const RawProcess& process, const Lifetime& lifetime, Events& events) {
   Stacks stacks(process, lifetime);
   using Turn = std::tuple<uint64_t, size_t, size_t>;  // Ticks, a thread and one of its events.
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
@@ -292,7 +292,13 @@ std::vector<TracedCall> find_traced_calls(const RawProcess& process, const Lifet
     stacks.take(thread, trace[index], index > 0 ? &trace[index - 1] : nullptr);
     queue(thread, index + 1);
   }
-  return std::move(stacks).finish();
+  events.trace = std::move(stacks).finish();
+  std::unordered_map<NodeIndex, PathIndex> paths;
+  for (TracedCall& call : events.trace) {
+    PathIndex& path = paths[call.path];
+    if (path == CallTree::kRoot) path = process.add_path_to(call.path, events.event_paths);
+    call.path = path;
+  }
 }
 
 }  // namespace callcap::analysis

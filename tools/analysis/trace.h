@@ -9,6 +9,6 @@
 namespace callcap::analysis {
 
 // By thread, and then in the order in which they began.
-std::vector<TracedCall> find_traced_calls(const RawProcess& process, const Lifetime& lifetime);
+void add_traced_calls(const RawProcess& process, const Lifetime& lifetime, Events& events);
 
 }  // namespace callcap::analysis

@@ -87,12 +87,12 @@ void take_account(const RawThread& thread, double ns_per_tick, Balance& balance)
 // Few brief calls lose the processor, so only what they take beyond their median can be that.
 double most_queued_share(const Values& values) {
   constexpr uint64_t kBriefNs = 500'000;
-  const uint64_t median = values.durations.percentile(50);
+  const uint64_t median = values.durations->percentile(50);
   if (!values.has_percentiles() || median > kBriefNs) return 1;
   double excess_ns = 0;
-  for (const auto& [ns, calls] : values.durations.counts())
+  for (const auto& [ns, calls] : values.durations->counts)
     excess_ns += as_ns(ns - std::min(ns, median)) * as_ns(calls);
-  return ratio(excess_ns, as_ns(values.self_ns));
+  return ratio(excess_ns, as_ns(values.ns));
 }
 
 struct Claim {
@@ -194,7 +194,7 @@ class WaitEstimator {
     const double weight = as_ns(samples.weight_ns);
     const double whole = as_ns(raw_.nodes[samples.node].sample_weight);
     if (weight == 0 || whole == 0) return;
-    const double self_ns = as_ns(values_[samples.node].self_ns);
+    const double self_ns = as_ns(values_[samples.node].ns);
     const double part = ratio(weight, whole);
     parts_of_shares_.push_back(parts_.size());
     add_part(samples.node, self_ns * part, ratio(as_ns(samples.blocked_ns), weight),
@@ -214,17 +214,17 @@ class WaitEstimator {
     waits_.shares.reserve(waits_.shares.size() + values_.size());
     for (NodeIndex node = 0; node < values_.size(); ++node) {
       const RawNode& about = raw_.nodes[node];
-      if (about.sample_weight != 0 || values_[node].self_ns == 0) continue;
+      if (about.sample_weight != 0 || values_[node].ns == 0) continue;
       const auto next = static_cast<uint32_t>(sums.size());
       const uint32_t index =
-          values_[node].durations.counts().empty()
+          values_[node].durations->counts.empty()
               ? indexes.try_emplace(uint64_t{about.thread} << 32U | about.function, next)
                     .first->second
               : next;
       if (index == next) sums.emplace_back(node, 0);
-      sums[index].second += as_ns(values_[node].self_ns);
+      sums[index].second += as_ns(values_[node].ns);
       parts_of_shares_.push_back(parts_.size() + index);
-      waits_.shares.push_back({.node = node, .ns = values_[node].self_ns});
+      waits_.shares.push_back({.node = node, .ns = values_[node].ns});
     }
     for (const auto& [node, ns] : sums) add_part(node, ns, 0, 0, 0);
   }

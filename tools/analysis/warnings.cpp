@@ -21,18 +21,20 @@ class Warnings {
 
   void about_endings() {
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kRunning; })) {
-      warn("{}: still running, so this is the state so far; report again for more", *who);
+      warn("still-running", "{}: still running, so this is the state so far; report again for more",
+           *who);
     }
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kKilled; })) {
       const int signal =
           std::ranges::find(profile_.processes, Fate::kKilled, &Process::fate)->status;
-      warn("{}: killed by signal {} ({}); every call up to then is counted", *who, signal,
+      warn("killed", "{}: killed by signal {} ({}); every call up to then is counted", *who, signal,
            strsignal(signal));
     }
     if (const auto who = subject([](const Process& one) { return one.fate == Fate::kVanished; })) {
       const bool lacks_time =
           profile_.has_times() && !std::ranges::all_of(profile_.processes, &Process::end_is_known);
-      warn("{}: killed, or ended without exit handlers; every call up to then is counted{}", *who,
+      warn("no-clean-exit",
+           "{}: killed, or ended without exit handlers; every call up to then is counted{}", *who,
            lacks_time ? ", but the time after the last one is unknown (`callcap record` sees it)"
                       : "");
     }
@@ -51,11 +53,10 @@ class Warnings {
     constexpr const char* kRemedy = "to record from the beginning, set CALLCAP_START=now";
     const auto never_started = first_was(FirstSwitch::kNone);
     if (first_was(FirstSwitch::kStop)) {
-      warn("the program began waiting for Start, and a Stop came first; {}", kRemedy);
+      warn("stop-came-first", "the program began waiting for Start, and a Stop came first; {}",
+           kRemedy);
     } else if (never_started) {
-      warn("{} began waiting, and Start never came; {}", *never_started, kRemedy);
-    } else {
-      profile_.notes.emplace_back("began waiting: only what ran after a Start is counted");
+      warn("never-started", "{} began waiting, and Start never came; {}", *never_started, kRemedy);
     }
   }
 
@@ -68,10 +69,11 @@ class Warnings {
       return;
     }
     if (profile_.processes.front().fate != Fate::kExited) {
-      warn("no calls were recorded: the program had not reached its first hook");
+      warn("no-calls-yet", "no calls were recorded: the program had not reached its first hook");
       return;
     }
     warn(
+        "no-hooks",
         "no calls were recorded; if the program has no callcap hooks, rebuild it with `callcap cc` "
         "or `callcap c++`");
   }
@@ -89,41 +91,47 @@ class Warnings {
                             run_.processes_past_max_size != 0 || run_.processes_without_file != 0;
     const auto outdated = subject([](const Process& one) { return one.has_old_hooks; });
     if (outdated) {
-      warn("{}: some code was built with an older callcap, and {} lost; rebuild it", *outdated,
-           counted(lost_calls, "call"));
+      warn("old-hooks", "{}: some code was built with an older callcap, and {} lost; rebuild it",
+           *outdated, counted(lost_calls, "call"));
     }
     if (limit != Limit::kNone || (lost_calls != 0 && !outdated)) {
-      warn("{}: {} under [other paths] and {} lost, so totals and callers are lower bounds; {}",
+      warn("limit-reached",
+           "{}: {} under [other paths] and {} lost, so totals and callers are lower bounds; {}",
            limit_cause(limit), counted(calls_under_other_paths(), "call"), format_count(lost_calls),
            limit_remedy(limit));
     }
     if (subject([](const Process& one) { return one.has_folds; })) {
-      profile_.notes.push_back(fmt::format(
-          "[folded recursion] has each function of a large recursion once; {}",
-          profile_.has_times() && profile_.has_counts ? "--view flat has their whole times"
-                                                      : "totals marked ~ are too low"));
+      profile_.notes.push_back(
+          {"folded",
+           fmt::format("[folded recursion] has each function of a large recursion once; {}",
+                       profile_.has_times() && profile_.has_counts
+                           ? "--view flat has their whole times"
+                           : "totals marked ~ are too low")});
     }
     if (subject([](const Process& one) { return one.shares_recursive_paths; })) {
-      profile_.notes.emplace_back(
-          "a recursion had too many paths, so some recursive rows stand for several, and totals "
-          "inside it are rough");
+      profile_.notes.push_back(
+          {"shared-recursion",
+           "a recursion had too many paths, so some recursive rows stand for several, and totals "
+           "inside it are rough"});
     }
     if (subject([](const Process& one) { return one.has_untested_switches; })) {
-      profile_.notes.emplace_back(
-          "fibers switched where callcap did not expect it, so the run was slower, and time just "
-          "after a switch counts for the fiber that was left; mark the functions that call the "
-          "fiber library CALLCAP_KEEP");
+      profile_.notes.push_back(
+          {"unexpected-fibers",
+           "fibers switched where callcap did not expect it, so the run was slower, and time just "
+           "after a switch counts for the fiber that was left; mark the functions that call the "
+           "fiber library CALLCAP_KEEP"});
     }
     if (lost_marks != 0) {
-      warn("{} lost: a process keeps its first {}, while memory lasts; set fewer",
+      warn("lost-marks", "{} lost: a process keeps its first {}, while memory lasts; set fewer",
            counted(lost_marks, "mark"), format_count(kMaxMarks));
     }
     if (run_.processes_past_max_size != 0) {
-      warn("{} lost: {}; {}", counted(run_.processes_past_max_size, "process"),
+      warn("lost-processes", "{} lost: {}; {}", counted(run_.processes_past_max_size, "process"),
            limit_cause(Limit::kMaxSize), limit_remedy(Limit::kMaxSize));
     }
     if (const uint64_t lost = run_.processes_without_file; lost != 0) {
       warn(
+          "processes-without-file",
           "{} lost for want of a file; check the disk and `ulimit -f`, and if the program changes "
           "its user or root directory, start it as that user or inside that root; a seccomp filter "
           "must let it open files",
@@ -133,31 +141,33 @@ class Warnings {
 
   void about_line_counters() {
     if (const auto who = subject([](const Process& one) { return one.has_impossible_counts; }))
-      warn("{}: a line counter is damaged, so some lines and work are missing; record again", *who);
+      warn("damaged-line-counter",
+           "{}: a line counter is damaged, so some lines and work are missing; record again", *who);
     if (const auto who = subject([](const Process& one) { return one.shares_block_counters; })) {
-      warn(
-          "{}: fibers moved between threads, so line counts and work may be off; keep each fiber "
-          "on one thread to have them exact",
-          *who);
+      warn("moved-fibers",
+           "{}: fibers moved between threads, so line counts and work may be off; keep each fiber "
+           "on one thread to have them exact",
+           *who);
     }
   }
 
   void about_threads() {
     if (!profile_.has_mixed_threads) return;
-    warn(
-        "some threads share a tree with others of another name or id, since a process keeps only "
-        "its first 256 finished threads apart; tell them apart by their first function, with "
-        "--focus");
+    warn("mixed-threads",
+         "some threads share a tree with others of another name or id, since a process keeps only "
+         "its first 256 finished threads apart; tell them apart by their first function, with "
+         "--focus");
   }
 
   void about_precision() {
-    const auto others = std::ssize(profile_.warnings);
+    const auto others = profile_.warnings.size();
     const uint64_t total = profile_.sum_over_threads(&Thread::total_ns);
     const uint64_t spent =
         profile_.sum_over_threads(&Thread::cpu_ns) + profile_.sum_over_threads(&Thread::removed_ns);
     const uint64_t hooks = profile_.sum_over_threads(&Thread::hook_ns);
-    if (hooks > kTimeWorthAWarningNs && hooks > spent / 10) {
-      warn("hooks took about {:.0f}% of the time, so small times are rough; {}",
+    // The header always gives their share. Below this, nothing needs to be done about it.
+    if (hooks > kTimeWorthAWarningNs && hooks > spent / 3) {
+      warn("costly-hooks", "hooks took about {:.0f}% of the time, so small times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
            profile_.processes.front().mode == Mode::kExact ? "`callcap record` costs less"
                                                            : "see `callcap suggest`");
@@ -165,28 +175,28 @@ class Warnings {
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
     if (samples < kEnoughSamples && sampled > kTimeWorthAWarningNs && sampled > total / 10) {
-      warn("times marked ~ rest on only {}; {}", counted(samples, "sample"),
+      warn("few-samples", "times marked ~ rest on only {}; {}", counted(samples, "sample"),
            profile_.has_counts ? "run longer, or record with --mode exact"
                                : "choose a longer range, or record with --frequency");
     }
     if (const auto who = subject([](const Process& one) { return one.lost_its_sampler; })) {
-      warn(
-          "{}: the sampler was killed, so sampled times follow the earlier part of the run; "
-          "counts are exact",
-          *who);
+      warn("sampler-killed",
+           "{}: the sampler was killed, so sampled times follow the earlier part of the run; "
+           "counts are exact",
+           *who);
     }
     const auto timeless = subject([](const Process& one) { return one.mode == Mode::kCounts; });
     if (timeless && profile_.has_times()) {
-      warn("{} ran in mode counts, which adds no time; record all in one mode", *timeless);
+      warn("mixed-modes", "{} ran in mode counts, which adds no time; record all in one mode",
+           *timeless);
     }
-    profile_.warnings_about_times.insert(profile_.warnings.begin() + others,
-                                         profile_.warnings.end());
+    for (Warning& one : std::span(profile_.warnings).subspan(others)) one.is_about_times = true;
   }
 
  private:
   template <class... Arguments>
-  void warn(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-    profile_.warnings.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
+  void warn(const char* id, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    profile_.warnings.push_back({id, fmt::format(text, std::forward<Arguments>(arguments)...)});
   }
 
   // Names the processes that something holds for, if there are any.
@@ -201,7 +211,7 @@ class Warnings {
 
   [[nodiscard]] uint64_t calls_under_other_paths() const {
     uint64_t calls = 0;
-    for (const ThreadGroup& group : profile_.groups) {
+    for (const Profile::Group& group : profile_.groups) {
       std::vector<bool> is_under(group.tree.size());
       for (PathIndex index = 1; index < group.tree.size(); ++index) {
         const PathIndex parent = group.tree[index].parent;
@@ -231,8 +241,8 @@ void add_warnings(Profile& profile) {
   warnings.about_precision();
   add_collector_warnings(profile);
   if (const std::string missing = profile.describe_missing_work();
-      !missing.empty() && profile.has_metric("work"))
-    profile.notes.push_back(missing);
+      !missing.empty() && profile.has(Metric::kWork))
+    profile.notes.push_back({"missing-work", missing});
 }
 
 }  // namespace callcap::analysis

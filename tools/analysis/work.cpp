@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "tools/analysis/extra_values.h"
 #include "tools/analysis/flow.h"
 #include "tools/analysis/open_calls.h"
 
@@ -85,11 +84,11 @@ bool handles_bytes(const Code& code, const std::string& symbol) {
 
 }  // namespace
 
-WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines,
+WorkFindings add_work(const RawProcess& process, Vocabulary& names, bool with_lines,
                       std::vector<Values>& values) {
   WorkFindings found;
   if (process.block_counts.empty()) return found;
-  const size_t metric = index_in(names.extra_metrics, Metric::work());
+  const size_t metric = names.add(Metric(Metric::kWork));
   const std::unordered_set<size_t> hooked = hooked_symbols(process, names.functions);
   std::unordered_map<const Code*, FlowSolver> solvers;
   std::unordered_map<const Code*, LineCounter> counters;
@@ -115,7 +114,7 @@ WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines
       CodeCounts lines =
           count_lines(raw, counters.try_emplace(&code, code).first->second, flow, work);
       lines.was_running = !places.empty();
-      own.lines.add(lines);
+      own.lines.edit().add(lines);
     }
     for (const Code::CallSite& call : code.calls) {
       if (flow[call.segment] != 0 && !hooked.contains(call.key))
@@ -129,7 +128,7 @@ WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines
 void measure_missing_work(const RawProcess& process, const std::vector<Values>& values,
                           const std::vector<TimeShare>& shares, std::vector<Thread>& threads) {
   std::vector<uint64_t> running(values.size());
-  for (size_t node = 0; node < values.size(); ++node) running[node] = values[node].self_ns;
+  for (size_t node = 0; node < values.size(); ++node) running[node] = values[node].ns;
   for (const TimeShare& share : shares) {
     running[share.node] -= std::min(running[share.node], share.blocked_ns);
     if (share.library_call() == nullptr || !values[share.node].has_work) continue;

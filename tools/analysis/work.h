@@ -17,7 +17,7 @@ struct WorkFindings {
 };
 
 // `values` is by node.
-WorkFindings add_work(const RawProcess& process, Profile& names, bool with_lines,
+WorkFindings add_work(const RawProcess& process, Vocabulary& names, bool with_lines,
                       std::vector<Values>& values);
 
 // Says in `threads` how much of their time and calls has no work.

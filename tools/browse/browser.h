@@ -15,9 +15,12 @@ class Browser {
   }
 
   // The user's place stays, if the profile numbers its functions as the last one did.
-  void show(Profile profile, std::vector<std::string> header);
+  void show(Query query, std::vector<std::string> header);
   void say(std::string message) { message_ = std::move(message); }
   [[nodiscard]] bool is_typing() const { return is_typing_; }
+
+  // Whether the last key led to paths that the query lacks. It is to be pressed again with all.
+  [[nodiscard]] bool needs_all_paths() const { return needs_all_paths_; }
 
   // False for the key that quits.
   bool press(int key);
@@ -42,13 +45,16 @@ class Browser {
     std::vector<FunctionIndex> selected{};  // A path in the tree, and else one function or none.
   };
 
-  [[nodiscard]] const Explorer& explorer();
-  [[nodiscard]] std::optional<FunctionIndex> function_of(const Item& item);
+  [[nodiscard]] const Query::Group* group() const;  // Null for all threads.
+  [[nodiscard]] const Tree& tree() const;
+  [[nodiscard]] std::optional<FunctionIndex> function_of(const Item& item) const;
   [[nodiscard]] std::optional<FunctionIndex> selected_function();
   void rebuild();
   void move_to(ptrdiff_t cursor);
   void go(View view);
   void go_back();
+  bool has_all_paths();
+  [[nodiscard]] std::optional<PathIndex> large_path_of(FunctionIndex function) const;
   void select_path(PathIndex path);
   void unfold(bool opens);
   void follow_hot_path();
@@ -60,11 +66,10 @@ class Browser {
   void add_rows(size_t count, std::vector<ScreenLine>& lines);
 
   bool is_live_;
-  Profile profile_;
+  Query query_;
   std::vector<std::string> header_;
   views::Options options_;
-  std::map<size_t, Explorer> explorers_;  // By group.
-  std::string thread_;                    // A group's label, or empty for all.
+  std::string thread_;  // A group's label, or empty for all.
   Metric metric_;
   Place place_;
   std::vector<Place> history_;
@@ -73,6 +78,7 @@ class Browser {
   std::vector<FunctionTotal> neighbours_;
   size_t width_ = 100;
   size_t page_rows_ = 1;
+  bool needs_all_paths_ = false;
   bool is_typing_ = false;
   std::string search_;
   size_t finds_ = 0;  // Since it was typed.

@@ -10,14 +10,20 @@
 
 namespace callcap::browse {
 
+std::vector<PathIndex> callees_by_size(const Tree& tree, PathIndex path, const Metric& metric) {
+  std::vector<PathIndex> paths(tree.children().of(path).begin(), tree.children().of(path).end());
+  std::ranges::stable_sort(paths, std::greater(),
+                           [&](PathIndex one) { return metric.size_of(tree.total(one)); });
+  return paths;
+}
+
 uint64_t key_below(uint64_t caller, FunctionIndex function) {
   constexpr uint64_t kOddConstant = 0x9e3779b97f4a7c15;
   return ((caller ^ caller >> 32U) + function + 1) * kOddConstant;
 }
 
-std::vector<Item> tree_items(const Explorer& explorer, const Metric& metric,
-                             const Toggles& toggles) {
-  const int64_t large = std::abs(metric.total(explorer.subtree(CallTree::kRoot))) / 5;
+std::vector<Item> tree_items(const Tree& tree, const Metric& metric, const Toggles& toggles) {
+  const int64_t large = std::abs(metric.of(tree.total())) / 5;
   std::vector<Item> items;
   std::vector<Item> pending{{.is_open = true}};
   while (!pending.empty()) {
@@ -25,43 +31,35 @@ std::vector<Item> tree_items(const Explorer& explorer, const Metric& metric,
     pending.pop_back();
     if (item.path != CallTree::kRoot) items.push_back(item);
     if (!item.is_open) continue;
-    const std::vector<PathIndex> callees = explorer.callees(item.path, metric);
+    const std::vector<PathIndex> callees = callees_by_size(tree, item.path, metric);
     for (size_t index = callees.size(); index-- > 0;) {
       const PathIndex path = callees[index];
-      const uint64_t key = key_below(item.key, explorer.tree()[path].function);
+      const uint64_t key = key_below(item.key, tree[path].function);
       const auto toggled = toggles.find(key);
-      const bool is_open = toggled != toggles.end()
-                               ? toggled->second
-                               : std::abs(metric.total(explorer.subtree(path))) > large;
+      const bool is_open = toggled != toggles.end() ? toggled->second
+                                                    : std::abs(metric.of(tree.total(path))) > large;
       pending.push_back({.path = path,
                          .key = key,
                          .depth = item.depth + 1,
-                         .is_open = is_open && explorer.has_callees(path)});
+                         .is_open = is_open && !tree.children().of(path).empty()});
     }
   }
   return items;
 }
 
-std::vector<Item> function_items(const Explorer& explorer, const Metric& metric) {
-  std::vector<const FunctionTotal*> totals;
-  for (const FunctionTotal& total : explorer.totals()) {
-    if (total.present) totals.push_back(&total);
-  }
-  std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal* one) {
-    return std::abs(metric.self(one->values));
-  });
+std::vector<Item> function_items(const Tree& tree, const Metric& metric) {
   std::vector<Item> items;
-  items.reserve(totals.size());
-  for (const FunctionTotal* total : totals) items.push_back({.total = total});
+  for (const FunctionTotal* total : ranked_functions(tree, {metric, SortKey::Scope::kSelf}))
+    items.push_back({.total = total});
   return items;
 }
 
-std::vector<Item> neighbour_items(const Explorer& explorer, FunctionIndex function,
-                                  const Metric& metric, std::vector<FunctionTotal>& storage) {
-  storage = explorer.neighbours(function, true, metric);
+std::vector<Item> neighbour_items(const Tree& tree, FunctionIndex function, const Metric& metric,
+                                  std::vector<FunctionTotal>& storage) {
+  storage = tree.callers_of(function, metric);
   const size_t callers = storage.size();
-  std::ranges::move(explorer.neighbours(function, false, metric), std::back_inserter(storage));
-  std::vector<Item> items{{.total = &explorer.totals()[function]}};
+  std::ranges::move(tree.callees_of(function, metric), std::back_inserter(storage));
+  std::vector<Item> items{{.total = &tree.function(function)}};
   const auto add = [&](const char* heading, std::span<const FunctionTotal> totals) {
     items.push_back({.text = totals.empty() ? fmt::format("{}: none", heading) : heading});
     for (const FunctionTotal& total : totals) items.push_back({.total = &total, .depth = 1});
@@ -86,10 +84,10 @@ void print_source_text(const views::Context& context, const FunctionTotal& total
     context.page.say("This code has no hooks, so its source is unknown.");
     return;
   }
-  views::print_source_of(context, {total});
-  const Function& function = context.profile.functions[total.function];
+  views::print_source_of(context, {&total});
+  const Function& function = context.query.functions[total.function];
   if (total.values.has_work || function.line == 0) return;
-  const SourceFile file = context.options.sources.read(function.file, "");
+  const SourceFile file = context.options.sources.read(function.file);
   if (!file.fault.empty()) context.page.warn(file.fault);
   for (size_t number = function.line;
        number <= std::min<size_t>(file.lines.size(), function.line + kLinesWithoutCounts); ++number)

@@ -4,7 +4,6 @@
 #include <functional>
 #include <unordered_map>
 
-#include "tools/browse/explorer.h"
 #include "tools/views/views.h"
 
 namespace callcap::browse {
@@ -19,17 +18,19 @@ struct Item {
   std::string text{};
 };
 
+// Largest first.
+std::vector<PathIndex> callees_by_size(const Tree& tree, PathIndex path, const Metric& metric);
+
 uint64_t key_below(uint64_t caller, FunctionIndex function);
 
 // Paths that the user has opened or closed. The others are open if they are large.
 using Toggles = std::unordered_map<uint64_t, bool>;
 
-std::vector<Item> tree_items(const Explorer& explorer, const Metric& metric,
-                             const Toggles& toggles);
-std::vector<Item> function_items(const Explorer& explorer, const Metric& metric);
+std::vector<Item> tree_items(const Tree& tree, const Metric& metric, const Toggles& toggles);
+std::vector<Item> function_items(const Tree& tree, const Metric& metric);
 // The items point into `storage`.
-std::vector<Item> neighbour_items(const Explorer& explorer, FunctionIndex function,
-                                  const Metric& metric, std::vector<FunctionTotal>& storage);
+std::vector<Item> neighbour_items(const Tree& tree, FunctionIndex function, const Metric& metric,
+                                  std::vector<FunctionTotal>& storage);
 // What `print` puts on a page of this width.
 std::vector<Item> text_items(size_t width, const std::function<void(views::Page&)>& print);
 

@@ -1,7 +1,7 @@
 #include "tools/browse/live_view.h"
 
 #include "common/support/failure.h"
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 
 namespace callcap::browse {
 namespace {
@@ -9,17 +9,17 @@ namespace {
 constexpr size_t kMostThreadsListed = 8;
 constexpr size_t kWidthOfStatus = 100;
 
-std::string headline(const Profile& profile, bool has_ended) {
-  if (has_ended) return "The program has ended, and this is the whole run: " + summary_of(profile);
+std::string headline(const Query& query, bool has_ended) {
+  if (has_ended) return "The program has ended, and this is the whole run: " + headline_of(query);
   int64_t interval_ns = 1;
-  for (const Process& process : profile.processes) {
+  for (const Process& process : query.processes) {
     if (process.fate == Fate::kRunning)
       interval_ns = std::max(interval_ns, process.end_ns - process.start_ns);
   }
-  const double rate = 1e9 * static_cast<double>(profile.sum_over_threads(&Thread::calls)) /
+  const double rate = 1e9 * static_cast<double>(query.sum_over_threads(&Thread::calls)) /
                       static_cast<double>(interval_ns);
-  return fmt::format("{} {} | last {} | {} calls/s", title_of(profile),
-                     profile.processes.front().pid, format_time(static_cast<double>(interval_ns)),
+  return fmt::format("{} {} | last {} | {} calls/s", title_of(query), query.processes.front().pid,
+                     format_time(static_cast<double>(interval_ns)),
                      format_amount(rate, Unit::kCount));
 }
 
@@ -31,16 +31,15 @@ void LiveView::refresh() {
   selection.details = {.library_rows = true, .lines = true};
   if (has_ended_) previous_.processes.clear();
   selection.previous = &previous_;
-  Profile profile =
-      load_profile(recording_.directory(), Grouping::kByThreadName, std::move(selection));
-  std::vector<std::string> header{headline(profile, has_ended_)};
+  Query query = Query(load_profile(recording_.directory(), Apart::kKinds, std::move(selection)))
+                    .regrouped(Grouping::kByThreadName, false);
+  std::vector<std::string> header{headline(query, has_ended_)};
   views::Options options;
   options.pruning.limit = kMostThreadsListed;
-  for (const Item& item : text_items(kWidthOfStatus, [&](views::Page& page) {
-         views::print_status({profile, options, page});
-       }))
+  for (const Item& item : text_items(
+           kWidthOfStatus, [&](views::Page& page) { views::print_status({query, options, page}); }))
     header.push_back(item.text);
-  browser_.show(std::move(profile), std::move(header));
+  browser_.show(std::move(query), std::move(header));
 }
 
 void LiveView::control(Action action, const char* done) try {

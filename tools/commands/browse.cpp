@@ -1,24 +1,33 @@
+#include "common/recording/store/find.h"
 #include "tools/browse/browser.h"
 #include "tools/browse/terminal.h"
 #include "tools/commands/input.h"
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 
 namespace callcap::commands {
 
 int browse(const BrowseOptions& options) {
   using callcap::browse::Terminal;
   browse::require_terminal("browse", "`callcap report`");
+  const auto read = [&,
+                     directory = recording::find_recording(options.directory)](Needs::Paths paths) {
+    return ask(
+        directory, options.filters,
+        {.grouping = Grouping::kByThreadName, .paths = paths, .lines = true, .joins_openmp = true});
+  };
   browse::Browser browser(SourceFiles(options.source_maps), false);
-  Filters filters = options.filters;
-  filters.lines = filters.joins_openmp = true;
-  Profile profile = load_filtered(options.directory, filters, Grouping::kByThreadName);
-  std::vector<std::string> header{summary_of(profile)};
-  if (const std::string costs = describe_costs(profile); !costs.empty()) header.push_back(costs);
-  browser.show(std::move(profile), std::move(header));
+  Query query = read(Needs::Paths::kLarge);
+  std::vector<std::string> header{headline_of(query)};
+  if (const std::string costs = describe_costs(query); !costs.empty()) header.push_back(costs);
+  browser.show(std::move(query), header);
   const Terminal terminal;
   do {
     while (const std::optional<int> key = Terminal::read_key()) {
       if (!browser.press(*key)) return 0;
+      if (!browser.needs_all_paths()) continue;
+      Terminal::draw(browser.lines(Terminal::width(), Terminal::height()));
+      browser.show(read(Needs::Paths::kAll), header);
+      browser.press(*key);
     }
     Terminal::draw(browser.lines(Terminal::width(), Terminal::height()));
   } while (Terminal::wait(UINT64_MAX));

@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/model/frame_filter.h"
-#include "tools/model/pruning.h"
+#include "tools/load/question.h"
 
 namespace callcap::commands {
 
@@ -32,19 +31,6 @@ struct RecordOptions {
   Words program;
 };
 int record(const RecordOptions& options);
-
-// The same for report, export, html and diff.
-struct Filters {
-  Patterns threads;
-  Patterns processes;
-  std::string between;
-  bool library_rows = false;
-  bool lines = false;  // These three are set by the commands that show them.
-  bool timeline = false;
-  bool joins_openmp = false;
-  FrameFilterOptions frames;
-  PruningOptions pruning;
-};
 
 struct TextOptions {
   bool table = false;

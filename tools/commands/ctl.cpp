@@ -5,7 +5,8 @@
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/load/live_selection.h"
-#include "tools/model/summary.h"
+#include "tools/load/load.h"
+#include "tools/model/headline.h"
 
 namespace callcap::commands {
 namespace {
@@ -43,12 +44,12 @@ void set_mark(const recording::LiveRecording& recording, Words words) {
 
 void print_status(const recording::LiveRecording& recording, const CtlOptions& options) {
   const uint32_t pid = options.process != 0 ? options.process : recording.pid();
-  const Profile profile = load_profile(recording.directory(), Grouping::kAllInOne,
-                                       select_task(recording, pid, options.thread));
+  const Query query(load_profile(recording.directory(), Apart::kKinds,
+                                 select_task(recording, pid, options.thread)));
   write_output("", [&](std::ostream& out) {
     views::Page page(out, views::Layout::kText, 0);
-    page.say(summary_of(profile), views::Tone::kStrong);
-    views::print_status({profile, {}, page});
+    page.say(headline_of(query), views::Tone::kStrong);
+    views::print_status({query, {}, page});
   });
 }
 

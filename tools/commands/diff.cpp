@@ -89,13 +89,13 @@ int diff(const DiffOptions& options) {
 
   Patterns named;
   for (const compare::Rule& rule : rules) named.push_back(rule.scope);
-  auto [old_profile, new_profile] =
+  auto [old_query, new_query] =
       load_pair(old_runs, new_runs, options.filters, options.literal, named);
-  describe_pruning(options.filters.pruning, new_profile);
-  compare::Comparison comparison(old_profile, new_profile);
+  describe_pruning(options.filters.pruning, new_query);
+  compare::Comparison comparison(old_query, new_query);
   // Whoever gates on work has chosen to ignore the clock.
   comparison.shows_times = options.text.table || !options.filters.pruning.sort.empty() ||
-                           !new_profile.has_metric("work") || !old_profile.has_metric("work") ||
+                           !new_query.has(Metric::kWork) || !old_query.has(Metric::kWork) ||
                            (rules.empty() ? layout == views::Layout::kText
                                           : std::ranges::any_of(rules, [](const auto& rule) {
                                               return lowercase(rule.metric) != "work";

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "common/recording/store/find.h"
 #include "common/support/output.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
@@ -10,19 +11,19 @@ namespace {
 
 struct Format {
   const char* name;
-  void (*write)(const Profile&, const Metric&, std::ostream&);
-  Grouping grouping;
-  bool has_trace = false;
-  bool has_lines = false;
+  void (*write)(const Query&, const Metric&, std::ostream&);
+  Needs needs;
 };
 
 constexpr Format kFormats[] = {
-    {"folded", exports::write_folded, Grouping::kAllInOne},
-    {"pprof", exports::write_pprof, Grouping::kFirstThreadsApart, false, true},
-    {"callgrind", exports::write_callgrind, Grouping::kAllInOne, false, true},
-    {"speedscope", exports::write_speedscope, Grouping::kFirstThreadsApart},
-    {"json", exports::write_json, Grouping::kEachThread, true},
-    {"chrome", exports::write_chrome, Grouping::kAllInOne, true}};
+    {"folded", exports::write_folded, {}},
+    {"pprof", exports::write_pprof, {.grouping = Grouping::kFirstThreadsApart, .lines = true}},
+    {"callgrind", exports::write_callgrind, {.lines = true}},
+    {"speedscope",
+     exports::write_speedscope,
+     {.grouping = Grouping::kFirstThreadsApart, .timeline = true}},
+    {"json", exports::write_json, {.grouping = Grouping::kEachThread, .trace = true}},
+    {"chrome", exports::write_chrome, {.timeline = true, .trace = true}}};
 
 }  // namespace
 
@@ -34,27 +35,24 @@ int export_profile(const ExportOptions& options) {
       isatty(STDOUT_FILENO) != 0) {
     throw Failure("pprof is a binary format; give -o FILE, or redirect the output");
   }
-  Filters filters = options.filters;
-  filters.lines = format.has_lines;
-  filters.timeline =
-      format.write == exports::write_chrome || format.write == exports::write_speedscope;
-  Profile profile = load_filtered(options.directory, filters, format.grouping, format.has_trace);
-  if (format.write == exports::write_chrome && !profile.has_option(kCallTrace) &&
-      !profile.has_cpu()) {
+  Needs needs = format.needs;
+  needs.paths = Needs::Paths::kAll;
+  Query query = ask(recording::find_recording(options.directory), options.filters, needs);
+  if (format.write == exports::write_chrome && !query.has_option(kCallTrace) && !query.has_cpu()) {
     constexpr const char* kAdvice =
         "this recording has no timeline; record with `callcap record` in mode adaptive, or with "
         "--prof calltrace";
-    if (profile.marks.empty() && profile.collected.log.empty()) throw Failure("{}", kAdvice);
-    profile.warnings.emplace_back(kAdvice);
+    if (query.marks.empty() && query.collected.log.empty()) throw Failure("{}", kAdvice);
+    query.warnings.push_back({"no-timeline", kAdvice});
   }
-  prune(options.filters.pruning, options.metric, profile);
+  prune(options.filters.pruning, options.metric, false, query);
   const Metric metric =
-      options.metric.empty() ? profile.metrics().front() : profile.metric_named(options.metric);
-  for (const std::string& warning : profile.warnings) tell_user("warning: " + warning);
-  if (options.metric.empty() && !profile.has_times()) {
+      options.metric.empty() ? query.metrics().front() : query.metric_named(options.metric);
+  for (const Warning& warning : query.warnings) tell_user("warning: " + warning.text);
+  if (options.metric.empty() && !query.has_times()) {
     tell_user("note: a recording in mode counts has no times, so the metric is calls");
   }
-  write_output(options.output, [&](std::ostream& out) { format.write(profile, metric, out); });
+  write_output(options.output, [&](std::ostream& out) { format.write(query, metric, out); });
   return 0;
 }
 

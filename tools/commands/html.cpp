@@ -4,7 +4,6 @@
 #include "common/support/output.h"
 #include "common/support/strings.h"
 #include "tools/commands/input.h"
-#include "tools/commands/phases.h"
 #include "tools/page/page_pruning.h"
 #include "tools/page/page_writer.h"
 
@@ -15,23 +14,24 @@ int html(const HtmlOptions& options) {
   Filters filters = options.filters;
   html::PageOptions page{.with_source = options.with_source};
   page.views.sources = SourceFiles(options.source_maps);
-  std::optional<Profile> old_profile;
-  Profile profile;
+  std::optional<Query> old_query;
+  Query query;
   if (directories.size() == 2) {
     filters.library_rows = false;
-    std::tie(old_profile, profile) = load_pair({directories[0]}, {directories[1]}, filters);
-    html::prune_pair_for_page(filters.pruning, *old_profile, profile);
+    std::tie(old_query, query) = load_pair({directories[0]}, {directories[1]}, filters);
+    html::prune_pair_for_page(filters.pruning, *old_query, query);
   } else {
-    const std::string directory =
-        recording::find_recording(directories.empty() ? "" : directories[0]);
-    filters.lines = filters.timeline = true;
-    profile = load_filtered(directory, filters, Grouping::kFirstThreadsApart);
-    page.views.phases = summarize_phases(directory, filters, profile);
-    html::prune_for_page(filters.pruning, profile);
+    query = ask(recording::find_recording(directories.empty() ? "" : directories[0]), filters,
+                {.grouping = Grouping::kFirstThreadsApart,
+                 .paths = Needs::Paths::kAll,
+                 .lines = true,
+                 .timeline = true,
+                 .phases = true});
+    html::prune_for_page(filters.pruning, query);
   }
-  for (const std::string& warning : profile.warnings) tell_user("warning: " + warning);
+  for (const Warning& warning : query.warnings) tell_user("warning: " + warning.text);
   write_output(options.output, [&](std::ostream& out) {
-    html::write_page(profile, old_profile ? &*old_profile : nullptr, page, out);
+    html::write_page(query, old_query ? &*old_query : nullptr, page, out);
   });
   if (options.output != "-")
     tell_user(fmt::format("wrote {}; open it in a browser", options.output));

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <map>
 
+#include "common/recording/store/find.h"
 #include "common/support/failure.h"
 #include "common/support/output.h"
 #include "common/support/strings.h"
 #include "tools/commands/input.h"
-#include "tools/model/function_totals.h"
+#include "tools/queries/tree.h"
 
 namespace callcap::commands {
 namespace {
@@ -17,15 +18,15 @@ struct Candidate {
   uint64_t most_calls = 0;
   size_t overloads = 0;
   double calls = 0;
-  double self_ns = 0;
+  double ns = 0;
   double hook_ns = 0;
 };
 
-std::vector<Candidate> candidates_in(const Profile& profile) {
+std::vector<Candidate> candidates_in(const Query& query) {
   std::map<std::string, Candidate> by_name;
-  for (const FunctionTotal& total : total_by_function(profile)) {
+  for (const FunctionTotal& total : query.tree().functions()) {
     if (total.values.calls == 0) continue;
-    const FunctionNames& names = profile.names[total.function];
+    const FunctionNames& names = query.names[total.function];
     Candidate& one = by_name[names.qualified];
     one.qualified_name = names.qualified;
     ++one.overloads;
@@ -34,7 +35,7 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
       one.brief_name = names.brief;
     }
     one.calls += static_cast<double>(total.values.calls);
-    one.self_ns += static_cast<double>(total.values.cpu_ns);
+    one.ns += static_cast<double>(total.values.cpu_ns);
     one.hook_ns += static_cast<double>(total.values.hook_ns);
   }
   std::vector<Candidate> candidates;
@@ -46,9 +47,9 @@ std::vector<Candidate> candidates_in(const Profile& profile) {
   }
   // First what saves the most for the least that is lost from view. The constant keeps a function
   // with few calls from coming first just because no sample hit it.
-  const double slack_ns = static_cast<double>(profile.sum_over_threads(&Thread::cpu_ns)) / 100;
+  const double slack_ns = static_cast<double>(query.sum_over_threads(&Thread::cpu_ns)) / 100;
   std::ranges::sort(candidates, std::greater(),
-                    [&](const Candidate& one) { return one.hook_ns / (one.self_ns + slack_ns); });
+                    [&](const Candidate& one) { return one.hook_ns / (one.ns + slack_ns); });
   return candidates;
 }
 
@@ -75,13 +76,13 @@ double parse_share(std::string_view text) {
 
 int suggest(const SuggestOptions& options) {
   const double share = parse_share(options.max_cost);
-  const Profile profile = load_unfiltered(options.directory, {}, Grouping::kAllInOne);
-  if (!profile.has_times())
+  const Query query = ask(recording::find_recording(options.directory), {}, {});
+  if (!query.has_times())
     throw Failure(
         "a recording in mode counts has no times to weigh the hooks against; record in mode "
         "adaptive");
   const auto sum = [&](uint64_t Thread::* field) {
-    return static_cast<double>(profile.sum_over_threads(field));
+    return static_cast<double>(query.sum_over_threads(field));
   };
   const double hooks = sum(&Thread::hook_ns);
   const double program = std::max(sum(&Thread::cpu_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
@@ -89,10 +90,10 @@ int suggest(const SuggestOptions& options) {
   std::vector<Candidate> chosen;
   double left = hooks;
   double hidden_ns = 0;
-  for (const Candidate& candidate : candidates_in(profile)) {
+  for (const Candidate& candidate : candidates_in(query)) {
     if (left <= share * (program + left)) break;
     left = std::max(left - candidate.hook_ns, 0.0);
-    hidden_ns += candidate.self_ns;
+    hidden_ns += candidate.ns;
     chosen.push_back(candidate);
   }
   const std::string summary = fmt::format(
@@ -106,8 +107,8 @@ int suggest(const SuggestOptions& options) {
       const std::string others =
           one.overloads > 1 ? " and " + counted(one.overloads - 1, "overload") : "";
       out << fmt::format("\n# {}{}: {}, {} of its own\n{}\n", one.brief_name, others,
-                         counted(static_cast<uint64_t>(one.calls), "call"),
-                         format_time(one.self_ns), as_literal_glob(one.qualified_name));
+                         counted(static_cast<uint64_t>(one.calls), "call"), format_time(one.ns),
+                         as_literal_glob(one.qualified_name));
     }
   });
   if (!options.output.empty())

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "common/symbols/demangle.h"
 #include "tools/compare/lambdas.h"
-#include "tools/model/call_sites.h"
 
 namespace callcap::compare {
 namespace {
@@ -41,49 +41,71 @@ size_t parts_needed(const std::vector<Namesake>& namesakes) {
 }
 
 void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
-  const auto renumber_tree = [&](CallTree& tree) {
-    CallTree renumbered;
-    renumbered.add(tree, numbers);
-    tree = std::move(renumbered);
+  const auto renumbered = [&](const CallTree& tree) {
+    Rewritten result(tree);
+    result.places = result.tree.add(tree, numbers);
+    return result;
   };
-  for (ThreadGroup& group : profile.groups) renumber_tree(group.tree);
-  for (HeapDump& dump : profile.collected.heap_dumps) renumber_tree(dump.tree);
-  profile.stalls.clear();
-  profile.timeline = {};
+  for (Profile::Group& group : profile.groups) group.tree = renumbered(group.tree).tree;
+  for (HeapDump& dump : profile.collected.heap_dumps) dump.tree = renumbered(dump.tree).tree;
+  profile.move_events(renumbered(profile.event_paths));
   for (Thread& thread : profile.threads) {
     if (thread.first_function) thread.first_function = numbers[*thread.first_function];
   }
 }
 
-// Adds the paths of `tree` to `target` with no values, and returns their indexes there.
-std::vector<PathIndex> add_shape(const CallTree& tree, CallTree& target) {
-  std::vector<PathIndex> indexes(tree.size(), CallTree::kRoot);
-  for (PathIndex index = 1; index < tree.size(); ++index) {
-    indexes[index] = target.child(indexes[tree[index].parent], tree[index].function);
+// A counter's id depends on which others were registered before it.
+void give_counters_ids_of(Vocabulary other, Profile& profile) {
+  std::map<size_t, size_t> moved;
+  for (Metric& metric : profile.optional_metrics) {
+    if (const Metric::Id id = other.add(metric); id != metric.id)
+      moved[std::exchange(metric.id, id)] = id;
   }
-  return indexes;
+  for (Profile::Group& group : profile.groups) {
+    for (PathIndex path = 1; !moved.empty() && path < group.tree.size(); ++path) {
+      Extras& extras = group.tree.values(path).extras;
+      const Extras before = std::exchange(extras, {});
+      for (size_t id = 0; id < before.size(); ++id)
+        extras.add(moved.contains(id) ? moved[id] : id, before[id]);
+    }
+  }
 }
 
-void split_into_runs(Side& side) {
-  side.runs.resize(side.profile.runs.size());
-  if (side.runs.empty()) return;
-  for (Run& run : side.runs) add_shape(side.tree, run.tree);
-  for (const ThreadGroup& group : side.profile.groups) side.runs[group.run].tree.add(group.tree);
-  for (Run& run : side.runs) run.subtrees = sum_subtrees(run.tree);
-  for (PathIndex path = 1; path < side.tree.size(); ++path)
-    side.tree.values(path) =
-        share_of(side.tree[path].values, 1.0 / static_cast<double>(side.runs.size()));
+// Adds the paths of `tree` to `shape` with no values, and says which of that's paths they are.
+void add_shape(const Tree& tree, CallTree& shape, std::vector<bool>& has_path) {
+  std::vector<PathIndex> places(tree.size());
+  for (const PathIndex path : tree.indexes())
+    places[path] = shape.child(places[tree[path].parent], tree[path].function);
+  has_path.resize(shape.size());
+  for (const PathIndex place : places) has_path[place] = true;
 }
 
-std::string modes_of(const Profile& profile) {
+void fill(const CallTree& shape, Side& side) {
+  side.has_path.resize(shape.size());
+  const auto sum_of = [&](std::optional<uint32_t> run) {
+    CallTree sum = shape;
+    for (const Query::Group& group : side.query.groups) {
+      if (!run || group.run == run) sum.add(group.tree->paths());
+    }
+    return sum;
+  };
+  for (uint32_t run = 0; run < side.query.runs.size(); ++run) side.runs.emplace_back(sum_of(run));
+  CallTree mean = sum_of(std::nullopt);
+  for (const PathIndex path : mean.indexes())
+    mean.values(path).cost() = mean[path].values.times(1.0 / static_cast<double>(side.run_count()));
+  side.tree = Tree(std::move(mean));
+}
+
+std::string modes_of(const Execution& execution) {
   std::set<std::string> modes;
-  for (const Process& process : profile.processes) modes.insert(mode_name(process.mode));
+  for (const Process& process : execution.processes) modes.insert(mode_name(process.mode));
   return fmt::to_string(fmt::join(modes, ", "));
 }
 
 }  // namespace
 
-void share_functions(Profile& old_profile, Profile& new_profile) {
+void share_vocabulary(Profile& old_profile, Profile& new_profile) {
+  give_counters_ids_of(new_profile, old_profile);
   const std::array<Profile*, 2> profiles{&new_profile, &old_profile};
   std::array<std::vector<FunctionIndex>, 2> numbers;
   std::map<std::string, std::vector<Namesake>> by_name;
@@ -124,64 +146,57 @@ void share_functions(Profile& old_profile, Profile& new_profile) {
   }
 }
 
-Comparison::Comparison(const Profile& old_profile, const Profile& new_profile)
-    : before{{old_profile.summed_tree(), {}}, old_profile, {}, {}}, after{{}, new_profile, {}, {}} {
-  const CallTree new_tree = new_profile.summed_tree();
-  before.has_path.resize(before.tree.size(), true);
-  const std::vector<PathIndex> new_indexes = add_shape(new_tree, before.tree);
-  add_shape(before.tree, after.tree);
-  after.tree.add(new_tree);
+Comparison::Comparison(const Query& old_query, const Query& new_query)
+    : before{old_query}, after{new_query} {
+  CallTree shape;
   for (Side* side : {&before, &after}) {
-    side->has_path.resize(side->tree.size());
-    split_into_runs(*side);
-    side->subtrees = sum_subtrees(side->tree);
+    side->has_path = {true};
+    for (const Query::Group& group : side->query.groups)
+      add_shape(*group.tree, shape, side->has_path);
   }
-  for (const PathIndex index : new_indexes) after.has_path[index] = true;
+  fill(shape, before);
+  fill(shape, after);
 }
 
-std::vector<Comparison::SharedMetric> Comparison::metrics() const {
-  std::vector<SharedMetric> shared;
-  const std::vector<Metric> old_metrics = before.profile.metrics();
-  for (const Metric& metric : after.profile.metrics()) {
-    const auto old_metric = std::ranges::find(old_metrics, metric.name, &Metric::name);
-    if (old_metric != old_metrics.end() && metric.is_column &&
-        (shows_times || metric.unit != Unit::kTime))
-      shared.push_back({*old_metric, metric});
-  }
+std::vector<Metric> Comparison::metrics() const {
+  std::vector<Metric> shared = after.query.metrics();
+  std::erase_if(shared, [&, olds = before.query.metrics()](const Metric& metric) {
+    return std::ranges::count(olds, metric) == 0 || !metric.is_column ||
+           (!shows_times && metric.unit == Unit::kTime);
+  });
   return shared;
 }
 
 std::vector<std::string> Comparison::warnings() const {
-  const Profile& old_profile = before.profile;
-  const Profile& new_profile = after.profile;
+  const Query& old_query = before.query;
+  const Query& new_query = after.query;
   std::vector<std::string> all;
-  if (shows_times && modes_of(old_profile) != modes_of(new_profile)) {
+  if (shows_times && modes_of(old_query) != modes_of(new_query)) {
     all.push_back(fmt::format("the modes differ ({} -> {}), so compare counts, not times",
-                              modes_of(old_profile), modes_of(new_profile)));
+                              modes_of(old_query), modes_of(new_query)));
   }
-  if (old_profile.compilers != new_profile.compilers && !old_profile.compilers.empty() &&
-      !new_profile.compilers.empty()) {
+  if (old_query.compilers != new_query.compilers && !old_query.compilers.empty() &&
+      !new_query.compilers.empty()) {
     all.push_back(fmt::format(
         "the compilers differ ({} -> {}), so other calls may be inlined; build both alike",
-        fmt::join(old_profile.compilers, ", "), fmt::join(new_profile.compilers, ", ")));
+        fmt::join(old_query.compilers, ", "), fmt::join(new_query.compilers, ", ")));
   }
-  if (old_profile.compiler_flags != new_profile.compiler_flags &&
-      !old_profile.compiler_flags.empty() && !new_profile.compiler_flags.empty()) {
+  if (old_query.compiler_flags != new_query.compiler_flags && !old_query.compiler_flags.empty() &&
+      !new_query.compiler_flags.empty()) {
     all.push_back(fmt::format(
         "the compiler's flags differ ({} -> {}), and so does the work; build both alike",
-        fmt::join(old_profile.compiler_flags, ", "), fmt::join(new_profile.compiler_flags, ", ")));
+        fmt::join(old_query.compiler_flags, ", "), fmt::join(new_query.compiler_flags, ", ")));
   }
-  const auto matters = [&](const Profile& profile, const std::string& warning) {
-    return shows_times || !profile.warnings_about_times.contains(warning);
+  const auto has = [](const Remarks& side, const Warning& warning) {
+    return std::ranges::count(side.warnings, warning.text, &Warning::text) != 0;
   };
-  for (const std::string& warning : old_profile.warnings) {
-    if (!matters(old_profile, warning)) continue;
-    all.push_back(std::ranges::count(new_profile.warnings, warning) != 0 ? warning
-                                                                         : "old: " + warning);
+  for (const Warning& warning : old_query.warnings) {
+    if (shows_times || !warning.is_about_times)
+      all.push_back((has(new_query, warning) ? "" : "old: ") + warning.text);
   }
-  for (const std::string& warning : new_profile.warnings) {
-    if (matters(new_profile, warning) && std::ranges::count(old_profile.warnings, warning) == 0)
-      all.push_back("new: " + warning);
+  for (const Warning& warning : new_query.warnings) {
+    if ((shows_times || !warning.is_about_times) && !has(old_query, warning))
+      all.push_back("new: " + warning.text);
   }
   return all;
 }
@@ -190,7 +205,7 @@ std::string Comparison::path_text(PathIndex ancestor, PathIndex path, bool full_
                                   const char* separator) const {
   std::vector<std::string_view> frames;
   for (; path != ancestor; path = after.tree[path].parent) {
-    const FunctionNames& names = after.profile.names[after.tree[path].function];
+    const FunctionNames& names = after.query.names[after.tree[path].function];
     frames.push_back(full_names ? names.full : names.brief);
   }
   return fmt::to_string(fmt::join(frames.rbegin(), frames.rend(), separator));

@@ -5,30 +5,27 @@
 
 #include "tools/compare/runs.h"
 #include "tools/model/profile.h"
+#include "tools/queries/query.h"
 
 namespace callcap::compare {
 
-// Gives both the same function table and names. Functions match by demangled name, and by as little
-// of their file's path as it takes to tell namesakes apart, so a rebuild elsewhere changes nothing.
-void share_functions(Profile& old_profile, Profile& new_profile);
+// Gives both the same function table, names and ids of counters. Functions match by demangled name,
+// and by as little of their file's path as it takes to tell namesakes apart, so a rebuild elsewhere
+// changes nothing.
+void share_vocabulary(Profile& old_profile, Profile& new_profile);
 
-// All threads summed.
-struct Run {
-  CallTree tree;
-  std::vector<Subtree> subtrees;
-};
-
-// Of several runs, it is their mean.
-struct Side : Run {
-  const Profile& profile;
-  std::vector<bool> has_path;
-  std::vector<Run> runs;  // Empty if there is only one.
+struct Side {
+  const Query& query;
+  Tree tree{};  // Of all threads. Of several runs, it is their mean.
+  std::vector<bool> has_path{};
+  std::vector<Tree> runs{};  // Empty if there is only one.
 
   [[nodiscard]] size_t run_count() const { return std::max<size_t>(runs.size(), 1); }
-  [[nodiscard]] const Run& run(size_t index) const {
-    return runs.empty() ? *this : runs[index % runs.size()];
+  [[nodiscard]] const Tree& run(size_t index) const {
+    return runs.empty() ? tree : runs[index % runs.size()];
   }
-  // `value_of` gets each Run.
+
+  // `value_of` gets each run's tree.
   template <class ValueOf>
   [[nodiscard]] Series series(ValueOf value_of) const {
     Series series;
@@ -44,14 +41,10 @@ struct Comparison {
   Side after;
   bool shows_times = true;  // In metrics() and warnings().
 
-  Comparison(const Profile& old_profile, const Profile& new_profile);
+  Comparison(const Query& old_query, const Query& new_query);
 
-  // A metric as each side indexes it.
-  struct SharedMetric {
-    Metric before;
-    Metric after;
-  };
-  [[nodiscard]] std::vector<SharedMetric> metrics() const;
+  // Those that both have.
+  [[nodiscard]] std::vector<Metric> metrics() const;
   [[nodiscard]] bool has_several_runs() const { return before.run_count() + after.run_count() > 2; }
 
   // Those of both sides, and what makes the two hard to compare.

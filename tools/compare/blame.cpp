@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "tools/model/call_sites.h"
+#include "tools/queries/call_sites.h"
 
 namespace callcap::compare {
 namespace {
@@ -33,7 +33,7 @@ LineWork& line_for(const Code& code, uint32_t scope, uint32_t& position, Lines& 
 }
 
 void add_own_lines(const Values& values, Lines& lines) {
-  for (const CodeCounts& counts : values.lines.all()) {
+  for (const CodeCounts& counts : values.lines->all) {
     for (const CodeCounts::Item& item : counts.items) {
       if (item.kind != CodeCounts::Item::Kind::kPosition) continue;
       uint32_t position = item.index;
@@ -135,7 +135,7 @@ class Blamer {
 
  private:
   std::vector<bool> find_system_paths(std::optional<FunctionIndex> top) {
-    const FunctionTable& functions = comparison_.after.profile.functions;
+    const FunctionTable& functions = comparison_.after.query.functions;
     std::vector<bool> is_system(tree_.size());
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       const PathIndex parent = tree_[path].parent;
@@ -148,10 +148,9 @@ class Blamer {
 
   // Each path's own, and that of the system's code below it.
   [[nodiscard]] std::vector<double> work_of(const Side& side) const {
-    const Metric metric = side.profile.metric_named("work");
     std::vector<double> work(tree_.size());
     for (PathIndex path = tree_.size() - 1; path > 0; --path) {
-      work[path] += static_cast<double>(metric.self(side.tree[path].values));
+      work[path] += static_cast<double>(side.tree[path].values.extras[Metric::kWork]);
       if (is_system_[path]) work[tree_[path].parent] += work[path];
     }
     return work;
@@ -169,10 +168,10 @@ class Blamer {
     for (PathIndex path = 1; path < tree_.size(); ++path) {
       if (is_own(path)) {
         add_own_lines(side.tree[path].values, lines);
-        const std::span<const CodeCounts> all = side.tree[path].values.lines.all();
+        const std::span<const CodeCounts> all = side.tree[path].values.lines->all;
         if (!all.empty()) start = all.front().code->scopes[all.front().scope].line;
       } else if (is_system_[path] && is_own(tree_[path].parent)) {
-        for (SiteShare& site : sites_of(side.tree, path, side.profile.functions))
+        for (SiteShare& site : sites_of(side.tree.paths(), path, side.query.functions))
           line_for(*site.code, site.scope, site.position, lines).work += work[path] * site.share;
       }
     }
@@ -180,7 +179,7 @@ class Blamer {
   }
 
   const Comparison& comparison_;
-  const CallTree& tree_;
+  const Tree& tree_;
   std::vector<bool> counts_;  // These four are by path.
   std::vector<bool> is_system_;
   std::vector<double> old_work_;
@@ -191,7 +190,7 @@ class Blamer {
 
 std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_functions,
                                   std::optional<FunctionIndex> top) {
-  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work"))
+  if (!comparison.before.query.has(Metric::kWork) || !comparison.after.query.has(Metric::kWork))
     return {};
   const Blamer blamer(comparison, top);
   std::vector<FunctionChange> changes = blamer.by_function();
@@ -203,7 +202,7 @@ std::vector<FunctionChange> blame(const Comparison& comparison, size_t most_func
 std::vector<LibraryChange> more_library_calls(const Comparison& comparison) {
   constexpr int64_t kFewestMoreCalls = 100;
   std::set<size_t> hooked;
-  const FunctionTable& functions = comparison.after.profile.functions;
+  const FunctionTable& functions = comparison.after.query.functions;
   for (FunctionIndex function = 0; function < functions.size(); ++function) {
     if (functions[function].library.empty())
       hooked.insert(key_of_symbol(functions[function].symbol));
@@ -211,7 +210,7 @@ std::vector<LibraryChange> more_library_calls(const Comparison& comparison) {
   std::map<std::string, LibraryChange> by_symbol;
   const auto add = [&](const Side& side, int64_t LibraryChange::* calls) {
     for (PathIndex path = 1; path < side.tree.size(); ++path) {
-      for (const CodeCounts& counts : side.tree[path].values.lines.all()) {
+      for (const CodeCounts& counts : side.tree[path].values.lines->all) {
         for (const CodeCounts::Item& item : counts.items) {
           if (item.kind != CodeCounts::Item::Kind::kCall) continue;
           const Code::CallSite& call = counts.code->calls[item.index];

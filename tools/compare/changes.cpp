@@ -12,37 +12,31 @@ constexpr double kSmallestShareOfTime = 0.01;
 constexpr double kWeightOfTime = 0.5;
 
 struct Yardstick {
-  SortKey before;
-  SortKey after;
+  SortKey key;
   double whole = 0;
   double minimum = 0;
 };
 
 std::vector<Yardstick> choose_yardsticks(const Comparison& comparison,
                                          const PruningOptions& pruning) {
-  const Profile& old_profile = comparison.before.profile;
-  const Profile& new_profile = comparison.after.profile;
   std::vector<Yardstick> yardsticks;
-  if (!pruning.sort.empty()) {
-    yardsticks.push_back({SortKey::named(pruning.sort, old_profile, SortKey::Scope::kSelf),
-                          SortKey::named(pruning.sort, new_profile, SortKey::Scope::kSelf)});
-  }
-  if (yardsticks.empty() || yardsticks[0].before.metric.name != yardsticks[0].after.metric.name) {
-    yardsticks.clear();
-    for (const auto& [before, after] : comparison.metrics()) {
-      yardsticks.push_back({{before, SortKey::Scope::kSelf}, {after, SortKey::Scope::kSelf}});
-    }
+  const auto key_of = [&](const Side& side) {
+    return SortKey::named(pruning.sort, side.query, SortKey::Scope::kSelf);
+  };
+  if (!pruning.sort.empty() && key_of(comparison.before) == key_of(comparison.after)) {
+    yardsticks.push_back({key_of(comparison.after)});
+  } else {
+    for (const Metric& metric : comparison.metrics())
+      yardsticks.push_back({{metric, SortKey::Scope::kSelf}});
   }
   // An amount fits one metric only.
   if (!pruning.min.empty() && pruning.min.find('%') == std::string::npos) yardsticks.resize(1);
   for (Yardstick& one : yardsticks) {
-    one.whole = std::max(
-        {std::abs(static_cast<double>(one.before.metric.total(comparison.before.subtrees.front()))),
-         std::abs(static_cast<double>(one.after.metric.total(comparison.after.subtrees.front()))),
-         1.0});
+    one.whole = std::max({one.key.metric.size_of(comparison.before.tree.total()),
+                          one.key.metric.size_of(comparison.after.tree.total()), 1.0});
     if (!pruning.min.empty()) {
-      one.minimum = minimum_amount(pruning.min, one.after.metric, one.whole);
-    } else if (one.after.metric.unit == Unit::kTime && !pruning.all) {
+      one.minimum = minimum_amount(pruning.min, one.key.metric, one.whole);
+    } else if (one.key.metric.unit == Unit::kTime && !pruning.all) {
       one.minimum = one.whole * kSmallestShareOfTime;
     }
   }
@@ -54,20 +48,16 @@ double score_of(PathIndex path, const Comparison& comparison,
                 const std::vector<Yardstick>& yardsticks, bool shows_noise) {
   double score = 0;
   for (const Yardstick& one : yardsticks) {
-    const double change =
-        std::abs(static_cast<double>(one.after.of(comparison.after.tree[path].values,
-                                                  comparison.after.subtrees[path])) -
-                 static_cast<double>(one.before.of(comparison.before.tree[path].values,
-                                                   comparison.before.subtrees[path])));
-    const double weight = one.after.metric.unit == Unit::kTime ? kWeightOfTime : 1;
-    if (change < one.minimum || change == 0) continue;
-    const auto series_of = [&](const Side& side, const SortKey& key) {
-      return side.series(
-          [&](const Run& run) { return key.of(run.tree[path].values, run.subtrees[path]); });
+    const auto value_of = [&](const Tree& run) {
+      return one.key.of(run[path].values, run.total(path));
     };
+    const double change = std::abs(static_cast<double>(value_of(comparison.after.tree)) -
+                                   static_cast<double>(value_of(comparison.before.tree)));
+    const double weight = one.key.metric.unit == Unit::kTime ? kWeightOfTime : 1;
+    if (change < one.minimum || change == 0) continue;
     const bool is_shown =
         shows_noise || !comparison.has_several_runs() ||
-        !is_noise(series_of(comparison.before, one.before), series_of(comparison.after, one.after));
+        !is_noise(comparison.before.series(value_of), comparison.after.series(value_of));
     if (is_shown) score = std::max(score, weight * change / one.whole);
   }
   return score;
@@ -78,7 +68,7 @@ double score_of(PathIndex path, const Comparison& comparison,
 Changes find_changes(const Comparison& comparison, const PruningOptions& pruning,
                      size_t default_limit) {
   const std::vector<Yardstick> yardsticks = choose_yardsticks(comparison, pruning);
-  const CallTree& tree = comparison.after.tree;
+  const Tree& tree = comparison.after.tree;
   Changes changes;
   std::vector<PathIndex> causes(tree.size(), CallTree::kRoot);
   std::vector<size_t> depths(tree.size());

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tools/compare/alignment.h"
-#include "tools/model/pruning.h"
+#include "tools/queries/pruning.h"
 
 namespace callcap::compare {
 

@@ -33,15 +33,15 @@ std::string without_numbers(const std::string& name, std::vector<unsigned long>&
 
 void add_lambdas(const Profile& profile, const std::vector<std::string>& names, size_t side,
                  bool by_work, Siblings& siblings) {
-  const Metric metric = by_work ? profile.metric_named("work") : Metric::calls();
+  const Metric metric = Metric(by_work ? Metric::kWork : Metric::kCalls);
   std::vector<double> calls(names.size());
   std::vector<double> weights(names.size());
-  for (const ThreadGroup& group : profile.groups) {
+  for (const Profile::Group& group : profile.groups) {
     if (group.run != 0) continue;
-    const std::vector<Subtree> subtrees = sum_subtrees(group.tree);
+    const std::vector<Cost> subtrees = sum_subtrees(group.tree);
     for (PathIndex path = 1; path < group.tree.size(); ++path) {
       calls[group.tree[path].function] += static_cast<double>(group.tree[path].values.calls);
-      weights[group.tree[path].function] += static_cast<double>(metric.total(subtrees[path]));
+      weights[group.tree[path].function] += static_cast<double>(metric.of(subtrees[path]));
     }
   }
   for (FunctionIndex function = 0; function < names.size(); ++function) {
@@ -90,7 +90,7 @@ std::vector<bool> renumber_old_lambdas(const Profile& old_profile, const Profile
                                        std::vector<std::string>& old_names,
                                        const std::vector<std::string>& new_names) {
   Siblings siblings;
-  const bool by_work = old_profile.has_metric("work") && new_profile.has_metric("work");
+  const bool by_work = old_profile.has(Metric::kWork) && new_profile.has(Metric::kWork);
   add_lambdas(old_profile, old_names, 0, by_work, siblings);
   add_lambdas(new_profile, new_names, 1, by_work, siblings);
   std::vector<bool> is_gone(old_names.size());

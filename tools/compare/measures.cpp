@@ -12,7 +12,7 @@ std::vector<MeasureChange> compare_measures(const Comparison& comparison) {
   std::vector<MeasureChange> changes;
   std::map<std::pair<std::string, std::string>, size_t> places;
   const auto add = [&](const Side& side, std::optional<double> MeasureChange::* mean) {
-    for (const Measure& measure : side.profile.collected.measures) {
+    for (const Measure& measure : side.query.collected.measures) {
       if (measure.statistics.samples == 0) continue;
       const auto [place, is_new] = places.try_emplace({measure.name, measure.unit}, changes.size());
       if (is_new) changes.push_back({&measure, {}, {}});

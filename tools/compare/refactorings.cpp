@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "tools/model/code.h"
-#include "tools/model/frame_filter.h"
 
 namespace callcap::compare {
 namespace {
@@ -32,26 +31,26 @@ struct Vertex {
 using Graph = std::vector<Vertex>;
 
 Graph graph_of(const Profile& profile, bool by_work) {
-  const Metric metric = by_work ? profile.metric_named("work") : Metric::calls();
+  const Metric metric = Metric(by_work ? Metric::kWork : Metric::kCalls);
   Graph graph(profile.functions.size());
   std::set<std::pair<FunctionIndex, uint64_t>> seen;
-  for (const ThreadGroup& group : profile.groups) {
+  for (const Profile::Group& group : profile.groups) {
     if (group.run != 0) continue;
     const CallTree& tree = group.tree;
-    const std::vector<Subtree> subtrees = sum_subtrees(tree);
+    const std::vector<Cost> subtrees = sum_subtrees(tree);
     for (PathIndex index = 1; index < tree.size(); ++index) {
       const Path& path = tree[index];
-      const auto total = static_cast<double>(metric.total(subtrees[index]));
+      const auto total = static_cast<double>(metric.of(subtrees[index]));
       Vertex& vertex = graph[path.function];
       vertex.present = true;
       vertex.calls += static_cast<double>(path.values.calls);
-      vertex.own += by_work ? static_cast<double>(metric.self(path.values)) : 0;
+      vertex.own += by_work ? static_cast<double>(metric.of(path.values)) : 0;
       vertex.total += total;
       vertex.callers.insert(path.parent != CallTree::kRoot ? tree[path.parent].function
                                                            : kNoCaller);
       if (path.parent != CallTree::kRoot)
         graph[tree[path.parent].function].callees[path.function] += total;
-      for (const CodeCounts& counts : path.values.lines.all()) {
+      for (const CodeCounts& counts : path.values.lines->all) {
         if (counts.scope != 0 || !seen.emplace(path.function, counts.code->id).second) continue;
         for (const Code::Scope& scope : counts.code->scopes)
           vertex.inlined.insert(key_of_symbol(scope.symbol));
@@ -63,29 +62,38 @@ Graph graph_of(const Profile& profile, bool by_work) {
 
 void rebuild(Profile& profile, const std::vector<FunctionIndex>& numbers,
              const std::set<Call>& dissolved) {
-  for (ThreadGroup& group : profile.groups) {
-    CallTree result;
-    std::vector<PathIndex> places(group.tree.size(), CallTree::kRoot);
-    for (PathIndex index = 1; index < group.tree.size(); ++index) {
-      const Path& path = group.tree[index];
-      PathIndex& place = places[index] = places[path.parent];
-      if (place != CallTree::kRoot && dissolved.contains({result[place].function, path.function})) {
-        give_cost_to_caller(path.values, result.values(place));
-        result.values(place).lines += path.values.lines;
-      } else {
-        place = result.child(place, numbers[path.function]);
-        result.values(place) += path.values;
+  const auto rewrite = [&](const CallTree& tree) {
+    Rewritten result(tree);
+    for (const PathIndex path : tree.indexes()) {
+      const auto& [parent, function, values] = tree[path];
+      const PathIndex caller = result.place_of_caller(path);
+      if (caller == CallTree::kRoot ||
+          !dissolved.contains({result.tree[caller].function, function})) {
+        result.keep(path, numbers[function]);
+        continue;
       }
+      result.dissolve(path);
+      Values& heir = result.tree.values(caller);
+      heir.lines += values.lines;
+      const uint64_t calls = values.is_library || values.is_inlined ? 0 : values.calls;
+      heir.extras.add(Metric::kMergedCalls,
+                      static_cast<int64_t>(calls) + values.extras[Metric::kMergedCalls]);
     }
-    group.tree = std::move(result);
-  }
+    return result;
+  };
+  for (Profile::Group& group : profile.groups) group.tree = rewrite(group.tree).tree;
+  std::erase_if(profile.slow_samples, [&](const SlowSamples& one) {
+    const Path& call = profile.event_paths[one.call];
+    return dissolved.contains({profile.function_at(call.parent), call.function});
+  });
+  profile.move_events(rewrite(profile.event_paths));
 }
 
 class Finder {
  public:
   Finder(const Profile& old_profile, const Profile& new_profile)
       : functions_(new_profile.functions),
-        by_work_(old_profile.has_metric("work") && new_profile.has_metric("work")),
+        by_work_(old_profile.has(Metric::kWork) && new_profile.has(Metric::kWork)),
         old_(graph_of(old_profile, by_work_)),
         new_(graph_of(new_profile, by_work_)),
         numbers_(functions_.size()) {

@@ -9,15 +9,6 @@
 namespace callcap::compare {
 namespace {
 
-Profile facts_of(const Profile& run) {
-  Profile facts;
-  facts.run = run.run;
-  facts.processes = run.processes;
-  facts.threads = run.threads;
-  facts.lacks_calls = run.lacks_calls;
-  return facts;
-}
-
 double sum_of_squares(const Series& series) {
   const double mean = series.mean();
   double sum = 0;
@@ -36,14 +27,14 @@ void add_run(Profile run, Profile& joined) {
   if (names_of(run) != names_of(joined))
     throw Failure(
         "the runs of one side have different metrics; record them all with the same options");
-  if (joined.runs.empty()) joined.runs.push_back(facts_of(joined));
+  if (joined.runs.empty()) joined.runs = {joined};
   std::vector<FunctionIndex> numbers(run.functions.size());
   for (FunctionIndex function = 0; function < numbers.size(); ++function)
     numbers[function] = joined.functions.intern(run.functions[function]);
-  for (ThreadGroup& group : run.groups) {
+  for (Profile::Group& group : run.groups) {
     // Lines are shown from the first run alone.
     for (PathIndex path = 1; path < group.tree.size(); ++path) group.tree.values(path).lines = {};
-    ThreadGroup& added = joined.groups.emplace_back();
+    Profile::Group& added = joined.groups.emplace_back();
     added.label = group.label;
     added.run = joined.runs.size();
     added.tree.add(group.tree, numbers);
@@ -51,15 +42,11 @@ void add_run(Profile run, Profile& joined) {
   Collected measures;
   measures.measures = run.collected.measures;
   joined.collected.add(std::move(measures), {});
-  for (const std::string& warning : run.warnings) {
-    // Those that differ only in their numbers say the same.
-    const auto without_digits = [](std::string text) {
-      return std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; }), text;
-    };
-    if (std::ranges::count(joined.warnings, without_digits(warning), without_digits) == 0)
+  for (const Warning& warning : run.warnings) {
+    if (std::ranges::count(joined.warnings, warning.id, &Warning::id) == 0)
       joined.warnings.push_back(warning);
   }
-  joined.runs.push_back(facts_of(run));
+  joined.runs.push_back(run);
 }
 
 double Series::mean() const {

@@ -11,9 +11,9 @@
 #include "tools/compare/blame.h"
 #include "tools/compare/measures.h"
 #include "tools/compare/whole_runs.h"
-#include "tools/model/call_sites.h"
 #include "tools/model/patterns.h"
-#include "tools/model/sort_key.h"
+#include "tools/queries/call_sites.h"
+#include "tools/queries/sort_key.h"
 
 namespace callcap::compare {
 namespace {
@@ -34,41 +34,40 @@ struct Tally {
 constexpr size_t kMostBlamed = 10;
 
 // A gate that cannot see most of a run would pass its regressions.
-void require_work(const Profile& profile) {
-  if (std::ranges::any_of(profile.processes, &Process::shares_block_counters))
+void require_work(const Query& query) {
+  if (std::ranges::any_of(query.processes, &Process::shares_block_counters))
     throw Failure(
         "fibers moved between threads, so work may be off; judge calls, or keep each fiber on one "
         "thread");
-  if (std::ranges::any_of(profile.processes, &Process::has_impossible_counts))
+  if (std::ranges::any_of(query.processes, &Process::has_impossible_counts))
     throw Failure("a line counter is damaged, so some work is missing; record again");
   // So much time in libraries is the loader's and the first page faults', however little else runs.
   constexpr uint64_t kStartUpNs = 10'000'000;
-  const bool lacks_lines = profile.sum_over_threads(&Thread::calls_without_work) != 0;
-  const bool lacks_much =
-      profile.has_times()
-          ? profile.sum_over_threads(&Thread::ns_without_work) >
-                profile.sum_over_threads(&Thread::running_ns) / 2 + (lacks_lines ? 0 : kStartUpNs)
-          : lacks_lines;
+  const bool lacks_lines = query.sum_over_threads(&Thread::calls_without_work) != 0;
+  const bool lacks_much = query.has_times() ? query.sum_over_threads(&Thread::ns_without_work) >
+                                                  query.sum_over_threads(&Thread::running_ns) / 2 +
+                                                      (lacks_lines ? 0 : kStartUpNs)
+                                            : lacks_lines;
   if (!lacks_much) return;
   if (!lacks_lines) {
     throw Failure(
         "{}; judge its calls or its time, or record in mode counts to judge the rest alone",
-        profile.describe_missing_work());
+        query.describe_missing_work());
   }
-  throw Failure("{}; build that code with --callcap-lines too{}", profile.describe_missing_work(),
-                profile.has_times()
+  throw Failure("{}; build that code with --callcap-lines too{}", query.describe_missing_work(),
+                query.has_times()
                     ? ", or judge its calls or its time"
                     : ", or record in mode adaptive to show that it takes little time");
 }
 
-SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try {
+SortKey key_in(const Rule& rule, const Query& query, const char* which) try {
   const std::string word = lowercase(rule.metric);
   if (word == "total" || word == "self" || word == "time") {
-    return {profile.metric_named("time"),
+    return {query.require(Metric::kTime),
             word == "self" ? SortKey::Scope::kSelf : SortKey::Scope::kTotal};
   }
-  SortKey key = SortKey::named(rule.metric, profile, SortKey::Scope::kSelf);
-  if (key.metric.name == "work") require_work(profile);
+  SortKey key = SortKey::named(rule.metric, query, SortKey::Scope::kSelf);
+  if (key.metric.id == Metric::kWork) require_work(query);
   if (word == "work" || word == "cpu") key.scope = SortKey::Scope::kTotal;
   return key;
 } catch (const Failure& failure) {
@@ -78,36 +77,23 @@ SortKey key_in(const Rule& rule, const Profile& profile, const char* which) try 
 // The paths that end in the scope's last pattern, below the earlier ones in their order.
 std::vector<bool> paths_in_scope(const Rule& rule, const Comparison& comparison,
                                  bool star_includes_caller) {
-  const Profile& profile = comparison.after.profile;
+  const Query& query = comparison.after.query;
   std::vector<FunctionSet> steps;
   const Patterns patterns = steps_of(rule.scope);
   for (const std::string& pattern : patterns) {
-    steps.push_back(match_functions(pattern, profile));
+    steps.push_back(match_functions(pattern, query));
     if (std::ranges::count(steps.back(), true) == 0)
-      throw Failure("'{}' {}", pattern, explain_no_match(pattern, profile));
+      throw Failure("'{}' {}", pattern, explain_no_match(pattern, query));
   }
-  const CallTree& tree = comparison.after.tree;
-  const bool includes_caller = star_includes_caller && patterns.back() == "*";
-  std::vector<size_t> steps_passed(tree.size());
-  std::vector<bool> in_scope(tree.size());
-  for (PathIndex path = 1; path < tree.size(); ++path) {
-    const size_t passed = steps_passed[tree[path].parent];
-    const bool is_next = steps[passed][tree[path].function];
-    steps_passed[path] = std::min(passed + (is_next ? 1 : 0), steps.size() - 1);
-    in_scope[path] = is_next && (includes_caller ? steps_passed[path] : passed) == steps.size() - 1;
-  }
+  std::vector<bool> in_scope = match_paths(steps, comparison.after.tree.paths(),
+                                           star_includes_caller && patterns.back() == "*");
   if (std::ranges::count(in_scope, true) == 0)
     throw Failure("neither recording has a path that matches '{}'", rule.scope);
   return in_scope;
 }
 
-bool lacks_folded_calls(const Subtree& subtree) {
-  const uint64_t size = subtree.total_ns != 0 ? subtree.total_ns : subtree.calls;
-  return subtree.doubt.folded > static_cast<float>(size) / 100;
-}
-
 // A pattern that ends in a star also takes their callees, so their own cost will do for it.
-void settle_folded_totals(const Rule& rule, const Profile& profile,
+void settle_folded_totals(const Rule& rule, const Query& query,
                           std::map<FunctionIndex, Tally>& tallies) {
   for (auto& [function, tally] : tallies) {
     if (!tally.lacks_folded) continue;
@@ -115,7 +101,7 @@ void settle_folded_totals(const Rule& rule, const Profile& profile,
       throw Failure(
           "{} is part of a folded recursion, so its total is incomplete; judge the function that "
           "begins the recursion, or `in *`",
-          profile.names[function].brief);
+          query.names[function].brief);
     }
     tally.before = tally.own[0];
     tally.after = tally.own[1];
@@ -124,46 +110,40 @@ void settle_folded_totals(const Rule& rule, const Profile& profile,
 
 // Without a scope, the one tally is under the root's function.
 std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comparison,
-                                        const Run& old_run, const Run& new_run, SortKey old_key,
-                                        SortKey new_key) {
-  const CallTree& tree = new_run.tree;
+                                        const Tree& old_run, const Tree& new_run, SortKey key) {
+  const Tree& tree = new_run;
   const bool is_whole = rule.scope.empty();
   // What a function allocates or counts itself happens below it too, in code without hooks.
   const std::vector<bool> in_scope =
       is_whole ? std::vector<bool>(tree.size(), true)
-               : paths_in_scope(rule, comparison, new_key.metric.source == Metric::Source::kExtra);
-  if (is_whole && new_key.scope == SortKey::Scope::kTotal)
-    old_key.scope = new_key.scope = SortKey::Scope::kSelf;
+               : paths_in_scope(rule, comparison, key.metric.id >= Metric::kWait);
+  if (is_whole && key.scope == SortKey::Scope::kTotal) key.scope = SortKey::Scope::kSelf;
 
   std::map<FunctionIndex, Tally> tallies;
   if (is_whole) tallies[0] = {};
-  std::vector<uint32_t> times_on_path(comparison.after.profile.names.size());
-  Children(tree).walk(
+  const std::vector<bool> is_outermost = tree.outermost(in_scope);
+  tree.children().walk(
       [&](PathIndex path) {
         if (!in_scope[path]) return;
         Tally& tally = tallies[is_whole ? 0 : tree[path].function];
-        tally.own[0] += static_cast<double>(old_key.metric.self(old_run.tree[path].values));
-        tally.own[1] += static_cast<double>(new_key.metric.self(tree[path].values));
-        if (times_on_path[tree[path].function]++ != 0 && new_key.scope == SortKey::Scope::kTotal)
-          return;
-        const auto before =
-            static_cast<double>(old_key.of(old_run.tree[path].values, old_run.subtrees[path]));
-        const auto after =
-            static_cast<double>(new_key.of(tree[path].values, new_run.subtrees[path]));
-        tally.lacks_folded |= lacks_folded_calls(old_run.subtrees[path]) ||
-                              lacks_folded_calls(new_run.subtrees[path]);
-        const bool adds_up = new_key.scope != SortKey::Scope::kLongest;
+        tally.own[0] += static_cast<double>(key.metric.of(old_run[path].values));
+        tally.own[1] += static_cast<double>(key.metric.of(tree[path].values));
+        if (!is_outermost[path] && key.scope == SortKey::Scope::kTotal) return;
+        const auto before = static_cast<double>(key.of(old_run[path].values, old_run.total(path)));
+        const auto after = static_cast<double>(key.of(tree[path].values, new_run.total(path)));
+        tally.lacks_folded |=
+            old_run.total(path).lacks_folded(0.01F) || new_run.total(path).lacks_folded(0.01F);
+        const bool adds_up = key.scope != SortKey::Scope::kLongest;
         tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
-        tally.own_change += static_cast<double>(new_key.metric.self(tree[path].values) -
-                                                old_key.metric.self(old_run.tree[path].values));
+        tally.own_change += static_cast<double>(key.metric.of(tree[path].values) -
+                                                key.metric.of(old_run[path].values));
         if (!adds_up && tree[path].values.total_sampled)
-          tally.unseen =
-              std::max(tally.unseen,
-                       static_cast<double>(std::min(new_run.subtrees[path].total_ns,
-                                                    comparison.after.profile.shortest_sure_ns)));
-        if (new_key.scope == SortKey::Scope::kPercentile) {
-          tally.sums[0] += old_run.tree[path].values;
+          tally.unseen = std::max(
+              tally.unseen, static_cast<double>(std::min(new_run.total(path).ns,
+                                                         comparison.after.query.shortest_sure_ns)));
+        if (key.scope == SortKey::Scope::kPercentile) {
+          tally.sums[0] += old_run[path].values;
           tally.sums[1] += tree[path].values;
         }
         const bool starts_thread = tree[path].parent == CallTree::kRoot;
@@ -174,19 +154,19 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         tally.largest_change = change;
         tally.most_changed = path;
       },
-      [&](PathIndex path) { times_on_path[tree[path].function] -= in_scope[path] ? 1 : 0; });
-  if (new_key.scope == SortKey::Scope::kTotal)
-    settle_folded_totals(rule, comparison.after.profile, tallies);
-  if (new_key.scope != SortKey::Scope::kPercentile) return tallies;
+      [](PathIndex /*path*/) {});
+  if (key.scope == SortKey::Scope::kTotal)
+    settle_folded_totals(rule, comparison.after.query, tallies);
+  if (key.scope != SortKey::Scope::kPercentile) return tallies;
   for (auto& [function, tally] : tallies) {
-    tally.before = static_cast<double>(old_key.of(tally.sums[0], {}));
-    tally.after = static_cast<double>(new_key.of(tally.sums[1], {}));
+    tally.before = static_cast<double>(key.of(tally.sums[0], {}));
+    tally.after = static_cast<double>(key.of(tally.sums[1], {}));
   }
   return tallies;
 }
 
 // A pattern that ends in a star takes those that have them.
-void keep_those_with_percentiles(const Rule& rule, const Profile& profile,
+void keep_those_with_percentiles(const Rule& rule, const Query& query,
                                  std::map<FunctionIndex, Tally>& tallies) {
   if (rule.scope.empty()) throw Failure("a percentile belongs to a function; add `in F`");
   const FunctionIndex first = tallies.begin()->first;
@@ -203,22 +183,22 @@ void keep_those_with_percentiles(const Rule& rule, const Profile& profile,
   throw Failure(
       "{} has no percentiles, since too few of its calls were timed; record both sides with --time "
       "{}",
-      profile.names[function].brief,
-      shell_quoted(name_without_template_arguments(profile.functions[function])));
+      query.names[function].brief,
+      shell_quoted(name_without_template_arguments(query.functions[function])));
 }
 
 // Those whose change is no more than the runs of one side differ among themselves.
 std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& comparison,
-                                   const SortKey& old_key, const SortKey& new_key) {
+                                   const SortKey& key) {
   std::set<FunctionIndex> noise;
-  if (!comparison.has_several_runs() || !rule.limit.has_sign || new_key.metric.unit != Unit::kTime)
+  if (!comparison.has_several_runs() || !rule.limit.has_sign || key.metric.unit != Unit::kTime)
     return noise;
   const Side& before = comparison.before;
   const Side& after = comparison.after;
   std::map<FunctionIndex, std::array<Series, 2>> series;
   for (size_t run = 0; run < std::max(before.run_count(), after.run_count()); ++run) {
     for (const auto& [function, tally] :
-         tally_up(rule, comparison, before.run(run), after.run(run), old_key, new_key)) {
+         tally_up(rule, comparison, before.run(run), after.run(run), key)) {
       if (run < before.run_count()) series[function][0].values.push_back(tally.before);
       if (run < after.run_count()) series[function][1].values.push_back(tally.after);
     }
@@ -233,11 +213,11 @@ std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& compariso
 // work.
 class MovedWork {
  public:
-  MovedWork(const Comparison& comparison, const Metric& before, const Metric& after)
-      : tree_(comparison.after.tree), changes_(comparison.after.profile.names.size()) {
+  MovedWork(const Comparison& comparison, const Metric& metric)
+      : tree_(comparison.after.tree), changes_(comparison.after.query.names.size()) {
     for (PathIndex path = 1; path < tree_.size(); ++path)
       changes_[tree_[path].function] += static_cast<double>(
-          after.self(tree_[path].values) - before.self(comparison.before.tree[path].values));
+          metric.of(tree_[path].values) - metric.of(comparison.before.tree[path].values));
   }
 
   // As far as the functions in and below it have changed in the whole program.
@@ -256,7 +236,7 @@ class MovedWork {
   }
 
  private:
-  const CallTree& tree_;
+  const Tree& tree_;
   std::vector<double> changes_;  // By function.
 };
 
@@ -264,7 +244,7 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
                      const Comparison& comparison) {
   std::string numbers = fmt::format("{} -> {} {}", format_amount(tally.before, metric.unit),
                                     format_amount(tally.after, metric.unit), rule.metric);
-  const CallTree& tree = comparison.after.tree;
+  const Tree& tree = comparison.after.tree;
   const PathIndex path = tally.most_changed;
   if (path == CallTree::kRoot) return numbers;
   const PathIndex parent = tree[path].parent;
@@ -280,8 +260,8 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
 // For a rule on work: the function and the line that have changed most, in the rule's direction.
 std::string describe_with_blame(const Tally& tally, const Rule& rule,
                                 const Comparison& comparison) {
-  const CallTree& tree = comparison.after.tree;
-  const std::vector<FunctionNames>& names = comparison.after.profile.names;
+  const Tree& tree = comparison.after.tree;
+  const std::vector<FunctionNames>& names = comparison.after.query.names;
   const std::optional<FunctionIndex> top =
       rule.scope.empty() ? std::nullopt : std::optional(tree[tally.most_changed].function);
   std::string text = fmt::format("{}{} -> {} work", top ? names[*top].brief + ", " : "",
@@ -331,21 +311,21 @@ std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comp
 }  // namespace
 
 Findings find_violations(const Rule& rule, const Comparison& comparison) {
-  require_whole_runs(comparison.before.profile, comparison.after.profile);
+  require_whole_runs(comparison.before.query, comparison.after.query);
   if (lowercase(rule.metric).starts_with("measure:")) return {judge_measures(rule, comparison)};
-  const SortKey new_key = key_in(rule, comparison.after.profile, "new");
-  const SortKey old_key = key_in(rule, comparison.before.profile, "old");
-  rule.check_units(new_key.metric.unit);
-  if (comparison.after.profile.groups.empty()) {
+  const SortKey key = key_in(rule, comparison.after.query, "new");
+  key_in(rule, comparison.before.query, "old");
+  rule.check_units(key.metric.unit);
+  if (comparison.after.query.groups.empty()) {
     throw Failure("the new recording has no calls; check the filters, and that it was started");
   }
-  const bool is_work = new_key.metric.name == "work";
+  const bool is_work = key.metric.id == Metric::kWork;
   std::vector<Tally> broken;
   std::map<FunctionIndex, Tally> tallies =
-      tally_up(rule, comparison, comparison.before, comparison.after, old_key, new_key);
-  if (new_key.scope == SortKey::Scope::kPercentile)
-    keep_those_with_percentiles(rule, comparison.after.profile, tallies);
-  const std::set<FunctionIndex> noise = find_noise(rule, comparison, old_key, new_key);
+      tally_up(rule, comparison, comparison.before.tree, comparison.after.tree, key);
+  if (key.scope == SortKey::Scope::kPercentile)
+    keep_those_with_percentiles(rule, comparison.after.query, tallies);
+  const std::set<FunctionIndex> noise = find_noise(rule, comparison, key);
   std::optional<FunctionIndex> undecided;
   Findings findings;
   const bool allows_refactoring = is_work && rule.limit.has_sign && rule.scope.ends_with('*');
@@ -360,13 +340,13 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
     // The work of a function that is new or gone is judged as part of its callers'.
     const bool has_no_counterpart =
         allows_refactoring && tally.is_on_side[0] != tally.is_on_side[1];
-    if (!has_no_counterpart && rule.fires(tally.before, tally.after, new_key.metric.unit))
+    if (!has_no_counterpart && rule.fires(tally.before, tally.after, key.metric.unit))
       broken.push_back(tally);
   }
   // A refactoring moves few calls, and each check reads the whole tree.
   constexpr size_t kMostChecked = 100;
   if (allows_refactoring && broken.size() <= kMostChecked) {
-    const MovedWork moved(comparison, old_key.metric, new_key.metric);
+    const MovedWork moved(comparison, key.metric);
     std::erase_if(broken, [&](const Tally& one) {
       const double change = moved.real_change(comparison.after.tree[one.most_changed].function,
                                               one.after - one.before);
@@ -374,14 +354,14 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
     });
   }
   if (undecided && (broken.empty() || !rule.is_ceiling)) {
-    const Profile& profile = comparison.after.profile;
+    const Query& query = comparison.after.query;
     throw Failure(
         "the calls of {} were not timed, and samples miss those under {}; record with --time {}",
-        rule.scope.empty() ? "hot functions" : profile.names[*undecided].brief,
-        format_time(static_cast<double>(profile.shortest_sure_ns)),
+        rule.scope.empty() ? "hot functions" : query.names[*undecided].brief,
+        format_time(static_cast<double>(query.shortest_sure_ns)),
         rule.scope.empty()
             ? "GLOBS, and name them in the rule"
-            : shell_quoted(name_without_template_arguments(profile.functions[*undecided])));
+            : shell_quoted(name_without_template_arguments(query.functions[*undecided])));
   }
   std::ranges::stable_sort(broken, std::greater(), [&](const Tally& one) {
     return std::abs(is_work ? one.own_change : one.after - one.before);
@@ -390,7 +370,7 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
   for (const Tally& tally : broken) {
     sentences.push_back(is_work && sentences.size() < kMostBlamed
                             ? describe_with_blame(tally, rule, comparison)
-                            : describe(tally, rule, new_key.metric, comparison));
+                            : describe(tally, rule, key.metric, comparison));
   }
   return findings;
 }

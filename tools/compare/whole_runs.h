@@ -5,6 +5,6 @@
 namespace callcap::compare {
 
 // A run that was cut short has made fewer calls, and would pass every rule. Throws Failure.
-void require_whole_runs(const Profile& before, const Profile& after);
+void require_whole_runs(const Facts& before, const Facts& after);
 
 }  // namespace callcap::compare

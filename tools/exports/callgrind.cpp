@@ -8,15 +8,15 @@
 
 #include "common/support/strings.h"
 #include "tools/exports/exports.h"
-#include "tools/model/call_sites.h"
-#include "tools/model/function_totals.h"
+#include "tools/queries/call_sites.h"
+#include "tools/queries/tree.h"
 
 namespace callcap::exports {
 namespace {
 
 struct Call {
   double count = 0;
-  Subtree cost;
+  Cost cost;
 };
 
 // A file and a line.
@@ -38,36 +38,28 @@ std::string as_seen_from_here(const std::string& path) {
 
 // By caller. A recursive call costs nothing here, because readers add up the calls to a function
 // for its total.
-std::vector<Calls> collect_calls(const Profile& profile) {
-  std::vector<Calls> calls(profile.functions.size());
-  std::vector<uint32_t> times_on_path(calls.size());
-  for (const ThreadGroup& group : profile.groups) {
-    const CallTree& tree = group.tree;
-    const std::vector<Subtree> subtrees = sum_subtrees(tree);
-    Children(tree).walk(
-        [&](PathIndex index) {
-          const Path& path = tree[index];
-          const bool is_outermost = times_on_path[path.function]++ == 0;
-          if (path.parent == CallTree::kRoot) return;
-          const FunctionIndex caller = tree[path.parent].function;
-          const auto add = [&](const Place& place, double share) {
-            Call& call = calls[caller][{place, path.function}];
-            call.count += static_cast<double>(path.values.calls) * share;
-            if (is_outermost)
-              call.cost += share == 1 ? subtrees[index] : share_of(subtrees[index], share);
-          };
-          const std::vector<SiteShare> sites = sites_of(tree, index, profile.functions);
-          for (const SiteShare& site : sites) add(place_of(*site.code, site.position), site.share);
-          if (sites.empty()) add(place_of(profile.functions[caller]), 1);
-        },
-        [&](PathIndex index) { --times_on_path[tree[index].function]; });
+std::vector<Calls> collect_calls(const Query& query) {
+  std::vector<Calls> calls(query.functions.size());
+  const Tree& tree = query.tree();
+  const std::vector<bool> is_outermost = tree.outermost();
+  for (const PathIndex path : tree.indexes()) {
+    if (tree[path].parent == CallTree::kRoot) continue;
+    const FunctionIndex caller = tree.caller_of(path);
+    const auto add = [&](const Place& place, double share) {
+      Call& call = calls[caller][{place, tree[path].function}];
+      call.count += static_cast<double>(tree[path].values.calls) * share;
+      if (is_outermost[path]) call.cost += tree.total(path).times(share);
+    };
+    const std::vector<SiteShare> sites = sites_of(tree.paths(), path, query.functions);
+    for (const SiteShare& site : sites) add(place_of(*site.code, site.position), site.share);
+    if (sites.empty()) add(place_of(query.functions[caller]), 1);
   }
   return calls;
 }
 
 std::map<Place, int64_t> work_by_line(const Values& values) {
   std::map<Place, int64_t> lines;
-  for (const CodeCounts& counts : values.lines.all()) {
+  for (const CodeCounts& counts : values.lines->all) {
     for (const CodeCounts::Item& item : counts.items) {
       if (item.work != 0) lines[place_of(*counts.code, item.index)] += item.work;
     }
@@ -77,29 +69,26 @@ std::map<Place, int64_t> work_by_line(const Values& values) {
 
 class CallgrindWriter {
  public:
-  CallgrindWriter(const Profile& profile, const Metric& first, std::ostream& out)
-      : profile_(profile), metrics_(profile.metrics()), out_(out) {
-    std::ranges::stable_partition(metrics_,
-                                  [&](const Metric& metric) { return metric.name == first.name; });
+  CallgrindWriter(const Query& query, const Metric& first, std::ostream& out)
+      : query_(query), metrics_(query.metrics()), out_(out) {
+    std::ranges::stable_partition(metrics_, [&](const Metric& metric) { return metric == first; });
   }
 
   void write() {
     out_ << "# callgrind format\nversion: 1\ncreator: callcap " CALLCAP_VERSION "\n";
-    out_ << "cmd: " << printable(profile_.processes.front().command)
-         << "\npositions: line\nevents:";
+    out_ << "cmd: " << printable(query_.processes.front().command) << "\npositions: line\nevents:";
     for (const Metric& metric : metrics_) {
       std::string event = metric.name + (metric.unit == Unit::kTime ? "_ns" : "");
       std::ranges::replace_if(event, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
       out_ << ' ' << event;
     }
     out_ << '\n';
-    const auto calls = collect_calls(profile_);
+    const auto calls = collect_calls(query_);
     std::vector<uint64_t> sums(metrics_.size());
-    for (const FunctionTotal& total : total_by_function(profile_)) {
-      if (!total.present) continue;
+    for (const FunctionTotal& total : query_.tree().functions()) {
       write_function(total, calls[total.function]);
       for (size_t index = 0; index < sums.size(); ++index)
-        sums[index] += cost(metrics_[index].self(total.values));
+        sums[index] += cost(metrics_[index].of(total.values));
     }
     fmt::print(out_, "\ntotals: {}\n", fmt::join(sums, " "));
   }
@@ -110,7 +99,7 @@ class CallgrindWriter {
 
   // Only work is known by line. All else stands on the function's first.
   void write_function(const FunctionTotal& total, const Calls& calls) {
-    const Function& function = profile_.functions[total.function];
+    const Function& function = query_.functions[total.function];
     out_ << '\n';
     write_names("fl", "fn", total.function);
     file_ = function.file;
@@ -119,12 +108,12 @@ class CallgrindWriter {
     for (const auto& [place, work] : lines) placed += work;
     out_ << function.line;
     for (const Metric& metric : metrics_)
-      out_ << ' ' << cost(metric.self(total.values) - (metric.name == "work" ? placed : 0));
+      out_ << ' ' << cost(metric.of(total.values) - (metric.id == Metric::kWork ? placed : 0));
     out_ << '\n';
     for (const auto& [place, work] : lines) {
       switch_to_file(place.first);
       out_ << place.second;
-      for (const Metric& metric : metrics_) out_ << ' ' << (metric.name == "work" ? work : 0);
+      for (const Metric& metric : metrics_) out_ << ' ' << (metric.id == Metric::kWork ? work : 0);
       out_ << '\n';
     }
     for (const auto& [key, call] : calls) {
@@ -134,8 +123,8 @@ class CallgrindWriter {
       switch_to_file(place.first);
       write_names("cfi", "cfn", callee);
       fmt::print(out_, "calls={:.0f} {}\n{}", std::max(call.count, 1.0),
-                 profile_.functions[callee].line, place.second);
-      for (const Metric& metric : metrics_) out_ << ' ' << cost(metric.total(call.cost));
+                 query_.functions[callee].line, place.second);
+      for (const Metric& metric : metrics_) out_ << ' ' << cost(metric.of(call.cost));
       out_ << '\n';
     }
     switch_to_file(function.file);
@@ -154,14 +143,14 @@ class CallgrindWriter {
   }
 
   void write_names(const char* file_key, const char* function_key, FunctionIndex function) {
-    write_file(file_key, profile_.functions[function].file);
+    write_file(file_key, query_.functions[function].file);
     const auto [name, is_new] = names_.try_emplace(function, names_.size() + 1);
     fmt::print(out_, "{}=({})", function_key, name->second);
-    if (is_new) out_ << ' ' << profile_.names[function].brief;
+    if (is_new) out_ << ' ' << query_.names[function].brief;
     out_ << '\n';
   }
 
-  const Profile& profile_;
+  const Query& query_;
   std::vector<Metric> metrics_;
   std::ostream& out_;
   std::string file_;  // That the next line is in.
@@ -171,8 +160,8 @@ class CallgrindWriter {
 
 }  // namespace
 
-void write_callgrind(const Profile& profile, const Metric& metric, std::ostream& out) {
-  CallgrindWriter(profile, metric, out).write();
+void write_callgrind(const Query& query, const Metric& metric, std::ostream& out) {
+  CallgrindWriter(query, metric, out).write();
 }
 
 }  // namespace callcap::exports

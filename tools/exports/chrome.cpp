@@ -15,45 +15,45 @@ constexpr uint32_t kPidLimit = 1U << 22U;
 
 class TimelineWriter {
  public:
-  TimelineWriter(const Profile& profile, JsonWriter& json)
-      : profile_(profile), json_(json), start_ns_(profile.run_start_ns()) {
+  TimelineWriter(const Query& query, JsonWriter& json)
+      : query_(query), json_(json), start_ns_(query.run_start_ns()) {
     // Viewers know a process by its pid alone, which an exec keeps and a container may repeat.
     std::map<uint32_t, uint64_t> users;
-    for (const Process& process : profile.processes)
+    for (const Process& process : query.processes)
       pids_.push_back(process.pid + kPidLimit * users[process.pid]++);
   }
 
   void write_events() {
-    for (const TracedCall& call : profile_.collected.trace) {
-      span("call", profile_.names[call.function].brief, lane_of(call), call.start_ns, call.end_ns,
-           [&] {
+    for (const TracedCall& call : query_.trace) {
+      span("call", query_.names[query_.function_at(call.path)].brief, lane_of(call), call.start_ns,
+           call.end_ns, [&] {
              if (!call.arguments.empty()) json_.text("arguments", call.arguments);
              if (!call.result.empty()) json_.text("result", call.result);
              if (call.end != TracedCall::End::kReturned) json_.attribute("returned", false);
            });
     }
-    if (profile_.collected.trace.empty()) write_samples();
-    for (const Stall& stall : profile_.stalls) {
-      write_interval("stall in " + profile_.names[stall.path.back()].brief,
+    if (query_.trace.empty()) write_samples();
+    for (const Stall& stall : query_.stalls) {
+      write_interval("stall in " + query_.names[query_.function_at(stall.path)].brief,
                      {stall.thread, stall.tid}, static_cast<double>(stall.start_ns),
                      static_cast<double>(stall.start_ns) + static_cast<double>(stall.duration_ns));
     }
-    for (const Mark& mark : profile_.marks) {
+    for (const Mark& mark : query_.marks) {
       event(
           "I", "blink.user_timing",
           mark.comment.empty() ? fmt::format("mark {}", mark.marker) : mark.comment,
           {mark.thread, mark.tid}, mark.time_ns, [&] { json_.attribute("marker", mark.marker); },
           [&] { json_.attribute("s", "t"); });
     }
-    for (const LoggedValue& entry : profile_.collected.log) {
+    for (const LoggedValue& entry : query_.collected.log) {
       if (entry.measure && entry.value && std::isfinite(*entry.value))
-        write_measure(entry, profile_.collected.measures[*entry.measure]);
+        write_measure(entry, query_.collected.measures[*entry.measure]);
     }
     for (const Lane& lane : std::set(lanes_)) {
-      const Thread& thread = profile_.threads[lane.first];
+      const Thread& thread = query_.threads[lane.first];
       event(
           "M", "__metadata", "process_name", lane, start_ns_,
-          [&] { json_.text("name", profile_.processes[thread.process].label()); }, [] {});
+          [&] { json_.text("name", query_.processes[thread.process].label()); }, [] {});
       event(
           "M", "__metadata", "thread_name", lane, start_ns_,
           [&] {
@@ -81,8 +81,8 @@ class TimelineWriter {
       int64_t start_ns;
       int64_t end_ns;
     };
-    const SpanFrames frames(profile_);
-    for (const std::span<const Span> spans : profile_.timeline.by_thread()) {
+    const SpanFrames frames(query_);
+    for (const std::span<const Span> spans : query_.spans_by_thread()) {
       std::vector<Frame> all;
       std::vector<size_t> open;
       walk_frames(spans, frames,
@@ -140,7 +140,7 @@ class TimelineWriter {
       json_.attribute("ph", phase);
       json_.attribute("cat", category);
       json_.text("name", name);
-      json_.number("pid", pids_[profile_.threads[lane.first].process]);
+      json_.number("pid", pids_[query_.threads[lane.first].process]);
       json_.number("tid", lane.second);
       microseconds("ts", time_ns - static_cast<double>(start_ns_));
       fields();
@@ -154,7 +154,7 @@ class TimelineWriter {
     json_.attributeEnd();
   }
 
-  const Profile& profile_;
+  const Query& query_;
   JsonWriter& json_;
   int64_t start_ns_;
   std::vector<uint64_t> pids_;  // By process.
@@ -164,11 +164,11 @@ class TimelineWriter {
 
 }  // namespace
 
-void write_chrome(const Profile& profile, const Metric& /*metric*/, std::ostream& out) {
+void write_chrome(const Query& query, const Metric& /*metric*/, std::ostream& out) {
   JsonWriter json(out);
   json.object([&] {
     json.attribute("displayTimeUnit", "ns");
-    json.attributeArray("traceEvents", [&] { TimelineWriter(profile, json).write_events(); });
+    json.attributeArray("traceEvents", [&] { TimelineWriter(query, json).write_events(); });
   });
 }
 

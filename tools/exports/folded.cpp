@@ -5,14 +5,10 @@
 
 namespace callcap::exports {
 
-void write_folded(const Profile& profile, const Metric& metric, std::ostream& out) {
-  std::vector<bool> used(profile.names.size());
-  for (const ThreadGroup& group : profile.groups) {
-    for (PathIndex path = 1; path < group.tree.size(); ++path)
-      used[group.tree[path].function] = true;
-  }
-  std::vector<std::string> frames =
-      distinct_qualified_names(profile.functions, profile.names, used);
+void write_folded(const Query& query, const Metric& metric, std::ostream& out) {
+  std::vector<bool> used(query.names.size());
+  for (const FunctionTotal& total : query.tree().functions()) used[total.function] = true;
+  std::vector<std::string> frames = distinct_qualified_names(query.functions, query.names, used);
   for (std::string& frame : frames) std::ranges::replace(frame = printable(frame), ';', ',');
   // Numbering frames by name orders the lines.
   std::vector<std::string> sorted = frames;
@@ -23,7 +19,7 @@ void write_folded(const Profile& profile, const Metric& metric, std::ostream& ou
     numbers.push_back(std::ranges::lower_bound(sorted, frame) - sorted.begin());
   }
   CallTree tree;
-  for (const ThreadGroup& group : profile.groups) tree.add(group.tree, numbers);
+  tree.add(query.tree().paths(), numbers);
 
   Children children(tree);
   for (PathIndex path = 0; path < tree.size(); ++path) {
@@ -33,7 +29,7 @@ void write_folded(const Profile& profile, const Metric& metric, std::ostream& ou
   children.walk(
       [&](PathIndex path) {
         (line += ';') += sorted[tree[path].function];
-        if (const int64_t value = metric.self(tree[path].values); value != 0) {
+        if (const int64_t value = metric.of(tree[path].values); value != 0) {
           out << std::string_view(line).substr(1) << ' ' << value << '\n';
         }
       },

@@ -1,7 +1,7 @@
 // docs/exports.md describes the fields. They may be added to, but not changed.
 #include "tools/exports/exports.h"
 #include "tools/exports/json_writer.h"
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 
 namespace callcap::exports {
 namespace {
@@ -20,58 +20,57 @@ void write_process(JsonWriter& json, const Process& process) {
   json.number("prof_flags", process.prof);
 }
 
-void write_thread(JsonWriter& json, const Profile& profile, const Thread& thread) {
+void write_thread(JsonWriter& json, const Query& query, const Thread& thread) {
   json.number("process", thread.process);
   json.number("tid", thread.tid);
   json.text("name", thread.name);
   json.number("threads", thread.threads);
-  if (profile.has_counts) json.number("calls", thread.calls);
-  if (!profile.has_times()) return;
+  if (query.has_counts) json.number("calls", thread.calls);
+  if (!query.has_times()) return;
   json.number("total_ns", thread.total_ns);
   json.number("hook_ns", thread.hook_ns);
-  if (!profile.has_cpu()) return;
+  if (!query.has_cpu()) return;
   json.number("cpu_ns", thread.cpu_ns);
   json.number("queued_ns", thread.queued_ns);
   json.number("user_ns", thread.user_ns);
   json.number("system_ns", thread.system_ns);
 }
 
-void write_path(JsonWriter& json, const Profile& profile, const Path& path,
-                const Subtree& subtree) {
+void write_path(JsonWriter& json, const Query& query, const Path& path, const Cost& subtree) {
   json.attribute("parent",
                  path.parent == CallTree::kRoot ? llvm::json::Value(nullptr) : path.parent - 1);
   json.number("function", path.function);
-  if (profile.has_counts) json.number("calls", path.values.calls);
-  json.attribute("recursive", path.values.recursive);
-  if (profile.has_times()) {
-    json.number("self_ns", path.values.self_ns);
-    json.number("total_ns", subtree.total_ns);
-    json.attribute("sampled", path.values.self_sampled);
+  if (query.has_counts) json.number("calls", path.values.calls);
+  json.attribute("recursive", bool{path.values.recursive});
+  if (query.has_times()) {
+    json.number("self_ns", path.values.ns);
+    json.number("total_ns", subtree.ns);
+    json.attribute("sampled", bool{path.values.self_sampled});
   }
-  if (path.values.folded && path.values.folded->elsewhere.total_ns != 0)
-    json.number("elsewhere_ns", path.values.folded->elsewhere.total_ns);
-  if (profile.has_longest()) json.number("longest_ns", path.values.longest_ns);
-  if (Metric::time().is_self_unsure(path.values)) json.attribute("unsure", true);
+  if (path.values.folded->elsewhere.ns != 0)
+    json.number("elsewhere_ns", path.values.folded->elsewhere.ns);
+  if (query.has_longest()) json.number("longest_ns", path.values.longest_ns);
+  if (Metric(Metric::kTime).is_self_unsure(path.values)) json.attribute("unsure", true);
   if (path.values.has_percentiles()) {
     for (const unsigned percent : {50, 90, 99})
-      json.number("p" + std::to_string(percent) + "_ns", path.values.durations.percentile(percent));
+      json.number("p" + std::to_string(percent) + "_ns",
+                  path.values.durations->percentile(percent));
   }
-  if (profile.extra_metrics.empty()) return;
+  if (query.optional_metrics.empty()) return;
   json.attributeObject("self", [&] {
-    for (const Metric& metric : profile.extra_metrics)
+    for (const Metric& metric : query.optional_metrics)
       json.attribute(
           llvm::json::isUTF8(metric.name) ? metric.name : llvm::json::fixUTF8(metric.name),
-          metric.self(path.values));
-    if (profile.has_cpu()) json.number("cpu", path.values.cpu_ns);
+          metric.of(path.values));
+    if (query.has_cpu()) json.number("cpu", path.values.cpu_ns);
   });
 }
 
-void write_tree(JsonWriter& json, const Profile& profile, const ThreadGroup& group) {
+void write_tree(JsonWriter& json, const Query& query, const Query::Group& group) {
   json.attribute("threads", llvm::json::Array(group.threads));
-  const std::vector<Subtree> subtrees = sum_subtrees(group.tree);
   json.attributeArray("paths", [&] {
-    for (PathIndex index = 1; index < group.tree.size(); ++index) {
-      json.object([&] { write_path(json, profile, group.tree[index], subtrees[index]); });
+    for (const PathIndex index : group.tree->indexes()) {
+      json.object([&] { write_path(json, query, (*group.tree)[index], group.tree->total(index)); });
     }
   });
 }
@@ -92,7 +91,8 @@ void write_measure(JsonWriter& json, const Measure& measure) {
   if (statistics.samples > 1) json.real("deviation", standard_deviation_of(statistics));
 }
 
-void write_collected(JsonWriter& json, const Collected& collected) {
+void write_collected(JsonWriter& json, const Query& query) {
+  const Collected& collected = query.collected;
   json.objects("measures", collected.measures,
                [&](const Measure& one) { write_measure(json, one); });
   json.objects("measure_log", collected.log, [&](const LoggedValue& entry) {
@@ -110,8 +110,8 @@ void write_collected(JsonWriter& json, const Collected& collected) {
     json.number("allocs", type.second.blocks);
     json.number("bytes", type.second.bytes);
   });
-  json.objects("trace", collected.trace, [&](const TracedCall& call) {
-    json.number("function", call.function);
+  json.objects("trace", query.trace, [&](const TracedCall& call) {
+    json.number("function", query.function_at(call.path));
     json.number("tid", call.tid);
     if (call.fiber != 0) json.number("fiber", call.fiber);
     json.number("depth", call.depth);
@@ -125,24 +125,26 @@ void write_collected(JsonWriter& json, const Collected& collected) {
 
 }  // namespace
 
-void write_json(const Profile& profile, const Metric& /*metric*/, std::ostream& out) {
+void write_json(const Query& query, const Metric& /*metric*/, std::ostream& out) {
   JsonWriter json(out);
   json.object([&] {
     json.attribute("format", "callcap");
     json.attribute("version", 1);
-    json.text("name", title_of(profile));
-    json.texts("warnings", profile.warnings);
-    json.texts("filters", profile.filters);
-    json.objects("metrics", profile.metrics(), [&](const Metric& metric) {
+    json.text("name", title_of(query));
+    json.texts("warnings", query.warnings, &Warning::text);
+    json.texts("warning_ids", query.warnings, &Warning::id);
+    json.texts("note_ids", query.notes, &Warning::id);
+    json.texts("filters", query.filters);
+    json.objects("metrics", query.metrics(), [&](const Metric& metric) {
       json.text("name", metric.name);
       json.text("unit", unit_name(metric.unit));
     });
-    json.objects("processes", profile.processes,
+    json.objects("processes", query.processes,
                  [&](const Process& one) { write_process(json, one); });
-    json.objects("threads", profile.threads,
-                 [&](const Thread& one) { write_thread(json, profile, one); });
-    json.objects("functions", profile.names, [&](const FunctionNames& names) {
-      const Function& function = profile.functions[&names - profile.names.data()];
+    json.objects("threads", query.threads,
+                 [&](const Thread& one) { write_thread(json, query, one); });
+    json.objects("functions", query.names, [&](const FunctionNames& names) {
+      const Function& function = query.functions[&names - query.names.data()];
       json.text("name", names.qualified);
       json.text("short_name", names.brief);
       json.text("full_name", names.full);
@@ -150,17 +152,17 @@ void write_json(const Profile& profile, const Metric& /*metric*/, std::ostream& 
       json.text("file", function.file);
       json.number("line", function.line);
     });
-    json.objects("trees", profile.groups,
-                 [&](const ThreadGroup& one) { write_tree(json, profile, one); });
-    write_collected(json, profile.collected);
-    json.objects("stalls", profile.stalls, [&](const Stall& stall) {
+    json.objects("trees", query.groups,
+                 [&](const Query::Group& one) { write_tree(json, query, one); });
+    write_collected(json, query);
+    json.objects("stalls", query.stalls, [&](const Stall& stall) {
       json.number("thread", stall.thread);
       json.attribute("start_ns", stall.start_ns);
       json.number("duration_ns", stall.duration_ns);
       json.number("blocked_ns", stall.blocked_ns);
-      json.attribute("path", llvm::json::Array(stall.path));
+      json.attribute("path", llvm::json::Array(functions_on(query.event_paths, stall.path)));
     });
-    json.objects("marks", profile.marks, [&](const Mark& mark) {
+    json.objects("marks", query.marks, [&](const Mark& mark) {
       json.attribute("time_ns", mark.time_ns);
       json.attribute("marker", mark.marker);
       json.text("comment", mark.comment);

@@ -5,6 +5,7 @@
 #include <llvm/Support/raw_os_ostream.h>
 
 #include <cmath>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -27,9 +28,10 @@ class JsonWriter : private llvm::raw_os_ostream, public llvm::json::OStream {
     attributeEnd();
   }
 
-  void texts(llvm::StringRef key, const std::vector<std::string>& all) {
+  template <class Items, class TextOf = std::identity>
+  void texts(llvm::StringRef key, const Items& all, TextOf text_of = {}) {
     attributeArray(key, [&] {
-      for (const std::string& one : all) text(one);
+      for (const auto& one : all) text(std::invoke(text_of, one));
     });
   }
 

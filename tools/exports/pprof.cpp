@@ -7,7 +7,7 @@
 
 #include "common/support/strings.h"
 #include "tools/exports/exports.h"
-#include "tools/model/call_sites.h"
+#include "tools/queries/call_sites.h"
 
 namespace callcap::exports {
 namespace {
@@ -29,8 +29,12 @@ enum ProfileField : protozero::pbf_tag_type {
 // Fields of one message may come in any order, so it is compressed a piece at a time.
 class PprofWriter {
  public:
-  PprofWriter(const Profile& profile, std::ostream& out)
-      : profile_(profile), metrics_(profile.metrics()), out_(out) {
+  PprofWriter(const Query& query, std::ostream& out)
+      : query_(query),
+        metrics_(query.metrics()),
+        functions_(query.functions),
+        names_(query.names),
+        out_(out) {
     constexpr int kGzipWithLargestWindow = 16 + MAX_WBITS;
     deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWithLargestWindow, 8, Z_DEFAULT_STRATEGY);
     index_of("");
@@ -44,13 +48,14 @@ class PprofWriter {
       add_message(kSampleType, {index_of(metric.name), index_of(unit_name(metric.unit))});
     }
     // A mapping that has its functions, files and lines tells pprof not to look for the binary.
-    add_message(kMapping, {1, 0, 0, 0, index_of(profile_.processes.front().program), 0, 1, 1, 1});
-    for (FunctionIndex function = 0; function < profile_.functions.size(); ++function)
+    add_message(kMapping, {1, 0, 0, 0, index_of(query_.processes.front().program), 0, 1, 1, 1});
+    if (query_.has(Metric::kWork)) name_inlined_functions();
+    for (FunctionIndex function = 0; function < query_.functions.size(); ++function)
       add_function(function);
-    for (const ThreadGroup& group : profile_.groups) add_samples(group);
-    for (const std::string& warning : profile_.warnings)
-      add_number(kComment, index_of("warning: " + warning));
-    if (profile_.has_times()) add_number(kDuration, profile_.end_ns() - profile_.start_ns());
+    for (const Query::Group& group : query_.groups) add_samples(group);
+    for (const Warning& warning : query_.warnings)
+      add_number(kComment, index_of("warning: " + warning.text));
+    if (query_.has_times()) add_number(kDuration, query_.end_ns() - query_.start_ns());
     add_number(kDefaultSampleType, index_of(shown_first.name));
     compress(Z_FINISH);
   }
@@ -79,16 +84,10 @@ class PprofWriter {
   }
 
   void add_function(FunctionIndex index) {
-    const Function& function = profile_.functions[index];
-    const uint64_t id = index + 1;
-    // pprof takes a name that equals the symbol for C++, and strips what stands in brackets.
-    const std::string& name = profile_.names[index].brief;
-    const bool would_be_stripped =
-        name == printable(function.symbol) && name.find_first_of("<>[]:(") != std::string::npos;
-    add_message(kFunction, {id, index_of(name), index_of(would_be_stripped ? "" : function.symbol),
-                            index_of(function.file), function.line});
-    std::string location = message_of({id, 1});
-    pbf_writer(location).add_message(4, message_of({id, function.line}));
+    const Function& function = query_.functions[index];
+    std::string location = message_of({index + 1, 1});
+    pbf_writer(location).add_message(4,
+                                     message_of({id_in_file(index, function.file), function.line}));
     pbf_writer(pending_).add_message(kLocation, location);
   }
 
@@ -96,18 +95,14 @@ class PprofWriter {
   uint64_t location_of(FunctionIndex function, const Code& code, uint32_t scope,
                        uint32_t position) {
     const auto [entry, is_new] = locations_.try_emplace(
-        {function, code.id, scope, position}, profile_.functions.size() + locations_.size() + 1);
+        {function, code.id, scope, position}, query_.functions.size() + locations_.size() + 1);
     if (!is_new) return entry->second;
     std::string location = message_of({entry->second, 1});
     for (;; position = code.scopes[code.positions[position].scope].call) {
       const Code::Position& place = code.positions[position];
       const bool is_own = place.scope <= scope;
-      Function owner = is_own ? profile_.functions[function] : code.inlined_function(place.scope);
-      const bool is_known = is_own && owner.file == code.file_of(position).path;
-      owner.file = code.file_of(position).path;
-      const uint64_t id = is_known
-                              ? function + 1
-                              : other_function(owner, is_own ? profile_.names[function].brief : "");
+      const FunctionIndex owner = is_own ? function : code.intern_inlined(place.scope, functions_);
+      const uint64_t id = id_in_file(owner, code.file_of(position).path);
       pbf_writer(location).add_message(4, message_of({id, place.line}));
       if (is_own) break;
     }
@@ -115,32 +110,57 @@ class PprofWriter {
     return entry->second;
   }
 
-  uint64_t other_function(const Function& function, const std::string& name) {
-    const auto [entry, is_new] = other_functions_.try_emplace(
-        {function.symbol, function.file}, profile_.functions.size() + other_functions_.size() + 1);
-    if (is_new) {
-      add_message(kFunction,
-                  {entry->second, index_of(name.empty() ? plainest_name(function) : name),
-                   index_of(function.symbol), index_of(function.file), function.line});
-    }
+  // pprof takes a line's file from its function.
+  uint64_t id_in_file(FunctionIndex function, const std::string& file) {
+    const auto [entry, is_new] = ids_.try_emplace({function, file}, ids_.size() + 1);
+    if (!is_new) return entry->second;
+    const Function& about = functions_[function];
+    // pprof takes a name that equals the symbol for C++, and strips what stands in brackets.
+    const std::string& name = names_[function].brief;
+    const bool would_be_stripped =
+        name == printable(about.symbol) && name.find_first_of("<>[]:(") != std::string::npos;
+    add_message(kFunction,
+                {entry->second, index_of(name), index_of(would_be_stripped ? "" : about.symbol),
+                 index_of(file), about.line});
     return entry->second;
+  }
+
+  // pprof tells functions apart by their names, so inlined ones must differ from all others too.
+  void name_inlined_functions() {
+    std::set<uint64_t> seen;
+    for (const Query::Group& group : query_.groups) {
+      for (const FunctionTotal& total : group.tree->functions()) {
+        for (const CodeCounts& counts : total.values.lines->all) {
+          if (!seen.insert(counts.code->id).second) continue;
+          for (uint32_t scope = 1; scope < counts.code->scopes.size(); ++scope)
+            counts.code->intern_inlined(scope, functions_);
+        }
+      }
+    }
+    if (functions_.size() == names_.size()) return;
+    const std::vector<FunctionNames> all = name_functions(functions_);
+    // A merged template has a name that cannot be made from its symbol.
+    for (FunctionIndex function = 0; function < all.size(); ++function) {
+      if (function == names_.size()) names_.emplace_back();
+      if (!functions_[function].symbol.ends_with("<>")) names_[function] = all[function];
+    }
   }
 
   // A path has one stack, so all of it goes under the line that called it most.
   uint64_t location_of_call(const CallTree& tree, PathIndex path) {
     const FunctionIndex caller = tree[tree[path].parent].function;
-    const std::vector<SiteShare> sites = sites_of(tree, path, profile_.functions);
+    const std::vector<SiteShare> sites = sites_of(tree, path, query_.functions);
     if (sites.empty()) return caller + 1;
     const SiteShare& site = *std::ranges::max_element(sites, {}, &SiteShare::share);
     return location_of(caller, *site.code, site.scope, site.position);
   }
 
   void add_sample(const std::string& labels, const std::vector<uint64_t>& stack,
-                  const Values& values) {
+                  const Cost& values) {
     if (values.is_zero()) return;
     std::vector<int64_t> numbers;
     numbers.reserve(metrics_.size());
-    for (const Metric& metric : metrics_) numbers.push_back(metric.self(values));
+    for (const Metric& metric : metrics_) numbers.push_back(metric.of(values));
     std::string sample = labels;
     pbf_writer(sample).add_packed_uint64(1, stack.rbegin(), stack.rend());
     pbf_writer(sample).add_packed_int64(2, numbers.begin(), numbers.end());
@@ -150,13 +170,13 @@ class PprofWriter {
 
   // Only work is known by line. All else stands on the function's first.
   void add_path(const std::string& labels, std::vector<uint64_t>& stack, const Path& path) {
-    Values rest = path.values;
-    for (const CodeCounts& counts : path.values.lines.all()) {
+    Cost rest = path.values;
+    for (const CodeCounts& counts : path.values.lines->all) {
       for (const CodeCounts::Item& item : counts.items) {
         if (item.work == 0) continue;
-        Values line;
-        line.extras.add(std::ranges::find(metrics_, "work", &Metric::name)->extra, item.work);
-        rest.extras -= line.extras;
+        Cost line;
+        line.extras.add(Metric::kWork, item.work);
+        rest.extras.add(Metric::kWork, -item.work);
         stack.back() = location_of(path.function, *counts.code, counts.scope, item.index);
         add_sample(labels, stack, line);
       }
@@ -165,20 +185,19 @@ class PprofWriter {
     add_sample(labels, stack, rest);
   }
 
-  void add_samples(const ThreadGroup& group) {
-    const Process& process = profile_.processes[profile_.threads[group.threads.front()].process];
+  void add_samples(const Query::Group& group) {
+    const Process& process = query_.process_of(group.threads.front());
     std::string labels;
     pbf_writer(labels).add_message(3, message_of({index_of("thread"), index_of(group.label)}));
     pbf_writer(labels).add_message(3, message_of({index_of("process"), index_of(process.label())}));
     std::vector<uint64_t> stack;
-    Children(group.tree)
-        .walk(
-            [&](PathIndex index) {
-              if (!stack.empty()) stack.back() = location_of_call(group.tree, index);
-              stack.emplace_back();
-              add_path(labels, stack, group.tree[index]);
-            },
-            [&](PathIndex /*index*/) { stack.pop_back(); });
+    group.tree->children().walk(
+        [&](PathIndex index) {
+          if (!stack.empty()) stack.back() = location_of_call(group.tree->paths(), index);
+          stack.emplace_back();
+          add_path(labels, stack, (*group.tree)[index]);
+        },
+        [&](PathIndex /*index*/) { stack.pop_back(); });
   }
 
   void compress(int flush) {
@@ -193,11 +212,13 @@ class PprofWriter {
     pending_.clear();
   }
 
-  const Profile& profile_;
+  const Query& query_;
   std::vector<Metric> metrics_;
+  FunctionTable functions_;  // These two have inlined functions too.
+  std::vector<FunctionNames> names_;
   std::ostream& out_;
   std::map<std::tuple<FunctionIndex, uint64_t, uint32_t, uint32_t>, uint64_t> locations_;
-  std::map<std::pair<std::string, std::string>, uint64_t> other_functions_;
+  std::map<std::pair<FunctionIndex, std::string>, uint64_t> ids_;
   std::unordered_map<std::string, uint64_t> strings_;
   std::string pending_;
   z_stream stream_{};
@@ -206,8 +227,8 @@ class PprofWriter {
 
 }  // namespace
 
-void write_pprof(const Profile& profile, const Metric& metric, std::ostream& out) {
-  PprofWriter(profile, out).write(metric);
+void write_pprof(const Query& query, const Metric& metric, std::ostream& out) {
+  PprofWriter(query, out).write(metric);
 }
 
 }  // namespace callcap::exports

@@ -2,30 +2,30 @@
 // more say that a thread was off the processor.
 #pragma once
 
-#include "tools/model/profile.h"
+#include "tools/queries/query.h"
 
 namespace callcap::exports {
 
 class SpanFrames {
  public:
-  explicit SpanFrames(const Profile& profile) : profile_(profile) {}
+  explicit SpanFrames(const Query& query) : query_(query) {}
 
   // From the top down.
   std::vector<uint32_t> operator()(const Span& span) const {
-    std::vector<uint32_t> frames = functions_on(profile_.timeline.paths, span.path);
+    std::vector<uint32_t> frames = functions_on(query_.event_paths, span.path);
     if (span.state != Span::State::kRunning)
       frames.push_back(count() - (span.state == Span::State::kWaiting ? 2 : 1));
     return frames;
   }
 
-  [[nodiscard]] uint32_t count() const { return profile_.names.size() + 2; }
+  [[nodiscard]] uint32_t count() const { return query_.names.size() + 2; }
   [[nodiscard]] std::string name_of(uint32_t frame) const {
-    if (frame < profile_.names.size()) return profile_.names[frame].brief;
-    return frame == profile_.names.size() ? "[waiting]" : "[queued]";
+    if (frame < query_.names.size()) return query_.names[frame].brief;
+    return frame == query_.names.size() ? "[waiting]" : "[queued]";
   }
 
  private:
-  const Profile& profile_;
+  const Query& query_;
 };
 
 }  // namespace callcap::exports

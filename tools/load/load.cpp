@@ -1,5 +1,6 @@
 #include "tools/load/load.h"
 
+#include <numeric>
 #include <utility>
 
 #include "common/support/failure.h"
@@ -21,23 +22,27 @@ constexpr size_t kMostFaultsListed = 5;
 class Loader {
  public:
   // Adds new functions and metrics to `names`.
-  Loader(const std::filesystem::path& directory, Profile& names, Selection& selection)
+  Loader(const std::filesystem::path& directory, Vocabulary& names, Selection& selection)
       : reader_(directory, names.functions), names_(names), selection_(selection) {}
 
   // Throws Failure if none can be read.
-  void for_each_process(const std::function<void(ProcessProfile)>& visit) {
+  void for_each_process(const std::vector<std::optional<Ranges>>& parts,
+                        const std::function<void(size_t, ProcessProfile)>& visit) {
     bool any = false;
     Progress progress("reading processes", reader_.files().size());
     for (const ProcessFile& file : reader_.files()) {
       progress.step();
-      const std::optional<RawProcess> raw = reader_.read(file);
+      const std::optional<RawProcess> raw = read(file);
       if (!raw) continue;
       any = true;
-      ProcessProfile process = selection_.previous != nullptr ? read_news(*raw)
-                               : selection_.ranges            ? read_range(file, *raw)
-                                                              : interpret(*raw);
-      selection_.apply(process);
-      visit(std::move(process));
+      last_state_.reset();
+      for (size_t part = 0; part < parts.size(); ++part) {
+        ProcessProfile process = selection_.previous != nullptr ? read_since_last_time(*raw)
+                                 : parts[part] ? read_range(file, *raw, *parts[part])
+                                               : interpret(*raw);
+        selection_.apply(process);
+        visit(part, std::move(process));
+      }
     }
     if (any) return;
     if (reader_.faults().empty())
@@ -45,13 +50,14 @@ class Loader {
     throw Failure("{}; nothing else in the recording can be read", reader_.faults().back());
   }
 
-  void add_outside_marks() {
+  void add_outside_marks(Facts& facts) {
     for (Mark& mark : reader_.outside_marks()) {
-      const Range* range = range_of(mark.recording_id);
+      const Range* range =
+          selection_.ranges ? range_of(mark.recording_id, *selection_.ranges) : nullptr;
       const bool in_range =
           !selection_.ranges || (range != nullptr && mark.time_ns >= range->from.time_ns &&
                                  mark.time_ns <= range->to.time_ns);
-      if (in_range && !names_.threads.empty()) names_.marks.push_back(std::move(mark));
+      if (in_range && !facts.threads.empty()) facts.marks.push_back(std::move(mark));
     }
   }
 
@@ -60,26 +66,30 @@ class Loader {
     profile.has_counts = has_counts_;
     if (range_end_ns_ > run_end_ns_) {
       profile.warnings.push_back(
-          fmt::format("the range goes on past the end of the run, which lasted {}",
-                      format_time(static_cast<double>(profile.end_ns() - profile.run_start_ns()))));
+          {"range-past-end",
+           fmt::format(
+               "the range goes on past the end of the run, which lasted {}",
+               format_time(static_cast<double>(profile.end_ns() - profile.run_start_ns())))});
     }
     const std::vector<std::string>& faults = reader_.faults();
     profile.lacks_calls = !faults.empty();
     for (size_t index = 0; index < std::min(faults.size(), kMostFaultsListed); ++index)
-      profile.warnings.push_back(faults[index] + "; the readable part follows");
+      profile.warnings.push_back({"damaged", faults[index] + "; the readable part follows"});
     if (faults.size() > kMostFaultsListed) {
       profile.warnings.push_back(
-          counted(faults.size() - kMostFaultsListed, "more file") +
-          " cannot be read in full; copy the whole directory, or record again");
+          {"damaged", counted(faults.size() - kMostFaultsListed, "more file") +
+                          " cannot be read in full; copy the whole directory, or record again"});
     }
     if (has_uncut_processes_) {
-      profile.warnings.emplace_back(
-          "other processes were running at these marks, and count from their start or to their "
-          "end; `callcap ctl DIR mark` cuts all of them");
+      profile.warnings.push_back(
+          {"uncut-processes",
+           "other processes were running at these marks, and count from their start or to their "
+           "end; `callcap ctl DIR mark` cuts all of them"});
     }
     if (has_parts_without_range_) {
-      profile.warnings.emplace_back(
-          "some of the merged recordings have no such range, and are left out of it");
+      profile.warnings.push_back(
+          {"parts-without-range",
+           "some of the merged recordings have no such range, and are left out of it"});
     }
   }
 
@@ -88,10 +98,22 @@ class Loader {
     return analysis::interpret(raw, names_, selection_.details);
   }
 
-  [[nodiscard]] const Range* range_of(uint64_t part) const {
-    if (!selection_.ranges) return nullptr;
-    const auto found = selection_.ranges->find(part);
-    return found != selection_.ranges->end() ? &found->second : nullptr;
+  // A process that is left out still counts for when the run began and how it ended.
+  std::optional<RawProcess> read(const ProcessFile& file) {
+    if (file.archive != nullptr && !selection_.is_of_all_processes()) {
+      std::optional<RawProcess> bare = reader_.read(file, 0, false);
+      if (!bare || !selection_.admits(bare->about)) return bare;
+    }
+    return reader_.read(file);
+  }
+
+  static const Range* range_of(uint64_t part, const Ranges& ranges) {
+    const auto found = ranges.find(part);
+    return found != ranges.end() ? &found->second : nullptr;
+  }
+
+  static bool has_state_at(const Moment& moment, const ProcessFile& file) {
+    return !moment.snapshot.empty() || moment.serial == file.name.serial;
   }
 
   // None if the process had not begun; its end if nothing better is known and `is_end`.
@@ -119,9 +141,16 @@ class Loader {
                                 int64_t to_ns) {
     analysis::keep_long_calls_within(from_ns, to_ns, part);
     ProcessProfile process = interpret(part);
-    if (!whole.stalls.empty()) process.stalls = analysis::interpret(whole, names_, {}).stalls;
-    std::erase_if(process.stalls,
-                  [&](const Stall& stall) { return stall.thread >= process.threads.size(); });
+    process.events.stalls.clear();
+    if (selection_.wants_stalls && !whole.stalls.empty()) {
+      Events of_whole = analysis::interpret(whole, names_, {}).events;
+      of_whole.marks.clear();
+      of_whole.slow_samples.clear();
+      std::vector<std::optional<uint32_t>> threads(whole.threads.size());
+      std::iota(threads.begin(), threads.begin() + std::min(threads.size(), process.threads.size()),
+                0U);
+      process.events.add_events(std::move(of_whole), threads);
+    }
     keep_events_within(from_ns, to_ns, process);
     const analysis::Lifetime lifetime = analysis::find_lifetime(whole);
     Process& about = process.process;
@@ -138,26 +167,30 @@ class Loader {
     return process;
   }
 
-  ProcessProfile read_range(const ProcessFile& file, const RawProcess& whole) {
-    const Range* range = range_of(file.name.recording_id);
+  ProcessProfile read_range(const ProcessFile& file, const RawProcess& whole,
+                            const Ranges& ranges) {
+    const Range* range = range_of(file.name.recording_id, ranges);
     has_parts_without_range_ |= range == nullptr;
     const auto [from, to] = range != nullptr ? *range : Range{Moment::start(), Moment::start()};
-    RawProcess part = whole;
+    RawProcess part;
     if (range != nullptr && !range->has_counts()) {
       has_counts_ = false;
       if (to.is_time) range_end_ns_ = std::max(range_end_ns_, to.time_ns);
-      analysis::cut_by_timeline(from.time_ns, to.time_ns, part);
+      analysis::cut_by_timeline(from.time_ns, to.time_ns, part = whole);
     } else if (std::optional<RawProcess> later = state_at(to, true, file, whole)) {
+      const bool goes_on = last_state_ && last_state_->first == from && has_state_at(from, file);
+      const std::optional<RawProcess> earlier =
+          goes_on ? std::move(last_state_->second) : state_at(from, false, file, whole);
+      last_state_.emplace(to, *later);
       part = std::move(*later);
-      if (const auto earlier = state_at(from, false, file, whole))
-        analysis::subtract(*earlier, part);
+      if (earlier) analysis::subtract(*earlier, part);
     } else {
-      analysis::subtract(whole, part);
+      analysis::subtract(whole, part = whole);
     }
     return interpret_part(std::move(part), whole, from.time_ns, to.time_ns);
   }
 
-  ProcessProfile read_news(const RawProcess& whole) {
+  ProcessProfile read_since_last_time(const RawProcess& whole) {
     const auto [entry, is_new] =
         selection_.previous->processes.try_emplace(whole.about.serial, whole);
     if (is_new) return interpret(whole);
@@ -170,9 +203,10 @@ class Loader {
   }
 
   reader::RecordingReader reader_;
-  Profile& names_;
+  Vocabulary& names_;
   Selection& selection_;
   std::map<std::filesystem::path, std::map<std::filesystem::path, ProcessFile>> snapshots_;
+  std::optional<std::pair<Moment, RawProcess>> last_state_;  // The next part often begins there.
   int64_t run_end_ns_ = 0;
   int64_t range_end_ns_ = 0;  // Of a range that ends at a time.
   bool has_counts_ = true;
@@ -182,26 +216,24 @@ class Loader {
 
 }  // namespace
 
-Profile load_profile(const std::filesystem::path& directory, Grouping grouping,
-                     Selection selection) {
-  analysis::ProfileBuilder builder(grouping);
-  if (selection.previous != nullptr) builder.names() = selection.previous->names;
-  Loader loader(directory, builder.names(), selection);
-  // Reading adds to the builder's names, and summing leaves those alone.
+Profile load_profile(const std::filesystem::path& directory, Apart apart, Selection selection,
+                     const std::function<void(ProcessProfile&)>& visit) {
+  analysis::ProfileBuilder builder(apart);
+  if (selection.previous != nullptr)
+    static_cast<Vocabulary&>(builder.facts()) = selection.previous->names;
+  Loader loader(directory, builder.facts(), selection);
   run_pipeline<ProcessProfile>(
       [&](const auto& hand_over) {
-        loader.for_each_process([&](ProcessProfile process) {
-          if (!selection.wants_trace) process.collected.trace.clear();
-
+        loader.for_each_process({selection.ranges}, [&](size_t /*part*/, ProcessProfile process) {
           hand_over(std::move(process));
         });
       },
-      [&](ProcessProfile process) { builder.add(std::move(process)); });
-  if (selection.previous != nullptr) {
-    selection.previous->names.functions = builder.names().functions;
-    selection.previous->names.extra_metrics = builder.names().extra_metrics;
-  }
-  loader.add_outside_marks();
+      [&](ProcessProfile process) {
+        builder.add(process);
+        if (visit) visit(process);
+      });
+  if (selection.previous != nullptr) selection.previous->names = builder.facts();
+  loader.add_outside_marks(builder.facts());
   Profile profile = std::move(builder).finish();
   loader.describe_in(profile);
   selection.describe_in(profile);
@@ -209,19 +241,19 @@ Profile load_profile(const std::filesystem::path& directory, Grouping grouping,
   return profile;
 }
 
-void for_each_process_tree(const std::filesystem::path& directory, const Profile& profile,
-                           Selection selection,
-                           const std::function<void(const Process&, const CallTree&)>& visit) {
-  Profile names;
-  names.functions = profile.functions;
-  names.extra_metrics = profile.extra_metrics;
-  Loader(directory, names, selection).for_each_process([&](ProcessProfile process) {
-    CallTree sum;
-    for (size_t index = 0; index < process.threads.size(); ++index) {
-      if (process.threads[index].selected) sum.add(process.trees[index]);
-    }
-    if (!sum.empty()) visit(process.process, sum);
-  });
+void read_again(const std::filesystem::path& directory, Vocabulary names, Selection selection,
+                const std::vector<std::optional<Ranges>>& parts,
+                const std::function<void(size_t, ProcessProfile&)>& visit) {
+  selection.wants_stalls = false;
+  using Piece = std::pair<size_t, ProcessProfile>;
+  run_pipeline<Piece>(
+      [&](const auto& hand_over) {
+        Loader(directory, names, selection)
+            .for_each_process(parts, [&](size_t part, ProcessProfile process) {
+              hand_over(Piece(part, std::move(process)));
+            });
+      },
+      [&](Piece piece) { visit(piece.first, piece.second); });
 }
 
 }  // namespace callcap

@@ -17,6 +17,8 @@ struct Moment {
   uint32_t phase = 0;
   bool is_time = false;  // Nothing was saved then, and only the timeline knows of it.
 
+  bool operator==(const Moment&) const = default;
+
   static Moment start() { return {.time_ns = INT64_MIN + 1}; }
   static Moment end() { return {.time_ns = INT64_MAX}; }
 };
@@ -33,12 +35,12 @@ struct Range {
 using Ranges = std::map<uint64_t, Range>;
 
 // None if nothing was saved at that mark.
-std::optional<Moment> moment_of(const Mark& mark, const Profile& profile,
+std::optional<Moment> moment_of(const Mark& mark, const Facts& facts,
                                 const std::filesystem::path& directory);
 
 // "A,B", each a mark's number or comment, a snapshot, a time since the start, "start" or "end".
 // Throws Failure.
-Ranges find_ranges(const std::string& text, const Profile& profile,
+Ranges find_ranges(const std::string& text, const Facts& facts,
                    const std::filesystem::path& directory);
 
 }  // namespace callcap

@@ -14,7 +14,7 @@ using analysis::ProcessProfile;
 
 // What was read last time, by each process's serial number.
 struct PreviousState {
-  Profile names;
+  Vocabulary names;
   std::map<uint32_t, reader::RawProcess> processes;
 };
 
@@ -23,17 +23,21 @@ class Selection {
   Selection() = default;
   Selection(const Patterns& threads, const Patterns& processes);
 
-  // Marks which threads are wanted.
+  [[nodiscard]] bool is_of_all_processes() const {
+    return processes_.patterns.empty() && serial == 0;
+  }
+  bool admits(const Process& process);
+
+  // Marks which threads are wanted, and empties the trees of the others.
   void apply(ProcessProfile& process);
 
   // Adds the filters' text, and a warning for each pattern that has matched nothing.
-  void describe_in(Profile& profile) const;
+  void describe_in(Facts& facts) const;
 
   // Also only the process with this file, by its serial number, unless it is 0.
   uint32_t serial = 0;
-  // Traces are not summed, so they take memory for each process.
-  bool wants_trace = false;
   analysis::Details details;
+  bool wants_stalls = true;  // A range finds them in the whole run.
   std::optional<Ranges> ranges;
   PreviousState* previous = nullptr;  // To get only what is new since then.
 

@@ -4,132 +4,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "tools/model/durations.h"
-#include "tools/model/line_counts.h"
+#include "tools/model/functions.h"
+#include "tools/model/values.h"
 
 namespace callcap {
 
 using PathIndex = uint32_t;
-
-// The values of a recording's optional metrics, such as counters. Those beyond the end are zero.
-// Few paths have any, so the others pay for one pointer.
-class Extras {
- public:
-  Extras() = default;
-  Extras(const Extras& other) { *this += other; }
-  Extras(Extras&&) = default;
-  Extras& operator=(const Extras& other) { return *this = Extras(other); }
-  Extras& operator=(Extras&&) = default;
-  ~Extras() = default;
-
-  int64_t operator[](size_t index) const {
-    return values_ && index < values_->size() ? (*values_)[index] : 0;
-  }
-  void add(size_t index, int64_t amount);
-  Extras& operator+=(const Extras& other) {
-    if (other.values_) add_all(*other.values_);
-    return *this;
-  }
-  Extras& operator-=(const Extras& other);
-  [[nodiscard]] Extras times(double factor) const;
-  [[nodiscard]] bool is_zero() const { return !values_; }
-
- private:
-  void add_all(const std::vector<int64_t>& amounts);
-
-  std::unique_ptr<std::vector<int64_t>> values_;
-};
-
-struct Doubt {
-  // How far sampled times may be off, as variances in square nanoseconds, since those add up.
-  float time = 0;
-  float state = 0;  // Of how a time divides into running and waiting.
-
-  // About how much a row lacks because a fold shows it: in nanoseconds, or in calls where there are
-  // no times. The fold has the opposite, so that it cancels above them both.
-  float folded = 0;
-
-  Doubt& operator+=(const Doubt& other) {
-    time += other.time;
-    state += other.state;
-    folded += other.folded;
-    return *this;
-  }
-};
-
-// A path together with all below it.
-struct Subtree {
-  uint64_t calls = 0;
-  uint64_t total_ns = 0;
-  uint64_t cpu_ns = 0;
-  Doubt doubt;
-  Extras extras;
-  bool has_folded_time = false;  // Samples of the stack have supplied what `doubt.folded` is for.
-
-  Subtree& operator+=(const Subtree& other);
-};
-
-// What only a function's row in a fold has.
-class Folded {
- public:
-  struct Numbers {
-    uint64_t calls = 0;  // Rows under its callers count these, and this row has their time.
-    Subtree elsewhere;   // While it was on the stack, but the cost went to other rows of the fold.
-  };
-
-  Folded() = default;
-  explicit Folded(Numbers numbers) : numbers_(std::make_unique<Numbers>(std::move(numbers))) {}
-  Folded(const Folded& other) { *this += other; }
-  Folded(Folded&&) = default;
-  Folded& operator=(const Folded& other) { return *this = Folded(other); }
-  Folded& operator=(Folded&&) = default;
-  ~Folded() = default;
-
-  explicit operator bool() const { return numbers_ != nullptr; }
-  const Numbers* operator->() const { return numbers_.get(); }
-  Folded& operator+=(const Folded& other);
-
- private:
-  std::unique_ptr<Numbers> numbers_;
-};
-
-// What was measured on exactly one path, without its callees.
-struct Values {
-  uint64_t calls = 0;
-  uint64_t self_ns = 0;
-  uint64_t cpu_ns = 0;  // Part of self_ns.
-  uint64_t longest_ns = 0;
-  float hook_ns = 0;  // Estimated.
-  Doubt doubt;
-  bool recursive : 1 = false;  // Its calls include folded ones.
-  bool self_sampled : 1 = false;
-  bool total_sampled : 1 = false;
-  bool is_library : 1 =
-      false;  // Code without hooks. Only a caller with line counts counts its calls.
-  bool is_inlined : 1 = false;  // Its calls are estimated.
-  bool has_work : 1 = false;
-  Extras extras;
-  LineCounts lines;
-  Durations durations;
-  Folded folded;
-
-  Values& operator+=(const Values& other);
-  // For people. Sums need `calls`.
-  [[nodiscard]] uint64_t shown_calls() const {
-    return calls == 0 && folded ? folded->calls : calls;
-  }
-  // It has nothing but calls, whose cost is in a fold.
-  [[nodiscard]] bool is_folded_call() const { return doubt.folded > 0 && self_ns == 0 && !folded; }
-  [[nodiscard]] bool is_zero() const { return calls == 0 && self_ns == 0 && extras.is_zero(); }
-  // A histogram lacks a path's first calls, and a function's lacks its paths that have none.
-  [[nodiscard]] bool has_percentiles() const {
-    return durations.calls() != 0 && durations.calls() >= calls - calls / 10;
-  }
-};
 
 struct Path {
   PathIndex parent = 0;
@@ -147,6 +32,11 @@ class CallTree {
 
   // Finds or adds.
   PathIndex child(PathIndex parent, FunctionIndex function);
+  PathIndex descendant(PathIndex parent, std::span<const FunctionIndex> functions) {
+    for (const FunctionIndex function : functions) parent = child(parent, function);
+    return parent;
+  }
+
   // Adds without looking, which is far quicker. The tree may then hold a path twice, until it is
   // added to another.
   PathIndex append(PathIndex parent, FunctionIndex function, const Values& values) {
@@ -160,11 +50,15 @@ class CallTree {
                              std::span<const FunctionIndex> renumbering = {});
 
   [[nodiscard]] PathIndex size() const { return size_; }
+  // All but the root, callers first.
+  [[nodiscard]] auto indexes() const { return std::views::iota(PathIndex{1}, size_); }
   [[nodiscard]] bool empty() const { return size_ == 1; }
   const Path& operator[](PathIndex index) const {
     return chunks_[index / kChunkSize][index % kChunkSize];
   }
   Values& values(PathIndex index) { return chunks_[index / kChunkSize][index % kChunkSize].values; }
+
+  void serialize(auto& archive) { archive(chunks_, size_); }
 
  private:
   PathIndex& slot_for(PathIndex parent, FunctionIndex function);
@@ -179,7 +73,36 @@ class CallTree {
   PathIndex paths_in_slots_ = 1;
 };
 
-std::vector<Subtree> sum_subtrees(const CallTree& tree);
+// A tree that is made from another, by a loop over that one's paths. Those that it neither keeps
+// nor dissolves are dropped.
+class Rewritten {
+ public:
+  explicit Rewritten(const CallTree& source) : places(source.size()), source_(source) {}
+
+  [[nodiscard]] PathIndex place_of_caller(PathIndex path) const {
+    return places[source_[path].parent];
+  }
+
+  // Both return the values that have taken the path's.
+  Values& keep(PathIndex path, FunctionIndex function) {
+    return move(path, tree.child(place_of_caller(path), function));
+  }
+  Values& move(PathIndex path, PathIndex place) {
+    return tree.values(places[path] = place) += source_[path].values;
+  }
+
+  // Its cost goes to its caller, or else to "[hidden]".
+  void dissolve(PathIndex path);
+
+  CallTree tree;
+  std::vector<PathIndex> places;  // By path of the source.
+
+ private:
+  const CallTree& source_;
+};
+
+// By path: its cost with that of all below it.
+std::vector<Cost> sum_subtrees(const CallTree& tree);
 
 // From the top down.
 std::vector<FunctionIndex> functions_on(const CallTree& tree, PathIndex path);
@@ -187,7 +110,7 @@ std::vector<FunctionIndex> functions_on(const CallTree& tree, PathIndex path);
 // Each path's callees.
 class Children {
  public:
-  explicit Children(const CallTree& tree);
+  explicit Children(const CallTree& tree = {});
 
   [[nodiscard]] std::span<const PathIndex> of(PathIndex parent) const {
     return {children_.data() + starts_[parent], children_.data() + starts_[parent + 1]};
@@ -212,6 +135,8 @@ class Children {
       pending.back() = pending.back().subspan(1);
     }
   }
+
+  void serialize(auto& archive) { archive(starts_, children_); }
 
  private:
   std::vector<PathIndex> starts_;

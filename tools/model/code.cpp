@@ -32,6 +32,7 @@ bool is_sound(const Code& code) {
 std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
   auto code = std::make_shared<Code>();
   code->id = id;
+  code->text = text;
   abi::TableReader reader{text};
   reader.read(static_cast<abi::LineTable&>(*code));
   for (uint32_t index = 0; index < code->segments.size(); ++index) {
@@ -44,12 +45,15 @@ std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
   return !reader.is_damaged && is_sound(*code) ? code : nullptr;
 }
 
-Function Code::inlined_function(uint32_t scope) const {
+FunctionIndex Code::intern_inlined(uint32_t scope, FunctionTable& functions) const {
   const Scope& one = scopes[scope];
-  return {.symbol = one.symbol.empty() ? "[unnamed]" : one.symbol,
-          .file = files[one.file].path,
-          .line = one.line,
-          .defined_once = one.is_local != 0};
+  Function function{.symbol = one.symbol.empty() ? "[unnamed]" : one.symbol,
+                    .file = files[one.file].path,
+                    .line = one.line,
+                    .defined_once = true};
+  if (const auto known = functions.find(function)) return *known;
+  function.defined_once = one.is_local != 0;
+  return functions.intern(std::move(function));
 }
 
 size_t key_of_symbol(std::string symbol) {

@@ -19,6 +19,7 @@ struct Code : abi::LineTable {
   };
 
   uint64_t id = 0;
+  std::string text;  // What it was decoded from.
   std::vector<CallSite> calls;
 
   // Null if it is damaged.
@@ -36,8 +37,8 @@ struct Code : abi::LineTable {
   [[nodiscard]] const File& file_of(uint32_t position) const {
     return files[positions[position].file];
   }
-  // For any scope but the first.
-  [[nodiscard]] Function inlined_function(uint32_t scope) const;
+  // For any scope but the first. A function that is also called somewhere is the same function.
+  FunctionIndex intern_inlined(uint32_t scope, FunctionTable& functions) const;
 };
 
 // The same for the symbols by which a constructor or a destructor is called and defined.

@@ -65,11 +65,6 @@ void Collected::add(Collected other, const std::vector<std::optional<uint32_t>>&
     if (entry.measure) entry.measure = indexes[*entry.measure];
     log.push_back(std::move(entry));
   }
-  for (TracedCall& call : other.trace) {
-    if (!threads[call.thread]) continue;
-    call.thread = *threads[call.thread];
-    trace.push_back(std::move(call));
-  }
   lost_trace_events += other.lost_trace_events;
   has_signatures |= other.has_signatures;
   for (const auto& [name, allocations] : other.types) add_allocations(allocations, types[name]);

@@ -1,4 +1,4 @@
-// What the optional parts of a recording hold: measures, traced calls and allocations.
+// What the optional parts of a recording hold: measures and allocations.
 #pragma once
 
 #include <cstdint>
@@ -41,20 +41,6 @@ struct LoggedValue {
   [[nodiscard]] const char* type_name() const;
 };
 
-struct TracedCall {
-  int64_t start_ns = 0;
-  int64_t end_ns = 0;
-  uint32_t thread = 0;  // An index.
-  uint32_t tid = 0;
-  uint32_t fiber = 0;  // From 1 in each process. 0 on the thread's own stack.
-  uint32_t depth = 0;
-  FunctionIndex function = 0;
-  bool has_entry = true;  // If not, the entry was overwritten or came before a Start.
-  enum class End : uint8_t { kReturned, kSkipped, kOpen } end = End::kOpen;
-  std::string arguments;  // With their brackets.
-  std::string result;
-};
-
 struct HeapDump {
   std::string label;
   CallTree tree;  // With the metrics live and live_blocks.
@@ -68,8 +54,7 @@ struct HeapSummary {
 
 struct Collected {
   std::vector<Measure> measures;
-  std::vector<LoggedValue> log;   // In the order of time.
-  std::vector<TracedCall> trace;  // By thread, in the order of entry.
+  std::vector<LoggedValue> log;  // In the order of time.
   uint64_t lost_trace_events = 0;
   bool has_signatures = false;
   std::map<std::string, Allocations> types;

@@ -1,14 +1,26 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "tools/model/call_tree.h"
-
 namespace callcap {
+
+using FunctionIndex = uint32_t;
+using FunctionSet = std::vector<bool>;  // By function.
+
+inline bool contains(const FunctionSet& set, FunctionIndex function) {
+  return function < set.size() && set[function];
+}
+
+inline void add_to(FunctionSet& all, const FunctionSet& more) {
+  all.resize(std::max(all.size(), more.size()));
+  for (size_t function = 0; function < more.size(); ++function)
+    all[function] = all[function] || more[function];
+}
 
 struct Function {
   static constexpr const char* kUnknownLibrary = "no hooks";
@@ -59,6 +71,8 @@ class FunctionTable {
 
   [[nodiscard]] FunctionIndex size() const { return static_cast<FunctionIndex>(functions_.size()); }
   const Function& operator[](FunctionIndex index) const { return functions_[index]; }
+
+  void serialize(auto& archive) { archive(functions_, indexes_); }
 
  private:
   static std::string identity_of(const Function& function) {

@@ -26,32 +26,14 @@ struct CodeCounts {
   bool was_running = false;   // A call stood at a place that its counters do not tell.
 };
 
-// Few commands need these, so the others pay for one pointer on each path.
-class LineCounts {
- public:
-  LineCounts() = default;
-  LineCounts(const LineCounts& other) { *this += other; }
-  LineCounts(LineCounts&&) = default;
-  LineCounts& operator=(const LineCounts& other) { return *this = LineCounts(other); }
-  LineCounts& operator=(LineCounts&&) = default;
-  ~LineCounts() = default;
+struct LineCounts {
+  std::vector<CodeCounts> all;
 
-  void add(const CodeCounts& counts, int sign = 1);
+  void add(const CodeCounts& counts);
   LineCounts& operator+=(const LineCounts& other) {
-    for (const CodeCounts& counts : other.all()) add(counts);
+    for (const CodeCounts& counts : other.all) add(counts);
     return *this;
   }
-  LineCounts& operator-=(const LineCounts& other) {
-    for (const CodeCounts& counts : other.all()) add(counts, -1);
-    return *this;
-  }
-
-  [[nodiscard]] std::span<const CodeCounts> all() const {
-    return all_ ? std::span<const CodeCounts>(*all_) : std::span<const CodeCounts>();
-  }
-
- private:
-  std::unique_ptr<std::vector<CodeCounts>> all_;
 };
 
 }  // namespace callcap

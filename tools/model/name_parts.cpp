@@ -266,8 +266,8 @@ NameParts split_name(const Demangled& name, const Function& function) {
   } else if (name.is_cxx_function) {
     std::vector<Component> components = take_qualified_name(rest);
     const Component* scope = components.size() > 1 ? &components[components.size() - 2] : nullptr;
-    size_t shown = scope != nullptr && (function.member || !function.library.empty() ||
-                                        !scope->arguments.empty())
+    size_t shown = scope != nullptr && (function.member || !name.qualifiers.empty() ||
+                                        !function.library.empty() || !scope->arguments.empty())
                        ? 2
                        : 1;
     const bool is_lambda_body =

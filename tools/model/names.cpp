@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -172,8 +173,21 @@ std::vector<FunctionNames> name_functions(const FunctionTable& functions) {
   for (FunctionIndex index = 0; index < functions.size(); ++index) {
     demangled.push_back(demangle(functions[index].symbol));
   }
+  // A symbol does not tell a class from a namespace, but any member that is known as one does.
+  const auto scope_of = [&](FunctionIndex index) {
+    const std::string_view name = demangled[index].name;
+    return name.substr(0, name.rfind("::") + 1);
+  };
+  std::set<std::string_view> classes;
+  for (FunctionIndex index = 0; index < functions.size(); ++index) {
+    const Demangled& name = demangled[index];
+    if (functions[index].member || !name.qualifiers.empty() || !name.variant.empty())
+      classes.insert(scope_of(index));
+  }
   const auto brief = unique_names(functions, [&](FunctionIndex index) {
-    return split_name(demangled[index], functions[index]);
+    Function function = functions[index];
+    function.member = classes.contains(scope_of(index));
+    return split_name(demangled[index], function);
   });
   const auto full = unique_names(functions, [&](FunctionIndex index) {
     const Demangled& name = demangled[index];

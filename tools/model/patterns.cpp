@@ -38,9 +38,9 @@ bool matches(const std::string& pattern, const std::string& name) {
   return glob::matches(pattern.c_str(), name.c_str());
 }
 
-FunctionSet match_functions(const std::string& pattern, const Profile& profile) {
+FunctionSet match_functions(const std::string& pattern, const Vocabulary& vocabulary) {
   const std::string wanted(trimmed(pattern));
-  const std::vector<FunctionNames>& names = profile.names;
+  const std::vector<FunctionNames>& names = vocabulary.names;
   const std::function<bool(FunctionIndex)> ways[] = {
       [&](FunctionIndex one) { return names[one].brief == wanted || names[one].full == wanted; },
       [&](FunctionIndex one) {
@@ -48,7 +48,7 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
       },
       [&](FunctionIndex one) {
         return matches(wanted, names[one].brief) ||
-               matches(wanted, plainest_name(profile.functions[one]));
+               matches(wanted, plainest_name(vocabulary.functions[one]));
       },
       [&, shortened = glob_for_shortened(wanted)](FunctionIndex one) {
         return matches(shortened, names[one].brief) || matches("*::" + shortened, names[one].brief);
@@ -57,7 +57,7 @@ FunctionSet match_functions(const std::string& pattern, const Profile& profile) 
   for (const auto& way : ways) {
     for (FunctionIndex function = 0; function < names.size(); ++function)
       found[function] = way(function);
-    for (const Refactoring& one : profile.refactorings) {
+    for (const Refactoring& one : vocabulary.refactorings) {
       if (one.kind == Refactoring::Kind::kRenamed && found[one.other]) found[one.function] = true;
     }
     // The stand-ins are no reason to stop: "[ab]*" also reads as a glob on theirs.
@@ -73,6 +73,20 @@ Patterns steps_of(const std::string& pattern) {
   std::istringstream text(pattern + ';');
   for (std::string step; std::getline(text, step, ';');) steps.emplace_back(trimmed(step));
   return steps;
+}
+
+std::vector<bool> match_paths(const std::vector<FunctionSet>& steps, const CallTree& tree,
+                              bool from_last_but_one) {
+  const auto last = static_cast<uint32_t>(steps.size() - 1);
+  std::vector<uint32_t> steps_passed(tree.size());
+  std::vector<bool> matched(tree.size());
+  for (const PathIndex path : tree.indexes()) {
+    const uint32_t passed = steps_passed[tree[path].parent];
+    const bool is_next = contains(steps[passed], tree[path].function);
+    steps_passed[path] = std::min(passed + (is_next ? 1 : 0), last);
+    matched[path] = is_next && (from_last_but_one ? steps_passed[path] : passed) == last;
+  }
+  return matched;
 }
 
 std::string explain_no_match(const std::string& pattern, std::vector<std::string> names) {
@@ -94,10 +108,10 @@ std::string explain_no_match(const std::string& pattern, std::vector<std::string
   return text + "?";
 }
 
-std::string explain_no_match(const std::string& pattern, const Profile& profile) {
+std::string explain_no_match(const std::string& pattern, const Vocabulary& vocabulary) {
   std::vector<std::string> names;
-  for (size_t index = FunctionTable::kFirstReal; index < profile.names.size(); ++index) {
-    names.push_back(profile.names[index].brief);
+  for (size_t index = FunctionTable::kFirstReal; index < vocabulary.names.size(); ++index) {
+    names.push_back(vocabulary.names[index].brief);
   }
   return explain_no_match(pattern, std::move(names));
 }

@@ -1,151 +1,14 @@
-// The one model that every view and export reads. Nothing here knows the files' layout.
+// What is read from a recording. Nothing from here on knows the files' layout. A function takes the
+// part that it needs.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <tuple>
-#include <vector>
-
-#include "common/recording/terms/limits.h"
-#include "common/recording/terms/options.h"
-#include "tools/model/call_tree.h"
 #include "tools/model/collected.h"
-#include "tools/model/functions.h"
+#include "tools/model/events.h"
+#include "tools/model/execution.h"
 #include "tools/model/metric.h"
 #include "tools/model/names.h"
-#include "tools/model/timeline.h"
 
 namespace callcap {
-
-enum class Fate : uint8_t {
-  kRunning,
-  kExited,
-  kSnapshot,
-  kReplaced,  // By exec.
-  kKilled,
-  kVanished,  // It ended without running its exit handlers, and nobody saw how.
-};
-
-struct Process {
-  uint32_t pid = 0;
-  uint32_t pid_namespace = 0;  // With the pid, these two tell it from any other. 0 if unknown.
-  uint64_t start_time = 0;
-  std::optional<uint32_t> rank;  // Under mpirun or srun.
-  uint64_t recording_id = 0;     // Differs between the parts of a merged recording.
-  uint32_t serial = 0;
-  std::string name;  // Given by the program; may be empty.
-  std::string program;
-  std::string command;
-  Mode mode = Mode::kExact;
-  Fate fate = Fate::kVanished;
-  int status = 0;        // The exit status or the signal.
-  int64_t start_ns = 0;  // On CLOCK_MONOTONIC.
-  int64_t end_ns = 0;
-  int64_t run_start_ns = 0;   // A range narrows the two above, but not this.
-  bool end_is_known = false;  // If not, `end_ns` is its last sign of life.
-  bool began_waiting = false;
-  bool lost_its_sampler = false;
-  bool has_old_hooks = false;
-  bool has_kernel_accounts = false;     // Format 1 has none.
-  bool shares_recursive_paths = false;  // As release 2 did, in place of folds.
-  bool has_folds = false;
-  bool has_untested_switches = false;  // Of fibers. The runtime learnt of each at the next hook.
-  bool shares_block_counters = false;  // Between threads, which then lose each other's counts.
-  bool has_impossible_counts = false;  // A line counter is higher than any run could make it.
-  FirstSwitch first_switch = FirstSwitch::kNone;
-  Limit limit = Limit::kNone;
-  uint64_t lost_calls = 0;
-  uint64_t lost_marks = 0;
-  uint64_t lost_measures = 0;
-  uint32_t prof = 0;  // ProfFlags
-  Heap heap{};
-  double sampling_rate = 0;  // Per second.
-  std::vector<std::string> counter_faults{};
-
-  [[nodiscard]] std::string label() const;
-  // Each program that a process executes has a record of its own, and these share this.
-  using Identity = std::tuple<uint64_t, uint32_t, uint32_t, uint64_t>;
-  [[nodiscard]] Identity identity() const { return {recording_id, pid_namespace, pid, start_time}; }
-};
-
-struct Thread {
-  uint32_t process = 0;  // An index.
-  uint32_t tid = 0;
-  uint64_t threads = 1;          // More if later threads continued this one's tree.
-  bool has_mixed_names = false;  // Those threads had different names.
-  bool selected = true;          // By --thread and --process. Only those get into a profile.
-  std::string name;  // The program's or the kernel's, "main", or else its first function.
-  std::optional<FunctionIndex> first_function;
-  uint64_t calls = 0;
-  uint64_t total_ns = 0;
-  uint64_t hook_ns = 0;     // Estimated.
-  uint64_t removed_ns = 0;  // The part of hook_ns that has been taken out of the times.
-  uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
-  uint64_t samples = 0;     // Those that split it, and their weight.
-  uint64_t sample_weight_ns = 0;
-  uint64_t cpu_ns = 0;  // These two are parts of total_ns, and the rest of it is waiting.
-  uint64_t queued_ns = 0;
-  uint64_t user_ns = 0;  // These two are the kernel's, with all of the hooks' cost.
-  uint64_t system_ns = 0;
-  uint64_t running_ns = 0;          // The part of total_ns in which it did not wait.
-  uint64_t ns_without_work = 0;     // Part of running_ns.
-  uint64_t calls_without_work = 0;  // Of functions with hooks.
-  bool is_finished = false;
-  bool is_recording = false;
-  std::vector<FunctionIndex> current_path;
-  std::string current_call;  // The symbol of the external call that it is in, if any.
-};
-
-// Threads whose trees are summed.
-struct ThreadGroup {
-  std::string label;
-  std::vector<uint32_t> threads;  // Indexes.
-  CallTree tree;
-  uint32_t run = 0;  // Which of Profile::runs it is from.
-};
-
-struct Mark {
-  int64_t time_ns = 0;  // On CLOCK_MONOTONIC.
-  int64_t marker = 0;
-  std::string comment;
-  uint64_t recording_id = 0;
-  uint32_t thread = 0;  // An index.
-  uint32_t tid = 0;
-  uint64_t live_bytes = 0;
-  uint32_t phase = 0;            // The one of its process that it began, or 0.
-  bool is_from_outside = false;  // Set by `callcap ctl`, so it has no thread.
-};
-
-// A call that took far longer than is usual on its path.
-struct Stall {
-  uint32_t thread = 0;  // An index.
-  uint32_t tid = 0;
-  int64_t start_ns = 0;
-  uint64_t duration_ns = 0;
-  uint64_t blocked_ns = 0;
-  uint64_t mean_ns = 0;
-  std::vector<FunctionIndex> path{};  // Down to the deepest call that holds most of its time.
-  size_t slow_depth = 0;              // Where the slow call itself is on that path.
-  std::string external_call{};
-  bool waits_for_lock = false;
-
-  [[nodiscard]] bool overlaps(const Stall& other) const {
-    return start_ns < other.start_ns + static_cast<int64_t>(other.duration_ns) &&
-           other.start_ns < start_ns + static_cast<int64_t>(duration_ns);
-  }
-};
-
-// What is known of the run as a whole.
-struct RunFacts {
-  std::string name;  // Given by the program; may be empty.
-  FirstSwitch first_switch = FirstSwitch::kNone;
-  uint64_t processes_past_max_size = 0;
-  uint64_t processes_without_file = 0;
-  std::optional<int> command_status{};  // As from wait(), of what `callcap record` ran.
-};
 
 // A change between two builds that moves work without adding any.
 struct Refactoring {
@@ -156,62 +19,64 @@ struct Refactoring {
   FunctionIndex other;  // Its old name, or its caller.
 };
 
-struct Profile {
-  RunFacts run;
-  // What was added to the times of each part of a merged recording, by its id.
-  std::map<uint64_t, int64_t> clock_shifts;
+// What the indexes in trees and costs stand for. All processes share it.
+struct Vocabulary {
   FunctionTable functions;
-  std::vector<FunctionNames> names;  // By function.
-  std::vector<Process> processes;    // In the order of their start.
-  std::vector<Thread> threads;
-  std::vector<ThreadGroup> groups;    // Busiest first.
-  std::vector<Mark> marks;            // In the order of time.
-  std::vector<Metric> extra_metrics;  // In the order of Values::extras.
-  Collected collected;
-  std::vector<Stall> stalls;
-  Timeline timeline;  // Empty unless it was asked for.
-  // If it joins several runs of one program for a comparison: each of them, without its trees.
-  std::vector<Profile> runs;
-  std::vector<std::string> filters;  // As the user would type them.
-  std::vector<std::string> warnings;
-  std::set<std::string> warnings_about_times;  // Some of those.
-  std::vector<std::string> notes;
-  std::set<std::string> compilers;
-  std::set<std::string> compiler_flags;   // Of code with line counts.
+  std::vector<FunctionNames> names;       // By function.
+  std::vector<Metric> optional_metrics;   // All but time, calls and cpu.
   std::vector<Refactoring> refactorings;  // Only in a comparison.
-  bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
-  uint64_t shortest_sure_ns = 0;   // A call that only samples have measured is unsure below this.
-  bool has_counts = true;          // Not in a range of times.
-  bool lacks_calls = false;        // Some were lost, or are in a damaged file.
 
-  void sort_groups();
+  [[nodiscard]] bool has(Metric::Id metric) const;
+  // Adds it if it is new. A counter is known by its name, and gets its id here.
+  Metric::Id add(Metric metric);
+};
 
-  [[nodiscard]] bool has_times() const;
-  [[nodiscard]] bool has_longest() const;
+struct Warning {
+  std::string id;  // For scripts and tests, since the text may change. docs/exports.md lists them.
+  std::string text;
+  bool is_about_times = false;
+};
+
+// What a reader should know before trusting the numbers.
+struct Remarks {
+  std::vector<Warning> warnings;
+  std::vector<Warning> notes;
+  std::vector<std::string> filters;  // As the user would type them.
+};
+
+// All but the trees.
+struct Facts : Execution, Vocabulary, Events, Remarks {
+  Collected collected;
+  std::vector<Execution> runs;  // If it joins several runs of one program for a comparison.
+
   [[nodiscard]] bool has_cpu() const;
-  // Whether its threads were off the processor for most of their time.
-  [[nodiscard]] bool mostly_waits() const;
+  [[nodiscard]] std::vector<Metric> metrics() const;
+
   // What to rank by unless the user chooses: cpu if it mostly waits, else time, work or calls.
   [[nodiscard]] Metric main_metric() const;
 
-  [[nodiscard]] bool has_metric(std::string_view wanted) const;
-  // 0 without a sampler.
-  [[nodiscard]] uint64_t wait_in(const Extras& extras) const;
-  // Says how much of the run has no `work`. Empty if none of it.
-  [[nodiscard]] std::string describe_missing_work() const;
-  [[nodiscard]] bool has_option(ProfFlags option) const;
-  [[nodiscard]] std::vector<Metric> metrics() const;
-  // Throws Failure, which says how to record it.
+  // Both throw Failure, which says how to record it.
   [[nodiscard]] Metric metric_named(std::string_view wanted) const;
-  // After an exec, the outcome of a process is that of the last program that it ran.
-  [[nodiscard]] const Process& last_program_of(const Process& process) const;
-  [[nodiscard]] CallTree summed_tree() const;
-  // What moments are counted from, also in a range.
-  [[nodiscard]] int64_t run_start_ns() const;
-  [[nodiscard]] int64_t start_ns() const;
-  [[nodiscard]] int64_t end_ns() const;
-  [[nodiscard]] uint64_t sum_over_threads(uint64_t Thread::* field) const;
-  [[nodiscard]] uint64_t thread_count(const ThreadGroup& group) const;
+  Metric require(Metric::Id metric) const {  // NOLINT(modernize-use-nodiscard)
+    return metric_named(Metric(metric).name);
+  }
 };
+
+// Threads whose trees are summed.
+struct ThreadSet {
+  std::string label;
+  std::vector<uint32_t> threads;  // Indexes.
+  uint32_t run = 0;               // Which of Facts::runs it is from.
+};
+
+// Trees that can still be rewritten. A Query is made from them, and answers all questions.
+struct Profile : Facts {
+  struct Group : ThreadSet {
+    CallTree tree;
+  };
+  std::vector<Group> groups;
+};
+
+ThreadTotal total_of_thread(const CallTree& tree);
 
 }  // namespace callcap

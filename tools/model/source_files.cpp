@@ -50,7 +50,7 @@ std::string SourceFiles::moved(const std::string& path) const {
   return path;
 }
 
-SourceFile SourceFiles::read(const std::string& path, const std::string& md5) const {
+SourceFile SourceFiles::read(const std::string& path, const std::optional<std::string>& md5) const {
   SourceFile file;
   const std::string place = moved(path);
   std::error_code error;
@@ -67,7 +67,11 @@ SourceFile SourceFiles::read(const std::string& path, const std::string& md5) co
   sum.update(text.str());
   llvm::MD5::MD5Result result{};
   sum.final(result);
-  if (!md5.empty() && result.digest() != md5) {
+  if (md5 && md5->empty()) {
+    file.fault = fmt::format(
+        "{} may have changed since the build, which left no checksum of it; build with -gdwarf-5",
+        place);
+  } else if (md5 && result.digest() != *md5) {
     file.fault = fmt::format(
         "{} has changed since the build, so its text may not fit the numbers; build and record "
         "again",

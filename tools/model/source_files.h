@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,10 @@ class SourceFiles {
   // Each is OLD=NEW. Throws Failure.
   explicit SourceFiles(const std::vector<std::string>& maps);
 
-  // `md5` is that of the file which was compiled, or empty.
-  [[nodiscard]] SourceFile read(const std::string& path, const std::string& md5) const;
+  // `md5` is that of the file which was compiled, or empty if that is unknown. Text that stands
+  // beside no numbers needs none.
+  [[nodiscard]] SourceFile read(const std::string& path,
+                                const std::optional<std::string>& md5 = std::nullopt) const;
 
  private:
   [[nodiscard]] std::string moved(const std::string& path) const;

@@ -8,17 +8,11 @@ namespace {
 constexpr size_t kMostPaths = 100'000;
 constexpr size_t kMostSpans = 60'000;
 
-size_t count_paths(const Profile& profile) {
-  size_t paths = 0;
-  for (const ThreadGroup& group : profile.groups) paths += group.tree.size() - 1;
-  return paths;
-}
-
 // Whether there were more.
-bool keep_at_most(size_t paths, const PruningOptions& pruning, Profile& profile) {
-  if (count_paths(profile) <= paths) return false;
-  keep_largest_paths(SortKey::named(pruning.sort, profile, SortKey::Scope::kTotal),
-                     {.paths = paths}, profile);
+bool keep_at_most(size_t paths, const PruningOptions& pruning, Query& query) {
+  if (query.count_paths() <= paths) return false;
+  keep_largest_paths(SortKey::named(pruning.sort, query, SortKey::Scope::kTotal), {.paths = paths},
+                     true, query);
   return true;
 }
 
@@ -26,54 +20,54 @@ bool keep_at_most(size_t paths, const PruningOptions& pruning, Profile& profile)
 CallTree cut_to_shape(const CallTree& tree, CallTree shape) {
   const PathIndex paths_of_shape = shape.size();
   const std::vector<PathIndex> in_shape = shape.add(tree);
-  CallTree result;
-  std::vector<PathIndex> targets(tree.size(), CallTree::kRoot);
-  for (PathIndex index = 1; index < tree.size(); ++index) {
-    const Path& path = tree[index];
-    const bool is_kept = in_shape[index] < paths_of_shape;
-    const bool has_kept_caller = in_shape[path.parent] < paths_of_shape;
-    targets[index] = has_kept_caller
-                         ? result.child(targets[path.parent],
-                                        is_kept ? path.function : FunctionTable::kOtherPaths)
-                         : targets[path.parent];
-    result.values(targets[index]) += path.values;
+  Rewritten result(tree);
+  for (const PathIndex path : tree.indexes()) {
+    if (in_shape[tree[path].parent] >= paths_of_shape) {
+      result.move(path, result.place_of_caller(path));
+    } else {
+      result.keep(
+          path, in_shape[path] < paths_of_shape ? tree[path].function : FunctionTable::kOtherPaths);
+    }
   }
-  return result;
+  return std::move(result.tree);
 }
 
 }  // namespace
 
-void prune_for_page(const PruningOptions& pruning, Profile& profile) {
-  profile.timeline.thin_out(kMostSpans);
-  prune(pruning, "", profile);
-  const size_t paths = count_paths(profile);
-  if (!keep_at_most(kMostPaths, pruning, profile)) return;
-  profile.warnings.push_back(
-      fmt::format("the page is pruned to the {} largest of {}; the others' time is in their "
-                  "callers', and their calls are left out; narrow it with --focus or --thread",
-                  format_count(kMostPaths), counted(paths, "path")));
+void prune_for_page(const PruningOptions& pruning, Query& query) {
+  query.thin_out_spans(kMostSpans);
+  prune(pruning, "", true, query);
+  const size_t paths = query.count_paths();
+  if (!keep_at_most(kMostPaths, pruning, query)) return;
+  query.warnings.push_back(
+      {"page-pruned",
+       fmt::format("the page is pruned to the {} largest of {}; the others' time is in their "
+                   "callers', and their calls are left out; narrow it with --focus or --thread",
+                   format_count(kMostPaths), counted(paths, "path"))});
 }
 
-void prune_pair_for_page(const PruningOptions& pruning, Profile& old_profile,
-                         Profile& new_profile) {
+void prune_pair_for_page(const PruningOptions& pruning, Query& old_query, Query& new_query) {
   CallTree shape;
   bool is_too_large = false;
-  for (const Profile* side : {&old_profile, &new_profile}) {
-    Profile largest = *side;
-    prune(pruning, "", largest);
+  for (const Query* side : {&old_query, &new_query}) {
+    Query largest = *side;
+    prune(pruning, "", true, largest);
     is_too_large |= keep_at_most(kMostPaths / 2, pruning, largest);
-    shape.add(largest.summed_tree());
+    for (const Query::Group& group : largest.groups) shape.add(group.tree->paths());
   }
-  if (pruning.asks_for_less()) describe_pruning(pruning, new_profile);
+  if (pruning.asks_for_less()) describe_pruning(pruning, new_query);
   if (!is_too_large && !pruning.asks_for_less()) return;
-  for (Profile* side : {&old_profile, &new_profile}) {
-    for (ThreadGroup& group : side->groups) group.tree = cut_to_shape(group.tree, shape);
+  for (Query* side : {&old_query, &new_query}) {
+    side->forget_sum();
+    for (Query::Group& group : side->groups)
+      group.tree = std::make_shared<Tree>(cut_to_shape(group.tree->paths(), shape));
   }
   if (!is_too_large) return;
-  new_profile.warnings.push_back(
-      fmt::format("the page is pruned to the {} largest paths of each side, and sums the rest in "
-                  "[other paths]; narrow it with --focus or --thread",
-                  format_count(kMostPaths / 2)));
+  new_query.warnings.push_back(
+      {"page-pruned",
+       fmt::format("the page is pruned to the {} largest paths of each side, and sums the rest in "
+                   "[other paths]; narrow it with --focus or --thread",
+                   format_count(kMostPaths / 2))});
 }
 
 }  // namespace callcap::html

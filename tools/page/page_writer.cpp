@@ -10,7 +10,7 @@
 
 #include "common/support/strings.h"
 #include "tools/exports/json_writer.h"
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 #include "tools/page/source_data.h"
 #include "tools/views/diff.h"
 
@@ -48,14 +48,14 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
                       [&] { column([](const Path& path) { return path.values.doubt.folded; }); });
   json.attributeArray("elsewhere", [&] {
     for (PathIndex index = 1; index < tree.size(); ++index) {
-      const Folded& folded = tree[index].values.folded;
+      const Boxed<Folded>& folded = tree[index].values.folded;
       if (!folded || tree[index].function < FunctionTable::kFirstReal) continue;
       json.object([&] {
         json.number("path", index);
         json.number("calls", folded->calls);
         json.number("timeError", static_cast<uint64_t>(std::sqrt(folded->elsewhere.doubt.time)));
         json.attributeArray("total", [&] {
-          for (const Metric& metric : metrics) json.value(metric.total(folded->elsewhere));
+          for (const Metric& metric : metrics) json.value(metric.of(folded->elsewhere));
         });
       });
     }
@@ -68,155 +68,178 @@ void write_tree(JsonWriter& json, const CallTree& tree, const std::vector<Metric
   });
   json.attributeArray("self", [&] {
     for (const Metric& metric : metrics) {
-      json.array([&] { column([&](const Path& path) { return metric.self(path.values); }); });
+      json.array([&] { column([&](const Path& path) { return metric.of(path.values); }); });
     }
   });
 }
 
 // A view's text, as the text report has it.
 template <class Print>
-void write_captured(JsonWriter& json, const Profile& profile, const views::Options& options,
+void write_captured(JsonWriter& json, const Query& query, const views::Options& options,
                     Print print) {
   views::CapturedText captured;
   views::Page page(captured);
-  print(views::Context{profile, options, page});
+  print(views::Context{query, options, page});
   json.texts("prose", captured.prose);
   json.objects("tables", captured.tables, [&](const views::CapturedText::Table& table) {
     json.texts("titles", table.titles);
     json.attribute("numeric", llvm::json::Array(table.numeric));
+    json.attribute("items", llvm::json::Array(table.items));
     json.attributeArray("rows", [&] {
       for (const auto& row : table.rows) json.value(llvm::json::Array(row));
     });
   });
 }
 
-void write_lists(JsonWriter& json, const Profile& profile, const std::vector<FunctionTotal>& totals,
-                 views::Options options) {
+void write_lists(JsonWriter& json, const Query& query, views::Options options) {
   options.pruning.limit = kMostListRows;
-  json.objects("lists", views::list_views_for(profile), [&](const views::ListView& view) {
-    json.text("name", view.name);
-    write_captured(json, profile, options, view.print);
-  });
-  json.attributeArray("histograms", [&] {
-    for (const FunctionTotal& total : totals) {
-      if (!total.values.has_percentiles()) continue;
+  json.attributeArray("lists", [&] {
+    for (const views::View& view : views::all_views()) {
+      if (view.has_rows == nullptr || !view.has_rows(query) ||
+          (view.lacks != nullptr && !view.lacks(query).empty()))
+        continue;
       json.object([&] {
-        json.number("fn", total.function);
-        write_captured(json, profile, options, [&](const views::Context& context) {
-          views::print_distribution(context, total);
-        });
+        json.text("name", view.name);
+        write_captured(json, query, options, view.print);
       });
     }
   });
 }
 
-void write_timeline(JsonWriter& json, const Profile& profile) {
-  const CallTree& paths = profile.timeline.paths;
-  const int64_t origin = profile.run_start_ns();
-  std::vector<std::string> groups(profile.threads.size());
-  for (const ThreadGroup& group : profile.groups) {
-    const std::string label = printable(identify_group(profile, group));
-    for (const uint32_t thread : group.threads) groups[thread] = label;
+// Those of all threads, and those of each group. Where only one group has the function, that will
+// do for both.
+void write_histograms(JsonWriter& json, const Query& query, const views::Options& options,
+                      const std::vector<std::string>& labels) {
+  const auto write = [&](const FunctionTotal& total, const Query::Group* group) {
+    if (!total.values.has_percentiles()) return;
+    json.object([&] {
+      json.number("fn", total.function);
+      json.text("thread", group != nullptr ? labels[group - query.groups.data()] : "");
+      json.number("calls", total.values.calls);
+      write_captured(json, query, options, [&](const views::Context& context) {
+        views::print_distribution(context, total, group);
+      });
+    });
+  };
+  for (const FunctionTotal& total : query.tree().functions()) write(total, nullptr);
+  for (const Query::Group& group : query.groups) {
+    for (const FunctionTotal& total : group.tree->functions()) {
+      if (total.values.calls != query.tree().function(total.function).values.calls)
+        write(total, &group);
+    }
   }
-  json.attribute("start", profile.start_ns() - origin);
-  json.attribute("end", profile.end_ns() - origin);
+}
+
+void write_timeline(JsonWriter& json, const Query& query, const std::vector<std::string>& groups) {
+  const CallTree& paths = query.event_paths;
+  const int64_t origin = query.run_start_ns();
+  json.attribute("start", query.start_ns() - origin);
+  json.attribute("end", query.end_ns() - origin);
   json.attributeArray("parent", [&] {
     for (PathIndex index = 1; index < paths.size(); ++index) json.value(paths[index].parent);
   });
   json.attributeArray("fn", [&] {
     for (PathIndex index = 1; index < paths.size(); ++index) json.value(paths[index].function);
   });
-  json.objects("lanes", profile.timeline.by_thread(), [&](std::span<const Span> spans) {
-    const Thread& thread = profile.threads[spans.front().thread];
+  json.objects("lanes", query.spans_by_thread(), [&](std::span<const Span> spans) {
+    const Thread& thread = query.threads[spans.front().thread];
     const std::string process =
-        profile.processes.size() > 1 ? profile.processes[thread.process].label() + ": " : "";
+        query.processes.size() > 1 ? query.processes[thread.process].label() + ": " : "";
     json.text("label", printable(fmt::format("{}{} ({})", process, thread.name, thread.tid)));
+    json.number("id", spans.front().thread);
     json.text("thread", groups[spans.front().thread]);
     json.attributeArray("spans", [&] {
       for (const Span& span : spans)
-        json.value(llvm::json::Array{
-            span.start_ns - origin, span.end_ns - origin, span.path, static_cast<int>(span.state),
-            std::lround(1000 * span.cpu_share), std::lround(1000 * span.wait_share)});
+        json.value(llvm::json::Array{span.start_ns - origin, span.end_ns - origin, span.path,
+                                     std::lround(1000 * span.cpu_share),
+                                     std::lround(1000 * span.wait_share)});
     });
   });
-  json.objects("marks",
-               std::span(profile.marks).first(std::min(profile.marks.size(), kMostListRows)),
+  json.objects("marks", std::span(query.marks).first(std::min(query.marks.size(), kMostListRows)),
                [&](const Mark& mark) {
                  json.real("at", static_cast<double>(mark.time_ns) - static_cast<double>(origin));
                  json.text("text", printable(fmt::format("mark {} {}", mark.marker, mark.comment)));
                });
 }
 
-void write_data(JsonWriter& json, const Profile& profile, const Profile* old_profile,
+void write_data(JsonWriter& json, const Query& query, const Query* old_query,
                 const PageOptions& options) {
-  std::vector<Metric> metrics = profile.metrics();
-  std::vector<Metric> old_metrics;
-  std::string summary = summary_of(profile);
-  if (const std::string costs = describe_costs(profile); !costs.empty()) summary += " | " + costs;
-  std::vector<std::string> warnings = profile.warnings;
-  if (old_profile != nullptr) {
-    const compare::Comparison comparison(*old_profile, profile);
-    metrics.clear();
-    for (const auto& [before, after] : comparison.metrics()) {
-      old_metrics.push_back(before);
-      metrics.push_back(after);
-    }
-    summary = views::summary_of(comparison);
+  std::vector<Metric> metrics = query.metrics();
+  std::string summary = headline_of(query);
+  if (const std::string costs = describe_costs(query); !costs.empty()) summary += " | " + costs;
+  std::vector<std::string> warnings;
+  std::ranges::transform(query.warnings, std::back_inserter(warnings), &Warning::text);
+  if (old_query != nullptr) {
+    const compare::Comparison comparison(*old_query, query);
+    metrics = comparison.metrics();
+    summary = views::headline_of(comparison);
     warnings = comparison.warnings();
   }
+  const auto label_of = [&](const Query::Group& group) {
+    return printable(old_query != nullptr ? group.label : identify_group(query, group));
+  };
+  std::vector<std::string> labels;
+  std::ranges::transform(query.groups, std::back_inserter(labels), label_of);
   std::ranges::transform(warnings, warnings.begin(), printable);
-  json.text("title", printable(title_of(profile)));
+  json.text("title", printable(title_of(query)));
   json.text("summary", printable(summary));
   json.texts("warnings", warnings);
-  json.texts("notes", profile.notes);
-  json.texts("filters", profile.filters);
-  json.attribute("hasLongest", profile.has_longest() && old_profile == nullptr);
-  json.attribute("isDiff", old_profile != nullptr);
-  json.text("mainMetric", profile.main_metric().name);
+  json.texts("notes", query.notes, &Warning::text);
+  json.texts("filters", query.filters);
+  json.attribute("hasLongest", query.has_longest() && old_query == nullptr);
+  json.attribute("isDiff", old_query != nullptr);
+  json.text("mainMetric", query.main_metric().name);
   json.objects("metrics", metrics, [&](const Metric& metric) {
     json.text("name", metric.name);
     json.text("unit", unit_name(metric.unit));
-    json.attribute("isSampled", metric.unit == Unit::kTime && !metric.is_counter);
+    json.attribute("isSampled", metric.is_sampled());
   });
-  json.objects("functions", profile.names, [&](const FunctionNames& names) {
-    const Function& function = profile.functions[&names - profile.names.data()];
+  json.objects("functions", query.names, [&](const FunctionNames& names) {
+    const Function& function = query.functions[&names - query.names.data()];
     json.text("name", names.brief);
     json.text("full", names.full);
+    json.text("pattern", name_without_template_arguments(function));
     json.text("place", printable(function.file) +
                            (function.line != 0 ? ":" + std::to_string(function.line) : ""));
   });
   json.attributeArray("trees", [&] {
-    for (const Profile* side : {&profile, old_profile}) {
+    for (const Query* side : {&query, old_query}) {
       if (side == nullptr) continue;
-      for (const ThreadGroup& group : side->groups) {
+      for (const Query::Group& group : side->groups) {
         json.object([&] {
-          json.text("thread", printable(old_profile != nullptr ? group.label
-                                                               : identify_group(profile, group)));
-          json.attribute("isOld", side == old_profile);
-          write_tree(json, group.tree, side == old_profile ? old_metrics : metrics);
+          json.text("thread", label_of(group));
+          json.attribute("isOld", side == old_query);
+          write_tree(json, group.tree->paths(), metrics);
         });
       }
     }
   });
-  const std::vector<FunctionTotal> totals = total_by_function(profile);
-  write_lists(json, profile, totals, options.views);
-  write_sources(json, profile, totals, options);
-  json.attributeObject("timeline", [&] { write_timeline(json, profile); });
-  std::set<std::vector<FunctionIndex>> stall_paths;
-  for (const Stall& stall : profile.stalls) stall_paths.insert(stall.path);
-  json.attributeArray("stallPaths", [&] {
-    for (const auto& path : stall_paths) json.value(llvm::json::Array(path));
+  write_lists(json, query, options.views);
+  json.attributeArray("histograms", [&] { write_histograms(json, query, options.views, labels); });
+  write_sources(json, query, options);
+  std::vector<std::string> label_of_thread(query.threads.size());
+  for (size_t index = 0; index < labels.size(); ++index) {
+    for (const uint32_t thread : query.groups[index].threads)
+      label_of_thread[thread] = labels[index];
+  }
+  json.attributeObject("timeline", [&] { write_timeline(json, query, label_of_thread); });
+  json.objects("stalls", query.stalls, [&](const Stall& stall) {
+    json.text("thread", label_of_thread[stall.thread]);
+    json.number("lane", stall.thread);
+    json.attribute("start", stall.start_ns - query.run_start_ns());
+    json.attribute("end", stall.end_ns() - query.run_start_ns());
+    json.attribute("path", llvm::json::Array(functions_on(query.event_paths, stall.path)));
   });
 }
 
 }  // namespace
 
-void write_page(const Profile& profile, const Profile* old_profile, const PageOptions& options,
+void write_page(const Query& query, const Query* old_query, const PageOptions& options,
                 std::ostream& out) {
   std::ostringstream data;
   {
     JsonWriter json(data);
-    json.object([&] { write_data(json, profile, old_profile, options); });
+    json.object([&] { write_data(json, query, old_query, options); });
   }
   constexpr std::string_view kPlaceholder = "PROFILE_DATA";
   const std::string_view page = callcap_page;

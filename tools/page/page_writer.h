@@ -12,8 +12,8 @@ struct PageOptions {
   views::Options views{};
 };
 
-// With `old_profile`, which must have the same functions, the page shows the differences.
-void write_page(const Profile& profile, const Profile* old_profile, const PageOptions& options,
+// With `old_query`, which must have the same functions, the page shows the differences.
+void write_page(const Query& query, const Query* old_query, const PageOptions& options,
                 std::ostream& out);
 
 }  // namespace callcap::html

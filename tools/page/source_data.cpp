@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "common/support/strings.h"
-#include "tools/model/annotation.h"
+#include "tools/queries/annotation.h"
 
 namespace callcap::html {
 namespace {
@@ -16,18 +16,13 @@ constexpr uint32_t kLongestGap = 10;
 // Without line counts, nothing tells where a function ends.
 constexpr uint32_t kLinesOfBeginning = 25;
 
-FunctionSet heaviest_functions(const Profile& profile, const std::vector<FunctionTotal>& totals) {
-  std::vector<const FunctionTotal*> ranked;
-  for (const FunctionTotal& total : totals) {
-    if (total.present && !total.values.is_library) ranked.push_back(&total);
-  }
-  const Metric metric =
-      profile.has_metric("work") ? profile.metric_named("work") : profile.main_metric();
-  std::ranges::stable_sort(ranked, std::greater(),
-                           [&](const FunctionTotal* one) { return metric.total(one->subtree); });
-  ranked.resize(std::min(ranked.size(), kMostSourceFunctions));
-  FunctionSet chosen(totals.size());
-  for (const FunctionTotal* total : ranked) chosen[total->function] = true;
+FunctionSet heaviest_functions(const Query& query) {
+  auto ranked = ranked_functions(
+      query.tree(), {query.has(Metric::kWork) ? Metric(Metric::kWork) : query.main_metric()});
+  std::erase_if(ranked, [](const FunctionTotal* one) { return one->values.is_library; });
+  FunctionSet chosen(query.functions.size());
+  for (const FunctionTotal* total : ranked | std::views::take(kMostSourceFunctions))
+    chosen[total->function] = true;
   return chosen;
 }
 
@@ -39,6 +34,7 @@ void write_line(exports::JsonWriter& json, uint32_t number, const AnnotatedLine*
     if (line == nullptr) return;
     json.attribute("count", line->count);
     json.attribute("work", line->work);
+    json.real("totalWork", std::round(line->total_work()));
     json.attributeArray("calls", [&] {
       for (const auto& [name, call] : line->calls)
         json.text(fmt::format("calls {} {}{}", name, call.is_exact ? "" : "about ",
@@ -60,13 +56,12 @@ void write_lines(exports::JsonWriter& json, const AnnotatedFile& file, const Sou
 
 }  // namespace
 
-void write_sources(exports::JsonWriter& json, const Profile& profile,
-                   const std::vector<FunctionTotal>& totals, const PageOptions& options) {
-  const FunctionSet chosen = heaviest_functions(profile, totals);
-  std::map<FunctionIndex, Annotation> annotations = annotate(profile, chosen, false);
-  std::map<std::pair<std::string, std::string>, SourceFile> files;
+void write_sources(exports::JsonWriter& json, const Query& query, const PageOptions& options) {
+  const FunctionSet chosen = heaviest_functions(query);
+  std::map<FunctionIndex, Annotation> annotations = annotate(query, chosen, false);
+  std::map<std::pair<std::string, std::optional<std::string>>, SourceFile> files;
   const auto write_file = [&](FunctionIndex function, const std::string& path,
-                              const std::string& md5, auto write_rows) {
+                              const std::optional<std::string>& md5, auto write_rows) {
     const auto [entry, is_new] = files.try_emplace({path, md5});
     if (is_new && options.with_source) entry->second = options.views.sources.read(path, md5);
     const SourceFile& source = entry->second;
@@ -84,9 +79,9 @@ void write_sources(exports::JsonWriter& json, const Profile& profile,
       for (const auto& entry : annotations[index])
         write_file(index, entry.first, entry.second.md5,
                    [&](const SourceFile& source) { write_lines(json, entry.second, source); });
-      const Function& function = profile.functions[index];
+      const Function& function = query.functions[index];
       if (!annotations[index].empty() || !options.with_source || function.line == 0) continue;
-      write_file(index, function.file, "", [&](const SourceFile& source) {
+      write_file(index, function.file, std::nullopt, [&](const SourceFile& source) {
         for (uint32_t number = function.line;
              number < function.line + kLinesOfBeginning && number <= source.lines.size();
              ++number) {

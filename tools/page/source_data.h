@@ -2,14 +2,13 @@
 #pragma once
 
 #include "tools/exports/json_writer.h"
-#include "tools/model/function_totals.h"
 #include "tools/page/page_writer.h"
+#include "tools/queries/tree.h"
 
 namespace callcap::html {
 
 // The lines of the heaviest functions. It writes no text of other lines, since people share the
 // page.
-void write_sources(exports::JsonWriter& json, const Profile& profile,
-                   const std::vector<FunctionTotal>& totals, const PageOptions& options);
+void write_sources(exports::JsonWriter& json, const Query& query, const PageOptions& options);
 
 }  // namespace callcap::html

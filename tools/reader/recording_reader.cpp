@@ -45,14 +45,17 @@ std::vector<Mark> RecordingReader::outside_marks() const {
   return marks;
 }
 
-std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& file,
-                                                uint32_t phase) try {
+std::optional<RawProcess> RecordingReader::read(const recording::ProcessFile& file, uint32_t phase,
+                                                bool needs_paths) try {
   if (file.archive == nullptr) return read_own_files(file, phase);
   // The key keeps the archive, and so its functions, alive.
-  KnownFunctions& known = archived_functions_.try_emplace(file.archive, functions_).first->second;
-  return completed(
-      decode_format_2(file.archive->unpack(file.archive->entries()[file.entry]), phase, known)
-          .process);
+  const auto [known, is_new] = archived_functions_.try_emplace(file.archive, functions_);
+  const auto contents = file.archive->unpack(file.archive->entries()[file.entry], needs_paths);
+  // So that names read the same whichever processes are left out.
+  RawProcess nobody;
+  for (uint32_t number = 0; is_new && !needs_paths && number < contents.functions->size(); ++number)
+    known->second.find(number, (*contents.functions)[number], nobody);
+  return completed(decode_format_2(contents, phase, known->second).process);
 } catch (const Failure& failure) {
   if (file.archive == nullptr && !std::filesystem::exists(file.path)) {
     if (const auto packed = recording_.find_again(file)) return read(*packed, phase);

@@ -24,7 +24,8 @@ class RecordingReader {
   [[nodiscard]] std::vector<Mark> outside_marks() const;
 
   // As it is now, or as it was at a mark. `file` may be in a snapshot. None if it cannot be read.
-  std::optional<RawProcess> read(const recording::ProcessFile& file, uint32_t phase = 0);
+  std::optional<RawProcess> read(const recording::ProcessFile& file, uint32_t phase = 0,
+                                 bool needs_paths = true);
 
  private:
   std::optional<RawProcess> read_own_files(const recording::ProcessFile& file, uint32_t phase);

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "tools/compare/blame.h"
-#include "tools/model/call_sites.h"
+#include "tools/queries/call_sites.h"
 #include "tools/views/table.h"
 
 namespace callcap::views {
@@ -25,7 +25,7 @@ void add_work(Row& row, const Change& one) {
 
 std::string describe_change(const compare::FunctionChange& change,
                             const compare::Comparison& comparison, const Options& options) {
-  const CallTree& tree = comparison.after.tree;
+  const Tree& tree = comparison.after.tree;
   const PathIndex parent = tree[change.path].parent;
   std::string text = comparison.path_text(parent, change.path, options.full_names);
   if (parent != CallTree::kRoot)
@@ -46,7 +46,7 @@ std::string describe_change(const compare::LineChange& line) {
 }  // namespace
 
 bool print_blame(const compare::Comparison& comparison, const Options& options, Page& page) {
-  if (!comparison.before.profile.has_metric("work") || !comparison.after.profile.has_metric("work"))
+  if (!comparison.before.query.has(Metric::kWork) || !comparison.after.query.has(Metric::kWork))
     return false;
   const std::vector<compare::FunctionChange> changes =
       compare::blame(comparison, kMostBlamedFunctions);
@@ -79,14 +79,14 @@ bool print_blame(const compare::Comparison& comparison, const Options& options, 
   return true;
 }
 
-void print_refactorings(const Profile& profile, const Options& options, Page& page) {
-  const Context context{profile, options, page};
+void print_refactorings(const Query& query, const Options& options, Page& page) {
+  const Context context{query, options, page};
   constexpr const char* kTitles[] = {"renamed or moved", "extracted, and counted with its caller",
                                      "inlined, and counted with its caller"};
   constexpr const char* kRelations[] = {"was", "from", "into"};
   for (size_t kind = 0; kind < std::size(kTitles); ++kind) {
     std::vector<std::string> texts;
-    for (const Refactoring& one : profile.refactorings) {
+    for (const Refactoring& one : query.refactorings) {
       if (static_cast<size_t>(one.kind) == kind)
         texts.push_back(fmt::format("{} ({} {})", context.name_of(one.function), kRelations[kind],
                                     context.name_of(one.other)));

@@ -9,6 +9,6 @@ namespace callcap::views {
 // Returns false if either side lacks work.
 bool print_blame(const compare::Comparison& comparison, const Options& options, Page& page);
 
-void print_refactorings(const Profile& profile, const Options& options, Page& page);
+void print_refactorings(const Query& query, const Options& options, Page& page);
 
 }  // namespace callcap::views

@@ -1,11 +1,13 @@
 // Columns that several views share.
 #pragma once
 
+#include <filesystem>
+
 #include <fmt/format.h>
 
 #include <string>
 
-#include "tools/model/profile.h"
+#include "tools/queries/query.h"
 #include "tools/views/table.h"
 #include "tools/views/views.h"
 
@@ -14,13 +16,13 @@ namespace callcap::views {
 inline std::string_view unsure_mark(bool unsure) { return unsure ? "~" : ""; }
 
 inline void add_total(Row& row, Row::Column column, const Metric& metric, const Values& values,
-                      const Subtree& subtree) {
-  row.amount(column, metric.total(subtree), metric.unit,
+                      const Cost& subtree) {
+  row.amount(column, metric.of(subtree), metric.unit,
              unsure_mark(metric.is_total_unsure(values, subtree)));
 }
 
 inline void add_self(Row& row, Row::Column column, const Metric& metric, const Values& values) {
-  row.amount(column, metric.self(values), metric.unit, unsure_mark(metric.is_self_unsure(values)));
+  row.amount(column, metric.of(values), metric.unit, unsure_mark(metric.is_self_unsure(values)));
 }
 
 inline std::string_view recursion_note(const Values& values) {
@@ -28,9 +30,9 @@ inline std::string_view recursion_note(const Values& values) {
   return values.recursive ? " (recursive)" : "";
 }
 
-inline void add_calls(Row& row, const Profile& profile, const Values& values) {
-  if (!profile.has_counts && !row.is_for_scripts()) return;
-  if (!profile.has_counts || (values.is_library && values.calls == 0)) {
+inline void add_calls(Row& row, const Query& query, const Values& values) {
+  if (!query.has_counts && !row.is_for_scripts()) return;
+  if (!query.has_counts || (values.has_unknown_calls())) {
     row.unknown({"calls", "calls"});
     return;
   }
@@ -41,7 +43,7 @@ inline void add_calls(Row& row, const Profile& profile, const Values& values) {
 // Code without line counts has no known work, though its callees may.
 inline void add_extra(Row& row, Row::Column column, const Metric& metric, const Values& values,
                       int64_t value, bool unsure) {
-  if (metric.name == "work" && value == 0 && !values.has_work) {
+  if (metric.id == Metric::kWork && value == 0 && !values.has_work) {
     row.unknown(column);
   } else {
     row.amount(column, value, metric.unit,
@@ -49,22 +51,34 @@ inline void add_extra(Row& row, Row::Column column, const Metric& metric, const 
   }
 }
 
-inline void add_longest(Row& row, const Profile& profile, const Values& values) {
+inline void add_longest(Row& row, const Query& query, const Values& values) {
   constexpr Row::Column kColumn{"longest", "longest_ns"};
-  if (!profile.has_longest()) return;
+  if (!query.has_longest()) return;
   // No call on this path has returned.
   if (values.longest_ns == 0) {
     row.unknown(kColumn);
   } else {
     row.amount(kColumn, values.longest_ns, Unit::kTime,
-               unsure_mark(values.total_sampled && values.longest_ns < profile.shortest_sure_ns));
+               unsure_mark(values.total_sampled && values.longest_ns < query.shortest_sure_ns));
   }
 }
 
+// "src/net.c:40", from the current directory unless the whole path is shorter.
+inline void add_place(Row& row, const Function& function) {
+  std::error_code unknown;
+  const std::filesystem::path file = function.file;
+  const std::string near = file.lexically_proximate(std::filesystem::current_path(unknown));
+  row.place({"where", ""},
+            function.line == 0
+                ? ""
+                : fmt::format("{}:{}", near.size() < function.file.size() ? near : function.file,
+                              function.line));
+}
+
 // "+0.200 s" since the start. A mark's time is whatever the program gave, so it may be far off.
-inline void add_moment(Row& row, const Profile& profile, int64_t time_ns, int decimals) {
+inline void add_moment(Row& row, const Query& query, int64_t time_ns, int decimals) {
   const auto since_start = static_cast<int64_t>(static_cast<uint64_t>(time_ns) -
-                                                static_cast<uint64_t>(profile.run_start_ns()));
+                                                static_cast<uint64_t>(query.run_start_ns()));
   row.number({"at", "at_ns"},
              fmt::format("{:+.{}f} s", static_cast<double>(since_start) / 1e9, decimals),
              fmt::to_string(since_start));
@@ -77,34 +91,34 @@ inline void add_share(Row& row, const Metric& metric, int64_t part, double whole
 
 // A program that hardly waits needs the room for its names.
 inline bool shows_wait(const Context& context, const SortKey& key) {
-  const uint64_t total_ns = context.profile.sum_over_threads(&Thread::total_ns);
-  const uint64_t runnable_ns = context.profile.sum_over_threads(&Thread::cpu_ns) +
-                               context.profile.sum_over_threads(&Thread::queued_ns);
-  return key.metric.name == "wait" || runnable_ns < total_ns - total_ns / 200;
+  const uint64_t total_ns = context.query.sum_over_threads(&Thread::total_ns);
+  const uint64_t runnable_ns = context.query.sum_over_threads(&Thread::cpu_ns) +
+                               context.query.sum_over_threads(&Thread::queued_ns);
+  return key.metric.id == Metric::kWait || runnable_ns < total_ns - total_ns / 200;
 }
 
 // What people see as marks and notes. New columns come last but for the name.
-inline void add_script_columns(Row& row, const Profile& profile, const Values& values,
-                               const Subtree& subtree) {
-  if (profile.has_times()) row.flag("sampled", values.self_sampled);
+inline void add_script_columns(Row& row, const Query& query, const Values& values,
+                               const Cost& subtree) {
+  if (query.has_times()) row.flag("sampled", values.self_sampled);
   row.flag("recursive", values.recursive);
-  if (!profile.has_cpu()) return;
-  add_total(row, {"", "cpu"}, Metric::cpu(), values, subtree);
-  add_self(row, {"", "self_cpu"}, Metric::cpu(), values);
-  row.flag("unsure", Metric::time().is_self_unsure(values));
+  if (!query.has_cpu()) return;
+  add_total(row, {"", "cpu"}, Metric(Metric::kCpu), values, subtree);
+  add_self(row, {"", "self_cpu"}, Metric(Metric::kCpu), values);
+  row.flag("unsure", Metric(Metric::kTime).is_self_unsure(values));
 }
 
 // People see cpu in place of time where it is what they rank by.
 inline void add_times(Row& row, const SortKey& key, bool totals, const Values& values,
-                      const Subtree& subtree) {
-  const bool is_cpu = key.metric.source == Metric::Source::kCpu && !row.is_for_scripts();
-  const Metric metric = is_cpu ? Metric::cpu() : Metric::time();
+                      const Cost& subtree) {
+  const bool is_cpu = key.metric.id == Metric::kCpu && !row.is_for_scripts();
+  const Metric metric = is_cpu ? Metric(Metric::kCpu) : Metric(Metric::kTime);
   totals ? add_total(row, {is_cpu ? "total cpu" : "total", "total_ns"}, metric, values, subtree)
          : add_self(row, {is_cpu ? "self cpu" : "self", "self_ns"}, metric, values);
 }
 
 inline bool is_time(const Metric& metric) {
-  return metric.source == Metric::Source::kTime || metric.source == Metric::Source::kCpu;
+  return metric.id == Metric::kTime || metric.id == Metric::kCpu;
 }
 
 }  // namespace callcap::views

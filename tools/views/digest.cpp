@@ -11,12 +11,9 @@ constexpr double kThresholdStep = 1.1;
 
 class Digester {
  public:
-  Digester(const std::vector<Subtree>& subtrees, const Children& children, const Metric& metric)
-      : subtrees_(subtrees), children_(children), metric_(metric) {}
+  Digester(const Tree& tree, const Metric& metric) : tree_(tree), metric_(metric) {}
 
-  [[nodiscard]] double size_of(PathIndex path) const {
-    return std::abs(static_cast<double>(metric_.total(subtrees_[path])));
-  }
+  [[nodiscard]] double size_of(PathIndex path) const { return metric_.size_of(tree_.total(path)); }
 
   // Of the paths of at least this size. False as soon as there are too many rows.
   bool digest(double threshold, size_t most_rows) {
@@ -31,7 +28,7 @@ class Digester {
  private:
   [[nodiscard]] std::vector<PathIndex> large_callees(PathIndex path) const {
     std::vector<PathIndex> large;
-    std::ranges::copy_if(children_.of(path), std::back_inserter(large), [&](PathIndex one) {
+    std::ranges::copy_if(tree_.children().of(path), std::back_inserter(large), [&](PathIndex one) {
       return size_of(one) >= threshold_ && size_of(one) > 0;
     });
     std::ranges::stable_sort(large, std::greater(), [&](PathIndex one) { return size_of(one); });
@@ -57,21 +54,19 @@ class Digester {
       if (!add_rows_below(rows.back().chain.back(), depth + 1)) return false;
     }
     DigestRow rest{.chain = {}, .depth = depth, .smaller = {}};
-    for (const PathIndex path : children_.of(parent)) {
+    for (const PathIndex path : tree_.children().of(parent)) {
       if (std::ranges::count(large, path) != 0) continue;
       ++rest.smaller_callees;
-      rest.smaller += subtrees_[path];
+      rest.smaller += tree_.total(path);
     }
-    const bool is_worth_a_row =
-        rest.smaller_callees > 1 && (!large.empty() || depth <= 1) &&
-        std::abs(static_cast<double>(metric_.total(rest.smaller))) >= threshold_;
+    const bool is_worth_a_row = rest.smaller_callees > 1 && (!large.empty() || depth <= 1) &&
+                                metric_.size_of(rest.smaller) >= threshold_;
     if (is_worth_a_row && rows.size() == most_rows_) return false;
     if (is_worth_a_row) rows.push_back(std::move(rest));
     return true;
   }
 
-  const std::vector<Subtree>& subtrees_;
-  const Children& children_;
+  const Tree& tree_;
   const Metric& metric_;
   double threshold_ = 0;
   size_t most_rows_ = 0;
@@ -79,10 +74,8 @@ class Digester {
 
 }  // namespace
 
-std::vector<DigestRow> digest_tree(const CallTree& tree, const std::vector<Subtree>& subtrees,
-                                   const Children& children, const Metric& metric,
-                                   size_t most_rows) {
-  Digester digester(subtrees, children, metric);
+std::vector<DigestRow> digest_tree(const Tree& tree, const Metric& metric, size_t most_rows) {
+  Digester digester(tree, metric);
   const double whole = digester.size_of(CallTree::kRoot);
   // A tree that fits is shown whole.
   if (tree.size() <= most_rows + 1 && digester.digest(0, most_rows))

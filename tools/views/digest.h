@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/model/metric.h"
+#include "tools/queries/tree.h"
 
 namespace callcap::views {
 
@@ -11,11 +12,9 @@ struct DigestRow {
   std::vector<PathIndex> chain;
   size_t depth = 0;
   size_t smaller_callees = 0;
-  Subtree smaller;
+  Cost smaller;
 };
 
-std::vector<DigestRow> digest_tree(const CallTree& tree, const std::vector<Subtree>& subtrees,
-                                   const Children& children, const Metric& metric,
-                                   size_t most_rows);
+std::vector<DigestRow> digest_tree(const Tree& tree, const Metric& metric, size_t most_rows);
 
 }  // namespace callcap::views

@@ -2,18 +2,18 @@
 
 #include <set>
 
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 #include "tools/views/views.h"
 
 namespace callcap::views {
 namespace {
 
 // On one line.
-void list_programs(const Profile& profile, Page& page) {
-  if (profile.processes.size() == 1) return;
-  const std::vector<Program> programs = programs_of(profile);
-  const auto ranks = std::ranges::count_if(profile.processes,
-                                           [](const Process& one) { return one.rank.has_value(); });
+void list_programs(const Query& query, Page& page) {
+  if (query.processes.size() == 1) return;
+  const std::vector<Program> programs = programs_of(query);
+  const auto ranks = std::ranges::count_if(
+      query.processes, [](const Process& one) { return one.rank && !one.is_left_out; });
   if (ranks > 1)
     page.say(fmt::format("{} ranks; compare them with --view ranks", format_count(ranks)));
   if (programs.size() == 1) return;
@@ -37,18 +37,17 @@ void list_programs(const Profile& profile, Page& page) {
 
 }  // namespace
 
-void print_header(const Profile& profile, Page& page) {
-  page.say(summary_of(profile), Tone::kStrong);
-  if (const std::string costs = describe_costs(profile); !costs.empty()) page.say(costs);
-  for (const std::string& warning : profile.warnings) page.warn(warning);
-  for (const std::string& note : profile.notes) page.say("note: " + note);
-  list_programs(profile, page);
-  print_filters(profile, page);
+void print_header(const Query& query, Page& page) {
+  page.say(headline_of(query), Tone::kStrong);
+  if (const std::string costs = describe_costs(query); !costs.empty()) page.say(costs);
+  for (const Warning& warning : query.warnings) page.warn(warning.text);
+  for (const Warning& note : query.notes) page.say("note: " + note.text);
+  list_programs(query, page);
+  print_filters(query, page);
 }
 
-void print_filters(const Profile& profile, Page& page) {
-  if (!profile.filters.empty())
-    page.say(fmt::format("filters: {}", fmt::join(profile.filters, " ")));
+void print_filters(const Query& query, Page& page) {
+  if (!query.filters.empty()) page.say(fmt::format("filters: {}", fmt::join(query.filters, " ")));
 }
 
 }  // namespace callcap::views

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/support/failure.h"
 #include "common/support/strings.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
@@ -21,7 +20,7 @@ constexpr unsigned kPercents[] = {50, 90, 99};
 
 // A bucket's middle may lie beyond the longest call.
 uint64_t percentile_of(const Values& values, unsigned percent) {
-  const uint64_t ns = values.durations.percentile(percent);
+  const uint64_t ns = values.durations->percentile(percent);
   return values.longest_ns != 0 && ns < values.longest_ns + values.longest_ns / 16
              ? std::min(ns, values.longest_ns)
              : ns;
@@ -29,11 +28,11 @@ uint64_t percentile_of(const Values& values, unsigned percent) {
 
 // The calls that the histogram lacks are a path's first, which may have been its slowest.
 bool is_unsure(const Values& values, unsigned percent) {
-  const uint64_t counted = values.durations.calls();
+  const uint64_t counted = values.durations->calls();
   if (values.calls <= counted) return false;
   uint64_t rank = (values.calls * percent + 99) / 100;
-  for (const auto& [ns, calls] : values.durations.counts()) {
-    if (rank <= calls) return ns * 5 > values.durations.percentile(percent) * 6;
+  for (const auto& [ns, calls] : values.durations->counts) {
+    if (rank <= calls) return ns * 5 > values.durations->percentile(percent) * 6;
     rank -= calls;
   }
   return true;
@@ -50,7 +49,7 @@ uint64_t step_after(uint64_t step) { return round_step_below(step * 5 / 2); }
 
 void print_bars(const Durations& durations, Page& page) {
   std::map<uint64_t, uint64_t> bars;
-  for (const auto& [ns, calls] : durations.counts()) bars[round_step_below(ns)] += calls;
+  for (const auto& [ns, calls] : durations.counts) bars[round_step_below(ns)] += calls;
   const uint64_t tallest =
       std::ranges::max_element(bars, {}, [](const auto& one) { return one.second; })->second;
   const size_t room = std::clamp<size_t>(page.width() / 2, 10, kLongestBar + 10) - 9;
@@ -68,11 +67,11 @@ void print_bars(const Durations& durations, Page& page) {
 
 void print_percentiles(const Context& context, std::vector<FunctionTotal> totals) {
   const SortKey key =
-      SortKey::named(context.options.pruning.sort, context.profile, SortKey::Scope::kTotal);
-  const size_t dropped = keep_largest(
-      totals, context, key.metric,
-      static_cast<double>(context.profile.sum_over_threads(&Thread::total_ns)),
-      [&](const FunctionTotal& total) { return key.magnitude(total.values, total.subtree); });
+      SortKey::named(context.options.pruning.sort, context.query, SortKey::Scope::kTotal);
+  const size_t dropped =
+      keep_largest(totals, context, key.metric,
+                   static_cast<double>(context.query.sum_over_threads(&Thread::total_ns)),
+                   [&](const FunctionTotal& total) { return key.magnitude(total); });
   Table table(context.page);
   const auto fill = [&](Row& row, const FunctionTotal& total) {
     row.amount({"calls", "calls"}, total.values.calls, Unit::kCount);
@@ -92,29 +91,28 @@ void print_percentiles(const Context& context, std::vector<FunctionTotal> totals
 
 }  // namespace
 
-void require_percentiles(const Profile& profile, const FunctionSet& chosen) {
-  if (!profile.has_counts)
-    throw Failure("a range of times has no durations of calls; cut between two marks");
-  if (!profile.has_times())
-    throw Failure("mode counts times no call; record in mode adaptive, with --time GLOBS");
+std::string lacks_percentiles(const Query& query) {
+  if (!query.has_counts) return "a range of times has no durations of calls; cut between two marks";
+  if (!query.has_times())
+    return "mode counts times no call; record in mode adaptive, with --time GLOBS";
   std::optional<FunctionIndex> untimed;
-  for (const FunctionTotal& total : total_by_function(profile)) {
-    if (!total.present || (!chosen.empty() && !chosen[total.function])) continue;
-    if (total.values.has_percentiles()) return;
+  for (const FunctionTotal& total : query.tree().functions()) {
+    if (!query.focus.empty() && !query.focus[total.function]) continue;
+    if (total.values.has_percentiles()) return "";
     if (!untimed) untimed = total.function;
   }
-  if (chosen.empty())
-    throw Failure(
-        "no function has percentiles, since none was both timed and often called; record with "
-        "--time GLOBS");
-  if (!untimed) return;
-  throw Failure(
+  if (query.focus.empty())
+    return "no function has percentiles, since none was both timed and often called; record with "
+           "--time GLOBS";
+  if (!untimed) return "";
+  return fmt::format(
       "{} has no percentiles, since too few of its calls were timed; record with --time {}",
-      profile.names[*untimed].brief,
-      shell_quoted(name_without_template_arguments(profile.functions[*untimed])));
+      query.names[*untimed].brief,
+      shell_quoted(name_without_template_arguments(query.functions[*untimed])));
 }
 
-void print_distribution(const Context& context, const FunctionTotal& total) {
+void print_distribution(const Context& context, const FunctionTotal& total,
+                        const Query::Group* group) {
   const Values& values = total.values;
   const auto time = [](uint64_t ns) { return format_time(static_cast<double>(ns)); };
   const auto percentile = [&](unsigned percent) {
@@ -127,10 +125,10 @@ void print_distribution(const Context& context, const FunctionTotal& total) {
       Tone::kStrong);
   if (is_unsure(values, 99))
     context.page.say(fmt::format("The histogram lacks {}; record with --time to have all.",
-                                 counted(values.calls - values.durations.calls(), "early call")));
-  print_bars(values.durations, context.page);
+                                 counted(values.calls - values.durations->calls(), "early call")));
+  print_bars(*values.durations, context.page);
   std::vector<std::string> places;
-  const Durations::Tail tail = values.durations.tail();
+  const Tail tail = context.query.tail_of(total, group);
   for (const auto& [share, function] : tail.places) {
     if (places.size() == kMostPlaces || share < 0.02) break;
     places.push_back(fmt::format(
@@ -138,7 +136,7 @@ void print_distribution(const Context& context, const FunctionTotal& total) {
         function == total.function ? "its own code" : fit_name(context.name_of(function), 50),
         100 * share));
   }
-  const uint64_t percent = 100 * tail.calls / values.durations.calls();
+  const uint64_t percent = 100 * tail.calls / values.durations->calls();
   if (places.empty()) {
     context.page.say("No sample fell into the slowest 1% of its calls.");
   } else if (percent <= kWidestTailPercent) {
@@ -153,12 +151,12 @@ void print_distribution(const Context& context, const FunctionTotal& total) {
 }
 
 void print_latency(const Context& context) {
-  const FunctionSet& focus = context.options.focus;
+  const FunctionSet& focus = context.query.focus;
   std::vector<FunctionTotal> chosen;
   std::vector<FunctionTotal> others;
-  for (FunctionTotal& total : total_by_function(context.profile)) {
+  for (const FunctionTotal& total : context.query.tree().functions()) {
     if (total.values.has_percentiles())
-      (focus.empty() || focus[total.function] ? chosen : others).push_back(std::move(total));
+      (focus.empty() || focus[total.function] ? chosen : others).push_back(total);
   }
   if (context.page.is_for_scripts() || focus.empty() || chosen.size() > kMostDistributions) {
     print_percentiles(context, chosen);

@@ -11,8 +11,8 @@ namespace {
 constexpr size_t kLogRowsShown = 10;
 
 void print_log(const Context& context) {
-  const Profile& profile = context.profile;
-  const std::vector<LoggedValue>& log = profile.collected.log;
+  const Query& query = context.query;
+  const std::vector<LoggedValue>& log = query.collected.log;
   if (log.empty() || context.page.is_for_scripts()) return;
   const size_t wanted =
       context.options.pruning.limit != 0 ? context.options.pruning.limit : kLogRowsShown;
@@ -21,9 +21,9 @@ void print_log(const Context& context) {
                                counted(log.size(), "line")));
   Table table(context.page);
   for (const LoggedValue& entry : std::span(log).last(shown)) {
-    const Measure* measure = entry.measure ? &profile.collected.measures[*entry.measure] : nullptr;
+    const Measure* measure = entry.measure ? &query.collected.measures[*entry.measure] : nullptr;
     table.add([&](Row& row) {
-      add_moment(row, profile, entry.time_ns, 6);
+      add_moment(row, query, entry.time_ns, 6);
       row.number({"tid", ""}, std::to_string(entry.tid), "").text({"type", ""}, entry.type_name());
       entry.value&& measure != nullptr ? row.number({"value", ""}, measure->shown(*entry.value), "")
                                        : row.unknown({"value", ""});
@@ -36,7 +36,7 @@ void print_log(const Context& context) {
 }  // namespace
 
 void print_measures(const Context& context) {
-  const std::vector<Measure>& measures = context.profile.collected.measures;
+  const std::vector<Measure>& measures = context.query.collected.measures;
   Table table(context.page);
   const auto fill = [&](Row& row, const Measure& measure) {
     const Statistics& statistics = measure.statistics;

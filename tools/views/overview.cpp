@@ -24,22 +24,17 @@ class Overview {
  public:
   explicit Overview(const Context& context)
       : context_(context),
-        profile_(context.profile),
+        query_(context.query),
         page_(context.page),
-        tree_(profile_.groups.front().tree),
-        subtrees_(sum_subtrees(tree_)),
-        children_(tree_),
-        totals_(profile_.functions.size()),
+        tree_(query_.tree()),
         metric_(choose_metric()),
-        whole_(std::abs(static_cast<double>(metric_.total(subtrees_.front())))),
-        shown_(totals_.size()),
-        listed_(totals_.size()) {
-    add_function_totals(tree_, subtrees_, children_, totals_);
-  }
+        whole_(metric_.size_of(tree_.total())),
+        shown_(query_.functions.size()),
+        listed_(query_.functions.size()) {}
 
   void print() {
     const std::vector<FunctionIndex> ranked =
-        ranked_by([&](const FunctionTotal& one) { return std::abs(metric_.self(one.values)); });
+        ranked_by([&](const FunctionTotal& one) { return std::abs(metric_.of(one.values)); });
     const auto large = static_cast<size_t>(std::ranges::count_if(
         ranked, [&](FunctionIndex one) { return self_share(one) > kAlwaysShownShare; }));
     // What stands under the tree gives way when many warnings or many large functions need the
@@ -76,14 +71,13 @@ class Overview {
   // A few brief calls may have no time left once the hooks' cost is taken off.
   [[nodiscard]] Metric choose_metric() const {
     const std::string& sort = context_.options.pruning.sort;
-    if (!sort.empty()) return SortKey::named(sort, profile_, SortKey::Scope::kSelf).metric;
-    const Metric usual = profile_.main_metric();
-    return usual.total(subtrees_.front()) == 0 && profile_.has_counts ? Metric::calls() : usual;
+    if (!sort.empty()) return SortKey::named(sort, query_, SortKey::Scope::kSelf).metric;
+    const Metric usual = query_.main_metric();
+    return usual.of(tree_.total()) == 0 && query_.has_counts ? Metric(Metric::kCalls) : usual;
   }
 
   [[nodiscard]] double self_share(FunctionIndex function) const {
-    return std::abs(static_cast<double>(metric_.self(totals_[function].values))) /
-           std::max(whole_, 1.0);
+    return metric_.size_of(tree_.function(function).values) / std::max(whole_, 1.0);
   }
 
   // Without those that have nothing. Ties go by name, so that a repeatable run gives the same
@@ -91,12 +85,13 @@ class Overview {
   template <class Size>
   [[nodiscard]] std::vector<FunctionIndex> ranked_by(Size size) const {
     std::vector<FunctionIndex> functions;
-    for (const FunctionTotal& total : totals_) {
-      if (total.present && size(total) > 0) functions.push_back(total.function);
+    for (const FunctionTotal& total : tree_.functions()) {
+      if (size(total) > 0) functions.push_back(total.function);
     }
     std::ranges::sort(functions, [&](FunctionIndex a, FunctionIndex b) {
-      return size(totals_[a]) != size(totals_[b]) ? size(totals_[a]) > size(totals_[b])
-                                                  : context_.name_of(a) < context_.name_of(b);
+      return size(tree_.function(a)) != size(tree_.function(b))
+                 ? size(tree_.function(a)) > size(tree_.function(b))
+                 : context_.name_of(a) < context_.name_of(b);
     });
     return functions;
   }
@@ -105,56 +100,52 @@ class Overview {
   [[nodiscard]] std::vector<std::string> lines_of(Print print) const {
     std::stringstream text;
     Page page(text, Layout::kText, page_.width());
-    print(Context{profile_, context_.options, page});
+    print(Context{query_, context_.options, page});
     std::vector<std::string> lines;
     for (std::string line; std::getline(text, line);) lines.push_back(line);
     return lines;
   }
 
   [[nodiscard]] std::string title_for(const char* scope) const {
-    return metric_.source == Metric::Source::kTime ? scope
-                                                   : fmt::format("{} {}", scope, metric_.name);
+    return metric_.id == Metric::kTime ? scope : fmt::format("{} {}", scope, metric_.name);
   }
 
-  // For each of the functions: its callers, with what it cost under each. Largest first.
+  // Its callers, with what it cost by itself under each. Largest first.
   using Callers = std::vector<std::pair<double, FunctionIndex>>;
-  [[nodiscard]] std::map<FunctionIndex, Callers> callers_of(
-      std::span<const FunctionIndex> functions, const Metric& metric) const {
-    std::vector<bool> wanted(totals_.size());
-    for (const FunctionIndex function : functions) wanted[function] = true;
-    std::map<std::pair<FunctionIndex, FunctionIndex>, double> sums;
-    for (PathIndex index = 1; index < tree_.size(); ++index) {
-      const Path& path = tree_[index];
-      const FunctionIndex caller = tree_[path.parent].function;
-      if (!wanted[path.function] || path.parent == CallTree::kRoot || caller == path.function ||
-          profile_.functions[caller].is_fold())
-        continue;
-      // A folded call is taken to cost what the function's calls do on average.
-      const Values& all = totals_[path.function].values;
-      sums[{path.function, caller}] += std::abs(
-          path.values.is_folded_call()
-              ? static_cast<double>(metric.self(all)) * static_cast<double>(path.values.calls) /
-                    static_cast<double>(std::max<uint64_t>(all.calls, 1))
-              : static_cast<double>(metric.self(path.values)));
+  [[nodiscard]] Callers callers_of(FunctionIndex function, const Metric& metric) const {
+    // A folded call is taken to cost what the function's calls do on average.
+    const Values& all = tree_.function(function).values;
+    const double mean =
+        metric.id == Metric::kCalls
+            ? 0
+            : metric.size_of(all) / static_cast<double>(std::max<uint64_t>(all.calls, 1));
+    Callers callers;
+    for (const FunctionTotal& one : tree_.callers_of(function, metric)) {
+      if (one.function != function && !query_.functions[one.function].is_fold())
+        callers.emplace_back(
+            metric.size_of(one.values) + mean * static_cast<double>(one.folded_calls),
+            one.function);
     }
-    std::map<FunctionIndex, Callers> callers;
-    for (const auto& [call, amount] : sums) callers[call.first].emplace_back(amount, call.second);
-    for (auto& [function, all] : callers)
-      std::ranges::stable_sort(all, std::greater(), &Callers::value_type::first);
+    std::ranges::stable_sort(callers, std::greater(), &Callers::value_type::first);
     return callers;
+  }
+
+  static double share_of_first(const Callers& callers) {
+    double sum = 0;
+    for (const auto& [amount, caller] : callers) sum += amount;
+    return sum > 0 ? callers.front().first / sum : 1;
   }
 
   void add_main_caller(Row& row, const Callers& callers) const {
     constexpr Row::Column kColumn{"mostly called from", ""};
-    double sum = 0;
-    for (const auto& [amount, caller] : callers) sum += amount;
-    const double share = sum > 0 ? callers.front().first / sum : 1;
+    const double share = share_of_first(callers);
     if (callers.empty() || share < 0.1) {
       row.text(kColumn, callers.empty() ? "" : counted(callers.size(), "caller"));
     } else {
       row.name(kColumn, context_.name_of(callers.front().second),
                callers.size() > 1 ? fmt::format(" ({:.0f}%)", 100 * share) : "");
     }
+    row.may_omit_last_cell();
   }
 
   void print_table(Table& table) {
@@ -164,54 +155,55 @@ class Overview {
   }
 
   void print_functions(std::span<const FunctionIndex> functions) {
-    const bool is_calls = metric_.source == Metric::Source::kCalls;
-    std::map<FunctionIndex, Callers> callers = callers_of(functions, metric_);
+    const bool is_calls = metric_.id == Metric::kCalls;
+    const bool has_callers = std::ranges::any_of(
+        functions, [&](FunctionIndex one) { return !callers_of(one, metric_).empty(); });
     page_.put("");
     page_.say(
         is_calls ? "Most called functions" : "Most expensive functions, without their callees",
         Tone::kStrong);
     Table table(page_);
     for (const FunctionIndex function : functions) {
-      const Values& values = totals_[function].values;
-      shown_[function] = static_cast<double>(metric_.self(values));
+      const Values& values = tree_.function(function).values;
+      shown_[function] = static_cast<double>(metric_.of(values));
       table.add([&](Row& row) {
         add_self(row, {is_calls ? "calls" : title_for("self"), ""}, metric_, values);
-        add_share(row, metric_, metric_.self(values), whole_);
-        if (!is_calls && profile_.has_counts)
-          values.shown_calls() != 0 ? add_calls(row, profile_, values)
+        add_share(row, metric_, metric_.of(values), whole_);
+        if (!is_calls && query_.has_counts)
+          values.shown_calls() != 0 ? add_calls(row, query_, values)
                                     : void(row.blank({"calls", ""}));
         row.name({"function", ""}, context_.name_of(function));
-        if (!callers.empty()) add_main_caller(row, callers[function]);
+        if (has_callers) add_main_caller(row, callers_of(function, metric_));
+        add_place(row, query_.functions[function]);
       });
     }
     print_table(table);
   }
 
   void print_digest(size_t most_rows) {
-    const std::string title =
-        metric_.source == Metric::Source::kCalls ? "with callees" : title_for("total");
+    const std::string title = metric_.id == Metric::kCalls ? "with callees" : title_for("total");
     page_.put("");
     page_.say("Call tree (a > b: most of a's cost is in its callee b, whose numbers the row shows)",
               Tone::kStrong);
     Table table(page_);
-    for (const DigestRow& one : digest_tree(tree_, subtrees_, children_, metric_, most_rows)) {
+    for (const DigestRow& one : digest_tree(tree_, metric_, most_rows)) {
       const std::string indent(2 * std::min(one.depth, kMostIndentedLevels), ' ');
       const PathIndex last = one.chain.empty() ? CallTree::kRoot : one.chain.back();
       const Values& values = tree_[last].values;
-      const Subtree& subtree = one.chain.empty() ? one.smaller : subtrees_[last];
+      const Cost& subtree = one.chain.empty() ? one.smaller : tree_.total(last);
       std::vector<std::string_view> names;
       names.reserve(one.chain.size());
       for (const PathIndex path : one.chain)
         names.push_back(context_.name_of(tree_[path].function));
       for (const PathIndex path : one.chain) {
         if (path == one.chain.front() || path == last)
-          listed_[tree_[path].function] += static_cast<double>(metric_.total(subtrees_[path]));
+          listed_[tree_[path].function] += static_cast<double>(metric_.of(tree_.total(path)));
       }
       table.add([&](Row& row) {
         add_total(row, {title, ""}, metric_, values, subtree);
-        add_share(row, metric_, metric_.total(subtree), whole_);
-        if (profile_.has_counts)
-          values.shown_calls() != 0 ? add_calls(row, profile_, values)
+        add_share(row, metric_, metric_.of(subtree), whole_);
+        if (query_.has_counts)
+          values.shown_calls() != 0 ? add_calls(row, query_, values)
                                     : void(row.blank({"calls", ""}));
         if (!names.empty()) {
           row.names({"function", ""}, names, indent, recursion_note(values));
@@ -229,15 +221,15 @@ class Overview {
 
   // Those that are large with their callees, but on no one path.
   void print_spread_out(size_t most_lines) {
-    std::vector<double> largest(totals_.size());
+    std::vector<double> largest(query_.functions.size());
     for (PathIndex path = 1; path < tree_.size(); ++path)
       largest[tree_[path].function] = std::max(largest[tree_[path].function],
-                                               static_cast<double>(metric_.total(subtrees_[path])));
+                                               static_cast<double>(metric_.of(tree_.total(path))));
     std::string text;
     size_t left_out = 0;
     for (const FunctionIndex function :
-         ranked_by([&](const FunctionTotal& one) { return metric_.total(one.subtree); })) {
-      const auto total = static_cast<double>(metric_.total(totals_[function].subtree));
+         ranked_by([&](const FunctionTotal& one) { return metric_.of(one.subtree); })) {
+      const auto total = static_cast<double>(metric_.of(tree_.function(function).subtree));
       if (total <= whole_ * kAlwaysShownShare) break;
       if (std::max({shown_[function], listed_[function], largest[function]}) > total / 2) continue;
       const std::string more = fmt::format(
@@ -256,31 +248,33 @@ class Overview {
 
   void print_waits(Page& page) const {
     constexpr size_t kUsualWaits = 3;
-    if (!profile_.has_metric("wait")) return;
-    const Metric wait = profile_.metric_named("wait");
-    const auto time = static_cast<double>(subtrees_.front().total_ns);
+    if (!query_.has(Metric::kWait)) return;
+    const Metric wait = query_.require(Metric::kWait);
+    const auto time = static_cast<double>(tree_.total().ns);
     const auto wait_of = [&](const FunctionTotal& one) {
-      return static_cast<double>(wait.self(one.values));
+      return static_cast<double>(wait.of(one.values));
     };
     std::vector<FunctionIndex> functions;
     for (const FunctionIndex function : ranked_by(wait_of)) {
-      if (wait_of(totals_[function]) <=
+      if (wait_of(tree_.function(function)) <=
           time * (functions.size() < kUsualWaits ? 0.005 : kAlwaysShownShare))
         break;
       functions.push_back(function);
     }
-    std::map<FunctionIndex, Callers> callers = callers_of(functions, wait);
     std::vector<std::string> items;
     for (const FunctionIndex function : functions) {
-      const Values& values = totals_[function].values;
-      const bool names_caller = values.is_library && !callers[function].empty();
-      items.push_back(fmt::format(
-          "{}{} in {}{}", wait.is_self_unsure(values) ? "about " : "",
-          format_time(wait_of(totals_[function])),
-          fit_name(context_.name_of(function), kRoomForNameInProse),
-          names_caller ? " from " + fit_name(context_.name_of(callers[function].front().second),
-                                             kRoomForNameInProse)
-                       : ""));
+      const Values& values = tree_.function(function).values;
+      const Callers callers = values.is_library ? callers_of(function, wait) : Callers();
+      const auto name = [&](FunctionIndex one) {
+        return fit_name(context_.name_of(one), kRoomForNameInProse);
+      };
+      std::string& item =
+          items.emplace_back(fmt::format("{}{} in {}", wait.is_self_unsure(values) ? "about " : "",
+                                         format_time(wait.size_of(values)), name(function)));
+      if (callers.empty()) continue;
+      const double percent = std::round(100 * share_of_first(callers));
+      item += percent == 100 ? " from " + name(callers.front().second)
+                             : fmt::format(" ({}% from {})", percent, name(callers.front().second));
     }
     if (!items.empty()) page.say(fmt::format("Longest waits: {}", fmt::join(items, ", ")));
   }
@@ -289,15 +283,15 @@ class Overview {
     const std::string where =
         context_.options.recording.empty() ? "" : " " + shell_quoted(context_.options.recording);
     const auto first = std::ranges::find_if(ranked, [&](FunctionIndex one) {
-      return one >= FunctionTable::kFirstReal && !totals_[one].values.is_library;
+      return one >= FunctionTable::kFirstReal && !tree_.function(one).values.is_library;
     });
     const std::string focus =
         first == ranked.end()
             ? ""
-            : fmt::format(" --focus {} --view {}", shell_quoted(profile_.names[*first].brief),
-                          totals_[*first].values.has_work             ? "source"
-                          : callers_of({&*first, 1}, metric_).empty() ? "tree"
-                                                                      : "callers");
+            : fmt::format(" --focus {} --view {}", shell_quoted(query_.names[*first].brief),
+                          tree_.function(*first).values.has_work ? "source"
+                          : callers_of(*first, metric_).empty()  ? "tree"
+                                                                 : "callers");
     for (const std::string& text :
          {fmt::format("callcap browse{0}, callcap html{0}, or callcap report{0}{1}", where, focus),
           fmt::format("callcap browse{0}, or callcap report{0}{1}", where, focus),
@@ -312,12 +306,9 @@ class Overview {
   }
 
   const Context& context_;
-  const Profile& profile_;
+  const Query& query_;
   Page& page_;
-  const CallTree& tree_;
-  std::vector<Subtree> subtrees_;
-  Children children_;
-  std::vector<FunctionTotal> totals_;
+  const Tree& tree_;
   Metric metric_;
   double whole_;
   std::vector<double> shown_;   // By function: how much of it the list shows,
@@ -328,7 +319,7 @@ class Overview {
 }  // namespace
 
 void print_overview(const Context& context) {
-  if (context.profile.groups.empty()) {
+  if (context.query.groups.empty()) {
     context.page.say("There are no calls to show.");
     return;
   }

@@ -20,6 +20,7 @@ struct CapturedText {
     std::vector<std::string> titles;
     std::vector<bool> numeric;
     std::vector<std::vector<std::string>> rows;
+    std::vector<size_t> items;  // By row.
   };
 
   std::vector<std::string> prose;

@@ -7,7 +7,7 @@
 namespace callcap::views {
 
 void print_ranks(const Context& context) {
-  const Spread& spread = *context.options.spread;
+  const Spread& spread = context.query.spread;
   const Metric& metric = spread.key.metric;
   std::vector<FunctionIndex> functions(spread.functions.size());
   std::iota(functions.begin(), functions.end(), 0);
@@ -38,7 +38,7 @@ void print_ranks(const Context& context) {
   constexpr const char* kScopes[] = {"total ", "self ", "longest ", "percentile of "};
   context.page.say(fmt::format(
       "{}{} in each of {}; overall, {} has the most: {}",
-      metric.source == Metric::Source::kCalls ? "" : kScopes[static_cast<size_t>(spread.key.scope)],
+      metric.id == Metric::kCalls ? "" : kScopes[static_cast<size_t>(spread.key.scope)],
       metric.name, counted(spread.labels.size(), "process"), spread.labels[spread.whole.largest_in],
       format_amount(static_cast<double>(spread.whole.largest), metric.unit)));
   table.print();

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "common/support/strings.h"
 
@@ -30,6 +32,64 @@ std::string with_brackets_emptied(std::string_view name, size_t depth_to_empty, 
   return depth == 0 ? text : std::string(name);
 }
 
+bool has_scope(std::string_view name) {
+  size_t unused = 0;
+  return with_brackets_emptied(name.substr(0, name.find(" [")), 1, unused).find("::") !=
+         std::string::npos;
+}
+
+// A chain as it is being fitted.
+struct Draft {
+  const Chain& chain;
+  std::vector<bool> must_stay;  // These two are by frame.
+  std::vector<bool> is_whole;
+  std::string text{};
+  std::string
+      frames{};  // Its text without the numbers of frames left out, which tell nothing apart.
+
+  // Of the frames before `first_shown`, only those that must stay do.
+  [[nodiscard]] std::string render(size_t first_shown, bool has_numbers,
+                                   size_t room_for_name) const {
+    std::vector<std::string> parts;
+    size_t left_out = 0;
+    for (size_t index = 0; index < chain.names.size(); ++index) {
+      if (index < first_shown && !must_stay[index]) {
+        ++left_out;
+        continue;
+      }
+      if (left_out != 0)
+        parts.push_back(has_numbers ? fmt::format("... {} more ...", left_out) : "...");
+      left_out = 0;
+      parts.push_back(is_whole[index] ? chain.names[index]
+                                      : fit_name(chain.names[index], room_for_name));
+    }
+    return fmt::to_string(fmt::join(parts, chain.separator));
+  }
+
+  void fit() {
+    const auto fits = [&](size_t first_shown, bool has_numbers, size_t room_for_name) {
+      text = render(first_shown, has_numbers, room_for_name);
+      frames = render(first_shown, false, room_for_name);
+      return display_width(text) <= chain.room;
+    };
+    // Each frame takes several columns, so more than this cannot fit.
+    const size_t count = chain.names.size();
+    for (size_t first = count - std::min(count, chain.room); first < count; ++first) {
+      if (fits(first, true, SIZE_MAX)) return;
+    }
+    for (size_t room = chain.room; !fits(count, false, room) && room > 0;) room = room * 7 / 8;
+  }
+
+  // Keeps the first frame in which it differs, or else all of that one's name.
+  bool tell_from(const Draft& other) {
+    const size_t index =
+        std::ranges::mismatch(chain.names, other.chain.names).in1 - chain.names.begin();
+    if (index == chain.names.size() || is_whole[index]) return false;
+    (must_stay[index] ? is_whole : must_stay)[index] = true;
+    return true;
+  }
+};
+
 }  // namespace
 
 std::string fit_name(std::string_view name, size_t room) {
@@ -42,35 +102,49 @@ std::string fit_name(std::string_view name, size_t room) {
     const size_t scope = text.find("::");
     const size_t origin = text.find(" [");
     const std::string_view outer = std::string_view(text).substr(0, scope);
-    // A lambda is nothing without its function.
+    // A member is nothing without its class, nor a lambda without its function.
     if (scope == std::string::npos || scope > origin ||
         std::ranges::count(outer, '<') != std::ranges::count(outer, '>') ||
         std::ranges::count(outer, '(') != std::ranges::count(outer, ')') ||
-        text.compare(scope + 2, 1, "{") == 0)
+        !has_scope(std::string_view(text).substr(scope + 2)))
       break;
     text.erase(0, scope + 2);
   }
   return text;
 }
 
-std::string fit_chain(std::span<const std::string_view> names, size_t room,
-                      std::string_view separator) {
-  if (names.size() <= 1) return names.empty() ? "" : fit_name(names.front(), room);
-  std::string text = fmt::to_string(fmt::join(names, separator));
-  for (size_t kept = names.size() - 1; kept >= 2 && display_width(text) > room; --kept) {
-    const auto last = names.last(kept - 1);
-    const std::string shorter =
-        fmt::format("{1}{0}... {2} more ...{0}{3}", separator, names.front(), names.size() - kept,
-                    fmt::join(last, separator));
-    if (shorter.size() < text.size()) text = shorter;
+std::vector<std::string> fit_chains(std::span<const Chain> chains) {
+  std::vector<Draft> drafts;
+  for (const Chain& chain : chains) {
+    const std::vector<bool> none(chain.names.size());
+    Draft& draft = drafts.emplace_back(Draft{chain, none, none});
+    if (!none.empty()) draft.must_stay.front() = draft.must_stay.back() = true;
+    draft.fit();
   }
-  if (display_width(text) <= room) return text;
-  const std::string middle =
-      names.size() > 2 ? fmt::format("{0}...{0}", separator) : std::string(separator);
-  const size_t left = room - std::min(room, middle.size());
-  const std::string last =
-      fit_name(names.back(), left - std::min(left / 2, display_width(names.front())));
-  return fit_name(names.front(), left - std::min(left, display_width(last))) + middle + last;
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    std::map<std::string, std::vector<Draft*>> alike;
+    for (Draft& draft : drafts) alike[draft.frames].push_back(&draft);
+    for (const auto& [frames, group] : alike) {
+      for (Draft* draft : group) {
+        if (draft->frames ==
+                fmt::to_string(fmt::join(draft->chain.names, draft->chain.separator)) ||
+            std::ranges::none_of(group,
+                                 [&](const Draft* other) { return draft->tell_from(*other); }))
+          continue;
+        draft->fit();
+        has_changed = true;
+      }
+    }
+  }
+  std::vector<std::string> texts;
+  std::ranges::transform(drafts, std::back_inserter(texts), &Draft::text);
+  return texts;
+}
+
+std::string fit_place(std::string_view place, size_t room) {
+  while (display_width(place) > room && place.find('/') != std::string_view::npos)
+    place.remove_prefix(place.find('/') + 1);
+  return std::string(place);
 }
 
 }  // namespace callcap::views

@@ -3,16 +3,26 @@
 
 #include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
 namespace callcap::views {
 
-// Drops what stands in brackets, innermost first, and then outer scopes. The rest may still
-// overrun.
+// Drops what stands in brackets, innermost first, and then all scopes but the last. The rest may
+// still overrun.
 std::string fit_name(std::string_view name, size_t room);
 
-// "a > b > c", or "a > ... 3 more ... > e". The first and the last always stay.
-std::string fit_chain(std::span<const std::string_view> names, size_t room,
-                      std::string_view separator = " > ");
+// Functions that call each other, or just one.
+struct Chain {
+  std::vector<std::string> names;
+  std::string separator = " > ";
+  size_t room = 0;
+};
+
+// Each becomes "a > b > c", or "a > ... 3 more ... > e". The first and the last always stay, and so
+// does whatever tells a chain from the others.
+std::vector<std::string> fit_chains(std::span<const Chain> chains);
+
+// Drops directories from the start of "src/net/socket.c:40".
+std::string fit_place(std::string_view place, size_t room);
 
 }  // namespace callcap::views

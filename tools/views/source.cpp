@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "common/support/strings.h"
-#include "tools/model/annotation.h"
-#include "tools/model/call_sites.h"
-#include "tools/model/function_totals.h"
+#include "tools/queries/annotation.h"
+#include "tools/queries/call_sites.h"
+#include "tools/queries/tree.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
 
@@ -27,36 +27,28 @@ std::string describe(const std::string& name, const AnnotatedCall& call) {
                      counted(std::llround(call.calls), "time"), is_unknown ? ", work unknown" : "");
 }
 
-double weight_of(const AnnotatedLine& line) {
-  auto weight = static_cast<double>(line.work);
-  for (const auto& [name, call] : line.calls) weight += call.work;
-  return weight;
-}
-
 class SourceView {
  public:
   explicit SourceView(const Context& context)
-      : context_(context), profile_(context.profile), page_(context.page), script_table_(page_) {}
+      : context_(context), query_(context.query), page_(context.page), script_table_(page_) {}
 
-  void print(std::vector<FunctionTotal> totals) {
-    const std::optional<Metric> work =
-        profile_.has_metric("work") ? std::optional(profile_.metric_named("work")) : std::nullopt;
+  void print(std::vector<const FunctionTotal*> totals) {
     const size_t dropped = choose(totals);
-    FunctionSet chosen(profile_.functions.size());
-    for (const FunctionTotal& total : totals) chosen[total.function] = true;
+    FunctionSet chosen(query_.functions.size());
+    for (const FunctionTotal* total : totals) chosen[total->function] = true;
     auto annotations =
-        annotate(profile_, chosen, context_.options.full_names || page_.is_for_scripts());
+        annotate(query_, chosen, context_.options.full_names || page_.is_for_scripts());
     if (page_.is_for_scripts())
       script_table_.declare([&](Row& row) { fill_for_scripts(row, 0, "", 0, nullptr, ""); });
-    for (const FunctionTotal& total : totals)
-      print_function(total, work ? work->self(total.values) : 0, annotations[total.function]);
+    for (const FunctionTotal* total : totals) print_function(*total, annotations[total->function]);
     if (faults_of_table_ > kMostFaultsOfTable)
       page_.warn(
           fmt::format("in all, {} source files are missing or have changed", faults_of_table_));
     say_dropped(context_, dropped, "function");
-    if (dropped != 0 && context_.options.focus.empty() && context_.prunes_by_default())
+    if (dropped != 0 && query_.focus.empty() && context_.prunes_by_default())
       page_.say("(choose a function with --focus)", Tone::kFaint);
-    if (totals.empty() && work && std::ranges::count(profile_.filters, "--inlined") == 0)
+    if (totals.empty() && query_.has(Metric::kWork) &&
+        std::ranges::count(query_.filters, "--inlined") == 0)
       page_.say("(if it was inlined, add --inlined)", Tone::kFaint);
     if (has_estimates_)
       page_.say("~ marks what is estimated from the number of calls that each line made",
@@ -74,18 +66,10 @@ class SourceView {
   }
 
  private:
-  size_t choose(std::vector<FunctionTotal>& totals) const {
-    const FunctionSet& focus = context_.options.focus;
-    std::erase_if(totals, [&](const FunctionTotal& total) {
-      return !total.present || total.values.is_library ||
-             total.function < FunctionTable::kFirstReal ||
-             (!focus.empty() && !focus[total.function]);
-    });
-    const std::string& sort = context_.options.pruning.sort;
-    const SortKey key = SortKey::named(sort.empty() && profile_.has_metric("work") ? "work" : sort,
-                                       profile_, SortKey::Scope::kSelf);
-    std::ranges::stable_sort(totals, std::greater(), [&](const FunctionTotal& total) {
-      return key.magnitude(total.values, total.subtree);
+  size_t choose(std::vector<const FunctionTotal*>& totals) const {
+    const FunctionSet& focus = query_.focus;
+    std::erase_if(totals, [&](const FunctionTotal* total) {
+      return total->values.is_library || total->function < FunctionTable::kFirstReal;
     });
     size_t limit = focus.empty() ? kListingsWithoutFocus : kMostFunctions;
     if (!context_.prunes_by_default()) limit = totals.size();
@@ -104,11 +88,11 @@ class SourceView {
     return entry->second;
   }
 
-  void print_function(const FunctionTotal& total, int64_t work, const Annotation& annotation) {
-    const Function& function = profile_.functions[total.function];
+  void print_function(const FunctionTotal& total, const Annotation& annotation) {
+    const Function& function = query_.functions[total.function];
     lacks_lines_ |= !total.values.has_work;
     lacks_places_ |= function.line == 0;
-    is_optimised_ |= std::ranges::any_of(total.values.lines.all(), [](const CodeCounts& counts) {
+    is_optimised_ |= std::ranges::any_of(total.values.lines->all, [](const CodeCounts& counts) {
       return counts.code->is_optimised();
     });
     if (!page_.is_for_scripts() && std::exchange(has_printed_, true)) page_.put("");
@@ -116,10 +100,11 @@ class SourceView {
                           function.line != 0 ? place_text(function.file, function.line) + ", " : "",
                           unsure_mark(total.values.is_inlined), counted(total.values.calls, "call"),
                           total.values.has_work
-                              ? fmt::format(", work {} in its own lines", format_count(work))
+                              ? fmt::format(", work {} in its own lines",
+                                            format_count(total.values.extras[Metric::kWork]))
                               : ""),
               Tone::kStrong);
-    if (std::ranges::any_of(total.values.lines.all(), &CodeCounts::was_running)) {
+    if (std::ranges::any_of(total.values.lines->all, &CodeCounts::was_running)) {
       page_.warn(fmt::format(
           "{} was running, so the counts of its lines may be off by one; -O0 makes them exact",
           context_.name_of(total.function)));
@@ -131,7 +116,7 @@ class SourceView {
     }
     double whole = 0;
     for (const auto& [path, file] : annotation)
-      for (const auto& [number, line] : file.lines) whole += weight_of(line);
+      for (const auto& [number, line] : file.lines) whole += line.total_work();
     for (const auto& [path, file] : annotation) {
       const SourceFile& source = read(path, file.md5);
       if (!page_.is_for_scripts()) {
@@ -174,7 +159,7 @@ class SourceView {
     const bool is_cut = context_.prunes_by_default() && numbers.size() > kMostLinesOfWholeFunction;
     if (is_cut) {
       std::ranges::stable_sort(numbers, std::greater(),
-                               [&](uint32_t one) { return weight_of(file.lines.at(one)); });
+                               [&](uint32_t one) { return file.lines.at(one).total_work(); });
       numbers.resize(kHottestLines);
       std::ranges::sort(numbers);
     }
@@ -220,7 +205,7 @@ class SourceView {
           row.amount({"count", ""}, line->second.count, Unit::kCount);
           row.amount({"work", ""}, line->second.work, Unit::kCount);
           row.percent(static_cast<double>(line->second.work), whole);
-          if (weight_of(line->second) * 10 > whole) row.tone = Tone::kStrong;
+          if (line->second.total_work() * 10 > whole) row.tone = Tone::kStrong;
         } else {
           row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""});
         }
@@ -241,7 +226,7 @@ class SourceView {
   }
 
   const Context& context_;
-  const Profile& profile_;
+  const Query& query_;
   Page& page_;
   Table script_table_;
   std::map<std::pair<std::string, std::string>, SourceFile> files_;
@@ -255,12 +240,20 @@ class SourceView {
 
 }  // namespace
 
-void print_source_of(const Context& context, std::vector<FunctionTotal> totals) {
+void print_source_of(const Context& context, std::vector<const FunctionTotal*> totals) {
   SourceView(context).print(std::move(totals));
 }
 
 void print_source(const Context& context) {
-  print_source_of(context, total_by_function(context.profile));
+  const Query& query = context.query;
+  const std::string& sort = context.options.pruning.sort;
+  std::vector<const FunctionTotal*> totals = ranked_functions(
+      query.tree(), SortKey::named(sort.empty() && query.has(Metric::kWork) ? "work" : sort, query,
+                                   SortKey::Scope::kSelf));
+  std::erase_if(totals, [&](const FunctionTotal* total) {
+    return !query.focus.empty() && !query.focus[total->function];
+  });
+  print_source_of(context, std::move(totals));
 }
 
 }  // namespace callcap::views

@@ -11,16 +11,16 @@ namespace callcap::views {
 namespace {
 
 // A forked child's thread is called main too.
-std::string thread_of(const Stall& stall, const Profile& profile) {
-  const Thread& thread = profile.threads[stall.thread];
-  const Process& process = profile.processes[thread.process];
-  return profile.processes.size() > 1
+std::string thread_of(const Stall& stall, const Query& query) {
+  const Thread& thread = query.threads[stall.thread];
+  const Process& process = query.process_of(stall.thread);
+  return query.processes.size() > 1
              ? fmt::format("{} of {} {}", thread.name, process.label(), process.pid)
              : thread.name;
 }
 
-std::string_view mark_for(const Stall& stall, const Profile& profile) {
-  return unsure_mark(stall.duration_ns < profile.shortest_sure_ns);
+std::string_view mark_for(const Stall& stall, const Query& query) {
+  return unsure_mark(stall.duration_ns < query.shortest_sure_ns);
 }
 
 const char* activity_of(const Stall& stall) {
@@ -33,10 +33,10 @@ std::string call_of(const Stall& stall) {
 
 // Stalls that overlap in time, longest episode first. In each, those that wait for a lock come
 // last.
-std::vector<std::vector<const Stall*>> episodes_of(const Profile& profile) {
+std::vector<std::vector<const Stall*>> episodes_of(const Query& query) {
   std::vector<const Stall*> stalls;
-  stalls.reserve(profile.stalls.size());
-  for (const Stall& stall : profile.stalls) stalls.push_back(&stall);
+  stalls.reserve(query.stalls.size());
+  for (const Stall& stall : query.stalls) stalls.push_back(&stall);
   std::ranges::stable_sort(stalls, std::greater(), &Stall::duration_ns);
   constexpr size_t kMostConsidered = 2000;
   stalls.resize(std::min(stalls.size(), kMostConsidered));
@@ -44,8 +44,7 @@ std::vector<std::vector<const Stall*>> episodes_of(const Profile& profile) {
   for (const Stall* stall : stalls) {
     const auto joined = std::ranges::find_if(episodes, [&](const auto& episode) {
       return episode.front()->overlaps(*stall) &&
-             profile.threads[episode.front()->thread].process ==
-                 profile.threads[stall->thread].process;
+             query.threads[episode.front()->thread].process == query.threads[stall->thread].process;
     });
     (joined != episodes.end() ? *joined : episodes.emplace_back()).push_back(stall);
   }
@@ -56,11 +55,13 @@ std::vector<std::vector<const Stall*>> episodes_of(const Profile& profile) {
 }  // namespace
 
 void print_worst_stalls(const Context& context, size_t most) {
-  const Profile& profile = context.profile;
+  const Query& query = context.query;
   constexpr size_t kNameRoom = 40;
+  // Any program has shorter ones, such as where a container grows. The view of stalls lists them.
+  constexpr uint64_t kWorthTellingNs = 10'000'000;
   // A lock's waiters are told of with its holder.
   std::vector<std::pair<const Stall*, size_t>> worst;
-  for (const auto& episode : episodes_of(profile)) {
+  for (const auto& episode : episodes_of(query)) {
     const auto waiters =
         static_cast<size_t>(std::ranges::count(episode, true, &Stall::waits_for_lock));
     for (const Stall* stall : episode) {
@@ -72,19 +73,20 @@ void print_worst_stalls(const Context& context, size_t most) {
   std::ranges::stable_sort(worst, std::greater(),
                            [](const auto& one) { return one.first->duration_ns; });
   for (const auto& [stall, waiters] : std::span(worst).first(std::min(worst.size(), most))) {
-    const bool is_nested = stall->slow_depth + 1 < stall->path.size();
+    if (stall->duration_ns < kWorthTellingNs) break;
+    const bool is_nested = stall->call != stall->path;
     context.page.say(
         fmt::format(
             "stall: {} {} {}{}{}{} (usually {}) at +{:.3f} s on {}{}",
-            fit_name(context.name_of(stall->path.back()), kNameRoom), activity_of(*stall),
-            mark_for(*stall, profile).empty() ? "" : "about ",
+            fit_name(context.name_of(query.function_at(stall->path)), kNameRoom),
+            activity_of(*stall), mark_for(*stall, query).empty() ? "" : "about ",
             format_time(static_cast<double>(stall->duration_ns)), call_of(*stall),
             is_nested
-                ? " under " + fit_name(context.name_of(stall->path[stall->slow_depth]), kNameRoom)
+                ? " under " + fit_name(context.name_of(query.function_at(stall->call)), kNameRoom)
                 : "",
             format_time(static_cast<double>(stall->mean_ns)),
-            static_cast<double>(stall->start_ns - profile.run_start_ns()) / 1e9,
-            thread_of(*stall, profile),
+            static_cast<double>(stall->start_ns - query.run_start_ns()) / 1e9,
+            thread_of(*stall, query),
             waiters != 0 ? fmt::format(", while {} waited for a lock", counted(waiters, "thread"))
                          : ""),
         Tone::kWarning);
@@ -92,13 +94,13 @@ void print_worst_stalls(const Context& context, size_t most) {
 }
 
 void print_stalls(const Context& context) {
-  const Profile& profile = context.profile;
-  auto episodes = episodes_of(profile);
+  const Query& query = context.query;
+  auto episodes = episodes_of(query);
   const std::string& min = context.options.pruning.min;
   const double minimum =
       min.empty() ? 0
-                  : minimum_amount(min, Metric::time(),
-                                   static_cast<double>(profile.end_ns() - profile.start_ns()));
+                  : minimum_amount(min, Metric(Metric::kTime),
+                                   static_cast<double>(query.end_ns() - query.start_ns()));
   std::erase_if(episodes, [&](const auto& episode) {
     return static_cast<double>(episode.front()->duration_ns) < minimum;
   });
@@ -106,27 +108,27 @@ void print_stalls(const Context& context) {
   Table table(context.page);
   const auto fill = [&](Row& row, size_t episode, const Stall& stall, std::string_view thread) {
     row.amount({"group", "group"}, uint64_t{episode}, Unit::kCount);
-    add_moment(row, profile, stall.start_ns, 3);
-    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime,
-               mark_for(stall, profile))
+    add_moment(row, query, stall.start_ns, 3);
+    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime, mark_for(stall, query))
         .amount({"mean", "mean_ns"}, stall.mean_ns, Unit::kTime);
     row.text({"thread", ""}, thread)
-        .text({"", "thread"}, thread.empty() ? "" : profile.threads[stall.thread].name)
+        .text({"", "thread"}, thread.empty() ? "" : query.threads[stall.thread].name)
         .text({"state", "state"}, activity_of(stall));
-    std::vector<std::string_view> frames;
-    frames.reserve(stall.path.size());
-    for (const FunctionIndex function : stall.path) frames.push_back(context.name_of(function));
+    const std::vector<std::string_view> frames = context.names_on(query.event_paths, stall.path);
     row.names({"path", ""}, frames, "", call_of(stall));
     row.text({"", "path"}, fmt::to_string(fmt::join(frames, ";")))
         .text({"", "external_call"}, stall.external_call);
     const Process& process =
-        profile.processes[thread.empty() ? 0 : profile.threads[stall.thread].process];
+        query.processes[thread.empty() ? 0 : query.threads[stall.thread].process];
     row.number({"", "pid"}, "", std::to_string(process.pid)).text({"", "process"}, process.label());
   };
   table.declare([&](Row& row) { fill(row, 0, {}, ""); });
   for (size_t index = 0; index < episodes.size(); ++index) {
     for (const Stall* stall : episodes[index])
-      table.add([&](Row& row) { fill(row, index + 1, *stall, thread_of(*stall, profile)); });
+      table.add([&](Row& row) {
+        fill(row, index + 1, *stall, thread_of(*stall, query));
+        row.item = stall - query.stalls.data();
+      });
   }
   table.print();
   say_dropped(context, dropped, "group");

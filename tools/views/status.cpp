@@ -6,11 +6,11 @@
 namespace callcap::views {
 
 void print_status(const Context& context) {
-  const Profile& profile = context.profile;
+  const Query& query = context.query;
   Table table(context.page);
   size_t shown = 0;
-  for (const Thread& thread : profile.threads) {
-    const Process& process = profile.processes[thread.process];
+  for (const Thread& thread : query.threads) {
+    const Process& process = query.processes[thread.process];
     if (thread.is_finished || process.fate != Fate::kRunning) continue;
     if (context.options.pruning.limit != 0 && shown++ == context.options.pruning.limit) break;
     std::vector<std::string_view> path;

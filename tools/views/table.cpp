@@ -22,7 +22,8 @@ void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, 
   while (total > page_width) {
     size_t* widest = nullptr;
     for (size_t column = 0; column < widths.size(); ++column) {
-      if (kinds[column].is_number || widths[column] <= kNarrowestText) continue;
+      if (kinds[column].is_number || kinds[column].is_place || widths[column] <= kNarrowestText)
+        continue;
       if (widest == nullptr || widths[column] > *widest) widest = &widths[column];
     }
     if (widest == nullptr) return;
@@ -34,14 +35,9 @@ void shrink_to_fit(std::vector<size_t>& widths, const std::vector<Cell>& kinds, 
 }
 
 std::vector<std::string> lines_of(const Cell& cell, size_t width) {
-  if (cell.is_number || cell.prefix.size() + display_width(cell.text) <= width) {
+  if (cell.is_number || cell.is_place || !cell.names.empty() ||
+      cell.prefix.size() + display_width(cell.text) <= width)
     return {cell.prefix + cell.text};
-  }
-  if (!cell.names.empty()) {
-    const std::vector<std::string_view> names(cell.names.begin(), cell.names.end());
-    const size_t room = width - std::min(width, cell.prefix.size() + cell.suffix.size());
-    return {cell.prefix + fit_chain(names, room, cell.separator) + cell.suffix};
-  }
   const size_t indent = std::max(cell.prefix.size(), cell.continuation.size());
   std::vector<std::string> lines =
       wrap(cell.text, std::max(width, indent + kNarrowestText / 2) - indent);
@@ -59,15 +55,27 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
     height = std::max(height, columns.back().size());
   }
   for (size_t index = 0; index < height; ++index) {
-    std::string line;
-    for (size_t column = 0; column < cells.size(); ++column) {
-      const std::string part = index < columns[column].size() ? columns[column][index] : "";
-      const std::string padding(widths[column] - std::min(widths[column], display_width(part)),
-                                ' ');
-      line += cells[column].is_number ? padding + part : part + padding;
-      line += kGap;
-    }
-    page.put(line.substr(0, line.find_last_not_of(' ') + 1), tone);
+    // A cell that overruns its column pushes the next one only as far as it must.
+    const auto lay_out = [&](bool is_aligned, bool omits) {
+      std::string line;
+      size_t start = 0;
+      for (size_t column = 0; column < cells.size(); start += widths[column++] + kGap.size()) {
+        const Cell& cell = cells[column];
+        std::string part = index < columns[column].size() ? columns[column][index] : "";
+        if (part.empty() || (omits && cell.may_be_omitted)) continue;
+        const size_t used = display_width(line) + (line.empty() ? 0 : kGap.size());
+        const size_t indent =
+            cell.is_number ? widths[column] - std::min(widths[column], display_width(part)) : 0;
+        const size_t at = is_aligned || !cell.is_place ? std::max(used, start + indent) : used;
+        if (cell.is_place) part = fit_place(part, page.width() - std::min(page.width(), at));
+        line += std::string(at - display_width(line), ' ') + part;
+      }
+      return line.substr(0, line.find_last_not_of(' ') + 1);
+    };
+    std::string line = lay_out(true, false);
+    if (display_width(line) > page.width()) line = lay_out(false, false);
+    if (display_width(line) > page.width()) line = lay_out(false, true);
+    page.put(line, tone);
   }
 }
 
@@ -133,6 +141,28 @@ Row& Row::names(Column column, std::span<const std::string_view> names, std::str
   return *this;
 }
 
+Row& Row::place(Column column, std::string_view text) {
+  if (has(column)) this->text(column, text).cells_.back().is_place = true;
+  return *this;
+}
+
+void Table::fit_names(std::span<Row> rows) const {
+  for (size_t column = 0; column < widths_.size(); ++column) {
+    std::vector<Chain> chains;
+    for (const Row& row : rows) {
+      const Cell& cell = row.cells_[column];
+      const size_t taken = cell.prefix.size() + cell.suffix.size();
+      chains.push_back(
+          {cell.names, cell.separator, widths_[column] - std::min(widths_[column], taken)});
+    }
+    const std::vector<std::string> texts = fit_chains(chains);
+    for (size_t index = 0; index < rows.size(); ++index) {
+      Cell& cell = rows[index].cells_[column];
+      if (!cell.names.empty()) cell.text = texts[index] + cell.suffix;
+    }
+  }
+}
+
 void Table::finish_titles() {
   if (has_titles_) return;
   has_titles_ = true;
@@ -145,6 +175,7 @@ void Table::take(Row row) {
   finish_titles();
   has_unsure_numbers_ |= row.has_unsure_number;
   if (is_printing_) {
+    fit_names({&row, 1});
     print_cells(page_, row.cells_, widths_, row.tone);
     return;
   }
@@ -154,7 +185,10 @@ void Table::take(Row row) {
     for (size_t column = 0; column < titles_.size(); ++column) {
       const Cell& cell = row.cells_[column];
       header_[column].is_number &= cell.is_number;
-      widths_[column] = std::max(widths_[column], cell.prefix.size() + display_width(cell.text));
+      // A place gets its directories only where its line has room left.
+      const std::string& text = cell.is_place ? fit_place(cell.text, 0) : cell.text;
+      widths_[column] = std::max(widths_[column], cell.prefix.size() + display_width(text));
+      header_[column].is_place = cell.is_place;
     }
     has_dropped_rows_ = may_drop_rows_ && rows_.size() == kMostRowsKept;
     if (!has_dropped_rows_) rows_.push_back(std::move(row));
@@ -179,6 +213,7 @@ void Table::capture() {
   table.titles = titles_;
   for (const Cell& cell : rows_.front().cells_) table.numeric.push_back(cell.is_number);
   for (const Row& row : rows_) {
+    table.items.push_back(row.item);
     std::vector<std::string>& texts = table.rows.emplace_back();
     for (const Cell& cell : row.cells_) texts.push_back(cell.prefix + cell.text);
   }
@@ -186,6 +221,7 @@ void Table::capture() {
 
 void Table::print_aligned(const std::function<void()>& add_again) {
   for (size_t column = 0; column < titles_.size(); ++column) {
+    if (header_[column].is_place && widths_[column] == 0) continue;
     header_[column].text = titles_[column];
     widths_[column] = std::max(widths_[column], display_width(titles_[column]));
   }
@@ -196,10 +232,14 @@ void Table::print_aligned(const std::function<void()>& add_again) {
     add_again();
     return;
   }
+  fit_names(rows_);
   for (const Row& row : rows_) print_cells(page_, row.cells_, widths_, row.tone);
 }
 
 void Table::print_markdown() {
+  constexpr size_t kRoomInComment = 80;
+  std::ranges::fill(widths_, kRoomInComment);
+  fit_names(rows_);
   std::string header = "|";
   std::string rule = "|";
   for (size_t column = 0; column < titles_.size(); ++column) {

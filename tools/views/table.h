@@ -22,6 +22,8 @@ struct Cell {
   std::vector<std::string> names;
   std::string separator;
   std::string suffix;
+  bool is_place = false;
+  bool may_be_omitted = false;  // From a line that is too long.
 };
 
 // Builds one row. The first row's calls also declare the columns, so every row must make the same.
@@ -54,9 +56,15 @@ class Row {
     return names(column, {&name, 1}, "", suffix);
   }
 
+  // A file and a line. The column is left out if no row has one.
+  Row& place(Column column, std::string_view text);
+
+  void may_omit_last_cell() { cells_.back().may_be_omitted = true; }
+
   [[nodiscard]] bool is_for_scripts() const { return for_scripts_; }
 
   Tone tone = Tone::kPlain;
+  size_t item = 0;  // Tells the page what the row is about.
   bool has_unsure_number = false;
 
  private:
@@ -109,6 +117,7 @@ class Table {
   void take(Row row);
   void finish_titles();
   void print_aligned(const std::function<void()>& add_again);
+  void fit_names(std::span<Row> rows) const;
   void print_markdown();
   void capture();
 

@@ -11,15 +11,14 @@ namespace {
 constexpr size_t kCallsShown = 200;
 
 std::vector<const TracedCall*> choose_calls(const Context& context) {
-  const Profile& profile = context.profile;
+  const Query& query = context.query;
   const PruningOptions& pruning = context.options.pruning;
   const double minimum =
-      pruning.min.empty()
-          ? 0
-          : minimum_amount(pruning.min, Metric::time(),
-                           static_cast<double>(profile.end_ns() - profile.start_ns()));
+      pruning.min.empty() ? 0
+                          : minimum_amount(pruning.min, Metric(Metric::kTime),
+                                           static_cast<double>(query.end_ns() - query.start_ns()));
   std::vector<const TracedCall*> calls;
-  for (const TracedCall& call : profile.collected.trace) {
+  for (const TracedCall& call : query.trace) {
     if (static_cast<double>(call.end_ns - call.start_ns) >= minimum &&
         (pruning.depth == 0 || call.depth < pruning.depth))
       calls.push_back(&call);
@@ -38,7 +37,7 @@ size_t keep_last(std::vector<const TracedCall*>& calls, size_t limit) {
 }
 
 std::string describe(const TracedCall& call, const Context& context) {
-  std::string text = context.name_of(call.function) + call.arguments;
+  std::string text = context.name_of(context.query.function_at(call.path)) + call.arguments;
   if (!call.result.empty()) text += " = " + call.result;
   if (call.end == TracedCall::End::kOpen) text += "  [did not return]";
   if (call.end == TracedCall::End::kSkipped) text += "  [exit not seen]";
@@ -48,7 +47,7 @@ std::string describe(const TracedCall& call, const Context& context) {
 }  // namespace
 
 void print_trace(const Context& context) {
-  const Profile& profile = context.profile;
+  const Query& query = context.query;
   const PruningOptions& pruning = context.options.pruning;
   std::vector<const TracedCall*> calls = choose_calls(context);
   const size_t usual =
@@ -56,17 +55,17 @@ void print_trace(const Context& context) {
   const size_t dropped = keep_last(calls, pruning.limit != 0 ? pruning.limit : usual);
   say_dropped(context, dropped, "call");
 
-  const bool has_fibers = std::ranges::any_of(profile.collected.trace, &TracedCall::fiber);
+  const bool has_fibers = std::ranges::any_of(query.trace, &TracedCall::fiber);
   Table table(context.page);
   const auto fill = [&](Row& row, const TracedCall& call, std::string_view thread) {
-    add_moment(row, profile, call.start_ns, 6);
+    add_moment(row, query, call.start_ns, 6);
     row.amount({"duration", "duration_ns"}, call.end_ns - call.start_ns, Unit::kTime,
                call.end == TracedCall::End::kReturned ? "" : "> ");
     row.number({"tid", "tid"}, std::to_string(call.tid), std::to_string(call.tid))
         .text({"thread", "thread"}, thread);
     row.amount({"", "depth"}, uint64_t{call.depth}, Unit::kCount)
         .flag("returned", call.end == TracedCall::End::kReturned);
-    row.text({"", "function"}, context.name_of(call.function))
+    row.text({"", "function"}, context.name_of(context.query.function_at(call.path)))
         .text({"", "arguments"}, call.arguments);
     row.number({"", "result"}, "", call.result);
     if (has_fibers)
@@ -81,7 +80,7 @@ void print_trace(const Context& context) {
   };
   table.declare([&](Row& row) { fill(row, {}, ""); });
   for (const TracedCall* call : calls)
-    table.add([&](Row& row) { fill(row, *call, profile.threads[call->thread].name); });
+    table.add([&](Row& row) { fill(row, *call, query.threads[call->thread].name); });
   table.print();
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/support/strings.h"
-#include "tools/model/summary.h"
+#include "tools/model/headline.h"
 #include "tools/views/columns.h"
 #include "tools/views/tree_lines.h"
 #include "tools/views/views.h"
@@ -19,12 +19,12 @@ class TreeView {
  public:
   explicit TreeView(const Context& context)
       : context_(context),
-        profile_(context.profile),
-        key_(SortKey::named(context.options.pruning.sort, profile_, SortKey::Scope::kTotal)),
+        query_(context.query),
+        key_(SortKey::named(context.options.pruning.sort, query_, SortKey::Scope::kTotal)),
         waits_(shows_wait(context, key_)) {}
 
   void print_for_people() {
-    const size_t count = profile_.groups.size();
+    const size_t count = query_.groups.size();
     const size_t expanded =
         context_.prunes_by_default() ? std::min(count, kMostGroupsExpanded) : count;
     size_t lines_left = context_.options.screen_lines;
@@ -32,13 +32,13 @@ class TreeView {
       // Each group takes what it needs of its share, and the busiest has the largest share.
       const size_t lines =
           std::max<size_t>(index + 1 == expanded ? lines_left : lines_left * 2 / 3, 6);
-      lines_left -= std::min(lines_left, print_group(profile_.groups[index], lines));
+      lines_left -= std::min(lines_left, print_group(query_.groups[index], lines));
     }
     for (size_t index = expanded; index < std::min(count, kMostGroupsListed); ++index) {
-      const ThreadGroup& group = profile_.groups[index];
+      const Query::Group& group = query_.groups[index];
       context_.page.say(fmt::format("{}; to expand: --thread {}",
-                                    heading_of(group, sum_subtrees(group.tree).front()),
-                                    shell_quoted(profile_.threads[group.threads.front()].name)));
+                                    heading_of(group, group.tree->total()),
+                                    shell_quoted(query_.threads[group.threads.front()].name)));
     }
     if (count > std::max(expanded, kMostGroupsListed)) {
       context_.page.say(counted(count - kMostGroupsListed, "more group") +
@@ -53,12 +53,12 @@ class TreeView {
                           std::string_view path) {
       row.text({"", "threads"}, threads);
       add_numbers(row, line, 0);
-      add_script_columns(row, profile_, line.values, line.subtree);
+      add_script_columns(row, query_, line.values, line.subtree);
       row.text({"", "path"}, path);
     };
     table.declare([&](Row& row) { fill(row, "", {}, ""); });
-    for (const ThreadGroup& group : profile_.groups) {
-      const RankedTree ranked(group.tree, key_);
+    for (const Query::Group& group : query_.groups) {
+      const RankedTree ranked(*group.tree, key_);
       for_each_path_line(ranked, rules_for(ranked, context_, 0, false), context_,
                          [&](const OutlineLine& line, std::string_view path) {
                            table.add([&](Row& row) { fill(row, group.label, line, path); });
@@ -67,20 +67,20 @@ class TreeView {
   }
 
  private:
-  [[nodiscard]] std::string heading_of(const ThreadGroup& group, const Subtree& all) const {
-    const uint64_t wait = profile_.wait_in(all.extras);
+  [[nodiscard]] std::string heading_of(const Query::Group& group, const Cost& all) const {
+    const uint64_t wait = all.wait_ns;
     const std::string waiting =
-        wait > all.total_ns / 100
-            ? fmt::format(", {}% waiting", std::min<uint64_t>(wait / (all.total_ns / 100 + 1), 100))
+        wait > all.ns / 100
+            ? fmt::format(", {}% waiting", std::min<uint64_t>(wait / (all.ns / 100 + 1), 100))
             : "";
-    return fmt::format("{}: {}{}", describe_group(profile_, group),
-                       profile_.has_times() ? format_time(static_cast<double>(all.total_ns))
-                                            : counted(all.calls, "call"),
-                       waiting);
+    return fmt::format(
+        "{}: {}{}", describe_group(query_, group),
+        query_.has_times() ? format_time(static_cast<double>(all.ns)) : counted(all.calls, "call"),
+        waiting);
   }
 
-  size_t print_group(const ThreadGroup& group, size_t most_lines) {
-    const RankedTree ranked(group.tree, key_);
+  size_t print_group(const Query::Group& group, size_t most_lines) {
+    const RankedTree ranked(*group.tree, key_);
     const OutlineRules rules = rules_for(ranked, context_, most_lines, false);
     Table table(context_.page);
     table.expect_to_add_again();
@@ -99,48 +99,46 @@ class TreeView {
       });
     };
     add_rows();
-    context_.page.heading(heading_of(group, ranked.subtrees.front()), "* hot path");
+    context_.page.heading(heading_of(group, ranked.tree.total()), "* hot path");
     table.print(add_rows);
     return lines + 2;
   }
 
   void add_numbers(Row& row, const OutlineLine& line, double whole) const {
     const bool is_merged = line.merged_paths != 0;
-    const auto add_percent_after = [&](Metric::Source source, size_t extra = 0) {
-      if (key_.metric.source != source || key_.metric.extra != extra) return;
-      add_share(row, key_.metric, key_.metric.total(line.subtree), whole);
+    const auto add_percent_after = [&](Metric::Id id) {
+      if (key_.metric.id == id) add_share(row, key_.metric, key_.metric.of(line.subtree), whole);
     };
-    if (profile_.has_times()) {
+    if (query_.has_times()) {
       add_times(row, key_, true, line.values, line.subtree);
-      if (is_time(key_.metric)) add_share(row, key_.metric, key_.metric.total(line.subtree), whole);
-      is_merged
-          ? void(row.blank({key_.metric.source == Metric::Source::kCpu ? "self cpu" : "self", ""}))
-          : add_times(row, key_, false, line.values, line.subtree);
+      if (is_time(key_.metric)) add_share(row, key_.metric, key_.metric.of(line.subtree), whole);
+      is_merged ? void(row.blank({key_.metric.id == Metric::kCpu ? "self cpu" : "self", ""}))
+                : add_times(row, key_, false, line.values, line.subtree);
     }
-    for (const Metric& metric : profile_.extra_metrics) {
-      if (!metric.is_column || (metric.name == "wait" && !waits_ && !row.is_for_scripts()))
+    for (const Metric& metric : query_.optional_metrics) {
+      if (!metric.is_column || (metric.id == Metric::kWait && !waits_ && !row.is_for_scripts()))
         continue;
-      const int64_t total = metric.total(line.subtree);
+      const int64_t total = metric.of(line.subtree);
       add_extra(row, {metric.name, metric.name}, metric, line.values, total,
                 metric.is_total_unsure(line.values, line.subtree));
-      add_percent_after(Metric::Source::kExtra, metric.extra);
-      add_extra(row, {"", "self_" + metric.name}, metric, line.values, metric.self(line.values),
+      add_percent_after(metric.id);
+      add_extra(row, {"", "self_" + metric.name}, metric, line.values, metric.of(line.values),
                 false);
     }
-    if (key_.metric.source == Metric::Source::kCalls) {
+    if (key_.metric.id == Metric::kCalls) {
       row.amount({"with callees", ""}, line.subtree.calls, Unit::kCount);
-      add_percent_after(Metric::Source::kCalls);
+      add_percent_after(Metric::kCalls);
     }
-    add_calls(row, profile_, line.values);
-    if (is_merged && profile_.has_longest()) {
+    add_calls(row, query_, line.values);
+    if (is_merged && query_.has_longest()) {
       row.blank({"longest", ""});
     } else {
-      add_longest(row, profile_, line.values);
+      add_longest(row, query_, line.values);
     }
   }
 
   const Context& context_;
-  const Profile& profile_;
+  const Query& query_;
 
   SortKey key_;
   bool waits_;

@@ -8,33 +8,17 @@
 #include "tools/views/columns.h"
 
 namespace callcap::views {
-namespace {
-
-std::string minimum_text(const Context& context) {
-  const PruningOptions& pruning = context.options.pruning;
-  if (!pruning.min.empty()) return std::string(trimmed(pruning.min));
-  return context.prunes_by_default() && pruning.limit == 0 ? "1%" : "0";
-}
-
-}  // namespace
 
 OutlineRules rules_for(const RankedTree& ranked, const Context& context, size_t screen_lines,
                        bool inverted) {
   const PruningOptions& pruning = context.options.pruning;
   const bool fits_screen = context.prunes_by_default() && pruning.min.empty() && pruning.limit == 0;
-  return {.limits = {.minimum =
-                         minimum_amount(minimum_text(context), ranked.key.metric, ranked.whole()),
-                     .depth = pruning.depth,
-                     .paths = pruning.limit},
+  return {.limits = limits_for(pruning, ranked),
           .lines = fits_screen ? screen_lines : 0,
           .chains = inverted || (!pruning.all && pruning.depth == 0),
           .inverted = inverted,
           .is_overview = fits_screen && pruning.depth == 0 && !inverted,
-          .widest_branch = context.page.width() * 3 / 10,
-          .wait = ranked.key.metric.source == Metric::Source::kTime &&
-                          context.profile.has_metric("wait")
-                      ? std::optional(context.profile.metric_named("wait"))
-                      : std::nullopt};
+          .widest_branch = context.page.width() * 3 / 10};
 }
 
 void add_line(Row& row, Row::Column column, const char* mark, const OutlineLine& line,
@@ -74,7 +58,7 @@ void for_each_path_line(const RankedTree& ranked, const OutlineRules& rules, con
         (path += ';') += context.name_of(ranked.tree[index].function);
         if (!shown[index]) return;
         line.values = ranked.tree[index].values;
-        line.subtree = ranked.subtrees[index];
+        line.subtree = ranked.tree.total(index);
         const size_t cut = starts.size() - kFramesOfCutPath;
         starts.size() <= kDeepestWholePath
             ? visit(line, std::string_view(path).substr(1))

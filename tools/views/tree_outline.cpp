@@ -41,7 +41,7 @@ class Outliner {
         // Naming one path takes no more room than saying that it was left out.
         level.merged.merged_paths = 0;
         level.merged.chain = {level.last_merged};
-        level.merged.hides_more = !children(level.last_merged).empty();
+        level.merged.hides_more = has_callees(level.last_merged);
         add(std::exchange(level.merged, {}), levels);
       }
       if (level.merged.merged_paths != 0) add(std::exchange(level.merged, {}), levels);
@@ -63,10 +63,10 @@ class Outliner {
 
   [[nodiscard]] bool is(PathIndex path, Flag flag) const { return (flags_[path] & flag) != 0; }
   [[nodiscard]] int64_t total(PathIndex path) const {
-    return ranked_.key.metric.total(ranked_.subtrees[path]);
+    return ranked_.key.metric.of(ranked_.tree.total(path));
   }
   [[nodiscard]] int64_t self(PathIndex path) const {
-    return ranked_.key.metric.self(tree_[path].values);
+    return ranked_.key.metric.of(tree_[path].values);
   }
 
   // Where lines are short, callees that together round to 0.0% are not worth one.
@@ -80,14 +80,20 @@ class Outliner {
     return all;
   }
 
+  [[nodiscard]] bool has_callees(PathIndex path) const {
+    return !children(path).empty() || (tree_.is_cut(path) && !tight_);
+  }
+
   void mark_hot_path() {
-    const auto running = [&](PathIndex path) {
-      return total(path) - (rules_.wait ? rules_.wait->total(ranked_.subtrees[path]) : 0);
+    // It follows the time that is left without waiting.
+    const auto running = [&](const Cost& cost) {
+      const Metric& metric = ranked_.key.metric;
+      return metric.of(cost) - static_cast<int64_t>(metric.id == Metric::kTime ? cost.wait_ns : 0);
     };
     for (PathIndex path = CallTree::kRoot; !children(path).empty();) {
-      const PathIndex next = std::ranges::max(children(path), {}, running);
-      if (running(next) <= self(path) - (rules_.wait ? rules_.wait->self(tree_[path].values) : 0))
-        return;
+      const PathIndex next = std::ranges::max(
+          children(path), {}, [&](PathIndex one) { return running(tree_.total(one)); });
+      if (running(tree_.total(next)) <= running(tree_[path].values)) return;
       flags_[path = next] |= kHot;
     }
   }
@@ -111,7 +117,7 @@ class Outliner {
     for (const PathIndex path : largest_paths(ranked_, limits)) {
       // Each path with hidden callees costs a line of merged paths as well.
       const PathIndex parent = tree_[path].parent;
-      lines += (only_passes_on(parent) ? 0 : 1) + (children(path).empty() ? 0 : 1);
+      lines += (only_passes_on(parent) ? 0 : 1) + (has_callees(path) ? 1 : 0);
       lines -= rules_.lines != 0 && ++shown_children[parent] == children(parent).size() ? 1 : 0;
       if (rules_.lines != 0 && lines > rules_.lines) return false;
       flags_[path] |= kShown;
@@ -147,7 +153,7 @@ class Outliner {
       level.last_merged = child;
       ++level.merged.merged_paths;
       level.merged.values += tree_[child].values;
-      level.merged.subtree += ranked_.subtrees[child];
+      level.merged.subtree += ranked_.tree.total(child);
     }
     return level;
   }
@@ -156,16 +162,17 @@ class Outliner {
     OutlineLine line;
     line.chain = {path};
     line.values = tree_[path].values;
-    line.subtree = ranked_.subtrees[path];
+    line.subtree = ranked_.tree.total(path);
     line.hot = is(path, kHot);
     while (line.chain.size() < kLongestChain && only_passes_on(path) &&
            is(children(path).front(), kShown)) {
       path = line.chain.emplace_back(children(path).front());
-      line.values.self_ns += tree_[path].values.self_ns;
+      line.values.ns += tree_[path].values.ns;
       line.values.cpu_ns += tree_[path].values.cpu_ns;
       line.values.doubt += tree_[path].values.doubt;
       line.values.self_sampled |= tree_[path].values.self_sampled;
     }
+    line.hides_more = tree_.is_cut(path);
     return line;
   }
 
@@ -185,7 +192,7 @@ class Outliner {
   }
 
   const RankedTree& ranked_;
-  const CallTree& tree_;
+  const Tree& tree_;
   const OutlineRules& rules_;
   const LineVisitor& visit_;
   bool tight_ = false;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/model/pruning.h"
+#include "tools/queries/pruning.h"
 
 namespace callcap::views {
 
@@ -14,7 +14,7 @@ struct OutlineLine {
   std::vector<PathIndex>
       chain;  // Each only passes on to the next. Empty in a line of merged paths.
   Values values;
-  Subtree subtree;
+  Cost subtree;
   size_t merged_paths = 0;
   bool hides_more = false;  // It stands for all that is below it too.
   bool hot = false;
@@ -28,7 +28,6 @@ struct OutlineRules {
   bool inverted = false;     // Paths lead from a function to its callers.
   bool is_overview = false;  // Paths under the minimum may show, if they have a long call.
   size_t widest_branch = 0;
-  std::optional<Metric> wait{};  // The hot path follows the time that is left without it.
 };
 
 // From the top down.

@@ -16,6 +16,7 @@ inline constexpr const char* kControlName = "control";
 inline constexpr const char* kProcessSuffix = ".process";
 inline constexpr const char* kSamplesSuffix = ".samples";
 inline constexpr const char* kArchiveSuffix = ".archive";
+inline constexpr const char* kSummarySuffix = ".summary";
 inline constexpr const char* kOutsideMarksName = "marks";
 inline constexpr const char* kSnapshotsName = "snapshots";
 

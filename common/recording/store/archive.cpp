@@ -239,7 +239,7 @@ Archive::Archive(fs::path path) : path_(std::move(path)), file_(path_) {
   }
 }
 
-Contents Archive::unpack(const Entry& entry) const {
+Contents Archive::unpack(const Entry& entry, bool with_rows) const {
   Contents contents;
   contents.functions = functions_;
   contents.storage = std::make_shared<std::string>(decompressed(entry.body));
@@ -258,6 +258,7 @@ Contents Archive::unpack(const Entry& entry) const {
   }
   contents.positions.resize(body.count());
   for (ThreadPosition& position : contents.positions) position = {body.number(), body.number()};
+  if (!with_rows) return contents;
   unpack_rows(body, functions_->size(), contents.rows);
   unpack_block_rows(body, contents);
   return contents;

@@ -25,7 +25,7 @@ class Archive {
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
   // Valid while this lives. Throws Failure.
-  [[nodiscard]] Contents unpack(const Entry& entry) const;
+  [[nodiscard]] Contents unpack(const Entry& entry, bool with_rows = true) const;
 
  private:
   std::filesystem::path path_;

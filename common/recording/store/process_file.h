@@ -36,7 +36,7 @@ std::vector<ProcessFile> list_processes(const std::filesystem::path& directory,
 // A process's file is sparse, and as long as its whole budget until the process exits.
 Bytes used_part_of(Bytes file);
 
-// Never 0. Nothing else can tell a changed counter from a true one.
+// Nothing else can tell a changed counter from a true one.
 bool matches_checksum(Bytes file, uint64_t checksum);
 
 // For a process that has ended for certain: cuts its file to size, and returns its checksum.

@@ -21,6 +21,10 @@ void remove_recording(const fs::path& directory) {
     fs::remove(unfinished_path_of(archive));
     fs::remove(archive);
   }
+  std::error_code missing;
+  for (const fs::path& file : fs::directory_iterator(directory, missing)) {
+    if (file.extension() == format::kSummarySuffix) fs::remove(file);
+  }
   fs::remove_all(snapshots_in(directory));
   fs::remove(directory / format::kOutsideMarksName);
   fs::remove(directory / format::kControlName);

@@ -122,7 +122,7 @@ TEST(WaitEstimate, SamplesDivideASelfTimeAndOnlyCodeWithoutHooksGetsARow) {
       {.node = 1, .weight_ns = 6, .blocked_ns = 3, .external_call = "read", .library = "libc"},
       {.node = 1, .weight_ns = 4}};
   std::vector<Values> values(4);
-  values[1].self_ns = 1000;
+  values[1].ns = 1000;
   const std::vector<TimeShare> shares = estimate_waits(process, 1, values, {0}).shares;
   ASSERT_EQ(shares.size(), 2);
   EXPECT_EQ(shares[0].ns, 600);
@@ -138,7 +138,7 @@ TEST(WaitEstimate, TheKernelsAccountOfAThreadDecidesHowMuchItRan) {
   process.samples = {{.node = 1, .weight_ns = 10}};
   process.threads[0].final_account = {.ticks = 1000, .user_ns = 200, .system_ns = 50};
   std::vector<Values> values(4);
-  values[1].self_ns = 1000;
+  values[1].ns = 1000;
   const Waits waits = estimate_waits(process, 1, values, {0});
   EXPECT_EQ(waits.shares.at(0).cpu_ns, 250);
   EXPECT_EQ(waits.shares.at(0).blocked_ns, 0) << "it never slept, so the rest is queueing";
@@ -149,7 +149,7 @@ TEST(WaitEstimate, TimeInHooksIsNoMoreThanTheKernelCounted) {
   RawProcess process = caller_and_two_callees();
   process.threads[0].final_account = {.ticks = 4000, .user_ns = 400};
   std::vector<Values> values(4);
-  values[1].self_ns = 1000;
+  values[1].ns = 1000;
   const Waits waits = estimate_waits(process, 1, values, {3000});
   EXPECT_EQ(waits.shares.at(0).cpu_ns, 100);
   EXPECT_EQ(waits.threads.at(0).hook_ns, 300);
@@ -164,8 +164,8 @@ TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   process.threads[0].final_account = {.ticks = 10'000, .user_ns = 1500, .has_slept = true};
   process.threads[0].account = {.watched_ns = 10'000, .queued_ns = 4500};
   std::vector<Values> values(4);
-  values[2].self_ns = 9000;
-  values[3].self_ns = 1000;
+  values[2].ns = 9000;
+  values[3].ns = 1000;
   const Waits waits = estimate_waits(process, 1, values, {0});
   EXPECT_NEAR(waits.shares.at(1).cpu_ns, 1000, 50);
   EXPECT_NEAR(waits.shares.at(0).cpu_ns, 500, 50);
@@ -173,7 +173,7 @@ TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
 
 TEST(MainMetric, IsProcessorTimeForARunThatMostlyWaitsUnlessItHasNone) {
   Profile profile;
-  profile.extra_metrics = {Metric::wait()};
+  profile.optional_metrics = {Metric(Metric::kWait)};
   Process& process = profile.processes.emplace_back();
   process.mode = Mode::kAdaptive;
   process.has_kernel_accounts = true;

@@ -9,7 +9,7 @@ const VIEWS = [
   { name: "flat", title: "Functions", render: renderFlat, help: "↑ ↓ select" },
   { name: "source", title: "Source", render: renderSource, help: "Of all paths and threads" },
   ...data.lists.map(list => ({
-    name: list.name, title: list.name, help: "Of all threads",
+    name: list.name, title: list.name, help: list.name === "stalls" ? "Click or Enter shows the path" : "Of all threads",
     render: (/** @type {HTMLElement} */ view) => renderList(view, list),
   })),
 ];
@@ -26,7 +26,8 @@ function describeFinds() {
 
 function render(showsSelection = false) {
   const focused = document.activeElement;
-  const refocus = focused?.closest("#view tbody") ? "current-row" : focused?.closest("#view") ? focused.id : "";
+  const wasInView = focused?.closest("#view, #details");
+  const refocus = focused?.closest("#view tbody") ? "current-row" : wasInView ? focused?.id : "";
   const view = VIEWS.find(one => one.name === state.view) ?? VIEWS[0];
   document.documentElement.dataset.theme = state.theme || (darkScheme.matches ? "dark" : "light");
   for (const one of VIEWS) byId(`tab-${one.name}`).ariaSelected = String(one === view);
@@ -42,10 +43,20 @@ function render(showsSelection = false) {
   renderDetails(byId("details"));
   if (showsSelection) document.querySelector("#view [aria-selected=true], #selected-box")?.scrollIntoView({ block: "nearest" });
   if (refocus) document.getElementById(refocus)?.focus({ preventScroll: refocus === "flame" });
+  // The element that had the focus may be gone.
+  if (wasInView && document.activeElement === document.body) focusView();
 }
 
 function focusView() {
-  (document.getElementById("flame") ?? document.getElementById("current-row"))?.focus({ preventScroll: state.view === "flame" });
+  const target = document.querySelector("#flame, #current-row, #view [tabindex]") ?? byId("view");
+  if (target instanceof HTMLElement) target.focus({ preventScroll: state.view === "flame" });
+}
+
+/** The largest comes first, and then each in turn. */
+function selectNextFind() {
+  const finds = tree.functions.filter(tally => found[tally.fn]).sort((a, b) => b.total[metric] - a.total[metric]);
+  const current = finds.findIndex(tally => tally.fn === decodePath(state.path).fn);
+  if (finds.length > 0) selectFunction(finds[(current + 1) % finds.length].fn);
 }
 
 function switchTheme() {
@@ -61,7 +72,9 @@ function onKey(event) {
     update(state.search ? { search: "" } : state.zoom ? { zoom: "" } : { range: "" });
     focusView();
   } else if (isTyping) {
-    if (event.key === "Enter") focusView();
+    if (event.key !== "Enter") return;
+    if (event.target === byId("search")) selectNextFind();
+    focusView();
   } else if (event.key === "/") {
     event.preventDefault();
     control("search").focus();
@@ -69,7 +82,6 @@ function onKey(event) {
     switchTheme();
   } else if (view) {
     update({ view: view.name });
-    focusView();
   }
 }
 

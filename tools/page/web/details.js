@@ -32,16 +32,25 @@ function selectCallee(from, fn) {
   select(from.children.find(child => child.fn === fn) ?? tree.heaviestPath(metric, path => path.fn === fn && path.parent?.fn === from.fn));
 }
 
-/** @param {number} fn */
-function histogramOf(fn) {
-  const histogram = data.histograms.find(one => one.fn === fn);
-  if (!histogram) return [];
+/** @param {Tally} tally */
+function histogramOf({ fn, flags }) {
+  const own = data.histograms.filter(one => one.fn === fn);
+  const calls = data.trees.filter(one => !one.isOld && isOfChosenThread(one))
+    .reduce((sum, one) => one.fn.reduce((more, other, index) => more + (other === fn ? one.self[CALLS]?.[index] ?? 0 : 0), sum), 0);
+  // That of all threads is also that of a thread which has made all the calls.
+  const histogram = own.find(one => one.thread === state.thread) ?? own.find(one => !one.thread && one.calls === calls);
+  const heading = element("h3", {}, state.range ? "Durations in the whole run" : "Durations");
+  if (!histogram) {
+    const hasHooks = !(flags & LIBRARY) && data.functions[fn].name[0] !== "[";
+    const mode = TIME < 0 ? "in mode adaptive, " : "";
+    return hasHooks ? [heading, element("p", {}, `For percentiles, record ${mode}with --time '${data.functions[fn].pattern}'.`)] : [];
+  }
   const { rows } = histogram.tables[0];
   const tallest = Math.max(...rows.map(row => Number(row[2])));
   const bars = rows.map(([from, calls, percent]) =>
     element("tr", {}, element("td", { className: "number" }, `from ${from}`), meterCell(Number(percent), tallest, calls)));
   const [percentiles, ...more] = histogram.prose;
-  return [element("h3", {}, "Durations in the whole run"), element("p", {}, percentiles.slice(percentiles.lastIndexOf("p50"))),
+  return [heading, element("p", {}, percentiles.slice(percentiles.lastIndexOf("p50"))),
     element("table", { className: "histogram", ariaLabel: "Durations" }, element("tbody", {}, ...bars)), ...more.map(text => element("p", {}, text))];
 }
 
@@ -62,7 +71,7 @@ function renderDetails(pane) {
     element("p", {}, ...wrappable(placeOf(path.fn))),
     ...(hasOtherPaths && state.view !== "flat" ? [element("h3", {}, "On this path"), factList(factsAbout(path))] : []),
     element("h3", {}, "On all paths"), factList(factsAbout(everywhere)),
-    ...histogramOf(path.fn),
+    ...histogramOf(everywhere),
     ...neighbourTable("Callers", tree.callersOf(path.fn), fn => selectCaller(path, fn)),
     ...neighbourTable("Callees", tree.calleesOf(path.fn), fn => selectCallee(path, fn)));
 }

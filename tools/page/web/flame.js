@@ -62,8 +62,8 @@ function drawLabel(context, { path, x, width, row }) {
   const room = width - 10;
   const baseline = row * ROW_HEIGHT + 15;
   let name = path.name;
-  // Where room is short, a member's own name says more than its class.
-  if (context.measureText(name).width > room) name = name.replace(/^[\w:]+::/, "");
+  // Where room is short, outer scopes go. A member keeps its class.
+  if (context.measureText(name).width > room) name = name.replace(/^[\w:]+::(?=\w+::)/, "");
   const nameWidth = context.measureText(name).width;
   if (nameWidth > room) name = `${name.slice(0, Math.max(1, Math.floor(name.length * room / nameWidth) - 2))}…`;
   context.fillText(name, x + 5, baseline, room);

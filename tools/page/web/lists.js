@@ -1,25 +1,27 @@
 // The views that come as the text report has them: marks, stalls and the like.
 
-/** The path that a stall's row names. @param {string} text */
-function stallPathIn(text) {
-  return data.stallPaths.find(path => {
-    const names = path.map(fn => data.functions[fn].name).join(" > ");
-    return text === names || text.startsWith(`${names} in `);
-  });
+/** @param {Stall} stall */
+function isChosenStall(stall) {
+  const [from, to] = chosenRange();
+  return isOfChosenThread(stall) && (!state.range || (stall.start < to && stall.end > from));
 }
 
 /** @param {HTMLElement} view @param {ListData} list */
 function renderList(view, list) {
   const wanted = state.search.trim().toLowerCase();
-  const tables = list.tables.map(({ titles, numeric, rows }) => {
+  const isStalls = list.name === "stalls";
+  const tables = list.tables.map(({ titles, numeric, rows, items }) => {
     /** @param {"th" | "td"} tag @param {string[]} texts */
     const rowOf = (tag, texts) => element("tr", {}, ...texts.map((text, index) =>
       element(tag, { className: numeric[index] ? "number" : "name" }, ...wrappable(text))));
-    const body = rows.filter(row => row.join(" ").toLowerCase().includes(wanted)).map(texts => {
+    const body = rows.flatMap((texts, index) => {
+      const stall = isStalls ? data.stalls[items[index]] : undefined;
+      if (!texts.join(" ").toLowerCase().includes(wanted) || (stall && !isChosenStall(stall))) return [];
       const row = rowOf("td", texts);
-      return list.name !== "stalls" ? row : actionRow(row, () =>
-        update({ view: "tree", thread: "", range: "", search: "", path: stallPathIn(texts[titles.indexOf("path")])?.join(".") ?? "" }));
+      // A range has only the paths that samples fell in.
+      return stall ? actionRow(row, () => update({ view: "tree", range: "", search: "", path: stall.path.join(".") })) : row;
     });
+    if (body.length === 0) return element("p", {}, "Nothing here fits the chosen thread, range and search.");
     return element("table", { className: "list" }, element("thead", {}, rowOf("th", titles)), element("tbody", {}, ...body));
   });
   view.replaceChildren(...tables, ...list.prose.map(text => element("p", {}, text)));

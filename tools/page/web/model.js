@@ -218,7 +218,7 @@ function treeOfRange(lanes, [from, to]) {
   for (const { spans } of lanes) {
     // The shortest spans are one sample each, and a count of samples is off by about its root.
     const step = spans.map(([start, end]) => end - start).sort((a, b) => a - b)[Math.floor(spans.length / 4)];
-    for (const [start, end, path, , cpu, wait] of spans) {
+    for (const [start, end, path, cpu, wait] of spans) {
       const length = Math.min(end, to) - Math.max(start, from);
       if (length <= 0) continue;
       const index = numberOf(path) - 1;

@@ -3,22 +3,22 @@
 /** @param {SourceData} source */
 function sourceTable({ lines }) {
   const hasCounts = lines.some(line => line.count !== undefined);
-  const whole = lines.reduce((sum, line) => sum + (line.work ?? 0), 0);
-  const rows = lines.map(({ number, text, count, work, calls = [] }) => {
-    const numbers = [count, work].map(value => element("td", { className: "number" }, value === undefined ? "" : formatAmount(value, "count")));
+  const whole = lines.reduce((sum, line) => sum + (line.totalWork ?? 0), 0);
+  const rows = lines.map(({ number, text, count, work, totalWork, calls = [] }) => {
+    const numbers = [totalWork, work, count].map(value => element("td", { className: "number" }, value === undefined ? "" : formatAmount(value, "count")));
     const indent = " ".repeat(text.search(/\S|$/) + 2);
-    return element("tr", {}, ...hasCounts ? [work ? meterCell(work, whole) : element("td"), ...numbers] : [],
+    return element("tr", {}, ...hasCounts ? [totalWork ? meterCell(totalWork, whole) : element("td"), ...numbers] : [],
       element("td", { className: "number" }, number ? String(number) : "-"),
       element("td", { className: "code" }, text, ...calls.map(call => element("small", {}, indent + call))));
   });
-  const titles = [...hasCounts ? ["Share", "Count", "Work"] : [], "Line"].map(title => element("th", { className: "number" }, title));
+  const titles = [...hasCounts ? ["Share", "Work with callees", "Own work", "Count"] : [], "Line"].map(title => element("th", { className: "number" }, title));
   return element("table", { className: "source" }, element("thead", {}, element("tr", {}, ...titles, element("th", {}, "Source"))), element("tbody", {}, ...rows));
 }
 
 /** @param {number} fn */
 function placeOf(fn) {
-  if (/\]$/.test(data.functions[fn].name)) return "This is not a function with hooks, so it has no source here.";
   const { place } = data.functions[fn];
+  if (!place) return "This is not a function with hooks, so it has no source here.";
   return /:\d+$/.test(place) ? place : `${place} (for its line, build with -g)`.trim();
 }
 

@@ -44,8 +44,11 @@ function deriveFromState() {
   }
   treeIsFor = wantedTree;
   metric = [state.metric, data.mainMetric].map(name => data.metrics.findIndex(one => one.name === name)).find(hasMetric) ?? 0;
+  // A range may hold nothing but waiting.
+  if (state.range && metric === CPU && !state.metric && tree.root.total[CPU] < tree.root.total[TIME] / 100) metric = TIME;
+  // What stands in a template's arguments or among the parameters is not what a function is.
   const wanted = state.search.trim().toLowerCase();
-  found = data.functions.map(one => wanted !== "" && `${one.name}\n${one.full}`.toLowerCase().includes(wanted));
+  found = data.functions.map(one => wanted !== "" && `${one.name}\n${one.pattern}`.toLowerCase().includes(wanted));
 }
 
 function fragment() {
@@ -63,10 +66,14 @@ function update(changes) {
   if (isStep) replace();
   Object.assign(state, changes);
   deriveFromState();
+  const top = decodePath(state.zoom);
+  if (changed.includes("path") && top.parent && !decodePath(state.path).lineage().includes(top)) state.zoom = "";
   if (isStep) history.pushState(null, "", fragment());
   else if (changed.every(key => key === "search" || key === "path")) pendingAddress = setTimeout(replace, PAUSE_MS);
   else replace();
   render(changed.some(key => ["view", "path", "thread", "range"].includes(key)));
+  if (changed.includes("path")) byId("details").scrollTop = 0;
+  if (changed.includes("view")) focusView();
 }
 
 /** @param {Path} path */

@@ -82,6 +82,8 @@ function tallyRow(tally, all, share) {
   });
   const name = element("td", { className: "name" }, element(found[tally.fn] ? "mark" : "span", {}, ...wrappable(tally.name)));
   if (tally.flags & RECURSIVE) name.append(element("small", {}, " (recursive)"));
+  const place = state.view === "flat" && /[^/]+:\d+$/.exec(data.functions[tally.fn].place);
+  if (place) name.append(" ", element("small", { title: place.input }, place[0]));
   return element("tr", { tabIndex: -1 }, meterCell(share, tree.root.total[metric]), ...cells, name);
 }
 

@@ -1,6 +1,7 @@
 // What each thread did when. Dragging over it chooses the range that the other views show.
 
-const LANE_HEIGHT = 16;
+const LANE_HEIGHT = 18;
+const BAR_HEIGHT = 14;
 const AXIS_HEIGHT = 18;
 const LABEL_WIDTH = 170;
 const MOST_LANES = 40;
@@ -19,7 +20,7 @@ function lanesWithin(from, to) {
   const present = data.timeline.lanes.filter(isOfChosenThread)
     .map(lane => ({ ...lane, spans: lane.spans.filter(([start, end]) => end > from && start < to) }))
     .filter(lane => lane.spans.length > 0);
-  const busy = new Map(present.map(lane => [lane, lane.spans.reduce((sum, span) => sum + (span[3] === RUNNING ? span[1] - span[0] : 0), 0)]));
+  const busy = new Map(present.map(lane => [lane, lane.spans.reduce((sum, span) => sum + span[3] * (span[1] - span[0]), 0)]));
   const kept = new Set([...present].sort((a, b) => (busy.get(b) ?? 0) - (busy.get(a) ?? 0)).slice(0, MOST_LANES));
   return { lanes: present.filter(lane => kept.has(lane)), leftOut: present.length - kept.size };
 }
@@ -31,13 +32,53 @@ function functionsOf(span) {
   return functions.reverse();
 }
 
-/** @param {Span} span @param {number} selected A function, or -1. */
-function spanColor(span, selected) {
+/** @param {Span} span @param {number} selected A function, or -1. @returns {string[]} For running, queued and waiting. */
+function spanColors(span, selected) {
   const dark = isDark();
   const isMarked = (selected >= 0 || state.search) && functionsOf(span).some(fn => state.search ? found[fn] : fn === selected);
-  if (isMarked) return span[3] === RUNNING ? "#9450e0" : "#9450e055";
-  if (span[3] !== RUNNING) return dark ? "#2e3440" : "#e2e5ea";
-  return `hsl(${(data.timeline.fn[span[2] - 1] * 47) % 190 + 10} 60% ${dark ? 42 : 58}%)`;
+  const running = isMarked ? "#9450e0" : `hsl(${(data.timeline.fn[span[2] - 1] * 47) % 150 + 50} 60% ${dark ? 42 : 52}%)`;
+  return [running, dark ? "#8a5a2b" : "#f6c89a", isMarked ? "#9450e055" : dark ? "#2e3440" : "#e2e5ea"];
+}
+
+/** In thousandths: running, queued and waiting. @param {Span} span */
+function sharesOf([, , , cpu, wait]) {
+  return [cpu, 1000 - cpu - wait, wait];
+}
+
+/**
+ * Each column of pixels is divided as its time was, so that areas agree with the tables.
+ * @param {CanvasRenderingContext2D} context @param {Lane} lane @param {number} top @param {(time: number) => number} xOf
+ */
+function drawLane(context, lane, top, xOf) {
+  const selected = decodePath(state.path).fn;
+  /** @type {Map<number, Map<string, number>[]>} By column and by state: the share of each colour. */
+  const columns = new Map();
+  for (const span of lane.spans) {
+    const [left, right] = [xOf(span[0]), xOf(span[1])];
+    const colors = spanColors(span, selected);
+    for (let x = Math.floor(left); x < right; x++) {
+      const column = columns.get(x) ?? colors.map(() => new Map());
+      columns.set(x, column);
+      const width = Math.min(right, x + 1) - Math.max(left, x);
+      sharesOf(span).forEach((share, index) => column[index].set(colors[index], (column[index].get(colors[index]) ?? 0) + width * share / 1000));
+    }
+  }
+  for (const [x, column] of columns) {
+    let bottom = top + BAR_HEIGHT;
+    for (const [color, share] of column.flatMap(shares => [...shares])) {
+      context.fillStyle = color;
+      context.fillRect(x, bottom -= share * BAR_HEIGHT, 1, share * BAR_HEIGHT);
+    }
+  }
+  context.fillStyle = "#e0261c";
+  for (const { start, end } of stallsIn(lane)) {
+    if (xOf(end) > xOf(start)) context.fillRect(xOf(start), top + BAR_HEIGHT, Math.max(2, xOf(end) - xOf(start)), 3);
+  }
+}
+
+/** @param {Lane} lane */
+function stallsIn(lane) {
+  return data.stalls.filter(stall => stall.lane === lane.id);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {number} from @param {number} to @param {(time: number) => number} xOf */
@@ -67,15 +108,11 @@ function renderTimeline(strip) {
   const context = prepareCanvas(canvas, width, height);
   const ink = context.fillStyle = isDark() ? "#98a2b3" : "#5f6877";
   drawAxis(context, from, to, xOf);
-  const selected = decodePath(state.path).fn;
   lanes.forEach((lane, row) => {
     const top = AXIS_HEIGHT + row * LANE_HEIGHT;
     context.fillStyle = ink;
     context.fillText(lane.label.length > 27 ? `…${lane.label.slice(-26)}` : lane.label, 0, top + 12, LABEL_WIDTH - 8);
-    for (const span of lane.spans) {
-      context.fillStyle = spanColor(span, selected);
-      context.fillRect(xOf(span[0]), top, xOf(span[1]) - xOf(span[0]), LANE_HEIGHT - 2);
-    }
+    drawLane(context, lane, top, xOf);
   });
   context.fillStyle = ink;
   const marks = data.timeline.marks.filter(({ at }) => at >= from && at <= to);
@@ -103,7 +140,16 @@ function renderTimeline(strip) {
     }
     const span = spanAt(event);
     const texts = marks.filter(({ at }) => Math.abs(xOf(at) - event.offsetX) < 3).slice(0, 3).map(mark => mark.text);
-    if (span) texts.push(`${["Running", "Waiting", "Queued for a processor"][span[3]]}: ${functionsOf(span).slice(-4).map(fn => data.functions[fn].name).join(" › ")}`);
+    const lane = lanes[Math.floor((event.offsetY - AXIS_HEIGHT) / LANE_HEIGHT)];
+    for (const { start, end, path } of lane ? stallsIn(lane) : []) {
+      if (event.offsetX > xOf(start) - 2 && event.offsetX < xOf(end) + 2 && xOf(end) > xOf(start)) {
+        texts.push(`Stall of ${formatAmount(end - start, "nanoseconds")} in ${data.functions[path[path.length - 1]].name}`);
+      }
+    }
+    if (span) {
+      const shares = sharesOf(span).map((share, index) => share < 5 ? "" : `${Math.round(share / 10)}% ${["running", "queued", "waiting"][index]}`);
+      texts.push(`${shares.filter(Boolean).join(", ")}: ${functionsOf(span).slice(-4).map(fn => data.functions[fn].name).join(" › ")}`);
+    }
     showTooltip(event, ...texts.map(text => element("div", {}, ...wrappable(text))));
   };
   canvas.onpointerleave = event => showTooltip(event);
@@ -116,7 +162,7 @@ function renderTimeline(strip) {
   };
   const [start, end] = chosenRange().map(time => `${(time / 1e9).toFixed(4)} s`);
   const key = state.range ? `From ${start} to ${end}. A range comes from samples, so it has times but no counts.` :
-    "Drag to choose a range. Colour is running, grey is waiting, and purple is the selected function.";
+    "Drag to choose a range. Strong colour is running, pale orange queued for a processor, and grey waiting. Red marks a stall, and purple the selection.";
   strip.replaceChildren(
     element("div", { className: "crumbs" }, element("button", { id: "whole-run", hidden: !state.range, onclick: () => update({ range: "" }) }, "Whole run"),
       element("span", {}, key + (leftOut > 0 ? ` ${leftOut} less busy threads are not drawn.` : ""))),

@@ -1,0 +1,43 @@
+// Functions' counts, work and calls by source line, summed over their paths.
+#pragma once
+
+#include <map>
+
+#include "tools/queries/query.h"
+
+namespace callcap {
+
+struct AnnotatedCall {
+  double calls = 0;
+  double work = 0;  // With callees.
+  bool has_work = false;
+  bool counts_bytes = false;  // Its work is part of its line's.
+  bool is_exact = true;
+  bool is_split = false;  // Other lines call it too, and its work is split by their calls.
+};
+
+struct AnnotatedLine {
+  int64_t count = 0;
+  int64_t work = 0;                            // With what was inlined there.
+  std::map<std::string, AnnotatedCall> calls;  // By the callee's name.
+
+  // With that of its calls. Lines are ranked by this.
+  [[nodiscard]] double total_work() const {
+    auto total = static_cast<double>(work);
+    for (const auto& [name, call] : calls) total += call.work;
+    return total;
+  }
+};
+
+struct AnnotatedFile {
+  std::string md5;
+  std::map<uint32_t, AnnotatedLine> lines;  // Those that have code, by number.
+};
+
+// By the file's path. Empty for a function without line counts.
+using Annotation = std::map<std::string, AnnotatedFile>;
+
+std::map<FunctionIndex, Annotation> annotate(const Query& query, const FunctionSet& chosen,
+                                             bool full_names);
+
+}  // namespace callcap
