@@ -14,6 +14,7 @@ import linking
 import overhead
 import peers
 import postgres
+import reading
 import release
 import shared_core
 import shares
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "release": release.run,
     "linking": linking.run,
     "postgres": postgres.run,
+    "reading": reading.run,
     "i386": overhead.run_on_i386,
     "fixed": fixed_costs.run,
     "accuracy": accuracy.run,

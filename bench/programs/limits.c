@@ -5,6 +5,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if __has_include(<cecap.h>)
+#include <cecap.h>
+#else
+#define MarkCAP(number) (void)0
+#endif
+
 #define KEEP __attribute__((noinline))
 #define OPAQUE() __asm__ volatile("" ::: "memory")
 
@@ -74,6 +80,10 @@ int main(int argc, char** argv) {
   const long size = atol(argv[2]);
   pthread_barrier_init(&all_alive, NULL, size);
   if (strcmp(argv[1], "paths") == 0) branch(size, 0);
+  for (int mark = 1; strcmp(argv[1], "marks") == 0 && mark <= 10; mark++) {
+    MarkCAP(mark);
+    branch(size, 0);
+  }
   if (strcmp(argv[1], "chain") == 0) functions[9999](size, -1);
   if (strcmp(argv[1], "deep-paths") == 0) leaves_under_chain = size, functions[9999](5000, -1);
   for (long i = 0; strcmp(argv[1], "tangle") == 0 && i < size / 12; i++) t0(12);

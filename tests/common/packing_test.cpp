@@ -28,7 +28,7 @@ class Packing : public Sandbox {
     Counts counts = by_function(calls());
     EXPECT_EQ(counts["hot"], children * 50000);
     EXPECT_EQ(counts["branch<0, 1>"], children * 2048);
-    EXPECT_THAT(report(), Not(HasSubstr("readable part")));
+    EXPECT_THAT(warnings(), Not(Contains("damaged")));
   }
 };
 
@@ -116,7 +116,7 @@ TEST_F(Packing, WhatAKillCanLeaveBehindReadsWholeAndDamageIsReported) {
   EXPECT_EQ(calls()["main"], 1);
   expect_whole(60);
   ok("printf damage | dd of=$(echo rec/*.archive) bs=1 seek=9000 conv=notrunc");
-  EXPECT_THAT(report(), HasSubstr("readable part"));
+  EXPECT_THAT(warnings(), Contains("damaged"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Uses a page of `callcap html` as a reader would, in Chromium and in Firefox. Usage: page.js SCENARIO FILE
 /* global document, history, window -- in functions that run in the page */
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { withPage } from "./browser.js";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -17,6 +18,24 @@ function flameColor(page, share, row) {
     [...canvas.getContext("2d").getImageData(canvas.width * x, y * 22 + 2, 1, 1).data], [share, row]);
 }
 
+/** The rows of a `callcap report --table`. @param {string} file @returns {Record<string, string>[]} */
+function readTable(file) {
+  const [keys, ...lines] = readFileSync(file, "utf8").trimEnd().split("\n").map(line => line.split("\t"));
+  return lines.map(cells => Object.fromEntries(keys.map((key, index) => [key, cells[index]])));
+}
+
+/** What the page sums by itself must be what the query layer answers. @param {Page} page */
+async function expectSameAnswers(page) {
+  const own = await page.evaluate(`tree.functions.map(one => [one.name, one.self[TIME], one.total[TIME], one.self[CALLS],
+    one.flags & RECURSIVE ? 1 : 0].join(" ")).sort()`);
+  assert.deepEqual(own, readTable("flat").map(row =>
+    [row.function, row.self_ns, row.total_ns, Number(row.calls) || 0, row.recursive].join(" ")).sort());
+  const callers = await page.evaluate(`tree.callersOf(data.functions.findIndex(one => one.name === "scan"))
+    .map(one => ["scan;" + one.name, one.total[TIME], one.self[CALLS]].join(" ")).sort()`);
+  assert.deepEqual(callers, readTable("callers").filter(row => row.function_and_callers.split(";").length === 2)
+    .map(row => [row.function_and_callers, row.total_ns, row.calls].join(" ")).sort());
+}
+
 /** @type {Record<string, (page: Page) => Promise<void>>} */
 const scenarios = {
   // The terminal's totals are in the environment.
@@ -29,6 +48,7 @@ const scenarios = {
   },
 
   async explore(page) {
+    await expectSameAnswers(page);
     const selected = page.locator("#details h2");
     await page.selectOption("#metric", "calls");
     await page.locator("#flame").click({ position: { x: 20, y: 55 } });
@@ -38,6 +58,9 @@ const scenarios = {
     assert.equal(await selected.innerText(), "store");
     await page.keyboard.press("Enter");
     assert.match(await page.innerText("#view .crumbs"), /main › handle › store/);
+    await page.locator("[aria-label=Callers] tr").first().click();
+    assert.doesNotMatch(await page.innerText("#view .crumbs"), /store/, "a selection outside the zoom ends it");
+    await page.evaluate("update({ zoom: '' }); selectFunction(data.functions.findIndex(one => one.name === 'store')); update({ zoom: state.path })");
     await page.goBack();
     assert.doesNotMatch(await page.innerText("#view .crumbs"), /store/);
 
@@ -61,7 +84,12 @@ const scenarios = {
     assert(await page.evaluate(() => (delete history.pushState, delete history.replaceState, window.addresses)) < 4, `typing leaves ${address} alone`);
     assert.match(await page.innerText("#found"), /1 found: 21\.\d% with callees, 3\.\d% self/);
     assert.equal(await page.innerText("#view mark"), "store");
+    await page.keyboard.press("Enter");
+    assert.equal(await selected.innerText(), "store");
     await page.keyboard.press("Escape");
+    await page.click("#tab-flat");
+    assert.equal(await page.evaluate(() => document.activeElement.id), "current-row");
+    await page.keyboard.press("2");
     await page.keyboard.press("t");
     await page.selectOption("#thread", { index: 2 });
     const before = await page.innerText("main");
@@ -100,7 +128,9 @@ const scenarios = {
     await page.getByText("store", { exact: true }).first().click();
     await page.click("#tab-source");
     assert.match(await page.innerText("#view p"), /store .*shop\.c:\d+/);
-    assert.match((await rows(page)).join("\n"), /scan\(.*calls scan 500 times/);
+    const byShare = (await rows(page)).filter(row => /^[\d.]+%/.test(row)).sort((a, b) => parseFloat(b) - parseFloat(a));
+    assert.match(byShare[0], /scan\(.*calls scan 500 times/);
+    assert.match(await page.innerText("#view thead"), /Work with callees/);
   },
 
   async noSource(page) {
@@ -126,14 +156,31 @@ const scenarios = {
 
   async server(page) {
     assert.match(await page.textContent("#metric"), /cpu/);
+    // The timeline divides each thread's time as the tables do.
+    const lanes = await page.evaluate(`data.timeline.lanes.map(({ label, spans }) =>
+      [label, spans.reduce((sum, [start, end, , cpu]) => sum + (end - start) * cpu / 1000, 0)])`);
+    for (const { name, tid, cpu } of readTable("threads").filter(row => row.name !== "main")) {
+      const [, drawn] = lanes.find(([label]) => label === `${name} (${tid})`);
+      assert(Math.abs(drawn / Number(cpu) - 1) < 0.2, `${name} is drawn with ${drawn} of ${cpu} ns`);
+    }
     await page.click("#tab-stalls");
+    const [worker] = /worker-\d/.exec((await rows(page)).find(row => row.includes("flush_log")));
+    await page.selectOption("#thread", (await page.locator("#thread option").allInnerTexts()).find(one => one.startsWith(worker)));
+    assert.deepEqual((await rows(page)).filter(row => !row.includes(worker)), []);
     await page.getByText("flush_log in usleep").click();
     assert.match(await page.innerText("#current-row"), /flush_log/);
     assert.match(await page.innerText("#view thead"), /Total wait/);
+    await page.setViewportSize({ width: 1280, height: 720 });
+    await page.waitForFunction("byId('view').scrollWidth <= byId('view').clientWidth");
     await page.click("#tab-flat");
     await page.locator("#view").getByText("GET /report").click();
     assert.match(await page.innerText("#details"), /p50 [^]*p99 /);
-    assert((await rows(page, "[aria-label=Durations]")).length > 0);
+    const counted = async () => (await rows(page, "[aria-label=Durations]")).reduce((sum, row) => sum + Number(row.split(" ").pop().replace(",", "")), 0);
+    const ofOneThread = await counted();
+    await page.selectOption("#thread", "");
+    assert(ofOneThread > 0 && ofOneThread < await counted());
+    await page.locator("#view").getByText("rebuild_index").click();
+    assert.match(await page.innerText("#details"), /--time 'rebuild_index'/);
   },
 
   async pruned(page) {

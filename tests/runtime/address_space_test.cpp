@@ -58,7 +58,7 @@ TEST_P(AddressSpace, GrowthDoesNotCountAsLockedMemory) {
   ok(limited + " env CALLCAP_MODE=never ./app");
   ok(limited + " callcap record -o rec -- ./app");
   EXPECT_EQ(by_function(calls())["twig"], 2 * 8192);
-  EXPECT_THAT(report(), Not(HasSubstr("ran low")));
+  EXPECT_THAT(warnings(), Not(Contains("limit-reached")));
 }
 
 TEST_P(AddressSpace, AProgramThatLimitsItselfKeepsMostOfIt) {

@@ -150,7 +150,8 @@ TEST_F(OtherAllocators, APluginThatPrefersLibcKeepsItsAllocator) {
 TEST_F(OtherAllocators, WhatCannotBeSeenIsNotShownAsZero) {
   ok(R"(callcap cc -O2 "$SOURCE/tests/scenarios/corpus/own_malloc.c" -o app)");
   record("--prof permethodalloc");
-  EXPECT_THAT(report(), AllOf(HasSubstr("its own malloc"), Not(HasSubstr("allocs"))));
+  EXPECT_THAT(warnings(), Contains("own-allocator"));
+  EXPECT_THAT(json(".metrics[].name"), Not(Contains("allocs")));
   build_c("int main(void) {}", "-static");
   record("--prof permethodalloc");
   EXPECT_THAT(refusal("callcap export rec --format folded --metric allocs"),

@@ -19,6 +19,26 @@ constexpr const char* kInfo = R"(
     return index < 0 ? -errno : index;
   })";
 
+TEST_P(Counters, AreComparedByNameWhateverTheirOrder) {
+  build_c(kInfo + std::string(R"(
+    volatile int level;
+    COUNTER ones(void) { return level; }
+    COUNTER tens(void) { return 10 * level; }
+    KEEP void work(void) { ++level; }
+    int main(int count, char** words) {
+      if (count > 1) add("tens", 0, tens, "");
+      add("ones", 0, ones, "");
+      if (count == 1) add("tens", 0, tens, "");
+      REPEAT(7) work();
+    })"),
+          GetParam());
+  record();
+  ok("mv rec old");
+  record("", "swapped");
+  EXPECT_THAT(ok("callcap diff old rec --width 300"),
+              AllOf(HasSubstr("ones 7 -> 7 "), HasSubstr("tens 70 -> 70 ")));
+}
+
 TEST_P(Counters, EachTypeIsChargedToItsPath) {
   build_c(kInfo + std::string(R"(
     volatile int level;
@@ -138,10 +158,10 @@ TEST_P(Counters, ACounterThatTakesTurnsIsReportedAsTooLow) {
   const Result whole = run(command + "0");
   if (whole.status == 77) GTEST_SKIP() << whole.err;
   EXPECT_EQ(folded("instructions")["main;work"], 2000);
-  EXPECT_THAT(report(), Not(HasSubstr("take turns")));
+  EXPECT_THAT(warnings(), Not(Contains("counter-fault")));
   ok(command + "40");
   EXPECT_EQ(folded("instructions")["main;work"], 2000);
-  EXPECT_THAT(report(), ContainsRegex("warning: .*instructions.*take turns"));
+  EXPECT_THAT(warnings(), Contains("counter-fault"));
 }
 
 }  // namespace

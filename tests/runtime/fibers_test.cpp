@@ -69,7 +69,7 @@ TEST_P(Fibers, ThoseThatStartEachOtherDoNotNest) {
                         {"main;pass;member", 100},
                         {"main;pass;member;pass", 500},
                         {"main;pass;member;work", 500}});
-  EXPECT_EQ(report().find("did not expect") != std::string::npos,
+  EXPECT_EQ(std::ranges::count(warnings(), "unexpected-fibers") != 0,
             std::string_view(GetParam()).ends_with("all"));
 }
 
@@ -238,14 +238,14 @@ TEST_F(FiberLibraries, WorkIsNotTrustedOnceAFiberHasChangedThread) {
     })";
   build_c(source, "-O2 --callcap-lines");
   record("--mode counts");
-  EXPECT_THAT(report(), HasSubstr("fibers moved between threads"));
+  EXPECT_THAT(warnings(), Contains("moved-fibers"));
   const Result gate = run("callcap diff rec rec --fail-on 'work > +10%'");
   EXPECT_EQ(gate.status, 2);
   EXPECT_THAT(gate.err, HasSubstr("judge calls"));
   ok("callcap diff rec rec --fail-on 'calls > +10%'");
   build_c(source);
   record();
-  EXPECT_THAT(report(), Not(HasSubstr("fibers moved")));
+  EXPECT_THAT(warnings(), Not(Contains("moved-fibers")));
   EXPECT_GT(by_function(folded("time", "--library-rows"))["usleep [libc]"], 25'000'000);
 }
 

@@ -84,7 +84,7 @@ TEST_P(Folding, ARepeatableRunGivesTheSameTreeInModeCounts) {
 
 TEST_P(Folding, TheReportSaysWhereAndMarksTheTotalsThatLackSomething) {
   record("", "60");
-  EXPECT_THAT(report("--width 200"), HasSubstr(fmt::format("note: {} has each", kFoldRow)));
+  EXPECT_THAT(warnings(), Contains("folded"));
   const std::string tree = report("--view tree --all --depth 5 --width 200");
   EXPECT_THAT(tree, ContainsRegex("\n *~[^\n]* rule1[0-9]+ .folded."));
   EXPECT_THAT(tree, ContainsRegex("\n *[0-9][^\n]* [*] .- rule100\n"))

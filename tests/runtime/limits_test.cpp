@@ -53,7 +53,8 @@ TEST_F(Limits, ManyThreadsStayWithinASmallBudget) {
     })");
   record("--budget 8M");
   EXPECT_EQ(calls(), (Counts{{"main", 1}, {"idle", 1000}, {"brief", 10000}, {"brief;job", 10000}}));
-  EXPECT_THAT(report(), AllOf(HasSubstr("11,001 threads"), Not(HasSubstr("memory ran low"))));
+  EXPECT_THAT(report(), HasSubstr("11,001 threads"));
+  EXPECT_THAT(warnings(), Not(Contains("limit-reached")));
 }
 
 constexpr const char* kForkingServer = R"(LEAF(serve)

@@ -136,11 +136,12 @@ TEST_F(Modes, WaitingCanBeOverriddenAndIsExplained) {
     f();
   })");
   record();
-  EXPECT_THAT(report(), AllOf(HasSubstr("Start never came"), HasSubstr("CALLCAP_START=now")));
+  EXPECT_THAT(warnings(), Contains("never-started"));
+  EXPECT_THAT(report(), HasSubstr("CALLCAP_START=now"));
   record("", "stop");
-  EXPECT_THAT(report(), AllOf(HasSubstr("Stop came first"), HasSubstr("CALLCAP_START=now")));
+  EXPECT_THAT(warnings(), Contains("stop-came-first"));
   record("", "only start");
-  EXPECT_THAT(report(), AllOf(HasSubstr("began waiting"), Not(HasSubstr("warning"))));
+  EXPECT_THAT(warnings(), IsEmpty());
   record("--start now");
   EXPECT_EQ(calls(), (Counts{{"main", 1}, {"main;f", 1}}));
 

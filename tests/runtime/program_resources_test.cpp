@@ -126,7 +126,7 @@ TEST_P(Guest, GenerationsOfForkDoNotFillTheAddressSpace) {
           GetParam());
   record();
   EXPECT_EQ(calls()["main;work"], 30);
-  EXPECT_THAT(report(), Not(HasSubstr("ran low")));
+  EXPECT_THAT(warnings(), Not(Contains("limit-reached")));
 }
 
 TEST_P(Guest, APluginIsRecordedEvenIfItsHostHasNoStaticTlsLeft) {

@@ -130,7 +130,7 @@ TEST_P(Seccomp, TheTreeGrowsOnUnderAFilterOfTheProgramsOwn) {
     build_c(source, fmt::format("{} {}", GetParam(), filter));
     record("--mode counts");
     EXPECT_EQ(by_function(calls())["twig"], 8192) << filter;
-    EXPECT_THAT(report(), Not(HasSubstr("ran low"))) << filter;
+    EXPECT_THAT(warnings(), Not(Contains("limit-reached"))) << filter;
   }
 }
 

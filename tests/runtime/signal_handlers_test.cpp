@@ -52,7 +52,7 @@ INSTANTIATE_TEST_SUITE_P(, Interruption, kBothTargets, name_target);
 TEST_P(Interruption, AHandlerThatGrowsTheSamePathsLosesNoCall) {
   const int64_t children = interrupt_each_step("return");
   EXPECT_GT(children, 200);
-  EXPECT_THAT(report(), Not(HasSubstr("warning")));
+  EXPECT_THAT(warnings(), IsEmpty());
   Counts counts = by_function(calls("--focus parent"));
   EXPECT_EQ(counts["grown"], 2 * children - 1);
   EXPECT_EQ(counts["e"], children - 1);
@@ -62,7 +62,7 @@ TEST_P(Interruption, AHandlerThatGrowsTheSamePathsLosesNoCall) {
 TEST_P(Interruption, AHandlerThatJumpsOutLeavesTheTreeWhole) {
   const int64_t children = interrupt_each_step("siglongjmp(escape, 1)");
   EXPECT_GT(children, 200);
-  EXPECT_THAT(report(), Not(HasSubstr("warning")));
+  EXPECT_THAT(warnings(), IsEmpty());
   EXPECT_EQ(by_function(calls("--focus parent"))["e"], children - 1);
   EXPECT_EQ(calls()["main;parent;later"], 100 * children);
 }

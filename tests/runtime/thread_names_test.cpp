@@ -82,7 +82,7 @@ TEST_P(ThreadNames, ATreeOfSeveralNamesGoesByNoneOfThem) {
           GetParam());
   record("--mode counts");
   EXPECT_THAT(json(R"(.threads[] | select(.name == "late" and .threads > 1) | .tid)"), IsEmpty());
-  EXPECT_THAT(report(), HasSubstr("share a tree"));
+  EXPECT_THAT(warnings(), Contains("mixed-threads"));
 }
 
 }  // namespace

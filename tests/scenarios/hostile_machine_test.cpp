@@ -138,7 +138,7 @@ TEST_F(Faults, KillingRecordLeavesTheProgramAndItsCounts) {
   })");
   EXPECT_EQ(run("callcap record -o rec -- ./app").out, "finished\n");
   EXPECT_EQ(calls()["main;f"], 400'000);
-  EXPECT_THAT(report(), HasSubstr("sampler was killed"));
+  EXPECT_THAT(warnings(), Contains("sampler-killed"));
 }
 
 }  // namespace

@@ -77,6 +77,10 @@ class Sandbox : public ::testing::Test {
   }
   // The lines that a jq filter makes of the JSON export.
   [[nodiscard]] Lines json(const std::string& filter, const std::string& options = "") const;
+  // The ids of its warnings and notes.
+  [[nodiscard]] Lines warnings(const std::string& options = "") const {
+    return json(".warning_ids[], .note_ids[]", options);
+  }
   [[nodiscard]] std::vector<Record> table(const std::string& options) const;
 
  private:

@@ -18,7 +18,7 @@ using reader::RawLink;
 class Groups {
  public:
   explicit Groups(const RawProcess& process)
-      : leaders_(process.nodes.size()), has_company_(process.nodes.size()) {
+      : leaders_(process.nodes.size()), is_in_group_(process.nodes.size()) {
     std::iota(leaders_.begin(), leaders_.end(), 0);
     for (uint32_t index = 0; index < process.nodes.size(); ++index) {
       if (process.nodes[index].untimed) join(index, process.nodes[index].parent);
@@ -33,18 +33,18 @@ class Groups {
     return node;
   }
 
-  [[nodiscard]] bool has_company(uint32_t node) const { return has_company_[node]; }
+  [[nodiscard]] bool is_in_group(uint32_t node) const { return is_in_group_[node]; }
 
  private:
   void join(uint32_t a, uint32_t b) {
-    if (a != b) has_company_[a] = has_company_[b] = true;
+    if (a != b) is_in_group_[a] = is_in_group_[b] = true;
     const uint32_t first = leader_of(a);
     const uint32_t second = leader_of(b);
     leaders_[std::max(first, second)] = std::min(first, second);
   }
 
   std::vector<uint32_t> leaders_;
-  std::vector<bool> has_company_;
+  std::vector<bool> is_in_group_;
 };
 
 // In ticks.
@@ -83,7 +83,7 @@ class GroupSplitter {
     places_.reserve(times.ns.size());
     members_.reserve(times.ns.size());
     for (NodeIndex node = 0; node < times.ns.size(); ++node) {
-      if (!groups.has_company(node)) continue;
+      if (!groups.is_in_group(node)) continue;
       const double sampled_ns =
           ticks[node].all != 0 ? times.ns[node] * (ticks[node].while_sampled / ticks[node].all) : 0;
       const Place& place =
@@ -256,7 +256,7 @@ SelfTimes estimate_self_times(const RawProcess& process, const Lifetime& lifetim
     const double removed =
         std::min(std::max(measured, 0.0), static_cast<double>(node.intervals) * timed_event_ns);
     times.ns[index] = measured - removed;
-    times.is_sampled[index] = groups.has_company(index);
+    times.is_sampled[index] = groups.is_in_group(index);
     times.removed_ns[node.thread] += to_whole_ns(removed);
   }
   GroupSplitter(process, ticks, groups, times).split(work);

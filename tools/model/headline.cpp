@@ -22,11 +22,11 @@ std::vector<const Process*> chosen_processes(const Facts& facts) {
 
 std::string describe_extent(const Facts& facts) {
   std::vector<std::string> parts;
-  if (facts.has_times()) {
-    parts.push_back(format_time(static_cast<double>(facts.end_ns() - facts.start_ns())) + " wall");
-  }
-  if (const size_t count = chosen_processes(facts).size(); count > 1)
-    parts.push_back(counted(count, "process"));
+  const std::vector<const Process*> chosen = chosen_processes(facts);
+  const int64_t wall_ns = std::ranges::max(chosen, {}, &Process::end_ns)->end_ns -
+                          std::ranges::min(chosen, {}, &Process::start_ns)->start_ns;
+  if (facts.has_times()) parts.push_back(format_time(static_cast<double>(wall_ns)) + " wall");
+  if (chosen.size() > 1) parts.push_back(counted(chosen.size(), "process"));
   parts.push_back(counted(facts.sum_over_threads(&Thread::threads), "thread"));
   return fmt::to_string(fmt::join(parts, ", "));
 }

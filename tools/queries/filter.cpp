@@ -133,7 +133,9 @@ Rewritten FrameFilter::rewrite(const CallTree& tree, std::vector<State>& states)
       if (!below({.in_focus = true}, function, false).is_shown) continue;
       const PathIndex known = result.tree.size();
       place = result.tree.child(place, shown_as_[function]);
-      if (place == known) result.tree.values(place).is_above_focus = true;
+      Values& values = result.tree.values(place);
+      values.is_above_focus |= place == known;
+      values.lines += tree[path].values.lines;  // They tell from which line it calls.
     }
   }
   return result;

@@ -38,6 +38,7 @@ class Page {
 
   [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] bool is_for_scripts() const { return layout_ == Layout::kTabSeparated; }
+  [[nodiscard]] bool has_limit() const { return has_limit_; }
   [[nodiscard]] size_t width() const { return width_; }
   [[nodiscard]] size_t lines() const { return lines_; }  // That have been put so far.
   // From now on warnings are wrapped too.

@@ -32,10 +32,14 @@ std::string with_brackets_emptied(std::string_view name, size_t depth_to_empty, 
   return depth == 0 ? text : std::string(name);
 }
 
-bool has_scope(std::string_view name) {
+// `value`, an operator or a lambda says nothing without the scope in front of it.
+bool can_stand_alone(std::string_view name) {
+  constexpr size_t kLongName = 12;
   size_t unused = 0;
-  return with_brackets_emptied(name.substr(0, name.find(" [")), 1, unused).find("::") !=
-         std::string::npos;
+  const std::string bare = with_brackets_emptied(name.substr(0, name.find(" [")), 1, unused);
+  return !bare.starts_with('{') && (bare.find("::") != std::string::npos ||
+                                    (!bare.starts_with("operator") &&
+                                     std::min(bare.find_first_of("<("), bare.size()) >= kLongName));
 }
 
 // A chain as it is being fitted.
@@ -102,11 +106,10 @@ std::string fit_name(std::string_view name, size_t room) {
     const size_t scope = text.find("::");
     const size_t origin = text.find(" [");
     const std::string_view outer = std::string_view(text).substr(0, scope);
-    // A member is nothing without its class, nor a lambda without its function.
     if (scope == std::string::npos || scope > origin ||
         std::ranges::count(outer, '<') != std::ranges::count(outer, '>') ||
         std::ranges::count(outer, '(') != std::ranges::count(outer, ')') ||
-        !has_scope(std::string_view(text).substr(scope + 2)))
+        !can_stand_alone(std::string_view(text).substr(scope + 2)))
       break;
     text.erase(0, scope + 2);
   }
@@ -123,7 +126,9 @@ std::vector<std::string> fit_chains(std::span<const Chain> chains) {
   }
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     std::map<std::string, std::vector<Draft*>> alike;
-    for (Draft& draft : drafts) alike[draft.frames].push_back(&draft);
+    for (Draft& draft : drafts) {
+      if (draft.chain.must_differ) alike[draft.frames].push_back(&draft);
+    }
     for (const auto& [frames, group] : alike) {
       for (Draft* draft : group) {
         if (draft->frames ==

@@ -7,8 +7,8 @@
 
 namespace callcap::views {
 
-// Drops what stands in brackets, innermost first, and then all scopes but the last. The rest may
-// still overrun.
+// Drops what stands in brackets, innermost first, and then outer scopes. A short member keeps its
+// class. The rest may still overrun.
 std::string fit_name(std::string_view name, size_t room);
 
 // Functions that call each other, or just one.
@@ -16,6 +16,7 @@ struct Chain {
   std::vector<std::string> names;
   std::string separator = " > ";
   size_t room = 0;
+  bool must_differ = true;  // Not if another cell tells its row from the others.
 };
 
 // Each becomes "a > b > c", or "a > ... 3 more ... > e". The first and the last always stay, and so

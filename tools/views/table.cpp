@@ -67,14 +67,18 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
         const size_t indent =
             cell.is_number ? widths[column] - std::min(widths[column], display_width(part)) : 0;
         const size_t at = is_aligned || !cell.is_place ? std::max(used, start + indent) : used;
-        if (cell.is_place) part = fit_place(part, page.width() - std::min(page.width(), at));
+        if (cell.is_place && page.has_limit())
+          part = fit_place(part, page.width() - std::min(page.width(), at));
         line += std::string(at - display_width(line), ' ') + part;
       }
       return line.substr(0, line.find_last_not_of(' ') + 1);
     };
-    std::string line = lay_out(true, false);
-    if (display_width(line) > page.width()) line = lay_out(false, false);
-    if (display_width(line) > page.width()) line = lay_out(false, true);
+    std::string line;
+    for (const auto& [is_aligned, omits] :
+         {std::pair(true, false), {false, false}, {true, true}, {false, true}}) {
+      if (display_width(line = lay_out(is_aligned, omits)) <= page.width() || !page.has_limit())
+        break;
+    }
     page.put(line, tone);
   }
 }
@@ -152,8 +156,8 @@ void Table::fit_names(std::span<Row> rows) const {
     for (const Row& row : rows) {
       const Cell& cell = row.cells_[column];
       const size_t taken = cell.prefix.size() + cell.suffix.size();
-      chains.push_back(
-          {cell.names, cell.separator, widths_[column] - std::min(widths_[column], taken)});
+      chains.push_back({cell.names, cell.separator,
+                        widths_[column] - std::min(widths_[column], taken), !cell.may_be_omitted});
     }
     const std::vector<std::string> texts = fit_chains(chains);
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -225,7 +229,9 @@ void Table::print_aligned(const std::function<void()>& add_again) {
     header_[column].text = titles_[column];
     widths_[column] = std::max(widths_[column], display_width(titles_[column]));
   }
-  shrink_to_fit(widths_, header_, page_.width());
+  // Where lines may be long, a place is whole and takes no room from the names.
+  if (header_.back().is_place && !page_.has_limit()) widths_.back() = 0;
+  shrink_to_fit(widths_, header_, page_.width() + (widths_.back() == 0 ? kGap.size() : 0));
   print_cells(page_, header_, widths_, Tone::kFaint);
   if (has_dropped_rows_) {
     is_printing_ = true;

@@ -105,6 +105,7 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
   EXPECT_THAT(report(), HasSubstr("\nstall: "));
   EXPECT_THAT(report("--view tree"),
               AllOf(HasSubstr("\nstall: "), ContainsRegex("\nworker-[^\n]*\n(.|\n)*\nmain: ")));
+  write("threads", report("--view threads --table"));
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 

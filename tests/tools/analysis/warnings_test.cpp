@@ -12,9 +12,9 @@ TEST_F(Warnings, ThreadsPastThoseKeptApartAreToldApartOrSaidToBeMixed) {
     int main(int count, char** words) { REPEAT(400) run_thread(reads, "reader"); REPEAT(400) run_thread(count > 1 ? reads : writes, "writer"); })");
   record("--mode counts");
   EXPECT_EQ(calls("--thread reader"), (Counts{{"reads", 400}}));
-  EXPECT_THAT(json(".warnings[]"), IsEmpty());
+  EXPECT_THAT(warnings(), IsEmpty());
   record("--mode counts", "same-function");
-  EXPECT_THAT(report("--thread reader"), HasSubstr("share a tree"));
+  EXPECT_THAT(warnings("--thread reader"), Contains("mixed-threads"));
 }
 
 TEST_F(Warnings, ASnapshotBlamesTheSamplerOnlyIfItWasKilled) {
@@ -30,8 +30,10 @@ TEST_F(Warnings, ASnapshotBlamesTheSamplerOnlyIfItWasKilled) {
     until [ "$(ls rec/*.samples | wc -l)" = 2 ]; do sleep 0.01; done; sleep 0.2
     kill -STOP $!; touch end; await_file ended; callcap ctl rec snapshot; mv rec/snapshots/* held-up
     kill -KILL $!; wait; callcap ctl rec snapshot; mv rec/snapshots/* killed; touch go)sh");
-  EXPECT_THAT(ok("callcap report held-up"), Not(HasSubstr("sampler was killed")));
-  EXPECT_THAT(ok("callcap report killed"), HasSubstr("sampler was killed"));
+  ok("mv rec whole && mv held-up rec");
+  EXPECT_THAT(warnings(), Not(Contains("sampler-killed")));
+  ok("rm -r rec && mv killed rec");
+  EXPECT_THAT(warnings(), Contains("sampler-killed"));
 }
 
 TEST_F(Warnings, AnExclusionThatMatchesNothingIsReported) {
@@ -39,14 +41,24 @@ TEST_F(Warnings, AnExclusionThatMatchesNothingIsReported) {
   build_c("void elsewhere(void); int main(void) { elsewhere(); }",
           "-O2 other.c --callcap-exclude=elsewhere --callcap-exclude=misspelt");
   record();
-  EXPECT_THAT(json(".warnings[]"), ElementsAre(HasSubstr("'misspelt' matches nothing")));
+  EXPECT_THAT(warnings(), ElementsAre("no-match"));
+  EXPECT_THAT(report(), AllOf(HasSubstr("'misspelt'"), Not(HasSubstr("'elsewhere'"))));
 }
 
 TEST_F(Warnings, AStopAfterAStartAtAnotherLevelDidNotComeFirst) {
   build_c(
       R"(LEAF(work) int main(void) { StartCAP(); work(); StopProfile(PROFILE_GLOBALLEVEL, PROFILE_CURRENTID); })");
   record("--mode counts");
-  EXPECT_THAT(json(".warnings[]"), IsEmpty());
+  EXPECT_THAT(warnings(), IsEmpty());
+}
+
+TEST_F(Warnings, AScopeThatAnOptionNamesHasMatched) {
+  build_c(R"(#include <callcap/scope.h>
+    int main(void) { REPEAT(100) { CALLCAP_SCOPE("healthcheck"); OPAQUE(); } })");
+  record("--time healthcheck --methods 'main,health*'");
+  EXPECT_THAT(warnings(), Not(Contains("no-match")));
+  record("--time wealthcheck");
+  EXPECT_THAT(warnings(), Contains("no-match"));
 }
 
 }  // namespace

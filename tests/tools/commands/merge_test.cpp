@@ -36,7 +36,7 @@ TEST_F(Merge, SumsRecordingsAndLeavesThemAlone) {
   ok("CALLCAP_OUTPUT=second ./app && cp -r second backup && callcap merge -o rec first second && "
      "diff -r second backup");
   EXPECT_THAT(calls(), IsSupersetOf(Counts{{"main", 2}, {"main;handle", 105}, {"work;a", 10}}));
-  EXPECT_THAT(report(), Not(HasSubstr("readable part")));
+  EXPECT_THAT(warnings(), Not(Contains("damaged")));
   EXPECT_THAT(refusal("callcap merge -o rec first second"), HasSubstr("in use"));
   EXPECT_THAT(refusal("callcap merge -o twice first rec"), HasSubstr("given twice"));
   EXPECT_THAT(refusal("callcap merge -o none first missing"), HasSubstr("missing"));
@@ -50,7 +50,7 @@ TEST_F(Merge, MergeKeepsMarksFromOutsideAndTheirRanges) {
     CALLCAP_OUTPUT=two ./app; callcap merge -o rec one two; rm -r one two)");
   EXPECT_THAT(json(".marks[].comment"), ElementsAre("warm"));
   EXPECT_EQ(calls("--between warm,end")["main;work"], 7);
-  EXPECT_THAT(report("--between warm,end"), HasSubstr("no such range"));
+  EXPECT_THAT(warnings("--between warm,end"), Contains("parts-without-range"));
 }
 
 TEST_F(Merge, EachMergedPartIsCutAtItsOwnMarks) {
@@ -65,7 +65,7 @@ TEST_F(Merge, ADamagedPartStaysKnownAfterAMerge) {
   build_c("int main(void) {}");
   ok("for n in a b; do callcap record -o $n -- ./app; done; rm a/control; callcap merge -o rec a "
      "b");
-  EXPECT_THAT(report(), HasSubstr("merged from 1 damaged recording"));
+  EXPECT_THAT(warnings(), Contains("damaged"));
 }
 
 }  // namespace

@@ -140,5 +140,17 @@ TEST_F(Comparison, OfSeveralRunsTellsNoiseFromChange) {
   EXPECT_THAT(refusal("callcap diff --old r800 r1000"), HasSubstr("--new"));
 }
 
+TEST_F(Comparison, ItsHeaderHasEachSidesOwnCallsWhenAFunctionWasInlined) {
+  for (const char* how : {"KEEP", "'inline __attribute__((always_inline))'"}) {
+    build_c(R"(volatile int sink; static HOW void helper(int i) { sink += i; }
+      KEEP void step(int i) { helper(i); sink++; } int main(void) { REPEAT(500) step(repetition); })",
+            fmt::format("-O2 -g --callcap-lines -DHOW={}", how));
+    ok("[ ! -e rec ] || mv rec old");
+    record("--mode counts");
+  }
+  EXPECT_THAT(ok("callcap diff old rec"),
+              AllOf(HasSubstr("calls 1,001 -> 501 "), HasSubstr("helper (into step)")));
+}
+
 }  // namespace
 }  // namespace callcap::test

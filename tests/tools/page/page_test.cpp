@@ -9,6 +9,8 @@ using Page = Sandbox;
 TEST_F(Page, CanBeExploredWithMouseAndKeys) {
   build_program("shop.c");
   record("", "worker-1");
+  write("flat", report("--view flat --table"));
+  write("callers", report("--view callers --focus scan --table"));
   ok(R"(callcap html rec -o page.html && node "$SOURCE/tests/readers/page.js" explore page.html)");
 }
 

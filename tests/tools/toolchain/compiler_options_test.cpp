@@ -172,7 +172,7 @@ TEST_F(Toolchains, AnAllocatorWithAnInterfaceOfItsOwnIsCountedAndWarnedOf) {
       "-O1 -l:libjemalloc.so.2");
   record("--prof permethodalloc,gc");
   EXPECT_EQ(folded("bytes")["main;grow"], 64);
-  EXPECT_THAT(json(".warnings[]"), Contains(HasSubstr("allocator")));
+  EXPECT_THAT(warnings(), Contains(HasSubstr("allocator")));
 }
 
 TEST_F(Toolchains, CcacheFollowsAFileOfExclusionsOfAnySize) {

@@ -80,5 +80,46 @@ TEST_F(Overview, IsNamedAfterTheProgramThatDidMost) {
                               ContainsRegex("app[^\n]*2 processes[^\n]*setup")));
 }
 
+TEST(ShortNames, NoTwoReadTheSame) {
+  const auto chain = [](const char* test) {
+    return views::Chain{
+        .names = {"main", "run_all_of_the_tests", test, "prepare_the_statement", "step", "execute"},
+        .room = 45};
+  };
+  EXPECT_THAT(views::fit_chains(std::vector{chain("insert_rows"), chain("select_rows")}),
+              ElementsAre("main > ... > insert_rows > ... > execute",
+                          "main > ... > select_rows > ... > execute"));
+  const std::vector<views::Chain> instances{{.names = {"emplace<const char*>"}, .room = 12},
+                                            {.names = {"emplace<std::string>"}, .room = 12},
+                                            {.names = {"reserve<std::string>"}, .room = 12}};
+  EXPECT_THAT(views::fit_chains(instances),
+              ElementsAre("emplace<const char*>", "emplace<std::string>", "reserve<...>"));
+  EXPECT_EQ(views::fit_name("Block::Iter::Valid", 5), "Iter::Valid");
+}
+
+TEST_F(Overview, SaysWhereAFunctionIsAsEditorsOpenIt) {
+  write("src/lib.c", "\n__attribute__((noinline)) void step(void) { __asm__ volatile(\"\"); }");
+  build_c("void step(void); int main(void) { REPEAT(10) step(); }", "-O2 -g src/lib.c");
+  record("--mode counts");
+  for (const char* view : {"--view overview", "--view flat"})
+    EXPECT_THAT(split(report(view)), Contains(ContainsRegex(" step .* src/lib.c:2$"))) << view;
+}
+
+TEST_F(Overview, ChargesAWaitOnlyToThoseWhoWaited) {
+  build_c(
+      R"(KEEP void brief(void) { usleep(100000); OPAQUE(); } KEEP void lasting(void) { usleep(300000); OPAQUE(); }
+    int main(void) { brief(), lasting(); })");
+  record();
+  EXPECT_THAT(report("--width 200"), ContainsRegex("in usleep .libc. .[5-8][0-9]% from lasting."));
+}
+
+TEST_F(Overview, ADaemonWhoseParentHasLeftIsRunning) {
+  build_c(
+      R"(LEAF(serve) int main(void) { if (fork() == 0) serve(), tell_and_await("ready", "go"); })");
+  EXPECT_THAT(ok("CALLCAP_OUTPUT=rec ./app >/dev/null; await_file ready; callcap report rec | sed "
+                 "-n 1p; touch go"),
+              HasSubstr("| running |"));
+}
+
 }  // namespace
 }  // namespace callcap::test

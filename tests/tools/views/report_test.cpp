@@ -1,6 +1,7 @@
 // The text of `callcap report`.
 #include "common/support/strings.h"
 #include "tests/support/sandbox.h"
+#include "tools/views/views.h"
 
 namespace callcap::test {
 namespace {
@@ -94,7 +95,7 @@ TEST_F(Report, MarksAreInOrderOfTimeAndStayText) {
   EXPECT_THAT(report("--view marks"), AllOf(HasSubstr("to next"), Not(HasSubstr("\033"))));
 }
 
-TEST_F(Report, ALongNameLosesWholePartsAndIsNeverBroken) {
+TEST_F(Report, ALongNameIsNeverBrokenAndAMemberKeepsItsClass) {
   const std::string name = "a" + std::string(150, 'x') + "z";
   build_cxx(
       fmt::format("LEAF({0}) struct Outer{0} {{ static LEAF(inner) }}; int main() {{ {0}(); "
@@ -103,7 +104,7 @@ TEST_F(Report, ALongNameLosesWholePartsAndIsNeverBroken) {
   record("--mode counts");
   for (const char* view : {"overview", "tree", "flat"}) {
     EXPECT_THAT(report(fmt::format("--width 60 --view {}", view)),
-                AllOf(HasSubstr(name), HasSubstr(" inner"), Not(HasSubstr("Outer"))))
+                AllOf(HasSubstr(name), HasSubstr("Outer" + name + "::inner")))
         << view;
   }
   EXPECT_THAT(report("--view flat --names full"), HasSubstr("Outer" + name + "::inner()"));
@@ -165,10 +166,24 @@ TEST_F(Report, OpensWithoutTheBinaryFromACopy) {
 }
 
 TEST_F(Report, EveryViewTakesAnyWidth) {
-  build_c("LEAF(work) int main(void) { work(); MarkCAP(1); }");
-  record("--prof calltrace");
-  ok(R"(for width in 1 2 3 4 9; do for view in trace tree flat threads ranks marks stalls; do
-    callcap report rec --view $view --width $width >/dev/null || exit 1; done; done)");
+  build_cxx(R"(KEEP int* work(int stalls) { if (stalls) usleep(30000); return new int; }
+    int main() { MarkCAP(1); REPEAT(2000) work(repetition == 1500); })",
+            "-O2 -g --callcap-lines");
+  record("--prof calltrace,perclassalloc,gc,heapdump --time work");
+  for (const views::View& view : views::all_views()) {
+    for (const int width : {1, 2, 3, 4, 9})
+      EXPECT_THAT(report(fmt::format("--view {} --width {}", view.name, width)), HasSubstr("app"))
+          << view.name;
+  }
+}
+
+TEST_F(Report, ThreadsOfTheStandardLibraryGoByTheirOwnFunction) {
+  build_cxx(R"(#include <future>
+    #include <thread>
+    KEEP void compactor(int) { OPAQUE(); } KEEP void writer(int) { OPAQUE(); } LEAF(flusher)
+    int main() { std::thread(compactor, 1).join(); std::thread(writer, 2).join(); std::async(std::launch::async, flusher).get(); })");
+  record("--mode counts");
+  EXPECT_THAT(json(".threads[].name"), ElementsAre("main", "compactor", "writer", "flusher"));
 }
 
 }  // namespace

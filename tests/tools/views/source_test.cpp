@@ -161,5 +161,25 @@ TEST_F(SourceView, PprofListsLinesAndInlinedFrames) {
   EXPECT_THAT(pprof("-top"), HasSubstr("churn (inline)"));
 }
 
+TEST_F(SourceView, SaysWhenItCannotTellWhetherAFileHasChanged) {
+  write("app.c", "int main(void) { for (volatile int i = 0; i < 100; i++); }");
+  ok("callcap cc -gdwarf-4 -ffile-prefix-map=$PWD=/nowhere --callcap-lines $PWD/app.c -o app");
+  record();
+  EXPECT_THAT(report("--view source --source-map /nowhere=$PWD"),
+              ContainsRegex("warning: [^\n]*app.c"));
+}
+
+TEST_F(SourceView, InlinedNamesakesStayApartInPprof) {
+  build_cxx(R"(volatile int sink;
+    namespace net { inline void put(int n) { for (int i = 0; i < n; i++) sink = i; } }
+    namespace disk { inline void put(int n) { for (int i = 0; i < n; i++) sink = 3 * i; } }
+    int main(int count, char**) { net::put(1000 * count); disk::put(3000 * count); })",
+            "-O2 -g --callcap-lines");
+  record();
+  EXPECT_THAT(ok("callcap export rec --format pprof --metric work -o out && HOME=$PWD go tool "
+                 "pprof -top out"),
+              AllOf(HasSubstr("net::put"), HasSubstr("disk::put")));
+}
+
 }  // namespace
 }  // namespace callcap::test

@@ -48,7 +48,7 @@ function render(showsSelection = false) {
 }
 
 function focusView() {
-  const target = document.querySelector("#flame, #current-row, #view [tabindex]") ?? byId("view");
+  const target = document.querySelector("#flame, #current-row") ?? document.querySelector("#view [tabindex]") ?? byId("view");
   if (target instanceof HTMLElement) target.focus({ preventScroll: state.view === "flame" });
 }
 

@@ -50,7 +50,7 @@ function histogramOf({ fn, flags }) {
   const bars = rows.map(([from, calls, percent]) =>
     element("tr", {}, element("td", { className: "number" }, `from ${from}`), meterCell(Number(percent), tallest, calls)));
   const [percentiles, ...more] = histogram.prose;
-  return [heading, element("p", {}, percentiles.slice(percentiles.lastIndexOf("p50"))),
+  return [heading, element("p", {}, percentiles.slice(percentiles.lastIndexOf("p50")).replace(/ (?=[num]?s\b)/g, "\u00a0")),
     element("table", { className: "histogram", ariaLabel: "Durations" }, element("tbody", {}, ...bars)), ...more.map(text => element("p", {}, text))];
 }
 

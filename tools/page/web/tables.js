@@ -113,6 +113,11 @@ function renderRows(view, all, order, items, selected, rowOf) {
   const more = element("button", { id: "more", onclick: () => { rowsShown += 3 * ROWS_AT_A_TIME; render(); } },
     `Show more (${formatAmount(items.length - rows.length, "count")} left)`);
   view.replaceChildren(element("table", { role: "grid", className: "tallies" }, header, body));
+  // In a narrow window whole columns give way, from the last. The details still have them.
+  for (let index = all.length - 1; index > 0 && view.scrollWidth > view.clientWidth; index--) {
+    if (all[index].title === order.title || all[index].title === "Calls" || all[index].isChange) continue;
+    for (const row of [...header.rows, ...rows]) row.cells[index + 1].hidden = true;
+  }
   if (skipped > 0) view.prepend(element("p", {}, `${formatAmount(skipped, "count")} earlier rows are left out.`));
   if (items.length > rows.length) view.append(element("p", {}, more));
   if (items.length === 0) view.append(element("p", {}, "Nothing to show."));
