@@ -31,7 +31,8 @@ TEST_F(WholeRuns, AGateTellsAHelperThatIsAlwaysKilledFromOneThatCrashedEarly) {
       wait(0);
       return count - 2;
     })");
-  ok("for n in 1000 1001 10; do callcap record -o $n -- ./app $n; done; ! callcap record -o failed -- "
+  ok("for n in 1000 1001 10; do callcap record -o $n -- ./app $n; done; ! callcap record -o failed "
+     "-- "
      "./app 1000 x");
   EXPECT_EQ(run("callcap diff 1000 1001 --fail-on 'calls > +5%'").status, 0);
   // A missing recording has the same status, so the verdict must be there too.
