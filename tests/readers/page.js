@@ -113,7 +113,7 @@ const scenarios = {
     const [red, , blue] = await flameColor(page, 0.1, 2);
     assert(red > blue + 20, "what grew is red");
     await page.click("#tab-flat");
-    assert.match((await rows(page))[0], / 0 40,000 \+40,000 .*next_row$/);
+    assert.match((await rows(page))[0], / 40,000 \+40,000 .*next_row$/);
   },
 
   async prunedDifference(page) {
@@ -156,12 +156,11 @@ const scenarios = {
 
   async server(page) {
     assert.match(await page.textContent("#metric"), /cpu/);
-    // The timeline divides each thread's time as the tables do.
-    const lanes = await page.evaluate(`data.timeline.lanes.map(({ label, spans }) =>
-      [label, spans.reduce((sum, [start, end, , cpu]) => sum + (end - start) * cpu / 1000, 0)])`);
-    for (const { name, tid, cpu } of readTable("threads").filter(row => row.name !== "main")) {
-      const [, drawn] = lanes.find(([label]) => label === `${name} (${tid})`);
-      assert(Math.abs(drawn / Number(cpu) - 1) < 0.2, `${name} is drawn with ${drawn} of ${cpu} ns`);
+    // A range that holds the whole run divides it as the tables do.
+    const ofRange = await page.evaluate(`Object.fromEntries(new Tree([treeOfRange(data.timeline.lanes, [0, Infinity])])
+      .functions.map(one => [one.name, one.self[CPU]]))`);
+    for (const row of readTable("flat").slice(0, 3)) {
+      assert(Math.abs(ofRange[row.function] / Number(row.self_cpu) - 1) < 0.2, `${row.function}: ${ofRange[row.function]} of ${row.self_cpu} ns`);
     }
     await page.click("#tab-stalls");
     const [worker] = /worker-\d/.exec((await rows(page)).find(row => row.includes("flush_log")));

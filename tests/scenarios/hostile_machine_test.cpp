@@ -35,14 +35,14 @@ class Faults : public Sandbox {
   }
 
   // Walks for ever, with four threads.
-  [[nodiscard]] pid_t start(const char* mode) const {
+  [[nodiscard]] pid_t start(const char* mode, const char* niceness = "0") const {
     std::filesystem::remove_all(directory() / "rec");
     write("progress", std::string(4096, '\0'));
     std::filesystem::current_path(directory());
-    Lines words{"./app", "4", "0", "8"};
+    Lines words{"nice", "-n", niceness, "./app", "4", "0", "8"};
     Lines variables{"CALLCAP_OUTPUT=rec", fmt::format("CALLCAP_MODE={}", mode)};
     pid_t pid = 0;
-    posix_spawn(&pid, "./app", nullptr, nullptr, as_argv(words).data(), as_argv(variables).data());
+    posix_spawnp(&pid, "nice", nullptr, nullptr, as_argv(words).data(), as_argv(variables).data());
     while (finished_steps() == 0) usleep(100);
     return pid;
   }
@@ -116,8 +116,8 @@ TEST_F(Faults, AThousandKillsLoseNoFinishedCall) {
 
 TEST_F(Faults, AThousandLiveReportsAreValid) {
   for (int round = 0; round < 200 && !HasFailure(); ++round) {
-    const pid_t pid = start("counts");
-
+    // Or its four threads would leave the reader little of the processors.
+    const pid_t pid = start("counts", "10");
     for (int reading = 0; reading < 5; ++reading) {
       const uint64_t before = finished_steps();
       const uint64_t recorded = recorded_steps();

@@ -199,22 +199,35 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
   const auto is_outside = [&](const reader::RawSlice& slice) {
     return to_ns <= slice.start_ns || from_ns >= slice.end_ns;
   };
+  const auto inside = [&](const reader::RawSlice& slice, auto whole) {
+    const int64_t overlap_ns = std::min(slice.end_ns, to_ns) - std::max(slice.start_ns, from_ns);
+    return static_cast<double>(whole) * static_cast<double>(overlap_ns) /
+           static_cast<double>(slice.end_ns - slice.start_ns);
+  };
+  const auto thread_of = [&](const reader::RawSlice& slice) {
+    return process.nodes[process.samples[slice.samples].node].thread;
+  };
+  // Scales only divide a thread's time, which stays what the range has of it.
+  std::vector<double> seen_ns(process.threads.size());
+  std::vector<double> scaled_ns(process.threads.size());
   for (const reader::RawSlice& slice : process.timeline) {
     if (is_outside(slice)) continue;
+    seen_ns[thread_of(slice)] += inside(slice, slice.weight_ns);
+    scaled_ns[thread_of(slice)] +=
+        inside(slice, slice.weight_ns) * shares[&slice - process.timeline.data()].scale;
+  }
+  for (const reader::RawSlice& slice : process.timeline) {
+    if (is_outside(slice) || slice.weight_ns == 0) continue;
     const SliceShares& share = shares[&slice - process.timeline.data()];
-    const int64_t overlap_ns = std::min(slice.end_ns, to_ns) - std::max(slice.start_ns, from_ns);
-    const auto part_of = [&](auto whole) {
-      return to_whole_ns(static_cast<double>(whole) * static_cast<double>(overlap_ns) /
-                         static_cast<double>(slice.end_ns - slice.start_ns));
-    };
     RawSamples& samples = process.samples[slice.samples];
     RawNode& node = process.nodes[samples.node];
-    const uint64_t ns = part_of(slice.weight_ns);
+    const uint64_t ns = to_whole_ns(inside(slice, slice.weight_ns) * share.scale *
+                                    seen_ns[node.thread] / scaled_ns[node.thread]);
     samples.weight_ns += ns;
     samples.blocked_ns += to_whole_ns(static_cast<double>(ns) * share.blocked);
     samples.queued_ns += to_whole_ns(static_cast<double>(ns) * (1 - share.blocked - share.cpu));
     node.sample_weight += ns;
-    node.samples += std::max<uint64_t>(part_of(slice.draws), 1);
+    node.samples += std::max<uint64_t>(to_whole_ns(inside(slice, slice.draws)), 1);
     node.self_ticks = node.sampled_ticks += to_whole_ns(static_cast<double>(ns) / ns_per_tick);
   }
   std::erase_if(process.timeline, is_outside);

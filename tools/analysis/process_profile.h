@@ -16,6 +16,8 @@ struct ProcessProfile {
   std::set<std::string> compiler_flags;
   Collected collected;
   Events events;
+
+  [[nodiscard]] bool has_paths() const { return !std::ranges::all_of(trees, &CallTree::empty); }
 };
 
 // What takes time and memory, and only some commands need.

@@ -15,7 +15,8 @@ namespace {
 constexpr size_t kMostThreadsApart = 64;
 constexpr size_t kMostPathsApartByName = 1'000'000;
 
-// To 8 bits. They are rough, and their last digits would take most of a summary's room.
+// A summary keeps only the upper half of these, whose last digits would take most of its room. They
+// are always rounded so, or an answer could depend on whether it came from there.
 void round_estimates(CallTree& tree) {
   for (const PathIndex path : tree.indexes()) {
     Values& values = tree.values(path);
@@ -29,9 +30,9 @@ void round_estimates(CallTree& tree) {
 Profile::Group& ProfileBuilder::group_for(const Process& process, const Thread& thread) {
   std::string key = std::to_string(profile_.threads.size());
   if (apart_ == Apart::kKinds) {
-    const std::string start = std::to_string(thread.first_function.value_or(0));
-    key = start + '\0' + thread.name;
-    const size_t first = groups_by_key_.try_emplace(start, profile_.groups.size()).first->second;
+    const FunctionIndex start = thread.first_function.value_or(0);
+    key = std::to_string(start) + '\0' + thread.name;
+    const size_t first = first_groups_.try_emplace(start, profile_.groups.size()).first->second;
     if (paths_ > kMostPathsApartByName) groups_by_key_.try_emplace(key, first);
   } else if (apart_ == Apart::kFirstThreads && profile_.threads.size() >= kMostThreadsApart) {
     key = (process.rank ? "" : process.label()) + '\0' + thread.name;

@@ -9,7 +9,8 @@ namespace callcap::analysis {
 
 // Which threads get a tree of their own.
 enum class Apart : uint8_t {
-  kKinds,         // Those with another first function, and while memory is cheap another name.
+  // Those with another first function. Up to a million paths, also those with another name.
+  kKinds,
   kFirstThreads,  // Later ones by their name and their process's, so that memory stays bounded.
   kEachThread,
 };
@@ -33,6 +34,7 @@ class ProfileBuilder {
   Profile profile_;
   size_t paths_ = 0;
   std::unordered_map<std::string, size_t> groups_by_key_;
+  std::unordered_map<FunctionIndex, size_t> first_groups_;  // By first function.
 };
 
 }  // namespace callcap::analysis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tools/analysis/self_times.h"
 #include "tools/analysis/waits.h"
 
 namespace callcap::analysis {
@@ -25,7 +26,7 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
   struct Place {
     double ns = 0;
     SliceShares seen;
-    SliceShares right;
+    SliceShares right;  // Its scale is its time in the tables.
   };
   std::vector<Place> places(raw.samples.size());
   for (const reader::RawSlice& slice : raw.timeline) {
@@ -36,15 +37,15 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
     place.seen.blocked += ns * seen_in(slice).blocked;
   }
   std::vector<Values> values(raw.nodes.size());
-  for (size_t node = 0; node < values.size(); ++node)
-    values[node].ns = raw.nodes[node].sample_weight;
-  const Waits waits = estimate_waits(raw, find_lifetime(raw).ns_per_tick, values,
-                                     std::vector<uint64_t>(raw.threads.size()));
+  const Lifetime lifetime = find_lifetime(raw);
+  const SelfTimes times = estimate_self_times(raw, lifetime);
+  for (size_t node = 0; node < values.size(); ++node) values[node].ns = to_whole_ns(times.ns[node]);
+  const Waits waits = estimate_waits(raw, lifetime.ns_per_tick, values, times.removed_ns);
   for (const TimeShare& share : waits.shares) {
     const double ns = std::max(static_cast<double>(share.ns), 1.0);
     if (share.samples != nullptr)
       places[share.samples - raw.samples.data()].right = {
-          static_cast<double>(share.cpu_ns) / ns, static_cast<double>(share.blocked_ns) / ns};
+          static_cast<double>(share.cpu_ns) / ns, static_cast<double>(share.blocked_ns) / ns, ns};
   }
   std::vector<SliceShares> shares;
   shares.reserve(raw.timeline.size());
@@ -55,7 +56,8 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
     const double cpu = corrected(seen.cpu, place.seen.cpu / ns, place.right.cpu);
     shares.push_back(
         {cpu,
-         std::min(corrected(seen.blocked, place.seen.blocked / ns, place.right.blocked), 1 - cpu)});
+         std::min(corrected(seen.blocked, place.seen.blocked / ns, place.right.blocked), 1 - cpu),
+         std::max(place.right.scale / ns, 0.001)});
   }
   return shares;
 }
@@ -85,7 +87,8 @@ void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events) 
     events.spans.push_back({slice.start_ns, slice.start_ns + static_cast<int64_t>(slice.weight_ns),
                             raw.nodes[raw.samples[slice.samples].node].thread, slice.tid, path,
                             slice.blocked ? Span::State::kWaiting : runnable,
-                            static_cast<float>(share.cpu), static_cast<float>(share.blocked)});
+                            static_cast<float>(share.cpu), static_cast<float>(share.blocked),
+                            static_cast<float>(share.scale)});
   }
   std::ranges::stable_sort(events.spans, {},
                            [](const Span& span) { return std::pair(span.thread, span.start_ns); });

@@ -11,9 +11,10 @@ Function library_function(const reader::RawSamples& samples);
 struct SliceShares {
   double cpu = 0;
   double blocked = 0;
+  double scale = 1;  // See Span::scale.
 };
 
-// By slice. The sampler's own verdicts, corrected so that they add up to the kernel's account.
+// By slice. The sampler's own verdicts, corrected so that they add up to the tables.
 std::vector<SliceShares> shares_of_slices(const RawProcess& raw);
 
 // Adds the rows for libraries to `functions`, unless that is null.

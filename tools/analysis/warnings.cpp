@@ -241,7 +241,7 @@ void add_warnings(Profile& profile) {
   warnings.about_precision();
   add_collector_warnings(profile);
   if (const std::string missing = profile.describe_missing_work();
-      !missing.empty() && profile.has(Metric::kWork))
+      !missing.empty() && profile.has_counts && profile.has(Metric::kWork))
     profile.notes.push_back({"missing-work", missing});
 }
 

@@ -80,7 +80,7 @@ void Browser::rebuild() {
       items_ = text([&](const views::Context& context) { print_keys(context.page, is_live_); });
       break;
   }
-  // As far as the selection still leads.
+  // Another thread or a newer reading may lack the selected path, and then its caller will do.
   std::span<const FunctionIndex> selected = place_.selected;
   while (place_.view == View::kTree && !all.find(selected))
     selected = selected.first(selected.size() - 1);
@@ -158,6 +158,7 @@ void Browser::unfold(bool opens) {
 
 void Browser::follow_hot_path() {
   go(View::kTree);
+  if (needs_all_paths_) return;
   const Tree& all = tree();
   PathIndex path = items_.empty() ? CallTree::kRoot : items_[place_.cursor].path;
   while (all.has_callees(path)) {
@@ -303,9 +304,8 @@ bool Browser::press(int key) {
       finds_ = 0;
       break;
     case '\t': {
-      const auto chosen = std::ranges::find(query_.groups, thread_, &Query::Group::label);
-      const auto next = chosen == query_.groups.end() ? query_.groups.begin() : chosen + 1;
-      thread_ = next != query_.groups.end() ? next->label : "";
+      const size_t next = group() != nullptr ? group() - query_.groups.data() + 1 : 0;
+      thread_ = next < query_.groups.size() ? query_.groups[next].label : "";
       rebuild();
       break;
     }

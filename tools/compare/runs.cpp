@@ -43,7 +43,12 @@ void add_run(Profile run, Profile& joined) {
   measures.measures = run.collected.measures;
   joined.collected.add(std::move(measures), {});
   for (const Warning& warning : run.warnings) {
-    if (std::ranges::count(joined.warnings, warning.id, &Warning::id) == 0)
+    // Those that differ only in their numbers say the same.
+    const auto gist = [](Warning one) {
+      std::erase_if(one.text, [](char c) { return c >= '0' && c <= '9'; });
+      return one.text;
+    };
+    if (std::ranges::count(joined.warnings, gist(warning), gist) == 0)
       joined.warnings.push_back(warning);
   }
   joined.runs.push_back(run);

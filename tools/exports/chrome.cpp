@@ -34,7 +34,8 @@ class TimelineWriter {
     }
     if (query_.trace.empty()) write_samples();
     for (const Stall& stall : query_.stalls) {
-      write_interval("stall in " + query_.names[query_.function_at(stall.path)].brief,
+      write_interval((stall.is_in_hidden_call ? "stall under " : "stall in ") +
+                         query_.names[query_.function_at(stall.path)].brief,
                      {stall.thread, stall.tid}, static_cast<double>(stall.start_ns),
                      static_cast<double>(stall.start_ns) + static_cast<double>(stall.duration_ns));
     }

@@ -98,6 +98,7 @@ CallTree unpack(const PackedTree& packed, const FunctionSet& focus) {
   }
 
   CallTree tree;
+  std::vector<PathIndex> places(packed.size);
   auto rare = packed.rare.begin();
   std::optional<Numbers> numbers;
   size_t skipped = 0;
@@ -114,9 +115,8 @@ CallTree unpack(const PackedTree& packed, const FunctionSet& focus) {
     for_each_number(values, [&](auto& number) { numbers->read(number); });
     while (rare != packed.rare.end() && rare->first < path) ++rare;
     const bool is_rare = rare != packed.rare.end() && rare->first == path;
-    // A path's parent is no longer needed, and gives way to its place in the new tree.
-    auto& [parent, function] = shape[path];
-    parent = tree.append(shape[parent].first, function, is_rare ? rare->second : values);
+    const auto [parent, function] = shape[path];
+    places[path] = tree.append(places[parent], function, is_rare ? rare->second : values);
   }
   return tree;
 }

@@ -19,10 +19,10 @@ constexpr size_t kManyPaths = 200'000;
 constexpr size_t kFunctionsWithoutFocus = 5;
 
 // The answers to these are put in the summary at once, while the whole tree is in memory.
-constexpr Needs kUsualNeeds[] = {{},
-                                 {.grouping = Grouping::kByFirstFunction},
-                                 {.grouping = Grouping::kByThreadName},
-                                 {.callers = true}};
+constexpr Needs kAnsweredInAdvance[] = {{},
+                                        {.grouping = Grouping::kByFirstFunction},
+                                        {.grouping = Grouping::kByThreadName},
+                                        {.callers = true}};
 
 class Question {
  public:
@@ -30,46 +30,47 @@ class Question {
       : directory_(std::move(directory)), filters_(filters), needs_(needs) {
     needs_.lines |= filters.frames.inlined || needs.call_sites;
     needs_.joins_openmp |= !filters.frames.focus.empty();
-    if (needs.thread_totals && filters.frames.any()) needs_.grouping = Grouping::kEachThread;
+    needs_.thread_totals &= filters.frames.any();  // Without a filter, every reading has them.
     if (needs_.grouping < Grouping::kFirstThreadsApart && !needs.timeline &&
-        (needs.paths != Needs::Paths::kAll || reads_as_usual()))
+        (needs.paths != Needs::Paths::kAll || keeps_paths()))
       summary_.emplace(directory_);
   }
 
   Query answer() {
-    if (const auto features = recall<Features>("features")) narrow_to(*features);
+    if (const auto features = recall<Features>("features")) forget_needs_beyond(*features);
     if (auto known = recall<Query>(key_for(needs_)); known && suffices(*known))
       return std::move(*known);
 
     std::optional<PackedProfile> packed =
-        reads_as_usual() ? recall<PackedProfile>(key_of_paths()) : std::nullopt;
+        keeps_paths() ? recall<PackedProfile>(key_of_paths()) : std::nullopt;
     Profile profile = packed ? std::move(packed->rest) : read();
     if (packed) spread_ = std::move(packed->spread);
     if (packed && (filters_.frames.inlined || needs_.joins_openmp))
       unpack(*std::exchange(packed, {}), {}, profile);
-    reshape(profile);
+    add_frames(profile);
     const FrameFilter filter(filters_.frames, profile, needs_.callers);
     if (packed) unpack(*std::exchange(packed, {}), filter.focused_in_recording(), profile);
     filter.apply(profile);
 
     Query whole(std::move(profile));
     whole.focus = filter.focused();
-    add_further_readings(filter, whole);
+    add_phases_and_spread(filter, whole);
     if (needs_.paths != Needs::Paths::kAll) {
-      Query abridged = shape(whole, needs_, true);
+      Query abridged = arrange(whole, needs_, true);
       keep_answers(abridged, whole);
       if (suffices(abridged)) return abridged;
     }
-    return shape(std::move(whole), needs_, false);
+    return arrange(std::move(whole), needs_, false);
   }
 
   Profile read() {
     const bool measures_spread = has_summary() || (needs_.spread && !filters_.frames.any());
-    const auto apart = needs_.grouping == Grouping::kEachThread          ? Apart::kEachThread
+    const auto apart = needs_.grouping == Grouping::kEachThread || needs_.thread_totals
+                           ? Apart::kEachThread
                        : needs_.grouping == Grouping::kFirstThreadsApart ? Apart::kFirstThreads
                                                                          : Apart::kKinds;
     Profile profile = load_profile(directory_, apart, select(), [&](ProcessProfile& process) {
-      if (!measures_spread) return;
+      if (!measures_spread || !process.has_paths()) return;
       if (spread_.labels.empty() && process.process.mode == Mode::kCounts)
         spread_.key.metric =
             Metric(process.compiler_flags.empty() ? Metric::kCalls : Metric::kWork);
@@ -83,13 +84,14 @@ class Question {
       const Features features{profile.has(Metric::kWork), profile.has_option(kCallTrace),
                               !profile.marks.empty(), has_openmp(profile.functions)};
       keep("features", features);
-      narrow_to(features);
-      if (reads_as_usual()) keep(key_of_paths(), pack(profile, spread_));
+      forget_needs_beyond(features);
+      if (keeps_paths()) keep(key_of_paths(), pack(profile, spread_));
     }
     return profile;
   }
 
-  void reshape(Profile& profile) const {
+  // Those of inlined functions, and those above the work of OpenMP's threads.
+  void add_frames(Profile& profile) const {
     if (filters_.frames.inlined) show_inlined_calls(profile);
     if (needs_.joins_openmp) put_openmp_work_under_its_region(profile);
   }
@@ -103,11 +105,11 @@ class Question {
 
   // Only such a reading has all its paths kept, since they take about as much room as the
   // recording.
-  [[nodiscard]] bool reads_as_usual() const {
-    return is_unselected() && filters_.library_rows && !needs_.trace;
+  [[nodiscard]] bool keeps_paths() const {
+    return is_unselected() && filters_.library_rows && !needs_.trace && !needs_.thread_totals;
   }
 
-  void narrow_to(const Features& features) {
+  void forget_needs_beyond(const Features& features) {
     needs_.lines &= features.lines;
     needs_.trace &= features.trace;
     needs_.phases &= features.marks;
@@ -121,7 +123,7 @@ class Question {
     const auto& [threads, processes, between, library_rows, frames, pruning] = filters_;
     return to_bytes(threads, processes, between, library_rows, frames, needs.grouping, needs.lines,
                     needs.trace, needs.joins_openmp, needs.callers, needs.call_sites, needs.phases,
-                    needs.callers && pruning.all, needs.spread && frames.any(),
+                    needs.thread_totals, needs.callers && pruning.all, needs.spread && frames.any(),
                     needs.callers || needs.spread ? pruning.sort : "");
   }
 
@@ -139,17 +141,14 @@ class Question {
     if (!has_summary() || needs_.trace) return;
     keep(key_for(needs_), asked);
     if (filters_.frames.any() || !is_unselected() || whole.count_paths() <= kManyPaths) return;
-    const Question usual(*this, {.library_rows = filters_.library_rows});
-    for (Needs needs : kUsualNeeds) {
+    Question unpruned = *this;
+    unpruned.filters_.pruning = {};
+    for (Needs needs : kAnsweredInAdvance) {
       needs.lines = needs_.lines;
       needs.joins_openmp = needs_.joins_openmp;
-      if (const std::string key = usual.key_for(needs); !summary_->has(key))
-        keep(key, usual.shape(whole, needs, true));
+      if (const std::string key = unpruned.key_for(needs); !summary_->has(key))
+        keep(key, unpruned.arrange(whole, needs, true));
     }
-  }
-
-  Question(const Question& other, Filters filters) : Question(other) {
-    filters_ = std::move(filters);
   }
 
   Selection select() {
@@ -178,7 +177,7 @@ class Question {
   }
 
   // These read the recording again, because the filters need the names of all of it.
-  void add_further_readings(const FrameFilter& filter, Query& query) {
+  void add_phases_and_spread(const FrameFilter& filter, Query& query) {
     if (!filters_.frames.any()) query.spread = std::move(spread_);
     if (!lacks_spread(query) && !needs_.phases) return;
     Selection selection = select();
@@ -194,13 +193,15 @@ class Question {
     Spread spread{key_for_spread(query)};
     read_again(directory_, query, selection, {selection.ranges},
                [&](size_t, ProcessProfile& process) {
+                 if (!process.has_paths()) return;
                  filter_trees(process);
                  spread.add_process(process.process, std::move(process.trees));
                });
     query.spread = std::move(spread);
   }
 
-  [[nodiscard]] Query shape(Query whole, const Needs& needs, bool may_abridge) const {
+  // Groups the threads, and turns the paths round for a view of callers.
+  [[nodiscard]] Query arrange(Query whole, const Needs& needs, bool may_abridge) const {
     const std::vector<Query::Group> sources =
         needs.callers ? whole.groups : std::vector<Query::Group>();
     const bool abridges = (may_abridge || needs.callers) && whole.count_paths() > kManyPaths;
@@ -233,7 +234,7 @@ class Question {
   Needs needs_;
   std::optional<Summary> summary_;
   std::optional<Ranges> ranges_;
-  Spread spread_;  // By the usual key and without filters, from the first reading.
+  Spread spread_;  // By the default of --sort, and without filters, from the first reading.
 };
 
 }  // namespace
@@ -247,7 +248,7 @@ Query ask(const fs::path& directory, const Filters& filters, Needs needs) {
 Profile load_for_comparison(const fs::path& directory, const Filters& filters) {
   Question question(directory, filters, {.paths = Needs::Paths::kAll, .lines = true});
   Profile profile = question.read();
-  question.reshape(profile);
+  question.add_frames(profile);
   return profile;
 }
 

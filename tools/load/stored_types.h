@@ -60,7 +60,7 @@ CALLCAP_STORED(Execution, run, clock_shifts, processes, threads, compilers, comp
 CALLCAP_STORED(Mark, time_ns, marker, comment, recording_id, thread, tid, live_bytes, phase,
                is_from_outside)
 CALLCAP_STORED(Stall, thread, tid, start_ns, duration_ns, blocked_ns, mean_ns, call, path,
-               external_call, waits_for_lock)
+               external_call, waits_for_lock, is_in_hidden_call)
 CALLCAP_STORED(TracedCall, start_ns, end_ns, thread, tid, fiber, depth, path, has_entry, end,
                arguments, result)
 CALLCAP_STORED(Events, event_paths, marks, stalls, slow_samples, spans, trace)

@@ -13,6 +13,7 @@
 #include "common/recording/store/recording.h"
 #include "common/support/compression.h"
 #include "common/support/failure.h"
+#include "common/support/strings.h"
 
 namespace callcap {
 namespace {
@@ -36,6 +37,14 @@ std::string hash_of_file(const fs::path& path) {
   return fmt::format("{} {}", file.bytes().size(), hash_of({used.data(), used.size()}));
 }
 
+// Users keep files of their own in a recording, such as its page.
+bool is_recorded(const fs::path& file) {
+  return is_one_of(file.filename().native(), {format::kControlName, format::kOutsideMarksName}) ||
+         is_one_of(file.extension().native(),
+                   {format::kProcessSuffix, format::kSamplesSuffix, format::kArchiveSuffix}) ||
+         file.stem().extension() == format::kProcessSuffix;
+}
+
 // All zero if there is no such file.
 struct stat status_of(const fs::path& path) {
   struct stat status{};
@@ -56,8 +65,7 @@ Summary::Summary(fs::path directory) : directory_(std::move(directory)) {
     const auto list_files = [&] {
       std::set<fs::path> files;
       for (const fs::directory_entry& entry : fs::recursive_directory_iterator(directory_)) {
-        if (entry.is_regular_file() && entry.path().extension() != format::kSummarySuffix)
-          files.insert(entry.path());
+        if (entry.is_regular_file() && is_recorded(entry)) files.insert(entry.path());
       }
       return files;
     };
@@ -107,10 +115,12 @@ std::optional<std::string> Summary::read(std::string_view key) const try {
 bool Summary::make_room(uint64_t size) const {
   std::multimap<fs::file_time_type, fs::path, std::greater<>> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(directory_)) {
-    if (entry.path().extension() != format::kSummarySuffix) continue;
-    entry.path().filename().native().starts_with(prefix_) && entry.is_regular_file()
-        ? void(files.emplace(entry.last_write_time(), entry.path()))
-        : void(fs::remove(entry.path()));
+    if (!recording::is_summary(entry)) continue;
+    if (entry.path().filename().native().starts_with(prefix_) && entry.is_regular_file()) {
+      files.emplace(entry.last_write_time(), entry.path());
+    } else {
+      fs::remove(entry.path());
+    }
   }
   // Past that limit the kernel would kill us.
   rlimit limit{};
@@ -127,7 +137,9 @@ bool Summary::make_room(uint64_t size) const {
 
 void Summary::write(std::string_view key, std::string bytes) const {
   const fs::path path = path_for(key);
-  const fs::path unfinished = directory_ / fmt::format("{}{}", getpid(), format::kSummarySuffix);
+  // If we are killed, the next writer takes it for stale.
+  const fs::path unfinished =
+      directory_ / fmt::format("{:016x}-{:016x}{}", 0, getpid(), format::kSummarySuffix);
   try {
     if (access(directory_.c_str(), W_OK) != 0) return;
     bytes = compressed(bytes += path.filename());

@@ -31,11 +31,12 @@ struct Stall {
   int64_t start_ns = 0;
   uint64_t duration_ns = 0;
   uint64_t blocked_ns = 0;
-  uint64_t mean_ns = 0;
+  std::optional<uint64_t> mean_ns{};  // None if a filter has removed the slow call.
   PathIndex call = CallTree::kRoot;
   PathIndex path = CallTree::kRoot;  // The deepest call in it that holds most of its time.
   std::string external_call{};
   bool waits_for_lock = false;
+  bool is_in_hidden_call = false;  // A filter has removed it, and `path` is its caller.
 
   [[nodiscard]] int64_t end_ns() const { return start_ns + static_cast<int64_t>(duration_ns); }
   [[nodiscard]] bool overlaps(const Stall& other) const {
@@ -55,6 +56,9 @@ struct Span {
   State state = State::kRunning;
   float cpu_share = 0;  // These two agree with the kernel's account, which the state need not.
   float wait_share = 0;
+  // Its path's time in the tables, over that of all its spans. The sampler sees some paths too
+  // often, such as those that give it the processor.
+  float scale = 1;
 };
 
 // Samples have seen calls that took from `least_ns` up to twice that spend `ns` in `path`.

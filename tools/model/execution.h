@@ -79,7 +79,7 @@ struct Thread {
   bool selected = true;          // By --thread and --process. Only those get into a profile.
   std::string name;  // The program's or the kernel's, "main", or else its first function.
   std::optional<FunctionIndex> first_function;
-  std::optional<ThreadTotal> total;  // Filters apply to this alone. None if it has no paths.
+  std::optional<ThreadTotal> total;  // After the filters, unlike the rest. None without paths.
   uint64_t calls = 0;
   uint64_t total_ns = 0;
   uint64_t hook_ns = 0;     // Estimated.

@@ -42,7 +42,7 @@ std::string describe_outcome(const Facts& facts) {
   const std::vector<const Process*> chosen = chosen_processes(facts);
   // A daemon outlives the process that started it.
   if (std::ranges::count(chosen, Fate::kRunning, &Process::fate) != 0) return "running";
-  if (chosen.size() > 1 && facts.run.command_status)
+  if (chosen.size() > 1 && chosen.size() == facts.processes.size() && facts.run.command_status)
     return describe_wait_status(*facts.run.command_status);
   return describe_fate(facts.last_program_of(*chosen.front()));
 }

@@ -75,7 +75,8 @@ ThreadTotal total_of_thread(const CallTree& tree) {
     total.cost += values;
     if (values.wait_ns == 0) continue;
     if (function >= waits.size()) waits.resize(function + 1);
-    if ((waits[function] += values.wait_ns) <= total.its_wait_ns) continue;
+    waits[function] += values.wait_ns;
+    if (waits[function] <= total.its_wait_ns) continue;
     total.its_wait_ns = waits[total.longest_waiter = function];
   }
   return total;

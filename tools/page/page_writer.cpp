@@ -152,7 +152,8 @@ void write_timeline(JsonWriter& json, const Query& query, const std::vector<std:
       for (const Span& span : spans)
         json.value(llvm::json::Array{span.start_ns - origin, span.end_ns - origin, span.path,
                                      std::lround(1000 * span.cpu_share),
-                                     std::lround(1000 * span.wait_share)});
+                                     std::lround(1000 * span.wait_share),
+                                     std::max<long>(std::lround(1000 * span.scale), 1)});
     });
   });
   json.objects("marks", std::span(query.marks).first(std::min(query.marks.size(), kMostListRows)),

@@ -29,7 +29,7 @@ FrameFilter::FrameFilter(const FrameFilterOptions& options, Facts& facts, bool k
   collapsed_ = match("--collapse", options.collapse, facts);
   for (FunctionIndex function = 0; function < shown_as_.size(); ++function) {
     if (!facts.functions[function].is_fold()) continue;
-    // Its cost is not that of the function above it.
+    // A fold stays, or the function above it would seem to have the cost of the whole recursion.
     if (!hidden_.empty()) hidden_[function] = false;
     if (!kept_.empty()) kept_[function] = true;
     if ((focused_.empty() || keeps_callers) && collapsed_.empty()) continue;
@@ -123,7 +123,7 @@ Rewritten FrameFilter::rewrite(const CallTree& tree, std::vector<State>& states)
     if (state.is_shown) {
       Values& values = result.keep(path, shown_as_[function]);
       values.is_above_focus = false;
-      // That time is in rows which may be gone.
+      // That time is in the fold's other rows, which this filter may have dropped or absorbed.
       if (values.folded && ((!caller.in_focus && !keeps_callers_) || !collapsed_.empty()))
         values.folded.edit().elsewhere = {};
     } else if (state.in_focus) {
@@ -167,10 +167,13 @@ void FrameFilter::apply(Facts& facts) const {
     const auto library = facts.functions.find(
         {.symbol = stall.external_call, .file = "", .library = Function::kUnknownLibrary});
     const State& culprit = states[stall.path];
-    if (!culprit.is_shown || culprit.in_collapsed ||
+    if (culprit.in_collapsed ||
         (library ? !below(culprit, *library, false).is_shown : !kept_.empty()))
       stall.external_call.clear();
-    if (moved.places[stall.call] == CallTree::kRoot) stall.call = stall.path;
+    stall.is_in_hidden_call = !culprit.is_shown;
+    if (states[stall.call].is_shown) continue;
+    stall.call = stall.path;
+    stall.mean_ns.reset();
   }
   filter_trace(facts, states);
   // A recursive call is on an earlier path, which may be out of focus though its caller is not.

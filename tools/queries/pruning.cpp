@@ -19,8 +19,13 @@ CallTree only_paths(const CallTree& tree, const std::vector<PathIndex>& paths) {
     for (; path != CallTree::kRoot && !kept[path]; path = tree[path].parent) kept[path] = true;
   }
   Rewritten result(tree);
-  for (const PathIndex path : tree.indexes())
-    kept[path] ? void(result.keep(path, tree[path].function)) : result.dissolve(path);
+  for (const PathIndex path : tree.indexes()) {
+    if (kept[path]) {
+      result.keep(path, tree[path].function);
+    } else {
+      result.dissolve(path);
+    }
+  }
   return std::move(result.tree);
 }
 
@@ -70,11 +75,12 @@ PathLimits limits_for(const PruningOptions& pruning, const RankedTree& ranked) {
 
 bool has_enough_paths(const PruningOptions& pruning, const Tree& tree, const SortKey& key) {
   if (tree.is_whole()) return true;
-  // Only a part of a total is sure to be small where the total is.
-  if (key.scope > SortKey::Scope::kSelf || !key.metric.has_shares) return false;
+  // A small total may hide a large percentile, or two large amounts that cancel.
+  if (key.scope == SortKey::Scope::kPercentile || !key.metric.has_shares) return false;
   const RankedTree ranked(tree, key);
   const PathLimits limits = limits_for(pruning, ranked);
-  const double small = ranked.whole() * Tree::kSmallShare;
+  const double small = key.scope == SortKey::Scope::kLongest ? Tree::kLongCallNs + 1
+                                                             : ranked.whole() * Tree::kSmallShare;
   if (limits.minimum >= small && small > 0) return true;
   const std::vector<PathIndex> shown = largest_paths(ranked, limits);
   return (limits.paths != 0 && shown.size() == limits.paths &&
@@ -125,15 +131,14 @@ void keep_largest_paths(const SortKey& key, const PathLimits& limits, bool keeps
   std::ranges::sort(candidates);
   for (; limits.paths != 0 && candidates.size() > limits.paths; candidates.pop_back())
     chosen[candidates.back().second].pop_back();
-  query.forget_sum();
   for (size_t index = 0; index < chosen.size(); ++index) {
-    Query::Group& group = query.groups[index];
+    const Query::Group& group = query.groups[index];
     for (const Stall& stall : query.stalls) {
       if (!keeps_stalls || !std::ranges::binary_search(group.threads, stall.thread)) continue;
       if (const auto path = group.tree->find(functions_on(query.event_paths, stall.path)))
         chosen[index].push_back(*path);
     }
-    group.tree = std::make_shared<Tree>(only_paths(group.tree->paths(), chosen[index]));
+    query.replace_tree(index, only_paths(group.tree->paths(), chosen[index]));
   }
 }
 

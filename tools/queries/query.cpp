@@ -50,7 +50,7 @@ void Query::sort_groups() {
 Query Query::regrouped(Grouping grouping, bool abridges) && {
   if (grouping >= Grouping::kFirstThreadsApart) return std::move(*this);
   std::map<std::pair<FunctionIndex, std::string>, std::pair<ThreadSet, Trees>> joined;
-  if (abridges && grouping == Grouping::kByThreadName) sum_ = sum_of(trees_of(groups), true);
+  if (abridges && grouping != Grouping::kAllInOne) sum_ = sum_of(trees_of(groups), true);
   for (Group& group : std::exchange(groups, {})) {
     const FunctionIndex first = threads[group.threads.front()].first_function.value_or(0);
     auto& [set, trees] = joined[{grouping == Grouping::kByFirstFunction ? first : 0,

@@ -66,9 +66,14 @@ class Query : public Facts {
   // Joins the groups that this grouping does not keep apart.
   [[nodiscard]] Query regrouped(Grouping grouping, bool abridges) &&;
 
+  // For an output that has no room for all paths.
+  void replace_tree(size_t group, CallTree paths) {
+    groups[group].tree = std::make_shared<Tree>(std::move(paths));
+    sum_.reset();
+  }
+
   // Of all threads.
   [[nodiscard]] const Tree& tree() const;
-  void forget_sum() { sum_.reset(); }  // Before a group gets another tree.
   [[nodiscard]] size_t count_paths() const;
 
   // `group` is the one whose tree `total` is from, if any.

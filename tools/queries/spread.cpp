@@ -20,8 +20,8 @@ void Spread::add_process(const Process& process, std::vector<CallTree> trees) {
     add_totals(tree.functions(), totals);
     all += tree.total();
   }
-  if (totals.empty()) return;
-  functions.resize(std::max<size_t>(functions.size(), totals.back().function + 1));
+  if (!totals.empty())
+    functions.resize(std::max<size_t>(functions.size(), totals.back().function + 1));
   for (const FunctionTotal& total : totals)
     functions[total.function].add(key.of(total.values, total.subtree), labels.size());
   whole.add(key.metric.of(all), labels.size());

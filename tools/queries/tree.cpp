@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <map>
 
 namespace callcap {
 namespace {
@@ -55,14 +56,23 @@ Tree Tree::abridged(std::span<const Tree* const> parts) {
   sum.functions_ = sum.calls_ = Totals();
   // For each path that is still to be expanded: the parts' paths that it sums.
   std::deque<std::vector<std::pair<const Tree*, PathIndex>>> members(1);
+  std::map<const Tree*, std::vector<bool>> leads_to_long_call;
   for (const Tree* part : parts) {
+    std::vector<bool>& leads = leads_to_long_call[part] = std::vector<bool>(part->size());
+    for (const PathIndex path : part->indexes() | std::views::reverse) {
+      if (leads[path] || (*part)[path].values.longest_ns > kLongCallNs)
+        leads[(*part)[path].parent] = true;
+    }
     members.front().emplace_back(part, CallTree::kRoot);
     sum.totals_.front() += part->total();
     add_totals(part->functions(), *sum.functions_);
     add_totals(part->calls(), *sum.calls_);
   }
   for (PathIndex path = 0; path < sum.size(); ++path, members.pop_front()) {
-    const bool expands = path == CallTree::kRoot || !is_small(sum.total(path), sum.total());
+    const bool expands = path == CallTree::kRoot || !is_small(sum.total(path), sum.total()) ||
+                         std::ranges::any_of(members.front(), [&](const auto& one) {
+                           return leads_to_long_call[one.first][one.second];
+                         });
     sum.is_cut_.push_back(false);
     for (const auto& [part, member] : members.front()) {
       if (!expands) {

@@ -25,6 +25,8 @@ class Tree {
  public:
   // An abridged tree lacks the callees of paths that have less than this share of every metric.
   static constexpr double kSmallShare = 1e-4;
+  // That is, unless a call among them was longer than this.
+  static constexpr uint64_t kLongCallNs = 10'000'000;
   static bool is_small(const Cost& cost, const Cost& whole);
 
   // `is_cut` is by path, and empty unless some paths stand for callees that are not there.

@@ -49,9 +49,7 @@ void print_flat(const Context& context) {
   std::erase_if(totals, [&](const FunctionTotal& total) {
     return total.values.is_zero() && query.functions[total.function].is_fold();
   });
-  double whole = 0;
-  for (const FunctionTotal& total : totals)
-    whole += static_cast<double>(key.metric.of(total.values));
+  const auto whole = static_cast<double>(key.metric.of(query.tree().total()));
 
   // Ties go by name, since the order of first calls may differ between runs.
   std::ranges::sort(totals, {}, [&](const FunctionTotal& total) -> const std::string& {

@@ -139,6 +139,9 @@ void print_distribution(const Context& context, const FunctionTotal& total,
   const uint64_t percent = 100 * tail.calls / values.durations->calls();
   if (places.empty()) {
     context.page.say("No sample fell into the slowest 1% of its calls.");
+  } else if (percent > 50) {
+    context.page.say(
+        "Most calls take about as long as the slowest 1%, so samples cannot tell them apart.");
   } else if (percent <= kWidestTailPercent) {
     context.page.say(
         fmt::format("The slowest 1% spent their time in: {}", fmt::join(places, ", ")));

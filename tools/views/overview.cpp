@@ -145,7 +145,7 @@ class Overview {
       row.name(kColumn, context_.name_of(callers.front().second),
                callers.size() > 1 ? fmt::format(" ({:.0f}%)", 100 * share) : "");
     }
-    row.may_omit_last_cell();
+    row.let_last_cell_repeat();
   }
 
   void print_table(Table& table) {

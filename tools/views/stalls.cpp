@@ -77,14 +77,17 @@ void print_worst_stalls(const Context& context, size_t most) {
     const bool is_nested = stall->call != stall->path;
     context.page.say(
         fmt::format(
-            "stall: {} {} {}{}{}{} (usually {}) at +{:.3f} s on {}{}",
+            "stall: {}{} {} {}{}{}{}{} at +{:.3f} s on {}{}",
+            stall->is_in_hidden_call ? "a call under " : "",
             fit_name(context.name_of(query.function_at(stall->path)), kNameRoom),
             activity_of(*stall), mark_for(*stall, query).empty() ? "" : "about ",
             format_time(static_cast<double>(stall->duration_ns)), call_of(*stall),
             is_nested
                 ? " under " + fit_name(context.name_of(query.function_at(stall->call)), kNameRoom)
                 : "",
-            format_time(static_cast<double>(stall->mean_ns)),
+            stall->mean_ns
+                ? fmt::format(" (usually {})", format_time(static_cast<double>(*stall->mean_ns)))
+                : "",
             static_cast<double>(stall->start_ns - query.run_start_ns()) / 1e9,
             thread_of(*stall, query),
             waiters != 0 ? fmt::format(", while {} waited for a lock", counted(waiters, "thread"))
@@ -109,13 +112,14 @@ void print_stalls(const Context& context) {
   const auto fill = [&](Row& row, size_t episode, const Stall& stall, std::string_view thread) {
     row.amount({"group", "group"}, uint64_t{episode}, Unit::kCount);
     add_moment(row, query, stall.start_ns, 3);
-    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime, mark_for(stall, query))
-        .amount({"mean", "mean_ns"}, stall.mean_ns, Unit::kTime);
+    row.amount({"duration", "duration_ns"}, stall.duration_ns, Unit::kTime, mark_for(stall, query));
+    stall.mean_ns ? row.amount({"mean", "mean_ns"}, *stall.mean_ns, Unit::kTime)
+                  : row.unknown({"mean", "mean_ns"});
     row.text({"thread", ""}, thread)
         .text({"", "thread"}, thread.empty() ? "" : query.threads[stall.thread].name)
         .text({"state", "state"}, activity_of(stall));
     const std::vector<std::string_view> frames = context.names_on(query.event_paths, stall.path);
-    row.names({"path", ""}, frames, "", call_of(stall));
+    row.names({"path", ""}, frames, "", (stall.is_in_hidden_call ? " > ..." : "") + call_of(stall));
     row.text({"", "path"}, fmt::to_string(fmt::join(frames, ";")))
         .text({"", "external_call"}, stall.external_call);
     const Process& process =

@@ -62,7 +62,7 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
       for (size_t column = 0; column < cells.size(); start += widths[column++] + kGap.size()) {
         const Cell& cell = cells[column];
         std::string part = index < columns[column].size() ? columns[column][index] : "";
-        if (part.empty() || (omits && cell.may_be_omitted)) continue;
+        if (part.empty() || (omits && cell.is_place)) continue;
         const size_t used = display_width(line) + (line.empty() ? 0 : kGap.size());
         const size_t indent =
             cell.is_number ? widths[column] - std::min(widths[column], display_width(part)) : 0;
@@ -73,12 +73,10 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
       }
       return line.substr(0, line.find_last_not_of(' ') + 1);
     };
-    std::string line;
-    for (const auto& [is_aligned, omits] :
-         {std::pair(true, false), {false, false}, {true, true}, {false, true}}) {
-      if (display_width(line = lay_out(is_aligned, omits)) <= page.width() || !page.has_limit())
-        break;
-    }
+    std::string line = lay_out(true, false);
+    const auto is_too_long = [&] { return page.has_limit() && display_width(line) > page.width(); };
+    if (is_too_long()) line = lay_out(false, false);
+    if (is_too_long()) line = lay_out(false, true);
     page.put(line, tone);
   }
 }
@@ -157,7 +155,7 @@ void Table::fit_names(std::span<Row> rows) const {
       const Cell& cell = row.cells_[column];
       const size_t taken = cell.prefix.size() + cell.suffix.size();
       chains.push_back({cell.names, cell.separator,
-                        widths_[column] - std::min(widths_[column], taken), !cell.may_be_omitted});
+                        widths_[column] - std::min(widths_[column], taken), !cell.may_repeat});
     }
     const std::vector<std::string> texts = fit_chains(chains);
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -232,13 +230,21 @@ void Table::print_aligned(const std::function<void()>& add_again) {
   // Where lines may be long, a place is whole and takes no room from the names.
   if (header_.back().is_place && !page_.has_limit()) widths_.back() = 0;
   shrink_to_fit(widths_, header_, page_.width() + (widths_.back() == 0 ? kGap.size() : 0));
+  fit_names(rows_);
+  // A name that could not be made to fit must not push the names beside it out of line.
+  for (size_t column = 0; column + 1 < widths_.size(); ++column) {
+    for (const Row& row : rows_) {
+      const Cell& cell = row.cells_[column];
+      if (!cell.names.empty() && (!header_[column + 1].is_place || !page_.has_limit()))
+        widths_[column] = std::max(widths_[column], display_width(cell.text));
+    }
+  }
   print_cells(page_, header_, widths_, Tone::kFaint);
   if (has_dropped_rows_) {
     is_printing_ = true;
     add_again();
     return;
   }
-  fit_names(rows_);
   for (const Row& row : rows_) print_cells(page_, row.cells_, widths_, row.tone);
 }
 

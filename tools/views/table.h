@@ -23,7 +23,7 @@ struct Cell {
   std::string separator;
   std::string suffix;
   bool is_place = false;
-  bool may_be_omitted = false;  // From a line that is too long.
+  bool may_repeat = false;  // Another cell tells its row from the others.
 };
 
 // Builds one row. The first row's calls also declare the columns, so every row must make the same.
@@ -56,10 +56,10 @@ class Row {
     return names(column, {&name, 1}, "", suffix);
   }
 
-  // A file and a line. The column is left out if no row has one.
+  // A file and a line, as the last column. It is left out of a line that has no room for it.
   Row& place(Column column, std::string_view text);
 
-  void may_omit_last_cell() { cells_.back().may_be_omitted = true; }
+  void let_last_cell_repeat() { cells_.back().may_repeat = true; }
 
   [[nodiscard]] bool is_for_scripts() const { return for_scripts_; }
 

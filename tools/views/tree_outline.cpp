@@ -8,7 +8,6 @@
 namespace callcap::views {
 namespace {
 
-constexpr uint64_t kLongCallNs = 10'000'000;
 constexpr size_t kMostLongCalls = 5;
 constexpr size_t kLongestChain = 8;
 constexpr size_t kLevelWidth = 3;
@@ -130,9 +129,9 @@ class Outliner {
     const auto longest = [&](PathIndex path) { return tree_[path].values.longest_ns; };
     std::vector<PathIndex> hidden;
     for (PathIndex path = 1; path < tree_.size(); ++path) {
-      if (longest(path) <= kLongCallNs) continue;
+      if (longest(path) <= Tree::kLongCallNs) continue;
       const bool explained_below = std::ranges::any_of(
-          children(path), [&](PathIndex child) { return longest(child) > kLongCallNs; });
+          children(path), [&](PathIndex child) { return longest(child) > Tree::kLongCallNs; });
       if (!explained_below && ranked_.reach(path) < rules_.limits.minimum) hidden.push_back(path);
     }
     std::ranges::stable_sort(hidden, std::greater(), longest);

@@ -36,6 +36,12 @@ bool is_recording(const fs::path& directory) {
   return magic == format::kControlMagic;
 }
 
+bool is_summary(const fs::path& file) {
+  const std::string stem = file.stem();
+  return file.extension() == format::kSummarySuffix && stem.size() == 33 && stem.find('-') == 16 &&
+         stem.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
 bool is_closed_to_us(const fs::path& directory) {
   return sys::File((directory / format::kControlName).c_str(), O_RDONLY | O_NONBLOCK).error() ==
          EACCES;

@@ -8,6 +8,9 @@
 
 namespace callcap::recording {
 
+// Whether it has the name of a file of a summary: two hashes and the suffix.
+bool is_summary(const std::filesystem::path& file);
+
 bool is_recording(const std::filesystem::path& directory);
 
 // Another user's recording cannot be told from any other directory of theirs.

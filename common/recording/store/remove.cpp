@@ -23,7 +23,7 @@ void remove_recording(const fs::path& directory) {
   }
   std::error_code missing;
   for (const fs::path& file : fs::directory_iterator(directory, missing)) {
-    if (file.extension() == format::kSummarySuffix) fs::remove(file);
+    if (is_summary(file)) fs::remove(file);
   }
   fs::remove_all(snapshots_in(directory));
   fs::remove(directory / format::kOutsideMarksName);

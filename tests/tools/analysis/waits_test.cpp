@@ -105,7 +105,11 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
   EXPECT_THAT(report(), HasSubstr("\nstall: "));
   EXPECT_THAT(report("--view tree"),
               AllOf(HasSubstr("\nstall: "), ContainsRegex("\nworker-[^\n]*\n(.|\n)*\nmain: ")));
-  write("threads", report("--view threads --table"));
+  write("flat", report("--view flat --sort cpu --table"));
+  const Counts whole = by_function(folded("cpu"));
+  Counts in_range = by_function(folded("cpu", "--between 0s,1000s"));
+  for (const char* name : {"render_report", "check_signature", "worker"})
+    EXPECT_NEAR(in_range[name], whole.at(name), whole.at(name) / 5) << name;
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 

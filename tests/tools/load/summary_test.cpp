@@ -24,7 +24,9 @@ class Summary : public Sandbox {
 };
 
 TEST_F(Summary, GivesTheAnswersOfTheRecording) {
+  write("rec/notes.summary", "the user's own");
   const std::string first = report();
+  EXPECT_EQ(ok("cat rec/notes.summary && rm rec/notes.summary"), "the user's own");
   ASSERT_GT(files(), 0);
   EXPECT_EQ(report(), first);
   for (const char* options : {"--view tree --sort calls", "--view flat --table", "--view callers",

@@ -33,6 +33,14 @@ TEST_F(Page, HoldsSourceTextOnlyOnRequest) {
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" noSource callcap.html)");
 }
 
+TEST_F(Page, WhatALimitLeavesOutIsNotItsCallersOwn) {
+  build_program("shop.c");
+  record("--mode counts");
+  const std::string data =
+      "callcap html rec --limit 2 -o - | grep -oP 'id=.data.>\\K.*(?=</script)'";
+  EXPECT_EQ(ok(data + " | jq '[.trees[].self[0][]] | add'"), "2804\n");
+}
+
 TEST_F(Page, PrunesALargeTreeAndSaysSo) {
   build_program("growing.c");
   record("--mode counts", "1 50000 11");

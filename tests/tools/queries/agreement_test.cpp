@@ -40,7 +40,9 @@ TEST_F(Agreement, StallsAndSlowCallsFollowTheFilters) {
     return stalls.empty() ? "none" : stalls[0].at("path") + " " + stalls[0].at("external_call");
   };
   EXPECT_EQ(longest(""), "main;x;secret usleep");
-  EXPECT_EQ(longest("--hide secret"), "main;x ");
+  EXPECT_EQ(longest("--hide secret"), "main;x usleep");
+  EXPECT_THAT(report("--hide secret --hide x --width 200"),
+              ContainsRegex("stall: a call under main waited [^(]* at "));
   EXPECT_EQ(longest("--hide usleep"), "main;x;secret ");
   EXPECT_EQ(longest("--collapse main"), "main ");
   EXPECT_EQ(longest("--focus 'x;secret'"), "secret usleep");
@@ -99,6 +101,30 @@ TEST_F(Agreement, EachPhaseOfTheMarksIsWhatItsRangeReports) {
     EXPECT_THAT(marks[mark - 1].at("busiest"), ::testing::StartsWith(busiest.at("function") + " "));
   }
   EXPECT_EQ(table("--view marks --hide a").at(3).at("calls"), "250");
+}
+
+TEST_F(Agreement, AProcessThatAFocusEmptiesStillCountsAmongTheRanks) {
+  build_c(
+      "LEAF(solve) LEAF(idle) int main(void) { if (fork() == 0) idle(); else solve(), wait(0); }");
+  record("--mode counts");
+  const Record solve = table("--view ranks --focus solve").at(0);
+  EXPECT_EQ(solve.at("smallest") + " " + solve.at("largest"), "0 1");
+}
+
+TEST(AbridgedTree, KeepsTheWayToALongCallAndCutsWhatIsSmall) {
+  CallTree paths;
+  paths.values(paths.child(CallTree::kRoot, 10)).ns = 1'000'000'000'000;
+  Values& slow =
+      paths.values(paths.descendant(CallTree::kRoot, std::vector<FunctionIndex>{11, 12, 13}));
+  slow.ns = slow.longest_ns = 12'000'000;
+  paths.values(paths.descendant(CallTree::kRoot, std::vector<FunctionIndex>{14, 15})).ns = 7;
+  const Tree whole(paths);
+  const Tree abridged = Tree::abridged(std::vector{&whole, &whole});
+  EXPECT_TRUE(abridged.find(std::vector<FunctionIndex>{11, 12, 13}));
+  const PathIndex small = abridged.find(std::vector<FunctionIndex>{14}).value();
+  EXPECT_TRUE(abridged.is_cut(small));
+  EXPECT_EQ(abridged.total(small).ns, 14);
+  EXPECT_EQ(abridged.function(15).values.ns, 14);
 }
 
 }  // namespace

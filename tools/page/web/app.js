@@ -19,6 +19,7 @@ const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 function describeFinds() {
   if (!state.search.trim()) return "";
   const functions = tree.functions.filter(tally => found[tally.fn]);
+  if (functions.length === 0) return "None found";
   const self = functions.reduce((sum, tally) => sum + tally.self[metric], 0);
   const whole = tree.root.total[metric];
   return `${functions.length} found: ${formatPercent(tree.totalOf(found, metric), whole)} with callees, ${formatPercent(self, whole)} self`;
@@ -74,7 +75,7 @@ function onKey(event) {
   } else if (isTyping) {
     if (event.key !== "Enter") return;
     if (event.target === byId("search")) selectNextFind();
-    focusView();
+    else focusView();
   } else if (event.key === "/") {
     event.preventDefault();
     control("search").focus();

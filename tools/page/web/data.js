@@ -13,8 +13,8 @@
  * @typedef {ViewText & {name: string}} ListData
  * @typedef {{number: number, text: string, count?: number, work?: number, totalWork?: number, calls?: string[]}} SourceLine
  * @typedef {{fn: number, path: string, fault: string, lines: SourceLine[]}} SourceData
- * Times are nanoseconds since the start of the run.
- * @typedef {[start: number, end: number, path: number, cpuPerMille: number, waitPerMille: number]} Span
+ * Times are nanoseconds since the start of the run. A span's scale makes its path's spans add up to the tables.
+ * @typedef {[start: number, end: number, path: number, cpuPerMille: number, waitPerMille: number, scalePerMille: number]} Span
  * @typedef {{id: number, label: string, thread: string, spans: Span[]}} Lane
  * @typedef {{start: number, end: number, parent: number[], fn: number[], lanes: Lane[],
  *            marks: {at: number, text: string}[]}} TimelineData

@@ -12,10 +12,11 @@ function factsAbout(tally) {
 /** @param {string} heading @param {Tally[]} tallies @param {(fn: number) => void} go @param {"self" | "total"} scope */
 function neighbourTable(heading, tallies, go, scope = "total") {
   if (tallies.length === 0) return [];
-  const rows = [...tallies].sort((a, b) => b[scope][metric] - a[scope][metric]).slice(0, MOST_NEIGHBOURS).map(tally =>
+  const rows = [...tallies].sort((a, b) => weightOf(b, scope) - weightOf(a, scope)).slice(0, MOST_NEIGHBOURS).map(tally =>
     actionRow(element("tr", {},
       element("td", { className: "name", title: tally.name }, ...wrappable(tally.name)),
-      element("td", { className: "number" }, formatValue(tally, scope, metric)),
+      element("td", { className: "number" }, (data.isDiff ? `${formatAmount(tally[scope][OLD + metric], data.metrics[metric].unit)} → ` : "") +
+        formatValue(tally, scope, metric)),
       element("td", { className: "number" }, formatCalls(tally.calls))), () => go(tally.fn)));
   const more = tallies.length > rows.length ? [element("p", {}, `and ${tallies.length - rows.length} more`)] : [];
   return [element("h3", {}, heading), element("table", { ariaLabel: heading }, element("tbody", {}, ...rows)), ...more];
@@ -39,11 +40,11 @@ function histogramOf({ fn, flags }) {
     .reduce((sum, one) => one.fn.reduce((more, other, index) => more + (other === fn ? one.self[CALLS]?.[index] ?? 0 : 0), sum), 0);
   // That of all threads is also that of a thread which has made all the calls.
   const histogram = own.find(one => one.thread === state.thread) ?? own.find(one => !one.thread && one.calls === calls);
-  const heading = element("h3", {}, state.range ? "Durations in the whole run" : "Durations");
+  const heading = element("h3", {}, data.isDiff ? "Durations in the new run" : state.range ? "Durations in the whole run" : "Durations");
   if (!histogram) {
     const hasHooks = !(flags & LIBRARY) && data.functions[fn].name[0] !== "[";
     const mode = TIME < 0 ? "in mode adaptive, " : "";
-    return hasHooks ? [heading, element("p", {}, `For percentiles, record ${mode}with --time '${data.functions[fn].pattern}'.`)] : [];
+    return hasHooks && !data.isDiff ? [heading, element("p", {}, `For percentiles, record ${mode}with --time '${data.functions[fn].pattern}'.`)] : [];
   }
   const { rows } = histogram.tables[0];
   const tallest = Math.max(...rows.map(row => Number(row[2])));
@@ -60,7 +61,7 @@ function renderDetails(pane) {
   const everywhere = tree.functions.find(tally => tally.fn === path.fn);
   if (!everywhere) {
     pane.replaceChildren(element("p", {}, "Select a function to see its callers and callees."),
-      ...neighbourTable(metric === CALLS ? "Most calls" : `Most self ${data.metrics[metric].name}`, tree.functions, selectFunction, "self"));
+      ...neighbourTable(data.isDiff ? "Largest changes" : metric === CALLS ? "Most calls" : `Most self ${data.metrics[metric].name}`, tree.functions, selectFunction, "self"));
     return;
   }
   const { name, full } = data.functions[path.fn];

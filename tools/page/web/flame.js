@@ -141,7 +141,8 @@ function renderFlame(view) {
 
   const key = data.isDiff ? "Red grew and blue shrank. Width is old plus new." : 
     `Callers are above their callees; ×N is the number of calls.${metric === TIME && WAIT >= 0 ? " A blue line shows the share spent waiting." : ""}`;
-  const trail = top.parent ? top.lineage().map(path => path.name).join(" › ") : key;
+  const emptiness = `There is no ${data.metrics[metric].name} in the chosen thread and range.`;
+  const trail = top.parent ? top.lineage().map(path => path.name).join(" › ") : flameSize(top) > 0 ? key : emptiness;
   const reset = element("button", { hidden: !top.parent, onclick: () => update({ zoom: "" }) }, "Reset zoom");
   view.replaceChildren(element("div", { className: "crumbs" }, reset, element("span", { title: trail }, trail)), canvas);
   const row = boxes.find(box => box.path === selected)?.row;

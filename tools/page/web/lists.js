@@ -19,7 +19,8 @@ function renderList(view, list) {
       if (!texts.join(" ").toLowerCase().includes(wanted) || (stall && !isChosenStall(stall))) return [];
       const row = rowOf("td", texts);
       // A range has only the paths that samples fell in.
-      return stall ? actionRow(row, () => update({ view: "tree", range: "", search: "", path: stall.path.join(".") })) : row;
+      // Time has a stall whether it ran or waited.
+      return stall ? actionRow(row, () => update({ view: "tree", metric: "time", range: "", search: "", path: stall.path.join(".") })) : row;
     });
     if (body.length === 0) return element("p", {}, "Nothing here fits the chosen thread, range and search.");
     return element("table", { className: "list" }, element("thead", {}, rowOf("th", titles)), element("tbody", {}, ...body));

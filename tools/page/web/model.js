@@ -218,9 +218,14 @@ function treeOfRange(lanes, [from, to]) {
   for (const { spans } of lanes) {
     // The shortest spans are one sample each, and a count of samples is off by about its root.
     const step = spans.map(([start, end]) => end - start).sort((a, b) => a - b)[Math.floor(spans.length / 4)];
-    for (const [start, end, path, cpu, wait] of spans) {
-      const length = Math.min(end, to) - Math.max(start, from);
-      if (length <= 0) continue;
+    const inside = spans.filter(([start, end]) => end > from && start < to);
+    /** @param {Span} span */
+    const seen = ([start, end]) => Math.min(end, to) - Math.max(start, from);
+    // Scales only divide a thread's time, which stays what the range has of it.
+    const factor = inside.reduce((sum, span) => sum + seen(span), 0) / inside.reduce((sum, span) => sum + seen(span) * span[5], 0);
+    for (const span of inside) {
+      const [, , path, cpu, wait, scale] = span;
+      const length = seen(span) * scale * factor;
       const index = numberOf(path) - 1;
       made.self[TIME][index] += length;
       if (CPU >= 0) made.self[CPU][index] += length * cpu / 1000;

@@ -18,7 +18,7 @@ function sourceTable({ lines }) {
 /** @param {number} fn */
 function placeOf(fn) {
   const { place } = data.functions[fn];
-  if (!place) return "This is not a function with hooks, so it has no source here.";
+  if (!place) return "A scope or code without hooks has no source here.";
   return /:\d+$/.test(place) ? place : `${place} (for its line, build with -g)`.trim();
 }
 

@@ -73,6 +73,7 @@ function update(changes) {
   else replace();
   render(changed.some(key => ["view", "path", "thread", "range"].includes(key)));
   if (changed.includes("path")) byId("details").scrollTop = 0;
+  if (state.view === "source" && changed.some(key => key === "view" || key === "path")) byId("view").scrollTop = 0;
   if (changed.includes("view")) focusView();
 }
 

@@ -32,10 +32,20 @@ function metricColumns(title, scope, index) {
     { title: `${title} change`, value: change, text: tally => formatChange(change(tally), unit), isChange: true }];
 }
 
+/** Without a word beside it, a time is wall time. @param {string} scope */
+function titleFor(scope) {
+  return metric === CPU || metric === WAIT ? `${scope} ${data.metrics[metric].name}` : scope;
+}
+
+/** What to rank by: in a comparison, the size of the change. @param {Tally} tally @param {"self" | "total"} scope */
+function weightOf(tally, scope) {
+  return Math.abs(tally[scope][metric] - (data.isDiff ? tally[scope][OLD + metric] : 0));
+}
+
 /** @param {"self" | "total"} scope Of the times that stand beside the chosen one. */
 function columns(scope = "total") {
-  const all = metricColumns(metric === CALLS ? "With callees" : "Total", "total", metric);
-  if (metric !== CALLS) all.push(...metricColumns("Self", "self", metric));
+  const all = metricColumns(metric === CALLS ? "With callees" : titleFor("Total"), "total", metric);
+  if (metric !== CALLS) all.push(...metricColumns(titleFor("Self"), "self", metric));
   const times = [TIME, CPU, WAIT];
   for (const other of times.includes(metric) && !data.isDiff ? times : []) {
     if (other !== metric && other >= 0 && tree.root.total[other] > 0) all.push(...metricColumns(`${scope === "self" ? "Self" : "Total"} ${data.metrics[other].name}`, scope, other));
@@ -55,11 +65,11 @@ function columns(scope = "total") {
 /** The state names a column, after "+" if it ascends. @param {Column[]} all @param {string} usual */
 function sorting(all, usual) {
   const wanted = state.sort.replace("+", "");
-  const column = all.find(one => one.title === wanted) ?? all.find(one => one.title === usual) ?? all[0];
+  const column = all.find(one => one.title === wanted) ?? all.find(one => one.title === (data.isDiff ? `${usual} change` : usual)) ?? all[0];
   const title = wanted === "Function" ? wanted : column.title;
   const sign = state.sort.startsWith("+") ? 1 : -1;
   /** @param {Tally} tally */
-  const size = tally => Number.isFinite(column.value(tally)) ? column.value(tally) : -1;
+  const size = tally => Number.isFinite(column.value(tally)) ? Math.abs(column.value(tally)) : -1;
   /** @param {Tally} a @param {Tally} b */
   const compare = (a, b) => sign * (title === "Function" ? a.name.localeCompare(b.name) : size(a) - size(b));
   return { title, ascends: sign > 0, compare };
@@ -113,10 +123,12 @@ function renderRows(view, all, order, items, selected, rowOf) {
   const more = element("button", { id: "more", onclick: () => { rowsShown += 3 * ROWS_AT_A_TIME; render(); } },
     `Show more (${formatAmount(items.length - rows.length, "count")} left)`);
   view.replaceChildren(element("table", { role: "grid", className: "tallies" }, header, body));
-  // In a narrow window whole columns give way, from the last. The details still have them.
-  for (let index = all.length - 1; index > 0 && view.scrollWidth > view.clientWidth; index--) {
-    if (all[index].title === order.title || all[index].title === "Calls" || all[index].isChange) continue;
-    for (const row of [...header.rows, ...rows]) row.cells[index + 1].hidden = true;
+  // In a narrow window whole columns give way: old values, and then from the last. The details have them all.
+  const optional = all.filter((column, index) => index > 0 && column.title !== order.title && column.title !== "Calls" && !column.isChange);
+  const olds = all.filter(column => column.title.startsWith("Old "));
+  for (const column of new Set([...olds.reverse(), ...optional.reverse()])) {
+    if (view.scrollWidth <= view.clientWidth) break;
+    for (const row of [...header.rows, ...rows]) row.cells[all.indexOf(column) + 1].hidden = true;
   }
   if (skipped > 0) view.prepend(element("p", {}, `${formatAmount(skipped, "count")} earlier rows are left out.`));
   if (items.length > rows.length) view.append(element("p", {}, more));
@@ -126,7 +138,7 @@ function renderRows(view, all, order, items, selected, rowOf) {
 /** @param {HTMLElement} view */
 function renderFlat(view) {
   const all = columns("self");
-  const order = sorting(all, metric === CALLS ? "Calls" : "Self");
+  const order = sorting(all, metric === CALLS ? "Calls" : titleFor("Self"));
   const items = tree.functions.filter(tally => !state.search.trim() || found[tally.fn]).sort(order.compare);
   const selected = decodePath(state.path).fn;
   renderRows(view, all, order, items, items.findIndex(tally => tally.fn === selected), tally => {
@@ -149,13 +161,13 @@ function pathsToReveal(selected) {
 /** @param {HTMLElement} view */
 function renderTree(view) {
   const all = columns();
-  const order = sorting(all, "Total");
+  const order = sorting(all, metric === CALLS ? "With callees" : titleFor("Total"));
   const selected = decodePath(state.path);
   const revealed = pathsToReveal(selected);
   const aboveSelected = new Set(selected.lineage().slice(0, -1));
   const isSearch = state.search.trim() !== "";
   /** @param {Path} path */
-  const isOpen = path => aboveSelected.has(path) || (toggled.get(path) ?? (revealed.has(path) || (!isSearch && path.total[metric] > tree.root.total[metric] / 5)));
+  const isOpen = path => aboveSelected.has(path) || (toggled.get(path) ?? (revealed.has(path) || (!isSearch && weightOf(path, "total") > weightOf(tree.root, "total") / 5)));
   /** @type {Path[]} */
   const items = [];
   const pending = [tree.root];

@@ -46,13 +46,15 @@ function sharesOf([, , , cpu, wait]) {
 }
 
 /**
- * Each column of pixels is divided as its time was, so that areas agree with the tables.
+ * Each column of pixels is divided as its time was.
  * @param {CanvasRenderingContext2D} context @param {Lane} lane @param {number} top @param {(time: number) => number} xOf
  */
 function drawLane(context, lane, top, xOf) {
   const selected = decodePath(state.path).fn;
   /** @type {Map<number, Map<string, number>[]>} By column and by state: the share of each colour. */
   const columns = new Map();
+  /** @type {Map<number, number>} By column: how much of it spans cover. */
+  const covered = new Map();
   for (const span of lane.spans) {
     const [left, right] = [xOf(span[0]), xOf(span[1])];
     const colors = spanColors(span, selected);
@@ -60,14 +62,17 @@ function drawLane(context, lane, top, xOf) {
       const column = columns.get(x) ?? colors.map(() => new Map());
       columns.set(x, column);
       const width = Math.min(right, x + 1) - Math.max(left, x);
-      sharesOf(span).forEach((share, index) => column[index].set(colors[index], (column[index].get(colors[index]) ?? 0) + width * share / 1000));
+      sharesOf(span).forEach((share, index) => column[index].set(colors[index], (column[index].get(colors[index]) ?? 0) + width * share * span[5]));
+      covered.set(x, (covered.get(x) ?? 0) + width);
     }
   }
   for (const [x, column] of columns) {
     let bottom = top + BAR_HEIGHT;
-    for (const [color, share] of column.flatMap(shares => [...shares])) {
+    const parts = column.flatMap(shares => [...shares]);
+    const unit = BAR_HEIGHT * (covered.get(x) ?? 0) / parts.reduce((sum, [, share]) => sum + share, 0);
+    for (const [color, share] of parts) {
       context.fillStyle = color;
-      context.fillRect(x, bottom -= share * BAR_HEIGHT, 1, share * BAR_HEIGHT);
+      context.fillRect(x, bottom -= share * unit, 1, share * unit);
     }
   }
   context.fillStyle = "#e0261c";
@@ -161,8 +166,8 @@ function renderTimeline(strip) {
     dragStart = NaN;
   };
   const [start, end] = chosenRange().map(time => `${(time / 1e9).toFixed(4)} s`);
-  const key = state.range ? `From ${start} to ${end}. A range comes from samples, so it has times but no counts.` :
-    "Drag to choose a range. Strong colour is running, pale orange queued for a processor, and grey waiting. Red marks a stall, and purple the selection.";
+  const key = (state.range ? `From ${start} to ${end}: sampled times, and no counts.` : "Drag to choose a range.") +
+    " Strong colour is running, orange queued for a processor, and grey waiting. Red marks a stall, and purple the selection.";
   strip.replaceChildren(
     element("div", { className: "crumbs" }, element("button", { id: "whole-run", hidden: !state.range, onclick: () => update({ range: "" }) }, "Whole run"),
       element("span", {}, key + (leftOut > 0 ? ` ${leftOut} less busy threads are not drawn.` : ""))),
