@@ -39,7 +39,12 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
   std::vector<Values> values(raw.nodes.size());
   const Lifetime lifetime = find_lifetime(raw);
   const SelfTimes times = estimate_self_times(raw, lifetime);
-  for (size_t node = 0; node < values.size(); ++node) values[node].ns = to_whole_ns(times.ns[node]);
+  for (size_t node = 0; node < values.size(); ++node) {
+    values[node].ns = to_whole_ns(times.ns[node]);
+    values[node].calls = raw.nodes[node].calls;
+  }
+  Events unused;
+  add_durations(raw, lifetime.ns_per_tick, values, unused);
   const Waits waits = estimate_waits(raw, lifetime.ns_per_tick, values, times.removed_ns);
   for (const TimeShare& share : waits.shares) {
     const double ns = std::max(static_cast<double>(share.ns), 1.0);

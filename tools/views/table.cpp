@@ -66,7 +66,10 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
         const size_t used = display_width(line) + (line.empty() ? 0 : kGap.size());
         const size_t indent =
             cell.is_number ? widths[column] - std::min(widths[column], display_width(part)) : 0;
-        const size_t at = is_aligned || !cell.is_place ? std::max(used, start + indent) : used;
+        size_t at = std::max(used, start + indent);
+        if (cell.is_place && !is_aligned)
+          at = std::max(used,
+                        page.width() - std::min(page.width(), display_width(fit_place(part, 0))));
         if (cell.is_place && page.has_limit())
           part = fit_place(part, page.width() - std::min(page.width(), at));
         line += std::string(at - display_width(line), ' ') + part;
