@@ -75,13 +75,13 @@ def read_postgres(rounds: int) -> None:
 def read_marks(rounds: int) -> None:
     with scratch_directory() as scratch:
         recording = Path(scratch) / "recording"
-        run_in(recorded([probe("limits.c", "-O1").build(True), "marks", "1000000"]), Path(scratch))
+        run_in(recorded([probe("limits.c", "-O1").build(True), "marks", "100000"]), Path(scratch))
         commands = {"report": report(recording), "--view marks": report(recording, "--view marks")}
         first: dict[str, list[Run]] = {name: [] for name in commands}
         for name in list(commands) * min(rounds, 3):
             forget(recording)
             first[name].append(run_once(commands[name]))
-        print_runs("A million paths that all run after each of ten marks, with no summary", first,
+        print_runs("111,110 paths that all run after each of ten marks, with no summary", first,
                    "report")
         print_runs("The same with one", interleave(commands, rounds), "report")
 

@@ -144,13 +144,16 @@ class Subtraction {
   // `key_of` gives an item's node, and what tells it from that node's others.
   template <class Item, class Key, class Take>
   void take_all(std::vector<Item> RawProcess::* list, Key key_of, Take take) {
-    std::multimap<std::pair<NodeIndex, uint64_t>, Item*> later;
-    for (Item& item : later_.*list) later.emplace(key_of(item), &item);
+    using Entry = std::pair<std::pair<NodeIndex, uint64_t>, Item*>;
+    std::vector<Entry> later;
+    for (Item& item : later_.*list) later.emplace_back(key_of(item), &item);
+    if (!std::ranges::is_sorted(later)) std::ranges::sort(later);
     // NOLINTNEXTLINE(performance-for-range-copy): `take` may use up the copy.
     for (Item item : earlier_.*list) {
       const auto [node, rest] = key_of(item);
-      for (auto [match, end] = later.equal_range({same_[node], rest}); match != end; ++match)
-        take(item, *match->second);
+      for (const Entry& match :
+           std::ranges::equal_range(later, std::pair(same_[node], rest), {}, &Entry::first))
+        take(item, *match.second);
     }
   }
 

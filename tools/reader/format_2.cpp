@@ -1,3 +1,5 @@
+#include <llvm/ADT/DenseMap.h>
+
 #include <bitset>
 #include <unordered_map>
 
@@ -90,8 +92,10 @@ class SecondFormatDecoder {
 
   void add_saved_node(const format::SavedNode& saved, uint64_t offset) {
     if (saved.phase >= end_phase_) return;
-    saved_nodes_[saved.node.from(offset)].advance_to(saved, was_sampled_[saved.phase]);
-    if (saved.longest != 0) saved_longest_.emplace_back(saved.node.from(offset), saved);
+    const uint64_t node = saved.node.from(offset);
+    if (node >> 63U != 0) return;  // It is damaged, and the map keeps such keys for itself.
+    saved_nodes_[node].advance_to(saved, was_sampled_[saved.phase]);
+    if (saved.longest != 0) saved_longest_.emplace_back(node, saved);
   }
 
   std::vector<recording::ThreadPosition> add_threads() {
@@ -123,11 +127,8 @@ class SecondFormatDecoder {
     index_.node_offsets.reserve(count);
     index_.function_records.reserve(count);
     nodes_.reserve(count);
-    auto saved = saved_nodes_.begin();
     for (const NodeRow& row : contents_.rows) {
-      while (saved != saved_nodes_.end() && saved->first < row.offset()) ++saved;
-      Numbers numbers =
-          saved != saved_nodes_.end() && saved->first == row.offset() ? saved->second : Numbers();
+      Numbers numbers = saved_nodes_.lookup(row.offset());
       if (row.phase < end_phase_) numbers.advance_to(row, was_sampled_[row.phase]);
       const bool is_root = row.parent == nodes_.size();
       const bool is_link = row.target != nodes_.size();
@@ -239,7 +240,7 @@ class SecondFormatDecoder {
   std::bitset<format::kLastPhase + 1> was_sampled_;
   bool has_marks_ = false;
   std::vector<std::pair<uint64_t, format::SavedNode>> saved_longest_;  // These four by offset.
-  std::map<uint64_t, Numbers> saved_nodes_;
+  llvm::DenseMap<uint64_t, Numbers> saved_nodes_;
   std::unordered_map<uint64_t, format::SavedThread> saved_threads_;
   std::unordered_map<uint64_t, uint32_t> threads_by_root_;
   std::vector<NodeIndex> nodes_;  // By row. For a link, its target.
