@@ -45,8 +45,9 @@ bool can_stand_alone(std::string_view name) {
 // A chain as it is being fitted.
 struct Draft {
   const Chain& chain;
-  std::vector<bool> must_stay;  // These two are by frame.
-  std::vector<bool> is_whole;
+  // By frame: how much of it must stay. Each is more than the one before.
+  enum Kept : uint8_t { kNothing, kName, kBrackets, kAll };
+  std::vector<uint8_t> kept;
   std::string text{};
   std::string
       frames{};  // Its text without the numbers of frames left out, which tell nothing apart.
@@ -57,15 +58,18 @@ struct Draft {
     std::vector<std::string> parts;
     size_t left_out = 0;
     for (size_t index = 0; index < chain.names.size(); ++index) {
-      if (index < first_shown && !must_stay[index]) {
+      if (index < first_shown && kept[index] == kNothing) {
         ++left_out;
         continue;
       }
       if (left_out != 0)
         parts.push_back(has_numbers ? fmt::format("... {} more ...", left_out) : "...");
       left_out = 0;
-      parts.push_back(is_whole[index] ? chain.names[index]
-                                      : fit_name(chain.names[index], room_for_name));
+      const std::string& name = chain.names[index];
+      std::string& part =
+          parts.emplace_back(kept[index] == kAll ? name : fit_name(name, room_for_name));
+      const size_t start = name.find(part.substr(0, part.find_first_of("<(")));
+      if (kept[index] == kBrackets && start != std::string::npos) part = name.substr(start);
     }
     return fmt::to_string(fmt::join(parts, chain.separator));
   }
@@ -84,12 +88,12 @@ struct Draft {
     for (size_t room = chain.room; !fits(count, false, room) && room > 0;) room = room * 7 / 8;
   }
 
-  // Keeps the first frame in which it differs, or else all of that one's name.
+  // Keeps the first frame in which it differs, or else more of that one's name.
   bool tell_from(const Draft& other) {
     const size_t index =
         std::ranges::mismatch(chain.names, other.chain.names).in1 - chain.names.begin();
-    if (index == chain.names.size() || is_whole[index]) return false;
-    (must_stay[index] ? is_whole : must_stay)[index] = true;
+    if (index == chain.names.size() || kept[index] == kAll) return false;
+    ++kept[index];
     return true;
   }
 };
@@ -119,9 +123,8 @@ std::string fit_name(std::string_view name, size_t room) {
 std::vector<std::string> fit_chains(std::span<const Chain> chains) {
   std::vector<Draft> drafts;
   for (const Chain& chain : chains) {
-    const std::vector<bool> none(chain.names.size());
-    Draft& draft = drafts.emplace_back(Draft{chain, none, none});
-    if (!none.empty()) draft.must_stay.front() = draft.must_stay.back() = true;
+    Draft& draft = drafts.emplace_back(Draft{chain, std::vector<uint8_t>(chain.names.size())});
+    if (!chain.names.empty()) draft.kept.front() = draft.kept.back() = Draft::kName;
     draft.fit();
   }
   for (bool has_changed = true; std::exchange(has_changed, false);) {

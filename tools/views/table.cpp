@@ -56,13 +56,14 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
   }
   for (size_t index = 0; index < height; ++index) {
     // A cell that overruns its column pushes the next one only as far as it must.
-    const auto lay_out = [&](bool is_aligned, bool omits) {
+    const auto lay_out = [&](bool is_aligned, bool has_place, bool has_repeats) {
       std::string line;
       size_t start = 0;
       for (size_t column = 0; column < cells.size(); start += widths[column++] + kGap.size()) {
         const Cell& cell = cells[column];
         std::string part = index < columns[column].size() ? columns[column][index] : "";
-        if (part.empty() || (omits && cell.is_place)) continue;
+        if (part.empty() || (cell.is_place && !has_place) || (cell.may_repeat && !has_repeats))
+          continue;
         const size_t used = display_width(line) + (line.empty() ? 0 : kGap.size());
         const size_t indent =
             cell.is_number ? widths[column] - std::min(widths[column], display_width(part)) : 0;
@@ -76,10 +77,12 @@ void print_cells(Page& page, const std::vector<Cell>& cells, const std::vector<s
       }
       return line.substr(0, line.find_last_not_of(' ') + 1);
     };
-    std::string line = lay_out(true, false);
+    std::string line = lay_out(true, true, true);
     const auto is_too_long = [&] { return page.has_limit() && display_width(line) > page.width(); };
-    if (is_too_long()) line = lay_out(false, false);
-    if (is_too_long()) line = lay_out(false, true);
+    if (is_too_long()) line = lay_out(false, true, true);
+    if (is_too_long()) line = lay_out(false, false, true);
+    if (is_too_long()) line = lay_out(false, true, false);
+    if (is_too_long()) line = lay_out(false, false, false);
     page.put(line, tone);
   }
 }
@@ -234,11 +237,14 @@ void Table::print_aligned(const std::function<void()>& add_again) {
   if (header_.back().is_place && !page_.has_limit()) widths_.back() = 0;
   shrink_to_fit(widths_, header_, page_.width() + (widths_.back() == 0 ? kGap.size() : 0));
   fit_names(rows_);
-  // A name that could not be made to fit must not push the names beside it out of line.
+  // A name that is a little too long must not push the one beside it out of line.
   for (size_t column = 0; column + 1 < widths_.size(); ++column) {
+    constexpr size_t kMostWidening = 6;
+    const size_t widest = widths_[column] + kMostWidening;
     for (const Row& row : rows_) {
       const Cell& cell = row.cells_[column];
-      if (!cell.names.empty() && (!header_[column + 1].is_place || !page_.has_limit()))
+      if (!cell.names.empty() && display_width(cell.text) <= widest &&
+          (!header_[column + 1].is_place || !page_.has_limit()))
         widths_[column] = std::max(widths_[column], display_width(cell.text));
     }
   }
