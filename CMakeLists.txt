@@ -25,6 +25,7 @@ set(CALLCAP_LIBDIR lib/callcap)
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(cmake/ClangAndLLVM.cmake)
+include(cmake/CompileByDirectory.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(plugin)

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/symbols/*.cpp)
 add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/common/base/glob.cpp)
+callcap_compile_by_directory(callcap_pass)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)
 

@@ -4,6 +4,7 @@ include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(callcap_tests ${sources})
+callcap_compile_by_directory(callcap_tests)
 target_link_libraries(callcap_tests PRIVATE callcap_tools GTest::gmock_main rapidcheck)
 target_compile_definitions(callcap_tests PRIVATE
   CALLCAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CALLCAP_BUILD_DIR="${PROJECT_BINARY_DIR}"

@@ -11,6 +11,7 @@ find_package(Curses REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/support/*.cpp ../common/symbols/*.cpp ../common/recording/store/*.cpp)
 add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
+callcap_compile_by_directory(callcap_tools)
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
