@@ -170,7 +170,7 @@ const scenarios = {
     assert.match(await page.innerText("#current-row"), /flush_log/);
     assert.match(await page.innerText("#view thead"), /Total wait/);
     await page.setViewportSize({ width: 1280, height: 720 });
-    await page.waitForFunction("byId('view').scrollWidth <= byId('view').clientWidth");
+    assert(await page.evaluate("render(), byId('view').scrollWidth <= byId('view').clientWidth"), "no column is cut");
     await page.click("#tab-flat");
     await page.locator("#view").getByText("GET /report").click();
     assert.match(await page.innerText("#details"), /p50 [^]*p99 /);

@@ -109,7 +109,7 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
   const Counts whole = by_function(folded("cpu"));
   Counts in_range = by_function(folded("cpu", "--between 0s,1000s"));
   for (const char* name : {"render_report", "check_signature", "worker"})
-    EXPECT_NEAR(in_range[name], whole.at(name), whole.at(name) / 5) << name;
+    EXPECT_NEAR(in_range[name], whole.at(name), 0.2 * whole.at(name)) << name;
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 

@@ -34,6 +34,15 @@ TEST_F(Browse, UnfoldsSearchesAndGoesBack) {
     term resize-window -x 20 -y 3; press b t End 'Call tree'; term resize-window -x 100 -y 30)");
 }
 
+TEST_F(Browse, ReadsTheSmallPathsOfAHugeTreeWhenAKeyLeadsThere) {
+  build_program("growing.c");
+  record("--mode counts", "1 100000 12");
+  in_terminal("callcap browse rec", R"(await 'Call tree by calls'
+    press f / l 1 2 _ b Enter 'match 1 of 1'
+    press h ' l11_[abc]$'; await ' l12_b$'
+    press b 'Functions by calls')");
+}
+
 TEST_F(Browse, CopesWithNoCallsNoColourAndNoTerminal) {
   build_c("int main(void) { StopCAP(); }");
   record("--start wait");
