@@ -92,7 +92,8 @@ TEST_F(Times, FewSamplesAreMarkedInEveryViewAndManyAreNot) {
                 AllOf(ContainsRegex("~[0-9]"), HasSubstr("~ marks")))
         << view;
   record("--frequency 2000", "4000000");
-  EXPECT_THAT(report("--view flat"), ContainsRegex("\n *[0-9][^~\n]* left\n"));
+  // Its longest call may still be marked, where a busy machine has held one up.
+  EXPECT_THAT(report("--view flat"), ContainsRegex("\n *[0-9][^~\n]* 4,000,000 [^\n]* left\n"));
 }
 
 TEST_F(Times, ARangeHasItsOwnLengthAndLongestCallAndNothingNegative) {

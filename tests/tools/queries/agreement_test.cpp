@@ -12,7 +12,7 @@ TEST_F(Agreement, AFocusThroughACallerHoldsInEveryView) {
     KEEP void left(void) { REPEAT(2000) shared(); }
     KEEP void right(void) { REPEAT(3000) shared(); }
     int main(void) { left(), right(); })");
-  record("--prof calltimes,calltrace --trace-events 20000");
+  record("--prof calltimes,calltrace --trace-events 20000 --time shared");
   const std::string focus = " --focus 'left;shared'";
   EXPECT_EQ(calls(focus), (Counts{{"shared", 2000}}));
   EXPECT_EQ(table("--view trace" + focus).size(), 2000);
