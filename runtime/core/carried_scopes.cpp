@@ -2,6 +2,7 @@
 
 #include "common/recording/shared/switches.h"
 #include "runtime/core/open_pairs.h"
+#include "runtime/core/process.h"
 #include "runtime/core/thread_state.h"
 #include "runtime/core/timing.h"
 
@@ -24,13 +25,23 @@ bool is_inside(const Node& scope, const Node& current) {
   return false;
 }
 
+// The count at a mark is saved, and can no longer move. The sampler's coming begins a phase too.
+bool was_counted_since_last_mark(const Thread& thread, const OpenPair& pair) {
+  if (pair.phase == 0) return false;
+  for (uint32_t phase = pair.phase; phase <= thread.phase; ++phase) {
+    if (load(process.header->sampler_changes[phase]) == 0) return false;
+  }
+  return true;
+}
+
 // Its call goes along, to stand on the same row as its time.
 void move_under(Thread& thread, Node& caller, OpenPair& pair) {
   const Function* function = pair.node->function.get();
   Node* node =
       find_or_add_path(thread, target_of(caller), {.id = function->id, .in_other_tree = function});
   if (node == nullptr) return;
-  if (pair.phase == static_cast<uint8_t>(thread.phase + 1) && is_own(thread, *pair.node)) {
+  if (was_counted_since_last_mark(thread, pair) && is_own(thread, *pair.node)) {
+    prepare_change(thread, *pair.node);
     prepare_change(thread, *node);
     add_unlocked(node->calls, 1);
     add_unlocked(pair.node->calls, UINT64_MAX);
