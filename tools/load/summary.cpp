@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/base/sys.h"
+#include "common/recording/shared/settings.h"
 #include "common/recording/store/find.h"
 #include "common/recording/store/recording.h"
 #include "common/support/compression.h"
@@ -82,7 +83,10 @@ Summary::Summary(fs::path directory) : directory_(std::move(directory)) {
     const recording::Recording recording(directory_);
     if (recording.is_live() || !recording.faults().empty()) return;
     date_ = fs::last_write_time(directory_);
-    room_ = recording.control().max_size - std::min(recording.control().max_size, size);
+    // A merged recording has no limit of its own.
+    const uint64_t limit =
+        recording.control().max_size != 0 ? recording.control().max_size : kDefaultMaxSize;
+    room_ = limit - std::min(limit, size);
     std::string contents = hash_of_file("/proc/self/exe");
     for (const fs::path& file : list_files())
       contents += file.lexically_relative(directory_).string() + hash_of_file(file);
