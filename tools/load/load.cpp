@@ -37,8 +37,9 @@ class Loader {
       any = true;
       last_state_.reset();
       for (size_t part = 0; part < parts.size(); ++part) {
+        const bool is_last = part + 1 == parts.size();
         ProcessProfile process = selection_.previous != nullptr ? read_since_last_time(*raw)
-                                 : parts[part] ? read_range(file, *raw, *parts[part])
+                                 : parts[part] ? read_range(file, *raw, *parts[part], is_last)
                                                : interpret(*raw);
         selection_.apply(process);
         visit(part, std::move(process));
@@ -167,8 +168,8 @@ class Loader {
     return process;
   }
 
-  ProcessProfile read_range(const ProcessFile& file, const RawProcess& whole,
-                            const Ranges& ranges) {
+  ProcessProfile read_range(const ProcessFile& file, const RawProcess& whole, const Ranges& ranges,
+                            bool is_last_part) {
     const Range* range = range_of(file.name.recording_id, ranges);
     has_parts_without_range_ |= range == nullptr;
     const auto [from, to] = range != nullptr ? *range : Range{Moment::start(), Moment::start()};
@@ -181,7 +182,7 @@ class Loader {
       const bool goes_on = last_state_ && last_state_->first == from && has_state_at(from, file);
       const std::optional<RawProcess> earlier =
           goes_on ? std::move(last_state_->second) : state_at(from, false, file, whole);
-      last_state_.emplace(to, *later);
+      if (!is_last_part) last_state_.emplace(to, *later);
       part = std::move(*later);
       if (earlier) analysis::subtract(*earlier, part);
     } else {
