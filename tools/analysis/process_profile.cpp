@@ -259,8 +259,11 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
   std::map<std::pair<uint64_t, uint64_t>, FunctionIndex> own;  // By their time and their calls.
   for (const PathIndex path : tree.indexes()) {
     if (!standard.contains(tree[path].parent) || tree[path].values.is_library) continue;
-    is_standard(path) ? void(standard.insert(path))
-                      : void(own[{totals[path].ns, totals[path].calls}] = tree[path].function);
+    if (is_standard(path)) {
+      standard.insert(path);
+    } else {
+      own[{totals[path].ns, totals[path].calls}] = tree[path].function;
+    }
   }
   return own.empty() || (threads > 1 && own.size() > 1) ? tree[*first].function
                                                         : own.rbegin()->second;

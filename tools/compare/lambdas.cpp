@@ -33,7 +33,7 @@ std::string without_numbers(const std::string& name, std::vector<unsigned long>&
 
 void add_lambdas(const Profile& profile, const std::vector<std::string>& names, size_t side,
                  bool by_work, Siblings& siblings) {
-  const Metric metric = Metric(by_work ? Metric::kWork : Metric::kCalls);
+  const Metric metric(by_work ? Metric::kWork : Metric::kCalls);
   std::vector<double> calls(names.size());
   std::vector<double> weights(names.size());
   for (const Profile::Group& group : profile.groups) {

@@ -31,7 +31,7 @@ struct Vertex {
 using Graph = std::vector<Vertex>;
 
 Graph graph_of(const Profile& profile, bool by_work) {
-  const Metric metric = Metric(by_work ? Metric::kWork : Metric::kCalls);
+  const Metric metric(by_work ? Metric::kWork : Metric::kCalls);
   Graph graph(profile.functions.size());
   std::set<std::pair<FunctionIndex, uint64_t>> seen;
   for (const Profile::Group& group : profile.groups) {
