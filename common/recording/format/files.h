@@ -8,7 +8,7 @@
 namespace callcap::format {
 
 // Each file has a version of its own, so that programs of an earlier release can still join.
-inline constexpr uint32_t kVersion = 2;  // Of process files and archives, and the highest of any.
+inline constexpr uint32_t kVersion = 3;  // Of process files and archives, and the highest of any.
 inline constexpr uint32_t kControlVersion = 1;
 inline constexpr uint32_t kSamplesVersion = 1;
 
@@ -81,6 +81,12 @@ enum class Kind : uint32_t {
   kSlice,
   kLibraryName,
   kStackSamples,
+  kIntervals,
+  kUnknownSamples,
+  kText,
+  kSourceLine,
+  kKernelSamples,
+  kSharedCode,
 };
 
 inline constexpr size_t kRecordAlignment = 16;

@@ -78,7 +78,7 @@ struct alignas(8) Process {
   uint32_t counts_blocks;                   // Some function has a line table.
   uint32_t has_moved_fibers;                // A call has gone on in another thread.
   uint32_t has_untested_switches;  // Of fibers, which the runtime learns of only at the next hook.
-  uint32_t unused;
+  uint32_t clock_read_cost;        // Not 0 if it times some hot calls while it has no sampler.
 };
 
 static_assert(sizeof(Process) == 1632);

@@ -20,6 +20,10 @@ struct alignas(8) Samples {
   // Once the process has ended, of its file up to `used`: the XXH64 with its top bit set. Releases
   // 1 and 2 wrote 2^32 plus the CRC-32.
   uint64_t checksum;
+  KernelSight kernel_sight;
+  uint32_t kernel_interval_ns;
+  // The kernel does not say whose they were, so one process has those of the whole recording.
+  uint64_t lost_kernel_samples;
 };
 
 // Nodes and threads are given by their addresses.
@@ -61,6 +65,11 @@ struct alignas(8) QueuedSamples : NodeSamples {
   static constexpr Kind kKind = Kind::kQueuedSamples;
 };
 
+// The same, for the part in which the kernel would not say whether the thread was running.
+struct alignas(8) UnknownSamples : NodeSamples {
+  static constexpr Kind kKind = Kind::kUnknownSamples;
+};
+
 // Where the calls of `node` were seen that then ended in one octave of its histogram.
 struct alignas(8) SlowSamples {
   static constexpr Kind kKind = Kind::kSlowSamples;
@@ -71,7 +80,8 @@ struct alignas(8) SlowSamples {
   uint64_t weight_ns;
   uint32_t octave;
   uint32_t phase;
-  uint64_t unused[3];
+  uint64_t call;  // As in NodeSamples. Release 2 left it at 0.
+  uint64_t unused[2];
 };
 
 // A stretch of a thread's timeline. If the thread did several things in it, one was drawn by lot.
@@ -105,11 +115,67 @@ struct alignas(8) ThreadSamples {
   uint32_t in_thunks_us;  // By samples. Release 2 left it at 0.
 };
 
+// An earlier record of the file, counted from 1; or 0.
+using Slot = uint32_t;
+
+// A text goes on in the next record until a piece has a NUL.
+struct alignas(8) Text {
+  static constexpr Kind kKind = Kind::kText;
+  Record record;
+  char piece[56];
+};
+
+struct alignas(8) SourceLine {
+  static constexpr Kind kKind = Kind::kSourceLine;
+  Record record;
+  Slot file;
+  Slot md5;
+  uint32_t line;
+  Slot caller;  // If its function was inlined, the line that called it. The rest describes it.
+  Slot symbol;
+  Slot first_file;
+  uint32_t first_line;
+  uint32_t is_local;
+  uint64_t unused[3];
+};
+
+// The kernel's samples of one thread at one place. docs/format.md explains the fields.
+struct alignas(8) KernelSamples {
+  static constexpr Kind kKind = Kind::kKernelSamples;
+  enum Flags : uint8_t { kInEntryHook = 1, kInRuntime = 2, kInKernel = 4 };
+
+  Record record;
+  uint64_t thread;  // 0 for one that has no record.
+  uint64_t node;    // Where the cursor was soon after, if in the same function.
+  uint64_t weight_ns;
+  uint32_t key;  // Of the nearest function with hooks; see abi::key_of. 0 if there is none.
+  Slot line;
+  Slot call;  // These four are texts.
+  Slot call_library;
+  Slot inner;
+  Slot inner_library;
+  uint8_t phase;
+  uint8_t flags;
+  uint16_t unused[3];
+};
+
+// The linker has inlined a function, with its hooks. Kernel samples cannot tell it from its host.
+struct alignas(8) SharedCode {
+  static constexpr Kind kKind = Kind::kSharedCode;
+  Record record;
+  uint32_t key;
+  uint32_t inlined_key;
+  uint64_t unused[6];
+};
+
 // One size, so that a sampler can rewrite any of them in place.
 inline constexpr size_t kSampleRecordSize = 64;
-static_assert(sizeof(Samples) == 56 && sizeof(NodeSamples) == kSampleRecordSize &&
+static_assert(sizeof(Samples) == 72 && sizeof(NodeSamples) == kSampleRecordSize &&
               sizeof(Stall) == kSampleRecordSize && sizeof(ThreadSamples) == kSampleRecordSize &&
               sizeof(SlowSamples) == kSampleRecordSize && sizeof(Slice) == kSampleRecordSize &&
-              sizeof(LibraryName) == kSampleRecordSize);
+              sizeof(LibraryName) == kSampleRecordSize && sizeof(Text) == kSampleRecordSize &&
+              sizeof(SourceLine) == kSampleRecordSize &&
+              sizeof(KernelSamples) == kSampleRecordSize &&
+              sizeof(SharedCode) == kSampleRecordSize);
 
 }  // namespace callcap::format

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "common/abi/hooks.h"
+#include "common/recording/format/early_overflow.h"
 #include "common/recording/format/process.h"
 
 namespace callcap::format {
@@ -47,7 +48,8 @@ struct alignas(8) Cell {
     kInChunk = 1,  // Never set in a node.
     kCounts = 2,   // It was armed while its thread recorded.
     kStartsRow = 4,
-    kStartsWholeRow = 8,  // No other row was placed across it.
+    kStartsWholeRow = 8,   // No other row was placed across it.
+    kOverflowsEarly = 32,  // See early_overflow.h.
   };
 
   // The hooks add to these two as one word. So a count that overflows makes the key even.
@@ -89,6 +91,10 @@ inline CellUse& use_of(Cell& cell) { return chunk_of(cell).uses()[cell.index]; }
 
 // The calls that a cell has counted while its thread recorded.
 constexpr uint64_t calls_in(const Cell& cell, const CellUse& use) {
+  if ((cell.flags & Cell::kOverflowsEarly) != 0) {
+    return early_overflow::calls((cell.flags & Cell::kCounts) != 0 ? cell.count : use.count_at_stop,
+                                 use.overflows, cell.index);
+  }
   const uint64_t earlier = uint64_t{use.overflows} << 32U;
   if ((cell.flags & Cell::kCounts) == 0) return earlier + use.count_at_stop;
   return earlier + cell.count + (cell.key != 0 && cell.key % 2 == 0 ? uint64_t{1} << 32U : 0);
@@ -227,6 +233,32 @@ struct alignas(8) StackRequest {
   uint32_t blocked_us;
 };
 
+// How a thread without a sampler times some of its hot calls. See runtime/core/bursts.h.
+struct alignas(8) Bursts {
+  uint64_t last_reading;  // These two are readings of the stopwatch.
+  uint64_t interval_start;
+  Ref<Cell> interval_cell;  // What was current then.
+  int64_t debt_ticks;
+  uint16_t events_left;  // Not 0 during a burst.
+  uint8_t is_due;
+  uint8_t is_long;
+  uint8_t overflows;   // Of cells, since the last long one.
+  uint8_t are_needed;  // Timing every call has proved too costly.
+};
+
+// The intervals from one hook to the next that bursts have timed in one node and phase.
+struct alignas(8) Intervals {
+  static constexpr Kind kKind = Kind::kIntervals;
+
+  Record record;
+  Near<Node> node;
+  Near<Intervals> next_in_bucket;
+  uint64_t count;  // These two are of the short ones.
+  uint64_t ticks;
+  uint64_t long_ticks;
+  uint8_t phase;
+};
+
 // What is left of a block.
 struct alignas(8) Room {
   Ref<char> cursor;
@@ -282,6 +314,7 @@ struct alignas(8) Thread {
   uint32_t recursive_paths;
   uint16_t has_folds;
   uint16_t usual_growth_ticks;  // For one path.
+  Bursts bursts;
 };
 
 // What changes in a thread, as it stood at the mark that began `phase`.
@@ -315,7 +348,8 @@ struct alignas(8) Mark {
 
 static_assert(sizeof(Function) == 64 && sizeof(Node) == 64 && sizeof(SavedNode) == 48);
 static_assert(sizeof(BlockCounts) == BlockCounts::size_for(0) && sizeof(SavedBlockCounts) == 16);
-static_assert(sizeof(Thread) == 432 && sizeof(SavedThread) == 64 && sizeof(Mark) == 72);
+static_assert(sizeof(Thread) == 472 && sizeof(Intervals) == 48 && sizeof(SavedThread) == 64 &&
+              sizeof(Mark) == 72);
 static_assert(sizeof(Cell) == abi::kCellSize && sizeof(CellUse) == 16 && sizeof(CellChunk) == 16);
 static_assert(offsetof(Cursor, stamp) == abi::kCursorStamp && offsetof(Cell, key) == abi::kCellKey);
 static_assert(offsetof(Cell, flags) == abi::kCellFlags && offsetof(Node, flags) == abi::kCellFlags);

@@ -7,11 +7,27 @@
 
 namespace callcap {
 
+// The line reads "monotonic SECONDS NANOSECONDS", and the seconds may be negative.
+void find_clock_offset() {
+  char offsets[96];
+  sys::read_text("/proc/self/timens_offsets", offsets);
+  const char* at = text::find_after(offsets, "monotonic");
+  if (at == nullptr) return;
+  const auto next_number = [&] {
+    while (*at == ' ') ++at;
+    return *at == '-' ? -text::read_number(++at) : text::read_number(at);
+  };
+  const uint64_t seconds = next_number();
+  clock_offset_ns = seconds * 1'000'000'000 + next_number();
+}
+
 uint64_t monotonic_ns() {
   unsigned long time[2] = {0, 0};
-  if (sys::call(SYS_clock_gettime, CLOCK_MONOTONIC, time) != 0 && spare_clock != nullptr)
-    return spare_clock();
-  return uint64_t{time[0]} * 1'000'000'000 + time[1];
+  const bool is_told = sys::call(SYS_clock_gettime, CLOCK_MONOTONIC, time) == 0;
+  const uint64_t ns = is_told                  ? uint64_t{time[0]} * 1'000'000'000 + time[1]
+                      : spare_clock != nullptr ? spare_clock()
+                                               : 0;
+  return ns != 0 ? ns - clock_offset_ns : 0;
 }
 
 ClockPair read_clock_pair(ClockSource source) {

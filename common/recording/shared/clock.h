@@ -6,11 +6,17 @@
 
 namespace callcap {
 
-// 0 if a seccomp filter forbids asking.
 // If set, it is asked when the kernel refuses to tell the time.
 using SpareClock = uint64_t (*)();
 [[gnu::visibility("hidden")]] inline constinit SpareClock spare_clock = nullptr;
 
+// How far the time namespace of this process has moved its CLOCK_MONOTONIC.
+[[gnu::visibility("hidden")]] inline constinit uint64_t clock_offset_ns = 0;
+// For a process that is just starting. Later, /proc may tell of its children's namespace.
+void find_clock_offset();
+
+// Without that offset, so that all processes of a machine agree. 0 if a seccomp filter forbids
+// asking.
 uint64_t monotonic_ns();
 
 inline uint64_t read_ticks(ClockSource source) {

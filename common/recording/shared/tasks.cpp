@@ -29,12 +29,30 @@ uint32_t read_namespace(const char* path) {
   return number != nullptr ? static_cast<uint32_t>(text::read_number(number)) : 0;
 }
 
+// Visits the start of each line. The list of a task's groups may be longer than any buffer.
+template <class Visit>
+void for_each_line(const char* path, Visit visit) {
+  const sys::File file(path, O_RDONLY);
+  char chunk[1024];
+  char line[288];
+  size_t length = 0;
+  for (long count = 0; (count = file.read(chunk, sizeof chunk)) > 0;) {
+    for (long index = 0; index < count; ++index) {
+      if (chunk[index] != '\n') {
+        if (length + 1 < sizeof line) line[length++] = chunk[index];
+        continue;
+      }
+      line[length] = '\0';
+      length = 0;
+      if (!visit(line)) return;
+    }
+  }
+}
+
 // A line such as "NSpid:" lists an id for each namespace, the innermost last.
-uint32_t last_number_after(const char* status, const char* key) {
-  uint32_t last = 0;
-  for (const char* at = text::find_after(status, key); at != nullptr && *at == '\t';)
+void read_last_number(const char* line, const char* key, uint32_t& last) {
+  for (const char* at = text::after(line, key); at != nullptr && *at == '\t';)
     last = static_cast<uint32_t>(text::read_number(++at));
-  return last;
 }
 
 bool is_process(uint32_t candidate, uint32_t own_pid, const format::Identity& identity) {
@@ -72,12 +90,16 @@ const char* proc_path(ProcPath& path, uint32_t task, const char* file) {
 
 TaskIds ids_of(uint32_t task) {
   ProcPath path;
-  char status[2048];
-  sys::read_text(proc_path(path, task, "status"), status);
-  const uint32_t pid = last_number_after(status, "\nTgid:");
-  const uint32_t own_tid = last_number_after(status, "\nNSpid:");
-  if (own_tid == 0) return {pid, pid, pid != 0 ? task : 0};  // A kernel without pid namespaces.
-  return {pid, last_number_after(status, "\nNStgid:"), own_tid};
+  TaskIds ids;
+  for_each_line(proc_path(path, task, "status"), [&](const char* line) {
+    read_last_number(line, "Tgid:", ids.visible_pid);
+    read_last_number(line, "NStgid:", ids.own_pid);
+    read_last_number(line, "NSpid:", ids.own_tid);
+    return ids.own_tid == 0;
+  });
+  // A kernel without pid namespaces has neither of the last two lines.
+  const uint32_t pid = ids.visible_pid;
+  return ids.own_tid != 0 ? ids : TaskIds{pid, pid, pid != 0 ? task : 0};
 }
 
 uint64_t start_time_of(uint32_t pid) {

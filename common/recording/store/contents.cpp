@@ -133,16 +133,18 @@ class ContentsReader {
       Cell cell = copy_of<Cell>(cell_bytes);
       if ((cell.flags & Cell::kInChunk) == 0) continue;
       CellUse use{};
-      // Again if a running thread has stopped or started it in between.
+      const Bytes use_bytes = chunk.bytes.subspan(use_offset);
+      // Again if a running thread has stopped, started or wound it in between.
       do {
         cell.flags = copy_of<Cell>(cell_bytes).flags;
+        use = copy_of<CellUse>(use_bytes);
         std::atomic_thread_fence(std::memory_order_acquire);
         const auto word = copy_of<uint64_t>(cell_bytes);
         cell.count = static_cast<uint32_t>(word);
         cell.key = static_cast<uint32_t>(word >> 32U);
-        use = copy_of<CellUse>(chunk.bytes.subspan(use_offset));
         std::atomic_thread_fence(std::memory_order_acquire);
-      } while (cell.flags != copy_of<Cell>(cell_bytes).flags);
+      } while (cell.flags != copy_of<Cell>(cell_bytes).flags ||
+               std::memcmp(&use, use_bytes.data(), sizeof use) != 0);
       const uint64_t calls = format::calls_in(cell, use);
       if (calls == 0) continue;
       const auto row = row_at(use.node.from(chunk.offset + use_offset));

@@ -11,6 +11,9 @@ inline constexpr const char* kModeNames[] = {"never", "counts", "adaptive", "exa
 
 constexpr const char* mode_name(Mode mode) { return kModeNames[static_cast<uint32_t>(mode)]; }
 
+// What the kernel's samples of a process could see, if there were any.
+enum class KernelSight : uint32_t { kNone, kUser, kAll };
+
 // Whether a Start or a Stop came first, for the report's advice on waiting.
 enum class FirstSwitch : uint32_t { kNone, kStart, kStop };
 
