@@ -48,15 +48,18 @@ int add_mark(int64_t time_ns, long marker, const char* comment) {
   }
   if (comment == nullptr) comment = "";
   const size_t length = utf8_prefix_length(comment, kMaxCommentBytes);
+  time_ns = static_cast<int64_t>(static_cast<uint64_t>(time_ns) - clock_offset_ns);
   if (thread == nullptr || !store_mark(*thread, time_ns, marker, comment, length)) {
     fetch_add(process.header->lost_marks, 1);
   }
   return comment[length] == '\0' ? MARK_OK : MARK_TEXTTOOLONG;
 }
 
-// Where a seccomp filter forbids the system call, libc can still read the time-stamp counter.
+// As the program sees it. Where a seccomp filter forbids the system call, libc can still read the
+// time-stamp counter.
 int64_t now_ns() {
-  if (config.clock != ClockSource::kTsc) return static_cast<int64_t>(monotonic_ns());
+  if (config.clock != ClockSource::kTsc)
+    return static_cast<int64_t>(monotonic_ns() + clock_offset_ns);
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;

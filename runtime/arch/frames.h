@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "common/abi/arch/x86_hooks.h"
+
 namespace callcap::arch {
 
 // Registers go by their numbers in DWARF.
@@ -49,6 +51,9 @@ struct Registers {
       : "memory");
 }
 
+// Or the clock may be read before they are done.
+inline void await_earlier_instructions() { asm volatile("lfence" ::: "memory"); }
+
 // False where `address` follows a return or padding, as one does that was put on a stack by hand.
 inline bool may_follow_call(const uint8_t* address) {
   return address[-1] == 0 || address[-1] == 0xff || address[-2] == 0xff || address[-3] == 0xff ||
@@ -61,20 +66,9 @@ inline bool returns_from_signal(uint64_t code) {
   return code == 0x80cd00000077b858 || code << 8U == 0x80cd000000adb800;
 }
 
-// Finds the next entry hook by its `imul $key, 8(cursor)`, which a `lea` or a `cmp` follows.
-// Returns its abi::key_of, or 0 at the end.
+// Finds the next entry hook. Returns its abi::key_of, or 0 at the end.
 inline uint32_t next_hook(const uint8_t*& code, const uint8_t* end) {
-  constexpr int kLongest = 10;
-  for (; end - code > kLongest; ++code) {
-    if (code[0] != 0x69 || code[1] >> 6U != 1) continue;
-    const uint8_t* rest = code + (code[1] % 8 == 4 ? 3 : 2);
-    const bool goes_on =
-        sizeof(void*) == 8 ? rest[5] >> 3U == 9 && rest[6] == 0x8d : rest[5] == 0x39;
-    if (rest[0] != 8 || rest[1] % 2 == 0 || !goes_on) continue;
-    ++code;
-    return rest[1] | rest[2] << 8U | rest[3] << 16U | uint32_t{rest[4]} << 24U;
-  }
-  return 0;
+  return abi::x86::next_hook(code, end, sizeof(void*) == 8);
 }
 
 }  // namespace callcap::arch

@@ -11,7 +11,7 @@
 namespace callcap::runtime {
 
 struct Config {
-  Mode mode = Mode::kExact;
+  Mode mode = Mode::kAdaptive;
   ClockSource clock = ClockSource::kMonotonic;
   uint32_t prof = 0;
   uint32_t rank = 0;

@@ -4,6 +4,7 @@
 #include "common/recording/format/stopwatch.h"
 #include "common/recording/shared/clock.h"
 #include "common/recording/shared/switches.h"
+#include "runtime/core/bursts.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/threads.h"
@@ -59,13 +60,16 @@ void calibrate(format::Process& header) {
   uint64_t clock_read_cost = UINT64_MAX;
   lower_to_cost_of([] { read_ticks(config.clock); }, kTimedBatch, clock_read_cost);
   timing.clock_read_ticks = static_cast<int64_t>(clock_read_cost / format::kCostScale);
+  if (header.mode == Mode::kAdaptive) {
+    clock_read_cost = UINT64_MAX;
+    lower_to_cost_of([] { read_ticks_in_order(); }, kTimedBatch, clock_read_cost);
+    header.clock_read_cost = static_cast<uint32_t>(clock_read_cost) | 1U;
+  }
   header.untimed_call_cost = cost_of_hooks_in_one_call(kUntimedBatch);
   scratch->stopwatch = format::stopwatch::flipped(scratch->stopwatch, read_ticks(config.clock));
   set_current(*scratch, *scratch->root.get());
   leave_fast_path(*scratch);
-  store(header.sampled, header.mode == Mode::kAdaptive && config.sampler_id != 0 ? 1 : 0);
   header.timed_event_cost = cost_of_hooks_in_one_call(kTimedBatch) / 2;
-  store(header.sampled, 0);
   store(timing.watchers, watchers);
   state.thread = real;
   set_cursor(&dormant_cursor);

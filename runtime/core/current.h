@@ -13,6 +13,11 @@ inline bool is_recording(const Thread& thread) {
   return format::stopwatch::is_running(load(thread.stopwatch));
 }
 
+// A sampler makes a thread so, in whatever mode it began.
+inline bool is_adaptive(const Thread& thread) {
+  return thread.is_sampled != 0 || config.mode == Mode::kAdaptive;
+}
+
 inline Cell& as_cell(Node& node) { return reinterpret_cast<Cell&>(node); }
 
 // The node or the link that counts its calls.

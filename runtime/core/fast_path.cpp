@@ -3,6 +3,7 @@
 // move. Each claim is one atomic step, so signals stay unblocked.
 #include "runtime/core/fast_path.h"
 
+#include "runtime/core/bursts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/current.h"
 #include "runtime/core/records.h"
@@ -62,14 +63,14 @@ Cell* claim_row(CellChunk& chunk, uint32_t index) {
 }
 
 // Returns the node that has the cell now.
-Node* bind(Cell& row, Node& callee) {
+Node* bind(const Thread& thread, Cell& row, Node& callee) {
   CellChunk& chunk = format::chunk_of(row);
   const uint32_t index = row.index + column_of(callee);
   CellUse& use = chunk.uses()[index];
   if (Node* user = use.node.get()) return user;
   Cell& cell = chunk.cells()[index];
   cell.index = static_cast<uint16_t>(index);
-  add_flags(cell, Cell::kInChunk);
+  add_flags(cell, Cell::kInChunk | (times_itself(thread) ? Cell::kOverflowsEarly : 0));
   if (!replace_unlocked(use.node.distance, 0, use.node.distance_to(&callee))) return use.node.get();
   chunk.taken()[index / 32] |= 1U << index % 32;
   use.older.set(callee.cell.get());
@@ -142,7 +143,7 @@ Cell* place_row(Thread& thread, Node& caller, uint8_t least_heat) {
     row = is_shared ? find_shared_row(*chunk, shape) : find_whole_row(*chunk);
   }
   for_each_callee(caller, [&](Node& callee) {
-    if (is_shared && wants_column(callee)) bind(*row, callee);
+    if (is_shared && wants_column(callee)) bind(thread, *row, callee);
   });
   point_at_row(as_cell(caller), row);
   return row;
@@ -153,8 +154,14 @@ Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
   Cell* row = row_of(as_cell(caller));
   if (row == empty_row()) row = place_row(thread, caller, 2);
   if (row == nullptr) return nullptr;
-  Node* user = bind(*row, callee);
-  if (user == &callee) return row;
+  Node* user = bind(thread, *row, callee);
+  if (user == &callee) {
+    // One that was bound under a sampler would never begin a burst.
+    const bool is_outdated =
+        times_itself(thread) && (row[column_of(callee)].flags & Cell::kOverflowsEarly) == 0;
+    Cell* newer = is_outdated ? place_row(thread, caller, 2) : nullptr;
+    return newer != nullptr && bind(thread, *newer, callee) == &callee ? newer : row;
+  }
   // No other place for the row would help with a sibling. But the hotter one should have the
   // column.
   const bool is_whole_row = (row->flags & Cell::kStartsWholeRow) != 0;
@@ -170,12 +177,25 @@ Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
   if (++callee.heat < kCallsToProveHot + kMissesBeforeMove) return nullptr;
   callee.heat = kCallsToProveHot;
   row = place_row(thread, caller, 0);
-  return row != nullptr && bind(*row, callee) == &callee ? row : nullptr;
+  return row != nullptr && bind(thread, *row, callee) == &callee ? row : nullptr;
+}
+
+// Sets a count that overflows early to the calls until its next overflow. `change_to` is as below.
+template <class Change>
+bool wind_up(Thread& thread, Cell& cell, uint32_t count, Change change_to) {
+  using namespace format::early_overflow;
+  uint32_t& overflows = format::use_of(cell).overflows;
+  const uint32_t overflow = overflow_of(count, load(overflows));
+  if (count < kWinding && !change_to(count + kWinding + overflow % 2 * kOdd)) return false;
+  replace_unlocked(overflows, overflow, overflow + 1);
+  if (overflow != 0) note_overflow(thread);
+  return change_to(static_cast<uint32_t>(count % kOdd + calls_at(overflow, cell.index) -
+                                         calls_at(overflow + 1, cell.index)));
 }
 
 // A cell counts on while its thread is stopped, so it is set back when recording begins again. At
 // every step, format::calls_in gives the right number.
-bool arm(Cell& cell, bool recording, uint32_t key) {
+bool arm(Thread& thread, Cell& cell, bool recording, uint32_t key) {
   auto& word = reinterpret_cast<uint64_t&>(cell);
   CellUse& use = format::use_of(cell);
   uint64_t seen = load(word);
@@ -185,9 +205,10 @@ bool arm(Cell& cell, bool recording, uint32_t key) {
     return has_changed;
   };
   const bool counted = (load(cell.flags) & Cell::kCounts) != 0;
+  const bool overflows_early = (cell.flags & Cell::kOverflowsEarly) != 0;
   if (seen >> 32U != 0 && (seen >> 32U) % 2 == 0) {
     if (!change_to(static_cast<uint32_t>(seen))) return false;
-    if (counted) ++use.overflows;
+    if (counted && !overflows_early) ++use.overflows;
   }
   if (counted && !recording) {
     store(use.count_at_stop, static_cast<uint32_t>(seen));
@@ -197,6 +218,9 @@ bool arm(Cell& cell, bool recording, uint32_t key) {
     if (!change_to(use.count_at_stop)) return false;
     add_flags(cell, Cell::kCounts);
   }
+  if (overflows_early && recording && static_cast<int32_t>(seen) >= 0 &&
+      !wind_up(thread, cell, static_cast<uint32_t>(seen), change_to))
+    return false;
   // An overflow of that key would look like none.
   return key != UINT32_MAX && change_to(uint64_t{key} << 32U | static_cast<uint32_t>(seen));
 }
@@ -225,7 +249,8 @@ Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_
   Cell& cell = row[column_of(callee)];
   point_at_row(cell,
                has_line_table(callee) ? &as_cell(callee) : row_of(as_cell(target_of(callee))));
-  return arm(cell, recording, abi::key_of(callee.function.get()->id) * stamp) ? &cell : nullptr;
+  return arm(thread, cell, recording, abi::key_of(callee.function.get()->id) * stamp) ? &cell
+                                                                                      : nullptr;
 }
 
 }  // namespace callcap::runtime

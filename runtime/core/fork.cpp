@@ -73,6 +73,7 @@ void inherit_from_ancestor(format::Process& header) {
   header.timed_event_cost = ancestor->timed_event_cost;
   header.untimed_call_cost = ancestor->untimed_call_cost;
   header.bare_call_cost = ancestor->bare_call_cost;
+  header.clock_read_cost = ancestor->clock_read_cost;
   text::copy(header.command, ancestor->command, sizeof header.command);
   text::copy(header.program, ancestor->program, sizeof header.program);
 }

@@ -26,7 +26,7 @@ inline bool has_long_calls(Node& node) {
          histogram->ticks >= histogram->calls * kShortCallsInLongOne * timing.short_call_ticks;
 }
 
-// For a call that has just ended, and whose time is charged.
-void count_duration(Thread& thread, Node& node, uint64_t ticks);
+// For a call that has just ended, and whose time is charged. `call` may be a link.
+void count_duration(Thread& thread, Node& call, uint64_t ticks);
 
 }  // namespace callcap::runtime

@@ -5,6 +5,7 @@
 
 #include "common/recording/shared/changes.h"
 #include "runtime/core/block_counts.h"
+#include "runtime/core/bursts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/callers.h"
 #include "runtime/core/carried_scopes.h"
@@ -70,6 +71,11 @@ Entry fast_exit_to(Cell& from, const abi::Descriptor& callee) {
   return entry_from(from, offset == 0);
 }
 
+// Whether its hot, short calls go untimed.
+bool spares_clock(const Thread& thread) {
+  return (thread.is_sampled | thread.bursts.are_needed) != 0;
+}
+
 bool has_short_calls(Node& node) {
   // A shared node has the time of all its links, and none of their calls. A long call must end in
   // the thunk, or its frames would be gone before a sample could see them.
@@ -88,6 +94,7 @@ bool has_proved_short(Thread& thread, Node& node) {
         thread.untimed_paths < kManyHotPaths ? kTimedCallsAmongFewHotPaths : kCallsToProveHot;
     if (node.calls < enough || !has_short_calls(node)) return false;
     ++thread.untimed_paths;
+    if (times_itself(thread)) keep_time_so_far(thread, node);
   }
   node.flags |= Node::kUntimed;
   return true;
@@ -100,7 +107,7 @@ bool has_proved_short(Thread& thread, Node& node) {
   // Recording may start during the call, so only a hot path is worth a rough first interval.
   if (!recording) return node.heat >= kCallsToProveHot || (!is_timing && timing.watchers == 0);
   if (timing.watchers != 0 && (node.function.get()->flags & abi::kUnwanted) == 0) return false;
-  return !is_timing || (thread.is_sampled != 0 && has_proved_short(thread, node));
+  return !is_timing || (spares_clock(thread) && has_proved_short(thread, node));
 }
 
 [[gnu::always_inline]] inline void count_and_move_to(Thread& thread, Node& node) {
@@ -130,6 +137,7 @@ bool has_proved_short(Thread& thread, Node& node) {
   if (timing.watchers != 0 || node.is(Node::kAlwaysTimed)) [[unlikely]] {
     now = do_extra_work(thread, caller, node, now);
   }
+  if (times_itself(thread) && is_recording(thread)) note_timed_entry(thread, now);
   count_and_move_to(thread, node);
   return entry_from(from, true, now);
 }
@@ -137,7 +145,8 @@ bool has_proved_short(Thread& thread, Node& node) {
 [[gnu::always_inline]] inline void enter_untimed(Thread& thread, Cell& from, Node& node,
                                                  bool recording, uint32_t stamp) {
   prepare_change(thread, node);
-  if (Cell* cell = wants_cell(node) ? arm_call(thread, from, node, recording, stamp) : nullptr) {
+  const bool arms = wants_cell(node) && !is_in_burst(thread);
+  if (Cell* cell = arms ? arm_call(thread, from, node, recording, stamp) : nullptr) {
     count_in(*cell);
     thread.cursor.current.set(has_line_table(node) ? &as_cell(node) : cell);
     return;
@@ -157,7 +166,7 @@ bool may_estimate_growth(const Thread& thread, const abi::Descriptor& callee) {
   constexpr uint32_t kPathsPerMeasurement = 16;
   constexpr ptrdiff_t kRoomForUsualPath = 1024;
   if (thread.paths < kManyPaths || thread.paths % kPathsPerMeasurement == 0 ||
-      thread.is_sampled == 0 || timing.watchers != 0 || !is_recording(thread))
+      !spares_clock(thread) || timing.watchers != 0 || !is_recording(thread))
     return false;
   // A new block takes far longer.
   if (thread.room.end.get() - thread.room.cursor.get() < kRoomForUsualPath) return false;
@@ -237,8 +246,8 @@ bool exit_without_record(ThreadState& state, Cell& back, bool is_timed) {
   const int64_t ticks = format::stopwatch::ticks_between(start, now);
   const bool is_short = static_cast<uint64_t>(ticks) < timing.short_call_ticks;
   if (ticks >= 0 && (!is_short || node.is(Node::kAlwaysTimed) || node.values.distance != 0))
-    count_duration(thread, node, static_cast<uint64_t>(ticks));
-  Function* function = thread.is_sampled != 0 ? node.function.get() : nullptr;
+    count_duration(thread, call, static_cast<uint64_t>(ticks));
+  Function* function = is_adaptive(thread) ? node.function.get() : nullptr;
   if (function == nullptr) return;
   const bool is_long =
       static_cast<uint64_t>(ticks) >= kShortCallsInLongOne * timing.short_call_ticks;
@@ -312,6 +321,10 @@ namespace {
   Origin origin = Origin::kHookedCode;
   Cursor* cursor = enter_path(callee, hook_address, entry, origin);
   const ThreadState& state = local();
+  if (cursor == &state.thread->cursor) {
+    if (state.thread->bursts.is_due != 0) begin_burst(*state.thread);
+    if (is_in_burst(*state.thread)) entry->token |= abi::kExitNeedsThunk;
+  }
   if (cursor == &state.thread->cursor && state.thread->has_folds != 0) {
     if (node_of(*cursor->current.get()).heat == kCallsToProveHot)
       walk_stack_if_awaited(*state.thread, entry->token);
@@ -393,6 +406,22 @@ namespace {
   if (state.has_carried_scopes) follow_carried_scopes(thread);
 }
 
+// In a burst, the time of `work` is in no interval.
+template <class Work>
+[[gnu::always_inline]] inline void between_intervals(Work work) {
+  const ThreadState& state = local();
+  const auto bursts = [&] { return is_in_burst(*state.thread) && follows_tree(state); };
+  if (bursts()) end_interval(*state.thread);
+  work();
+  if (bursts()) begin_interval(*state.thread);
+}
+
+Cursor* enter(const abi::Descriptor* callee, const char* hook_address, Entry* entry) {
+  Cursor* cursor = nullptr;
+  between_intervals([&] { cursor = enter_in_general(callee, hook_address, entry); });
+  return cursor;
+}
+
 // The case of nearly every call in mode exact, in a thread without folds. The thunks for x86-64 do
 // the same by themselves.
 [[gnu::always_inline]] inline Thread* thread_if_it_only_times() {
@@ -422,14 +451,14 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
   auto* from =
       thread != nullptr ? reinterpret_cast<Node*>(thread->cursor.current.pointer) : nullptr;
   if (from == nullptr || !is_own_node(*thread, *from) || callee->has(abi::Part::kLineTable))
-    return enter_in_general(callee, hook_address, entry);
+    return enter(callee, hook_address, entry);
   Node& caller = target_of(*from);
   Node* node = find_callee(caller, callee->id);
   const uint64_t stopwatch = load(thread->stopwatch);
   if (node == nullptr || node->heat < kCallsToProveHot ||
       (node->flags & (Node::kAlwaysTimed | Node::kMustJump)) != 0 || node->phase != thread->phase ||
       caller.phase != thread->phase || !format::stopwatch::is_running(stopwatch))
-    return enter_in_general(callee, hook_address, entry);
+    return enter(callee, hook_address, entry);
   add_unlocked(node->calls, 1);
   *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
   set_current(*thread, *node);
@@ -451,7 +480,7 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
       return;
     }
   }
-  exit_in_general(token, start);
+  between_intervals([&] { exit_in_general(token, start); });
 }
 
 // Control is back in a function, perhaps by a way that skipped exits: unwinding, longjmp, a fiber

@@ -147,6 +147,7 @@ bool start_process() {
     find_cursor_copy();
     configure();
   }
+  if (config.mode != Mode::kNever) find_clock_offset();
   const format::Process* ancestor = nearest_ancestor();
   const ClockPair start = ancestor != nullptr ? ancestor->start : read_clock_pair(config.clock);
   if (ancestor != nullptr) let_go_of_ancestor(process_file_path());

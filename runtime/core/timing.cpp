@@ -13,12 +13,16 @@ uint32_t catch_up_with_stamp(Thread& thread) {
   }
   const bool is_sampled = load(process.header->sampled) != 0;
   // Hot calls have read no clock for all this time, and only the sampler that left knows of them.
-  if (thread.is_sampled != 0 && !is_sampled) charge_time(thread, current_node(thread));
+  if (thread.is_sampled != 0 && !is_sampled) {
+    charge_time(thread, current_node(thread));
+    if (config.mode == Mode::kAdaptive && thread.untimed_paths != 0)
+      thread.bursts.is_due = thread.bursts.are_needed = 1;
+  }
   thread.is_sampled = is_sampled ? 1 : 0;
   thread.phase = static_cast<uint8_t>(load(process.header->phase));
   thread.seen_stamp = stamp;
-  if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions && !is_sampled &&
-      !doubts_paths(local()))
+  if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions &&
+      !is_adaptive(thread) && !doubts_paths(local()))
     store(thread.cursor.timing_stamp, stamp + thread.has_folds);
 
   // A call that began while the thread was stopped may have ended since, without a timed exit.

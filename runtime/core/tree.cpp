@@ -77,7 +77,8 @@ Node* find_or_add_other_path(Thread& thread, const Callee& callee) {
   Function* function = intern_function(thread, callee, Need::kEssential);
   // Without paths, a chain of tail calls cannot be told from others.
   Node* node = function != nullptr
-                   ? add_node(thread, other_paths, *function, Node::kAlwaysTimed | Node::kMustJump,
+                   ? add_node(thread, other_paths, *function,
+                              Node::kFirstAppearance | Node::kAlwaysTimed | Node::kMustJump,
                               nullptr, Need::kEssential)
                    : nullptr;
   thread.out_of_memory = node == nullptr ? 1 : 0;

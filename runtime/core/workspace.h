@@ -1,10 +1,11 @@
-// What a thread with many paths keeps besides them. Readers skip it.
+// What a thread with many paths or calls keeps besides them. Readers skip it.
 #pragma once
 
 #include "runtime/core/records.h"
 
 namespace callcap::runtime {
 
+struct IntervalTable;
 struct PathMarks;
 struct StackTables;
 
@@ -12,6 +13,7 @@ struct Workspace {
   format::Record record;
   PathMarks* path_marks;
   StackTables* stack_tables;
+  IntervalTable* intervals;
 };
 
 // Null if there is no memory for it.
