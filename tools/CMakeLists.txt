@@ -4,6 +4,9 @@ find_package(fmt 9 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
+find_path(DW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 set(CURSES_NEED_NCURSES TRUE)
 set(CURSES_NEED_WIDE TRUE)
@@ -16,8 +19,8 @@ target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
   PRIVATE callcap_llvm_headers $<TARGET_FILE:LLVMSupport> LLVMDemangle cereal::cereal ZLIB::ZLIB
-          ${ZSTD_LIBRARY} Threads::Threads ${CURSES_LIBRARIES})
-target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+          ${ZSTD_LIBRARY} ${DW_LIBRARY} ${ELF_LIBRARY} Threads::Threads ${CURSES_LIBRARIES})
+target_include_directories(callcap_tools SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${DW_INCLUDE_DIR})
 target_compile_definitions(callcap_tools PUBLIC
   CALLCAP_VERSION="${PROJECT_VERSION}" CALLCAP_LLVM_VERSION="${LLVM_PACKAGE_VERSION}"
   CALLCAP_LIBDIR="${CALLCAP_LIBDIR}"
