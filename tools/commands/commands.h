@@ -28,6 +28,7 @@ int flags(const FlagsOptions& options);
 
 struct RecordOptions {
   std::map<std::string, std::string> variables;
+  bool no_kernel_samples = false;
   Words program;
 };
 int record(const RecordOptions& options);

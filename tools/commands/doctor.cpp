@@ -14,6 +14,8 @@
 #include "common/support/output.h"
 #include "common/support/strings.h"
 #include "tools/commands/commands.h"
+#include "tools/sampler/kernel_events.h"
+#include "tools/sampler/task_files.h"
 #include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
@@ -98,6 +100,19 @@ Finding check_counter(const char* name) {
   return {kOk, fmt::format("--counter {} works", name)};
 }
 
+Finding check_kernel_samples() {
+  sampler::raise_descriptor_limit();
+  sampler::KernelEvents events(0);
+  if (const int error = events.follow(getpid()); error != 0) {
+    return {kLimit, "no kernel samples, so no times by line or inside libraries: " +
+                        sampler::why_kernel_refuses(error)};
+  }
+  if (events.sight() == KernelSight::kAll) return {kOk, "kernel samples work"};
+  return {kLimit,
+          "kernel samples work, but do not see into the kernel itself; for that, set "
+          "kernel.perf_event_paranoid to 1 and kernel.kptr_restrict to 0"};
+}
+
 Finding check_output() {
   const char* requested = find_variable(environ, kOutputVariable);
   fs::path place = fs::absolute(requested != nullptr ? requested : kDefaultParentDirectory);
@@ -126,6 +141,7 @@ int doctor(const DoctorOptions& /*options*/) {
       {"plugin", check_plugin()},
       {"32-bit", check_32_bit()},
       {"clock", check_clock()},
+      {"samples", check_kernel_samples()},
       {"counters", check_counter("cpu-migrations")},
       {"counters", check_counter("instructions")},
       {"output", check_output()}};

@@ -35,7 +35,6 @@ void export_options(const RecordOptions& options) {
                     value, option.choices);
     }
   }
-  if (find_variable(environ, kModeVariable) == nullptr) set_variable(kModeVariable, "adaptive");
 }
 
 template <class T>
@@ -77,8 +76,12 @@ int run_unrecorded(const Words& program) {
   }
 }
 
-launch::Child start_or_clean_up(const Words& program, const recording::Run& run) try {
-  return launch::Child(program);
+launch::Child start_or_clean_up(const Words& program, const recording::Run& run,
+                                sampler::KernelSampler* kernel) try {
+  return launch::Child(program, [&](pid_t pid) {
+    sampler::raise_descriptor_limit();
+    if (kernel != nullptr) kernel->follow_child(pid);
+  });
 } catch (const Failure&) {
   if (run.is_new()) recording::remove_recording(run.directory());
   throw;
@@ -96,12 +99,13 @@ format::Command::Hooks find_hooks_in(const std::string& program) try {
 
 // Returns the program's wait status, and whether any process recorded.
 std::pair<int, bool> sample_until_end(launch::Child& child, const recording::Run& run,
-                                      uint64_t sampler_id, uint32_t frequency) {
+                                      uint64_t sampler_id, uint32_t frequency,
+                                      sampler::KernelSampler* kernel) {
   recording::Packer packer(run.directory(), run.control());
   sampler::Sampler sampler(
       run.live_directory(), run.control(), frequency,
       [&](const sampler::WatchedProcess& one) { return one.header()->sampler_id == sampler_id; },
-      &packer);
+      kernel, &packer);
   sampler.expect_to_reap(child.pid());
   std::optional<int> status;
   while (!status) status = child.wait_for(sampler.sample());
@@ -133,9 +137,8 @@ void say_what_next(const recording::Run& run, const format::Command& command, bo
 
 int record(const RecordOptions& options) {
   export_options(options);
-  if (setting(kModeVariable, parse_mode, Mode::kAdaptive) == Mode::kNever) {
-    return run_unrecorded(options.program);
-  }
+  const Mode mode = setting(kModeVariable, parse_mode, Mode::kAdaptive);
+  if (mode == Mode::kNever) return run_unrecorded(options.program);
   try_counters();
   const recording::Run run(find_variable(environ, kOutputVariable), options.program.front(),
                            setting(kMaxSizeVariable, parse_size, kDefaultMaxSize));
@@ -156,8 +159,13 @@ int record(const RecordOptions& options) {
   const uint32_t frequency =
       setting(kFrequencyVariable, parse_count, (prof & kSample) != 0 ? kDefaultFrequency : 0);
 
-  launch::Child child = start_or_clean_up(options.program, run);
-  const auto [status, has_calls] = sample_until_end(child, run, sampler_id, frequency);
+  std::unique_ptr<sampler::KernelSampler> kernel;
+  if (mode == Mode::kAdaptive && !options.no_kernel_samples)
+    kernel = std::make_unique<sampler::KernelSampler>(setting(kFrequencyVariable, parse_count, 0U));
+
+  launch::Child child = start_or_clean_up(options.program, run, kernel.get());
+  const auto [status, has_calls] =
+      sample_until_end(child, run, sampler_id, frequency, kernel.get());
   const format::Command command{.wait_status = static_cast<uint32_t>(status),
                                 .has_ended = 1,
                                 .hooks = has_calls ? format::Command::Hooks::kUnknown

@@ -35,7 +35,7 @@ std::vector<Candidate> candidates_in(const Query& query) {
       one.brief_name = names.brief;
     }
     one.calls += static_cast<double>(total.values.calls);
-    one.ns += static_cast<double>(total.values.cpu_ns);
+    one.ns += static_cast<double>(query.has_states ? total.values.cpu_ns : total.values.ns);
     one.hook_ns += static_cast<double>(total.values.hook_ns);
   }
   std::vector<Candidate> candidates;
@@ -47,7 +47,7 @@ std::vector<Candidate> candidates_in(const Query& query) {
   }
   // First what saves the most for the least that is lost from view. The constant keeps a function
   // with few calls from coming first just because no sample hit it.
-  const double slack_ns = static_cast<double>(query.sum_over_threads(&Thread::cpu_ns)) / 100;
+  const double slack_ns = static_cast<double>(query.spent_ns()) / 100;
   std::ranges::sort(candidates, std::greater(),
                     [&](const Candidate& one) { return one.hook_ns / (one.ns + slack_ns); });
   return candidates;
@@ -85,7 +85,7 @@ int suggest(const SuggestOptions& options) {
     return static_cast<double>(query.sum_over_threads(field));
   };
   const double hooks = sum(&Thread::hook_ns);
-  const double program = std::max(sum(&Thread::cpu_ns) + sum(&Thread::removed_ns) - hooks, 1.0);
+  const double program = std::max(static_cast<double>(query.spent_ns()) - hooks, 1.0);
 
   std::vector<Candidate> chosen;
   double left = hooks;
@@ -100,7 +100,8 @@ int suggest(const SuggestOptions& options) {
       "excluding {} takes the hooks from about {}% to {}% of the time; {}% of it then shows as "
       "their callers' own",
       counted(chosen.size(), "function"), format_percent(hooks, program + hooks),
-      format_percent(left, program + left), format_percent(hidden_ns, sum(&Thread::cpu_ns)));
+      format_percent(left, program + left),
+      format_percent(hidden_ns, static_cast<double>(query.spent_ns()) - sum(&Thread::removed_ns)));
   write_output(options.output, [&](std::ostream& out) {
     out << "# For --callcap-exclude-from=FILE.\n# In short: " << summary << ".\n";
     for (const Candidate& one : chosen) {

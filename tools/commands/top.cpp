@@ -14,10 +14,13 @@ int top(const TopOptions& options) {
   const recording::LiveRecording recording(options.target);
   browse::require_terminal("top", "`callcap ctl DIR status` or `callcap report`");
   const uint32_t serial = recording.pid() != 0 ? recording.find(recording.pid()).serial : 0;
+  sampler::KernelSampler kernel(0);
   sampler::Sampler sampler(
-      recording.live_directory(), recording.control(), 0, [&](sampler::WatchedProcess& process) {
+      recording.live_directory(), recording.control(), 0,
+      [&](sampler::WatchedProcess& process) {
         return (recording.pid() == 0 || process.name().serial == serial) && process.adopt();
-      });
+      },
+      &kernel);
   browse::Browser browser({}, true);
   browse::LiveView live(recording, browser);
   live.refresh();

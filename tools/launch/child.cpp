@@ -66,7 +66,7 @@ bool is_pipe(int fd) {
 }  // namespace
 
 // Returns 0 or an error number.
-int Child::start(std::vector<std::string>& command) {
+int Child::start(std::vector<std::string>& command, const Preparation& prepare) {
   const sigset_t all = all_signals();
   sigset_t original_mask;
   sigprocmask(SIG_BLOCK, &all, &original_mask);
@@ -95,6 +95,7 @@ int Child::start(std::vector<std::string>& command) {
     bridge_.emplace(pid_, true);
     terminal_.pass(getpgrp(), pid_);
   }
+  prepare(pid_);
   send(report[0], "", 1, MSG_NOSIGNAL);
   if (read(report[0], &error, sizeof error) > 0) {
     waitpid(pid_, nullptr, 0);
@@ -104,8 +105,8 @@ int Child::start(std::vector<std::string>& command) {
   return error;
 }
 
-Child::Child(std::vector<std::string> command) {
-  if (const int error = start(command); error != 0) {
+Child::Child(std::vector<std::string> command, const Preparation& prepare) {
+  if (const int error = start(command, prepare); error != 0) {
     const bool lacks_dot = error == ENOENT && access(command.front().c_str(), X_OK) == 0 &&
                            command.front().find('/') == std::string::npos;
     throw Failure("cannot run {}: {}; {}", command.front(), std::strerror(error),

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,10 @@ namespace callcap::launch {
 
 class Child {
  public:
-  // Throws Failure if it cannot be started.
-  explicit Child(std::vector<std::string> command);
+  using Preparation = std::function<void(pid_t)>;
+
+  // Throws Failure if it cannot be started. `prepare` runs just before it executes the program.
+  explicit Child(std::vector<std::string> command, const Preparation& prepare = [](pid_t) {});
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
@@ -31,7 +34,7 @@ class Child {
   int end_alike(int wait_status);
 
  private:
-  int start(std::vector<std::string>& command);
+  int start(std::vector<std::string>& command, const Preparation& prepare);
   void bridge_to_new_group();
   void take(const siginfo_t& signal);
   [[nodiscard]] bool suspends_job(int stop_signal) const;

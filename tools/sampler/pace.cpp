@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "common/recording/shared/clock.h"
+#include "tools/sampler/quota.h"
 
 namespace callcap::sampler {
 namespace {
@@ -20,9 +21,12 @@ constexpr double kLastingShareOfCore = 0.025;
 // With no processor idle, the sampler's time is the program's loss.
 constexpr double kLargestShareOfBusyCore = 0.02;
 
-unsigned usable_processors() {
+// A container's quota is shared with the program, just as a processor is.
+double usable_processors() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+  const int count =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+  return std::min<double>(count, processor_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
 uint64_t own_cpu_ns() {
@@ -55,9 +59,10 @@ uint64_t Pace::next_pause(uint64_t now_ns, bool sampling, unsigned running_threa
         std::max(kLargestShareOfCore * kEagerNs / (elapsed + 1), kLastingShareOfCore);
     wanted = std::max(wanted, std::min(cpu_per_round_ns_ / share, kLongestSamplingPauseNs));
   }
-  const bool competes = frequency_ == 0 && running_threads >= processors_;
-  const double pause = std::max(
-      wanted, cpu_per_round_ns_ / (competes ? kLargestShareOfBusyCore : kLargestShareOfCore));
+  const bool competes = frequency_ == 0 && running_threads + 1 > processors_;
+  const double largest_share =
+      (competes ? kLargestShareOfBusyCore : kLargestShareOfCore) * std::min(processors_, 1.0);
+  const double pause = std::max(wanted, cpu_per_round_ns_ / largest_share);
   // A steady beat could fall into step with the program's own.
   return static_cast<uint64_t>(pause * std::uniform_real_distribution(0.5, 1.5)(random_));
 }

@@ -14,7 +14,7 @@ class Pace {
 
  private:
   uint32_t frequency_;
-  unsigned processors_;
+  double processors_;
   uint64_t start_ns_;
   uint64_t cpu_ns_;
   double cpu_per_round_ns_ = 0;

@@ -12,8 +12,8 @@ uint64_t calls_of(const format::Node& node, const ProcessView& process) {
   uint64_t calls = load(node.calls);
   const format::Cell* cell = process.follow(node.cell);
   for (int left = kMostCells; left > 0 && cell != nullptr; --left) {
-    calls += load(cell->count);
     const format::CellUse* use = process.use_of(*cell);
+    calls += use != nullptr ? format::calls_in(*cell, *use) : 0;
     cell = use != nullptr ? process.follow(use->older) : nullptr;
   }
   return calls;

@@ -15,6 +15,7 @@ struct Sample {
   uint32_t tid = 0;
   uint32_t phase = 0;
   bool blocked = false;
+  bool is_unknown = false;  // Nothing has told whether it was blocked.
   uint64_t now_ns = 0;
   uint64_t weight_ns = 0;
   uint64_t queued_ns = 0;  // Waits for a processor that have ended since the last sample.

@@ -23,6 +23,9 @@ SampleFile::SampleFile(std::filesystem::path path, format::Control& control)
   header_.pid = sys::pid();
   const sys::File earlier(path_.c_str(), O_RDONLY | O_NOFOLLOW);
   if (earlier.read(&earlier_header_, sizeof earlier_header_) != sizeof earlier_header_) return;
+  header_.kernel_sight = earlier_header_.kernel_sight;
+  header_.kernel_interval_ns = earlier_header_.kernel_interval_ns;
+  header_.lost_kernel_samples = earlier_header_.lost_kernel_samples;
   for (Slot slot; earlier.read(&slot, sizeof slot) == sizeof slot;) records_.push_back(slot);
   while (paid_for_ < sizeof header_ + records_.size() * sizeof(Slot)) paid_for_ += sys::kPageSize;
 }

@@ -43,6 +43,8 @@ class SampleFile {
   }
   [[nodiscard]] size_t size() const { return records_.size(); }
 
+  [[nodiscard]] bool has_changed_records() const { return !changed_chunks_.empty(); }
+
   // Writes what has changed. The file is open only meanwhile, since there may be thousands.
   bool flush();
 

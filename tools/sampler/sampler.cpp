@@ -10,11 +10,12 @@
 namespace callcap::sampler {
 
 Sampler::Sampler(std::filesystem::path directory, format::Control& control, uint32_t frequency,
-                 Claim claim, recording::Packer* packer)
+                 Claim claim, KernelSampler* kernel, recording::Packer* packer)
     : directory_(std::move(directory)),
       control_(control),
       lock_(open_control_file(directory_.c_str())),
       claim_(std::move(claim)),
+      kernel_(kernel),
       packer_(packer),
       pace_(frequency),
       last_round_ns_(monotonic_ns()) {
@@ -23,19 +24,39 @@ Sampler::Sampler(std::filesystem::path directory, format::Control& control, uint
 }
 
 Sampler::~Sampler() {
+  take_kernel_samples(monotonic_ns(), true);
   for (const auto& process : processes_) process->detach();
 }
 
 uint64_t Sampler::sample() {
   const uint64_t now = monotonic_ns();
+  take_kernel_samples(now, false);
   unsigned running_threads = 0;
   for (const auto& process : processes_)
     running_threads += process->look(now, now - last_round_ns_);
   last_round_ns_ = now;
-  std::erase_if(processes_, [](const auto& process) { return process->is_gone(); });
+  std::erase_if(processes_, [&](const auto& process) {
+    if (!process->is_gone()) return false;
+    const auto entry = by_visible_pid_.find(process->visible_pid());
+    if (entry != by_visible_pid_.end() && entry->second == process.get())
+      by_visible_pid_.erase(entry);
+    return true;
+  });
   find_new_processes(now);
   return pace_.next_pause(now, std::ranges::any_of(processes_, &WatchedProcess::is_sampled),
                           running_threads);
+}
+
+void Sampler::take_kernel_samples(uint64_t now_ns, bool is_last) {
+  if (kernel_ == nullptr) return;
+  kernel_->round(now_ns, [&](uint32_t pid, uint32_t tid) {
+    const auto process = by_visible_pid_.find(pid);
+    return process != by_visible_pid_.end() ? process->second->destination_of(tid) : std::nullopt;
+  });
+  if (is_last) kernel_->finish();
+  if (processes_.empty()) return;
+  if (const uint64_t lost = kernel_->take_lost())
+    processes_.front()->note_lost_kernel_samples(lost);
 }
 
 void Sampler::note_reaped(int wait_status) {
@@ -89,6 +110,13 @@ void Sampler::scan_directory() {
       child_ = process;
     }
     process->attach();
+    if (kernel_ != nullptr && process->is_sampled() && process->visible_pid() != 0) {
+      if (child_pid_ == 0) kernel_->follow_running(process->visible_pid());
+      process->expect_kernel_samples(kernel_->events().sight(), kernel_->events().interval_ns());
+      // After an exec, the earlier program may not be known to have ended.
+      WatchedProcess*& known = by_visible_pid_[process->visible_pid()];
+      if (known == nullptr || known->name().serial < name.serial) known = process.get();
+    }
     processes_.push_back(std::move(process));
   }
 }

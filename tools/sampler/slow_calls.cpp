@@ -26,8 +26,9 @@ void SlowCalls::note(const Sample& sample, std::span<const OpenCall> calls,
       pending_.push_back({call, histogram});
     }
     auto& weights = pending_[depth++].weights;
-    if (weights.size() < kMostPlacesInCall || weights.contains(sample.node))
-      weights[sample.node] += sample.weight_ns;
+    const std::pair place(sample.node, sample.call);
+    if (weights.size() < kMostPlacesInCall || weights.contains(place))
+      weights[place] += sample.weight_ns;
   }
   finish_deeper();
 }
@@ -39,12 +40,12 @@ void SlowCalls::finish(const Pending& pending, uint32_t phase, SampleFile& file)
   if (found == std::end(last_calls)) return;
   const auto octave = static_cast<uint32_t>(found - last_calls);
   for (const auto& [place, weight_ns] : pending.weights) {
-    const std::tuple key{pending.call.address, place, octave, phase};
+    const std::tuple key{pending.call.address, place.first, uint64_t{place.second}, octave, phase};
     if (records_.size() == kMostSlowRecords && !records_.contains(key)) continue;
     const auto [entry, is_new] = records_.try_emplace(key);
     if (is_new) entry->second = file.add<format::SlowSamples>();
     auto& record = file.change<format::SlowSamples>(entry->second);
-    std::tie(record.node, record.place, record.octave, record.phase) = key;
+    std::tie(record.node, record.place, record.call, record.octave, record.phase) = key;
     record.weight_ns += weight_ns;
   }
 }

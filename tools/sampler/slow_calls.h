@@ -22,13 +22,13 @@ class SlowCalls {
   struct Pending {
     OpenCall call;
     const format::Histogram* histogram;
-    std::map<uint64_t, uint64_t> weights{};  // By the node that was current.
+    std::map<std::pair<uint64_t, uint32_t>, uint64_t> weights{};  // By node and external call.
   };
 
   void finish(const Pending& pending, uint32_t phase, SampleFile& file);
 
   std::vector<Pending> pending_;  // From the top down.
-  std::map<std::tuple<uint64_t, uint64_t, uint32_t, uint32_t>, size_t>
+  std::map<std::tuple<uint64_t, uint64_t, uint64_t, uint32_t, uint32_t>, size_t>
       records_;  // By all but weight.
 };
 

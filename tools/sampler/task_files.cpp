@@ -25,10 +25,12 @@ void raise_descriptor_limit() {
     highest_kept_descriptor = static_cast<int>(limit.rlim_cur / 2);
 }
 
+bool may_keep_descriptor(int fd) { return fd <= highest_kept_descriptor; }
+
 TaskFiles::TaskFiles(uint32_t pid, uint32_t tid)
     : pid_(pid), tid_(tid), stat_(open("stat")), schedstat_(open("schedstat")) {
   for (File* file : {&stat_, &schedstat_}) {
-    if ((*file)->fd() > highest_kept_descriptor) file->reset();
+    if (!may_keep_descriptor((*file)->fd())) file->reset();
   }
 }
 
@@ -41,16 +43,18 @@ bool TaskFiles::read(const File& kept, const char* name, std::span<char> text) c
   return pread(kept ? kept->fd() : open(name)->fd(), text.data(), text.size() - 1, 0) > 0;
 }
 
-TaskFiles::Status TaskFiles::status() const {
+std::optional<TaskFiles::Status> TaskFiles::status() const {
   static const uint64_t kNsPerTick = 1'000'000'000 / sysconf(_SC_CLK_TCK);
   char text[320] = {};
   const char* name_end = read(stat_, "stat", text) ? std::strrchr(text, ')') : nullptr;
-  char state = 'R';
+  char state = 0;
+  uint64_t user_ticks = 0;
   uint64_t system_ticks = 0;
-  if (name_end != nullptr)
-    std::sscanf(name_end, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64, &state,
-                &system_ticks);
-  return {std::strchr("SDTt", state) != nullptr, system_ticks * kNsPerTick};
+  if (name_end == nullptr ||
+      std::sscanf(name_end, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64,
+                  &state, &user_ticks, &system_ticks) != 3)
+    return std::nullopt;
+  return Status{state != 'R', (user_ticks + system_ticks) * kNsPerTick, system_ticks * kNsPerTick};
 }
 
 std::optional<TaskFiles::Times> TaskFiles::times() const {

@@ -13,11 +13,14 @@ namespace callcap::sampler {
 // Lets the sampler keep more of these open. Not before it has started its program, which would
 // inherit the limit.
 void raise_descriptor_limit();
+// Half of them are left for other work.
+bool may_keep_descriptor(int fd);
 
 class TaskFiles {
  public:
   struct Status {
-    bool is_blocked = false;  // Asleep, waiting for a device or stopped; not merely queued.
+    bool is_blocked = false;  // In any state but running or queued.
+    uint64_t cpu_ns = 0;      // These two are in coarse steps.
     uint64_t system_ns = 0;
   };
   struct Times {
@@ -27,7 +30,8 @@ class TaskFiles {
 
   TaskFiles(uint32_t pid, uint32_t tid);
 
-  [[nodiscard]] Status status() const;
+  // /proc may hide the first, and some kernels lack the second.
+  [[nodiscard]] std::optional<Status> status() const;
   [[nodiscard]] std::optional<Times> times() const;
 
  private:

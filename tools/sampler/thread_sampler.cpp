@@ -5,6 +5,7 @@
 
 #include "common/recording/format/stopwatch.h"
 #include "common/recording/shared/clock.h"
+#include "common/recording/shared/switches.h"
 #include "common/recording/shared/tasks.h"
 #include "common/recording/store/external_symbol.h"
 #include "tools/sampler/libraries.h"
@@ -54,10 +55,13 @@ ThreadSampler::Round ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) 
 
 // Returns whether it was running.
 bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Sample sample) {
-  if (!watched.watch)
-    watched.watch.emplace(
-        Watch{{visible_pid_, visible_tid(visible_pid_, sample.tid)}, {.tid = sample.tid}});
+  if (!watched.watch) {
+    const uint32_t tid = shares_ids() ? sample.tid : visible_tid(visible_pid_, sample.tid);
+    watched.watch.emplace(Watch{{visible_pid_, tid}, {.tid = sample.tid}, tid});
+    watched_by_tid_[tid] = &thread;
+  }
   Watch& watch = *watched.watch;
+  watch.flips = load(thread.flips);
   const ProcessView::Position position = process_.position_of(thread);
   if (position.node == nullptr) return false;
   sample.node = process_.address_of(position.node);
@@ -79,7 +83,8 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
   if (const ProcessView::Position now = process_.position_of(thread);
       sample.blocked &&
       (now.node != position.node || now.external_call != position.external_call)) {
-    const bool waits_now = now.node != nullptr && watch.task.status().is_blocked;
+    const bool waits_now =
+        now.node != nullptr && watch.task.status().value_or(TaskFiles::Status()).is_blocked;
     const ProcessView::Position later = process_.position_of(thread);
     sample.blocked =
         waits_now && later.node == now.node && later.external_call == now.external_call;
@@ -102,6 +107,7 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
   ++samples.count;
   samples.weight_ns += sample.weight_ns;
   samples.blocked_ns += sample.blocked ? sample.weight_ns : 0;
+  if (sample.is_unknown) samples_at<format::UnknownSamples>(sample).weight_ns += sample.weight_ns;
   timeline_.add({.record = {},
                  .node = sample.node,
                  .start_ns = static_cast<int64_t>(sample.now_ns - sample.weight_ns),
@@ -131,9 +137,13 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
     sample.blocked = true;
     return;
   }
-  const TaskFiles::Status status = watch.task.status();
-  sample.blocked = status.is_blocked;
-  const std::optional<TaskFiles::Times> times = watch.task.times();
+  const std::optional<TaskFiles::Status> status = watch.task.status();
+  sample.blocked = status && status->is_blocked;
+  sample.is_unknown = !status && !watch.is_moving;
+  if (!status) return;
+  std::optional<TaskFiles::Times> times = watch.task.times();
+  if (!watch.times) watch.has_fine_times = times.has_value();
+  if (!watch.has_fine_times) times = {.cpu_ns = status->cpu_ns};
   if (!times) return;
   if (watch.times) {
     format::ThreadSamples& account = account_of(thread, watched, sample.phase);
@@ -142,12 +152,14 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
     account.watched_ns += sample.now_ns - watch.times_read_ns;
     account.cpu_ns += cpu_ns;
     account.queued_ns += sample.queued_ns;
-    account.system_ns += growth(watch.system_ns, status.system_ns);
-    watch.starved_ns = cpu_ns == 0 && !sample.blocked ? watch.starved_ns + sample.weight_ns : 0;
+    account.system_ns += growth(watch.system_ns, status->system_ns);
+    watch.starved_ns = watch.has_fine_times && cpu_ns == 0 && !sample.blocked
+                           ? watch.starved_ns + sample.weight_ns
+                           : 0;
   }
   watch.times = times;
   watch.times_read_ns = sample.now_ns;
-  watch.system_ns = std::max(watch.system_ns, status.system_ns);
+  watch.system_ns = std::max(watch.system_ns, status->system_ns);
 }
 
 // A thread that is blocked answers many requests at once.
@@ -176,6 +188,7 @@ void ThreadSampler::stop_watching(Watched& watched) {
   if (!watched.watch) return;
   follow_calls(watched,
                {.phase = watched.watch->last.phase, .queued_ns = watched.watch->starved_ns});
+  watched_by_tid_.erase(watched.watch->visible_tid);
   watched.watch.reset();
 }
 
@@ -183,15 +196,57 @@ void ThreadSampler::end_open_calls() {
   for (auto& [thread, watched] : threads_) stop_watching(watched);
 }
 
-std::string ThreadSampler::library_of(uint64_t node, uint32_t call) {
+bool ThreadSampler::shares_ids() const { return visible_pid_ == process_.header()->pid; }
+
+// Null if it has none.
+const format::Thread* ThreadSampler::find_record(uint32_t visible_tid) const {
+  const uint32_t tid = shares_ids() ? visible_tid : ids_of(visible_tid).own_tid;
+  const format::Thread* found = nullptr;
+  process_.for_each_thread([&](const format::Thread& thread) {
+    if (found == nullptr && load(thread.tid) == tid) found = &thread;
+  });
+  return found;
+}
+
+std::optional<Destination> ThreadSampler::destination_of(uint32_t visible_tid,
+                                                         const format::Control& control) const {
+  const format::Process& header = *process_.header();
+  Destination destination{.records = nullptr, .phase = load(header.phase)};
+  const auto watched = watched_by_tid_.find(visible_tid);
+  const bool is_watched = watched != watched_by_tid_.end();
+  const format::Thread* thread = is_watched ? watched->second : find_record(visible_tid);
+  if (thread == nullptr)
+    return should_record(control, header, 0) ? std::optional(destination) : std::nullopt;
+  // One that no round has seen yet may have recorded from its start.
+  const uint32_t flips = is_watched ? threads_.at(thread).watch->flips : 1;
+  if (load(thread->flips) != flips || load(thread->finished) != 0 ||
+      !format::stopwatch::is_running(load(thread->stopwatch)))
+    return std::nullopt;
+  const ProcessView::Position position = process_.position_of(*thread);
+  if (position.node == nullptr) return std::nullopt;
+  destination.thread = process_.address_of(thread);
+  destination.node = process_.address_of(position.node);
+  destination.call = position.external_call;
+  // A scope is part of the function that holds it.
+  for (const format::Node* node = position.node; node != nullptr && destination.key == 0;) {
+    const format::Function* function = process_.follow(node->function);
+    if (function != nullptr && (function->flags & abi::kCompilerMask) != 0)
+      destination.key = abi::key_of(function->id);
+    const format::Node* parent = process_.follow(node->parent);
+    node = parent < node ? parent : nullptr;
+  }
+  return destination;
+}
+
+binaries::LibraryFunction ThreadSampler::external_call(uint64_t node, uint32_t call) {
   const auto* function = process_.record_at<format::Function>(
       process_.address_of(process_.record_at<format::Node>(node)->function.get()));
-  if (function == nullptr) return "";
+  if (function == nullptr) return {};
   const std::string symbol = recording::external_symbol(
       {reinterpret_cast<const char*>(function), function->record.size}, call);
   const auto [entry, is_new] = libraries_.try_emplace(symbol);
   if (is_new) entry->second = library_defining(symbol, live_thread_of(visible_pid_));
-  return entry->second;
+  return {symbol, entry->second};
 }
 
 template <class Samples>
@@ -200,7 +255,8 @@ Samples& ThreadSampler::samples_at(const Sample& sample) {
       records_.try_emplace({Samples::kKind, sample.node, sample.call, sample.phase});
   if (!is_new) return file_.change<Samples>(entry->second);
   entry->second = file_.add<Samples>();
-  const std::string library = sample.call != 0 ? library_of(sample.node, sample.call) : "";
+  const std::string library =
+      sample.call != 0 ? external_call(sample.node, sample.call).library : "";
   if (library.size() >= sizeof Samples::library) {
     auto& whole = file_.change<format::LibraryName>(file_.add<format::LibraryName>());
     library.copy(whole.name, sizeof whole.name - 1);

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "tools/sampler/kernel_records.h"
 #include "tools/sampler/slow_calls.h"
 #include "tools/sampler/stall_tracker.h"
 #include "tools/sampler/task_files.h"
@@ -28,17 +29,25 @@ class ThreadSampler {
   Round sample(uint64_t now_ns, uint64_t weight_ns);
   void end_open_calls();
 
+  // For a kernel sample that was taken since the last round. It lacks its `records`.
+  [[nodiscard]] std::optional<Destination> destination_of(uint32_t visible_tid,
+                                                          const format::Control& control) const;
+  binaries::LibraryFunction external_call(uint64_t node, uint32_t call);
+
  private:
   // What lasts as long as one thread records without a break.
   struct Watch {
     TaskFiles task;
     Sample last{};
+    uint32_t visible_tid = 0;
+    uint32_t flips = 0;
     uint64_t last_event = 0;
     uint64_t asleep_ns = 0;   // At the same place.
     uint64_t unmoved_ns = 0;  // Runnable at the same place, and not known to have been queued.
     uint64_t starved_ns = 0;  // Runnable, without having been given any processor time.
     uint32_t skipped = 0;
     bool is_moving = false;
+    bool has_fine_times = false;
     std::optional<TaskFiles::Times> times{};
     uint64_t system_ns = 0;
     uint64_t times_read_ns = 0;
@@ -58,7 +67,8 @@ class ThreadSampler {
   format::ThreadSamples& account_of(const format::Thread& thread, Watched& watched, uint32_t phase);
   template <class Samples>
   Samples& samples_at(const Sample& sample);
-  [[nodiscard]] std::string library_of(uint64_t node, uint32_t call);
+  [[nodiscard]] bool shares_ids() const;
+  [[nodiscard]] const format::Thread* find_record(uint32_t visible_tid) const;
 
   std::filesystem::path path_;
   const ProcessView& process_;
@@ -68,6 +78,7 @@ class ThreadSampler {
   uint32_t visible_pid_ = 0;
   std::vector<OpenCall> open_calls_;
   std::unordered_map<const format::Thread*, Watched> threads_;
+  std::unordered_map<uint32_t, const format::Thread*> watched_by_tid_;
   // By kind, node, call and phase.
   std::map<std::tuple<format::Kind, uint64_t, uint32_t, uint32_t>, size_t> records_;
   std::unordered_map<std::string, std::string> libraries_;

@@ -19,16 +19,24 @@ constexpr uint64_t kLifeCheckIntervalNs = 10'000'000;
 constexpr uint64_t kFlushIntervalNs = 100'000'000;
 constexpr uint64_t kStartUpNs = 500'000'000;
 
+uint32_t own_namespace() {
+  static const uint32_t kNamespace = own_identity().pid_namespace;
+  return kNamespace;
+}
+
 }  // namespace
 
 WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& control,
                                recording::Packer* packer)
     : file_(std::move(file)),
+      control_(control),
       packer_(packer),
       view_(file_.path.c_str(), MappedProcess::Access::kRead),
       samples_(file_.samples_path(), control) {}
 
 WatchedProcess::~WatchedProcess() {
+  // Its last kernel samples come after its end.
+  if (gone_ && samples_.has_changed_records()) samples_.flush();
   if (packer_ != nullptr && has_ended_for_certain_) packer_->take(std::move(file_));
 }
 
@@ -47,7 +55,10 @@ void WatchedProcess::attach() {
     note_gone();
     return;
   }
-  visible_pid_ = visible_pid(file_.name.pid, header()->identity);
+  // Its own id holds in our namespace, even if /proc hides it.
+  visible_pid_ = header()->identity.pid_namespace == own_namespace()
+                     ? file_.name.pid
+                     : callcap::visible_pid(file_.name.pid, header()->identity);
   threads_.set_visible_pid(visible_pid_);
   samples_.header().last_look = read_clock_pair(header()->clock);
   next_life_check_ns_ = samples_.header().last_look.ns + kLifeCheckIntervalNs;
@@ -63,6 +74,19 @@ unsigned WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
   const auto round = samples ? threads_.sample(now_ns, weight_ns) : ThreadSampler::Round();
   if (now_ns >= next_life_check_ns_) check_life(now_ns, round.has_seen_a_move);
   return round.running_threads;
+}
+
+void WatchedProcess::expect_kernel_samples(KernelSight sight, uint64_t interval_ns) {
+  if (sight == KernelSight::kNone) return;
+  samples_.header().kernel_sight = sight;
+  samples_.header().kernel_interval_ns = static_cast<uint32_t>(interval_ns);
+}
+
+std::optional<Destination> WatchedProcess::destination_of(uint32_t visible_tid) {
+  if (!is_sampled() || load(header()->ending) != abi::Ending::kUnknown) return std::nullopt;
+  std::optional<Destination> destination = threads_.destination_of(visible_tid, control_);
+  if (destination) destination->records = {shared_from_this(), &kernel_records_};
+  return destination;
 }
 
 void WatchedProcess::check_life(uint64_t now_ns, bool has_moved) {
@@ -87,10 +111,9 @@ void WatchedProcess::note_gone() {
   format::Samples& samples = samples_.header();
   if (samples.state == State::kSampling) samples.state = State::kProcessGone;
   // Without a lock to go by, a process in another namespace may only be out of sight.
-  static const uint32_t kOwnNamespace = own_identity().pid_namespace;
   const format::Identity& identity = header()->identity;
   has_ended_for_certain_ = samples.state == State::kProcessReaped || identity.holds_lock != 0 ||
-                           (identity.pid_namespace == kOwnNamespace && kOwnNamespace != 0);
+                           (identity.pid_namespace == own_namespace() && own_namespace() != 0);
   // An archive has a checksum of its own.
   if (samples.checksum == 0 && has_ended_for_certain_ &&
       (packer_ == nullptr || !packer_->is_worthwhile()))

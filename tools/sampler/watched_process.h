@@ -11,7 +11,7 @@
 
 namespace callcap::sampler {
 
-class WatchedProcess {
+class WatchedProcess : public std::enable_shared_from_this<WatchedProcess> {
  public:
   // `packer` may be null. It gets the process from the destructor, if that has ended.
   WatchedProcess(recording::ProcessFile file, format::Control& control, recording::Packer* packer);
@@ -25,6 +25,9 @@ class WatchedProcess {
   [[nodiscard]] bool is_sampled() const { return sampled_ && !gone_; }
   [[nodiscard]] bool is_gone() const { return gone_; }
 
+  // As this process sees it, once attached. 0 if it cannot.
+  [[nodiscard]] uint32_t visible_pid() const { return visible_pid_; }
+
   // Takes over a process that nobody samples, and puts it in mode adaptive. False if it will not
   // do.
   bool adopt();
@@ -35,6 +38,10 @@ class WatchedProcess {
   // Notes where each recording thread is, and now and then whether the process still runs.
   // Returns how many threads it found running.
   unsigned look(uint64_t now_ns, uint64_t weight_ns);
+
+  void expect_kernel_samples(KernelSight sight, uint64_t interval_ns);
+  std::optional<Destination> destination_of(uint32_t visible_tid);
+  void note_lost_kernel_samples(uint64_t count) { samples_.header().lost_kernel_samples += count; }
 
   // For the process that the sampler started itself.
   void note_reaped(int wait_status);
@@ -48,10 +55,14 @@ class WatchedProcess {
   void set_sampled(bool sampled);
 
   recording::ProcessFile file_;
+  const format::Control& control_;
   recording::Packer* packer_;
   MappedProcess view_;
   SampleFile samples_;
   ThreadSampler threads_{file_.path, view_, samples_};
+  KernelRecords kernel_records_{samples_, [this](uint64_t node, uint32_t call) {
+                                  return threads_.external_call(node, call);
+                                }};
   NameWatcher names_;
 
   uint32_t visible_pid_ = 0;
