@@ -18,10 +18,9 @@ constexpr double kOverlap = 0.7;
 // The smallest functions run their hooks in the shadow of the call and the return. So the more of a
 // thread's time the hooks would take, the less of their cost counts. This is that part, by thread.
 std::vector<double> share_of_costs_that_counts(const RawProcess& process, double call_ns,
-                                               const std::vector<double>& times) {
-  std::vector<double> available(process.threads.size());
-  for (size_t index = 0; index < times.size(); ++index)
-    available[process.nodes[index].thread] += times[index];
+                                               const Times& times) {
+  std::vector<double> available;
+  std::ranges::transform(times.threads, std::back_inserter(available), &ThreadTime::ns);
   std::vector<double> needed(available.size());
   for (const RawFastCalls& fast : process.fast_calls)
     needed[process.nodes[fast.callee].thread] += static_cast<double>(fast.calls) * call_ns;
@@ -62,12 +61,12 @@ double untimed_thunk_ns(const RawProcess& process, double ns_per_tick) {
 }
 
 // The call of a kept function is itself a cost, since the plain build would have inlined it.
-void add_fast_paths(const RawProcess& process, double ns_per_tick, const SelfTimes& times,
+void add_fast_paths(const RawProcess& process, double ns_per_tick, const Times& times,
                     HookCost& cost) {
   const double hooks_ns = ticks_of_fast_hooks(process) * ns_per_tick;
   const double thunk_ns = untimed_thunk_ns(process, ns_per_tick);
   const double call_ns = process.costs.bare_call * ns_per_tick;
-  const std::vector<double> fits = share_of_costs_that_counts(process, hooks_ns, times.ns);
+  const std::vector<double> fits = share_of_costs_that_counts(process, hooks_ns, times);
   for (const RawFastCalls& fast : process.fast_calls) {
     const RawNode& callee = process.nodes[fast.callee];
     const uint64_t ns =
@@ -80,8 +79,7 @@ void add_fast_paths(const RawProcess& process, double ns_per_tick, const SelfTim
 }
 
 // A thread's timing is shared among its paths by their timed calls, and its growth evenly.
-void add_thunks(const RawProcess& process, double ns_per_tick, const SelfTimes& times,
-                HookCost& cost) {
+void add_thunks(const RawProcess& process, double ns_per_tick, const Times& times, HookCost& cost) {
   std::vector<double> timed_calls;
   timed_calls.reserve(process.nodes.size());
   for (const RawNode& node : process.nodes) timed_calls.push_back(static_cast<double>(node.calls));
@@ -100,13 +98,13 @@ void add_thunks(const RawProcess& process, double ns_per_tick, const SelfTimes& 
   for (size_t thread = 0; thread < sums.size(); ++thread) {
     sums[thread].growth_ns =
         static_cast<double>(process.threads[thread].growth_ticks) * ns_per_tick;
-    cost.outside_times[thread] = times.removed_ns[thread] + to_whole_ns(sums[thread].growth_ns);
-    cost.by_thread[thread] += cost.outside_times[thread];
+    // A thread that loses its processor inside a hook has not spent that time on the hook.
+    cost.by_thread[thread] += to_whole_ns(times.threads[thread].hook_cpu_ns);
   }
   for (size_t index = 0; index < timed_calls.size(); ++index) {
     const uint32_t thread = process.nodes[index].thread;
     cost.by_node[index] +=
-        to_whole_ns(static_cast<double>(times.removed_ns[thread]) * timed_calls[index] /
+        to_whole_ns((times.threads[thread].hook_ns - sums[thread].growth_ns) * timed_calls[index] /
                         std::max(sums[thread].timed_calls, 1.0) +
                     sums[thread].growth_ns / sums[thread].paths);
   }
@@ -114,9 +112,11 @@ void add_thunks(const RawProcess& process, double ns_per_tick, const SelfTimes& 
 
 // In a large tree a thunk misses the caches, and takes several times as long as it did in the
 // calibration. Samples have seen that, but for the way into the runtime and back.
-void add_slow_thunks(const RawProcess& process, double ns_per_tick, HookCost& cost) {
+void add_slow_thunks(const RawProcess& process, double ns_per_tick, const Times& times,
+                     HookCost& cost) {
   constexpr double kWholePerSeen = 1.25;
-  std::vector<double> known(cost.outside_times.begin(), cost.outside_times.end());
+  std::vector<double> known;
+  std::ranges::transform(times.threads, std::back_inserter(known), &ThreadTime::hook_ns);
   for (const RawFastCalls& fast : process.fast_calls)
     known[process.nodes[fast.callee].thread] +=
         static_cast<double>(fast.in_thunk) * untimed_thunk_ns(process, ns_per_tick);
@@ -131,13 +131,12 @@ void add_slow_thunks(const RawProcess& process, double ns_per_tick, HookCost& co
 
 }  // namespace
 
-HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const SelfTimes& times) {
+HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const Times& times) {
   HookCost cost{.by_node = std::vector<uint64_t>(process.nodes.size()),
-                .by_thread = std::vector<uint64_t>(process.threads.size()),
-                .outside_times = std::vector<uint64_t>(process.threads.size())};
+                .by_thread = std::vector<uint64_t>(process.threads.size())};
   add_fast_paths(process, ns_per_tick, times, cost);
   add_thunks(process, ns_per_tick, times, cost);
-  add_slow_thunks(process, ns_per_tick, cost);
+  add_slow_thunks(process, ns_per_tick, times, cost);
   return cost;
 }
 

@@ -3,16 +3,15 @@
 
 #include <vector>
 
-#include "tools/analysis/self_times.h"
+#include "tools/analysis/times.h"
 
 namespace callcap::analysis {
 
 struct HookCost {
   std::vector<uint64_t> by_node;
   std::vector<uint64_t> by_thread;
-  std::vector<uint64_t> outside_times;  // By thread: the part that is in no function's time.
 };
 
-HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const SelfTimes& times);
+HookCost estimate_hook_cost(const RawProcess& process, double ns_per_tick, const Times& times);
 
 }  // namespace callcap::analysis

@@ -4,13 +4,13 @@
 #include <map>
 
 #include "tools/analysis/folds.h"
-#include "tools/analysis/self_times.h"
 #include "tools/analysis/timeline.h"
 
 namespace callcap::analysis {
 namespace {
 
 using reader::RawAccount;
+using reader::RawIntervals;
 using reader::RawSamples;
 using reader::RawStackSamples;
 
@@ -60,7 +60,8 @@ class Subtraction {
         [](const RawSamples& one) { return std::pair(one.node, uint64_t{one.call}); },
         [](const RawSamples& earlier, RawSamples& later) {
           take_away(earlier, later,
-                    {&RawSamples::weight_ns, &RawSamples::blocked_ns, &RawSamples::queued_ns});
+                    {&RawSamples::weight_ns, &RawSamples::blocked_ns, &RawSamples::queued_ns,
+                     &RawSamples::unknown_ns});
         });
     take_links();
     take_all(
@@ -76,6 +77,16 @@ class Subtraction {
       for (size_t index = 0; index < std::min(earlier.counts.size(), later.counts.size()); ++index)
         take_away(earlier.counts[index], later.counts[index]);
     });
+    take_all(&RawProcess::intervals, by_node, [](const RawIntervals& earlier, RawIntervals& later) {
+      take_away(earlier, later,
+                {&RawIntervals::count, &RawIntervals::ticks, &RawIntervals::long_ticks});
+    });
+    for (const reader::RawKernelSamples& earlier : earlier_.kernel_samples) {
+      for (auto& later : std::ranges::equal_range(later_.kernel_samples, earlier.place, {},
+                                                  &reader::RawKernelSamples::place))
+        take_away(earlier.weight_ns, later.weight_ns);
+    }
+    std::erase_if(later_.kernel_samples, [](const auto& one) { return one.weight_ns == 0; });
     take_all(&RawProcess::node_values, by_node, [](const auto& earlier, auto& later) {
       take_away(earlier.allocations, later.allocations,
                 {&Allocations::blocks, &Allocations::bytes, &Allocations::freed_blocks,
@@ -86,9 +97,7 @@ class Subtraction {
     });
     for (const auto& [key, calls] : earlier_.durations)
       take_away_at({same_[key.first], key.second}, calls, later_.durations);
-    for (const auto& [key, ns] : earlier_.slow_samples)
-      take_away_at({same_[std::get<0>(key)], std::get<1>(key), same_[std::get<2>(key)]}, ns,
-                   later_.slow_samples);
+    take_slow_samples();
   }
 
  private:
@@ -108,6 +117,20 @@ class Subtraction {
     for (const reader::RawLongest& call : later_.longest_calls) {
       uint64_t& longest = later_.nodes[call.node].longest_ticks;
       if (knows_longest && call.phase >= earlier_.phase) longest = std::max(longest, call.ticks);
+    }
+  }
+
+  void take_slow_samples() {
+    std::map<std::pair<NodeIndex, uint32_t>, uint32_t> places;
+    for (uint32_t index = 0; index < later_.samples.size() && !earlier_.slow_samples.empty();
+         ++index)
+      places[{later_.samples[index].node, later_.samples[index].call}] = index;
+    for (const auto& [key, ns] : earlier_.slow_samples) {
+      const auto [node, least_ticks, place] = key;
+      const auto same =
+          places.find({same_[earlier_.samples[place].node], earlier_.samples[place].call});
+      if (same != places.end())
+        take_away_at({same_[node], least_ticks, same->second}, ns, later_.slow_samples);
     }
   }
 
@@ -167,8 +190,10 @@ class Subtraction {
 void subtract(const RawProcess& earlier, RawProcess& later) { Subtraction(earlier, later).run(); }
 
 void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
-  const double ns_per_tick = find_lifetime(process).ns_per_tick;
-  const std::vector<SliceShares> shares = shares_of_slices(process);
+  const Lifetime lifetime = find_lifetime(process);
+  const double ns_per_tick = lifetime.ns_per_tick;
+  const std::vector<SliceShares> shares =
+      shares_of_slices(process, estimate_times(process, lifetime));
   for (RawNode& node : process.nodes) {
     node = {.place = node.place,
             .thread = node.thread,
@@ -187,10 +212,14 @@ void cut_by_timeline(int64_t from_ns, int64_t to_ns, RawProcess& process) {
     thread.final_account = {};
   }
   for (RawSamples& samples : process.samples)
-    samples.weight_ns = samples.blocked_ns = samples.queued_ns = 0;
+    samples.weight_ns = samples.blocked_ns = samples.queued_ns = samples.unknown_ns = 0;
   process.tells_timed_calls = false;
   process.fast_calls.clear();
   process.stack_samples.clear();
+  process.intervals.clear();
+  // The timeline does not say when they were taken. Its scales have what they told of each path.
+  process.kernel_samples.clear();
+  process.kernel_interval_ns = 0;
   // No view shows these counts. They tell which totals lack what a fold has.
   for (const reader::RawLink& link : process.links) {
     if (is_shared(process, link.to)) process.nodes[link.to].calls += link.calls;

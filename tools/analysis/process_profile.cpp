@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "tools/analysis/collected.h"
+#include "tools/analysis/durations.h"
 #include "tools/analysis/extra_values.h"
 #include "tools/analysis/folds.h"
 #include "tools/analysis/hook_cost.h"
+#include "tools/analysis/library_rows.h"
 #include "tools/analysis/stalls.h"
 #include "tools/analysis/timeline.h"
 #include "tools/analysis/trace.h"
-#include "tools/analysis/waits.h"
 #include "tools/analysis/work.h"
 #include "tools/model/code.h"
 
@@ -54,79 +55,66 @@ std::vector<Values> counted_values(const RawProcess& process) {
   return values;
 }
 
-// Also adds the hooks' cost and the samples used to `threads`.
-void add_times(const RawProcess& process, const Lifetime& lifetime, std::vector<Values>& values,
-               ProcessProfile& result) {
-  std::vector<Thread>& threads = result.threads;
+// Also adds what `threads` say of the hooks, the samples and the kernel's accounts.
+Times add_times(const RawProcess& process, const Lifetime& lifetime, std::vector<Values>& values,
+                std::vector<Thread>& threads) {
   std::vector<double> work;
   if (!process.block_counts.empty()) {
     for (const Values& own : values) work.push_back(static_cast<double>(own.extras[Metric::kWork]));
   }
-  const SelfTimes times = estimate_self_times(process, lifetime, work);
+  Times times = estimate_times(process, lifetime, work);
   const HookCost cost = estimate_hook_cost(process, lifetime.ns_per_tick, times);
-  for (size_t thread = 0; thread < threads.size(); ++thread) {
-    threads[thread].hook_ns = cost.by_thread[thread];
-    threads[thread].removed_ns = cost.outside_times[thread];
+  for (size_t index = 0; index < threads.size(); ++index) {
+    const Account& account = times.threads[index].account;
+    Thread& thread = threads[index];
+    thread.hook_ns = cost.by_thread[index];
+    thread.removed_ns = to_whole_ns(times.threads[index].hook_cpu_ns);
+    thread.user_ns = to_whole_ns(account.ns[kRunning] * (1 - account.system_share));
+    thread.system_ns = to_whole_ns(account.ns[kRunning] * account.system_share);
   }
   for (NodeIndex index = 0; index < values.size(); ++index) {
     const RawNode& node = process.nodes[index];
     Values& value = values[index];
-    value.self_sampled = times.is_sampled[index];
+    value.self_sampled = times.nodes[index].is_sampled;
     value.total_sampled = node.untimed;
-    value.cpu_ns = value.ns = to_whole_ns(times.ns[index]);
-    value.doubt.time = times.variance[index];
+    value.ns = times.nodes[index].ns;
+    value.doubt.time = times.nodes[index].variance;
     value.hook_ns = static_cast<float>(cost.by_node[index]);
-    value.longest_ns = to_whole_ns(static_cast<double>(node.longest_ticks) * lifetime.ns_per_tick);
     if (value.self_sampled) {
       threads[node.thread].sampled_ns += value.ns;
       threads[node.thread].samples += node.samples;
       threads[node.thread].sample_weight_ns += node.sample_weight;
     }
   }
-  add_durations(process, lifetime.ns_per_tick, values, result.events);
+  for (const TimeShare& share : times.shares) {
+    values[share.node].cpu_ns += share.cpu_ns;
+    values[share.node].wait_ns += share.blocked_ns;
+    values[share.node].doubt.state += share.doubt.state;
+  }
+  return times;
 }
 
-// Until then, all of a path's time counts as cpu.
-void add_waits(const Waits& waits, const RawProcess& raw, const std::vector<PathIndex>& paths,
-               bool with_library_rows, Vocabulary& names, ProcessProfile& result) {
-  names.add(Metric(Metric::kWait));
-  for (const TimeShare& share : waits.shares) {
-    CallTree& tree = result.trees[raw.nodes[share.node].thread];
-    Thread& thread = result.threads[raw.nodes[share.node].thread];
-    PathIndex path = paths[share.node];
-    if (path == CallTree::kRoot) continue;
-    Values& own = tree.values(path);
-    const uint64_t ns = std::min(share.ns, own.cpu_ns);
-    const uint64_t cpu_ns = std::min(share.cpu_ns, ns);
-    const uint64_t blocked_ns = std::min(share.blocked_ns, ns - cpu_ns);
-    thread.cpu_ns -= ns - cpu_ns;
-    thread.queued_ns += ns - cpu_ns - blocked_ns;
-    if (with_library_rows && share.library_call() != nullptr && ns != 0) {
-      const float moved_doubt =
-          own.doubt.time * static_cast<float>(ns) / static_cast<float>(own.ns);
-      own.ns -= ns;
-      own.cpu_ns -= ns;
-      own.doubt.time += share.doubt.time - moved_doubt;
-      own.self_sampled = true;
-      path = tree.append(path, names.functions.intern(library_function(*share.library_call())), {});
-      Values& row = tree.values(path);
-      row.ns = row.cpu_ns = ns;
-      row.doubt.time = share.doubt.time + moved_doubt;
-      row.self_sampled = row.total_sampled = row.is_library = true;
-    }
-    Values& values = tree.values(path);
-    values.cpu_ns -= ns - cpu_ns;
-    values.doubt.state += share.doubt.state;
-    values.wait_ns += blocked_ns;
+void add_states(const RawProcess& raw, const Times& times, const std::vector<PathIndex>& paths,
+                std::vector<Thread>& threads) {
+  for (const TimeShare& share : times.shares) {
+    if (paths[share.node] == CallTree::kRoot) continue;
+    Thread& thread = threads[raw.nodes[share.node].thread];
+    thread.cpu_ns += share.cpu_ns;
+    thread.unknown_ns += share.unknown_ns;
+    thread.queued_ns += share.ns - share.cpu_ns - share.blocked_ns - share.unknown_ns;
   }
-  for (size_t index = 0; index < waits.threads.size(); ++index) {
-    Thread& thread = result.threads[index];
-    thread.user_ns = waits.threads[index].user_ns;
-    thread.system_ns = waits.threads[index].system_ns;
-    // A thread that loses its processor inside a hook has not spent that time on the hook.
-    thread.hook_ns -= thread.removed_ns - waits.threads[index].hook_ns;
-    thread.removed_ns = waits.threads[index].hook_ns;
-  }
+}
+
+// It stands for all that has run outside the functions with hooks, and is no thread of its own.
+void add_outside_thread(CallTree tree, ProcessProfile& result) {
+  if (tree.empty()) return;
+  Thread& thread = result.threads.emplace_back();
+  thread.threads = 0;
+  thread.name = "[outside]";
+  thread.first_function = FunctionTable::kOutside;
+  thread.is_finished = true;
+  thread.total_ns = thread.cpu_ns = thread.user_ns = total_of_thread(tree).cost.ns;
+  result.trees.push_back(std::move(tree));
 }
 
 void add_library_calls(const std::vector<LibraryCalls>& calls, const RawProcess& raw,
@@ -178,7 +166,7 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
       tree.values(tree.append(CallTree::kRoot, FunctionTable::kOutside, {})).extras +=
           values[index].extras;
     }
-    if (paths[index] != CallTree::kRoot) thread.cpu_ns = thread.total_ns += values[index].ns;
+    if (paths[index] != CallTree::kRoot) thread.total_ns += values[index].ns;
   }
   return paths;
 }
@@ -284,7 +272,12 @@ ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details detai
   add_extra_values(raw, names, values);
   const WorkFindings work = add_work(raw, names, details.lines, values);
   result.process.has_impossible_counts = work.has_impossible_counts;
-  if (raw.about.mode != Mode::kCounts) add_times(raw, lifetime, values, result);
+  FunctionTable* library_rows = details.library_rows ? &names.functions : nullptr;
+  const Times times = raw.about.mode != Mode::kCounts
+                          ? add_times(raw, lifetime, values, result.threads)
+                          : Times{{}, {}, {}, KernelProfile(raw)};
+  if (raw.about.mode != Mode::kCounts)
+    add_durations(raw, lifetime, values, library_rows, result.events);
   for (const reader::RawBlockCounts& counts : raw.block_counts)
     result.compiler_flags.insert(counts.code->flags);
   // Work and times are estimated from each entry, but a coroutine is called only once.
@@ -294,17 +287,19 @@ ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details detai
   const std::vector<reader::RawLink> shared_calls = take_shared_calls(raw, values);
   result.process.has_folds = !shared_calls.empty();
   const std::vector<PathIndex> paths = build_trees(raw, values, shared_calls, result);
-  Waits waits;
+  add_states(raw, times, paths, result.threads);
+  LibraryRows rows(raw, times.kernel, names.functions);
   if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
+    names.add(Metric(Metric::kWait));
     find_stalls(raw, paths, result.trees, result.events);
-    std::vector<uint64_t> hook_ns;
-    std::ranges::transform(result.threads, std::back_inserter(hook_ns), &Thread::removed_ns);
-    waits = estimate_waits(raw, lifetime.ns_per_tick, values, hook_ns);
-    add_waits(waits, raw, paths, details.library_rows, names, result);
-    if (details.timeline)
-      add_spans(raw, details.library_rows ? &names.functions : nullptr, result.events);
+    for (const TimeShare& share : times.shares) {
+      if (details.library_rows && paths[share.node] != CallTree::kRoot)
+        rows.add(share, paths[share.node], result.trees[raw.nodes[share.node].thread]);
+    }
+    result.line_times = find_line_times(raw, times, library_rows);
+    if (details.timeline) add_spans(raw, times, library_rows, result.events);
   }
-  measure_missing_work(raw, values, waits.shares, result.threads);
+  measure_missing_work(raw, values, times.shares, result.threads);
   if (details.library_rows) add_library_calls(work.library_calls, raw, paths, names, result.trees);
   add_folds(raw, shared_calls, paths, result.trees);
   if (details.trace) add_traced_calls(raw, lifetime, result.events);
@@ -321,6 +316,7 @@ ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details detai
           thread.first_function ? plainest_name(functions[*thread.first_function]) : "unnamed";
     }
   }
+  add_outside_thread(rows.outside_time(details.library_rows), result);
   return result;
 }
 

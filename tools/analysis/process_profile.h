@@ -11,7 +11,8 @@ namespace callcap::analysis {
 struct ProcessProfile {
   Process process;
   std::vector<Thread> threads;
-  std::vector<CallTree> trees;  // By thread. They may hold a path twice.
+  std::vector<CallTree> trees;        // By thread. They may hold a path twice.
+  std::vector<LineTimes> line_times;  // By thread, as far as any has them.
   std::set<std::string> compilers;
   std::set<std::string> compiler_flags;
   Collected collected;

@@ -57,6 +57,10 @@ void ProfileBuilder::add(ProcessProfile& process) {
       group.threads.push_back(*indexes[index]);
       thread.total = total_of_thread(tree);
     }
+    if (index < process.line_times.size()) {
+      for (const auto& [function, times] : process.line_times[index].functions)
+        profile_.line_times.add(function, times);
+    }
     profile_.threads.push_back(thread);
   }
   profile_.add_events(std::move(process.events), indexes);
@@ -103,6 +107,12 @@ Profile ProfileBuilder::finish() && {
   profile_.shortest_sure_ns =
       5 * (samples != 0 ? profile_.sum_over_threads(&Thread::sample_weight_ns) / samples
                         : kUsualIntervalNs);
+  profile_.has_states = profile_.has(Metric::kWait);
+  // With no sampler, a call of any length can escape.
+  if (std::ranges::any_of(profile_.threads, [&](const Thread& one) {
+        return one.sampled_ns != 0 && one.unknown_ns > one.total_ns / 10;
+      }))
+    profile_.shortest_sure_ns = UINT64_MAX;
   start_merged_recordings_together();
   std::ranges::stable_sort(profile_.marks, {}, &Mark::time_ns);
   std::ranges::stable_sort(profile_.collected.log, {}, &LoggedValue::time_ns);

@@ -60,9 +60,6 @@ void drop_enclosing_stalls(std::vector<Stall>& stalls) {
 
 void find_stalls(const RawProcess& raw, const std::vector<PathIndex>& paths,
                  std::vector<CallTree>& trees, Events& events) {
-  for (NodeIndex node = 0; node < raw.nodes.size(); ++node) {
-    if (raw.nodes[node].untimed) trees[raw.nodes[node].thread].values(paths[node]).longest_ns = 0;
-  }
   std::unordered_map<NodeIndex, std::vector<uint64_t>> long_calls;
   for (const reader::RawStall& record : raw.stalls)
     long_calls[record.node].push_back(record.duration_ns);

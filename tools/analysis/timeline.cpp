@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/analysis/self_times.h"
-#include "tools/analysis/waits.h"
+#include "tools/analysis/library_rows.h"
 
 namespace callcap::analysis {
 namespace {
@@ -22,7 +21,7 @@ double corrected(double share, double mean, double right_mean) {
 
 }  // namespace
 
-std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
+std::vector<SliceShares> shares_of_slices(const RawProcess& raw, const Times& times) {
   struct Place {
     double ns = 0;
     SliceShares seen;
@@ -36,17 +35,7 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
     place.seen.cpu += ns * seen_in(slice).cpu;
     place.seen.blocked += ns * seen_in(slice).blocked;
   }
-  std::vector<Values> values(raw.nodes.size());
-  const Lifetime lifetime = find_lifetime(raw);
-  const SelfTimes times = estimate_self_times(raw, lifetime);
-  for (size_t node = 0; node < values.size(); ++node) {
-    values[node].ns = to_whole_ns(times.ns[node]);
-    values[node].calls = raw.nodes[node].calls;
-  }
-  Events unused;
-  add_durations(raw, lifetime.ns_per_tick, values, unused);
-  const Waits waits = estimate_waits(raw, lifetime.ns_per_tick, values, times.removed_ns);
-  for (const TimeShare& share : waits.shares) {
+  for (const TimeShare& share : times.shares) {
     const double ns = std::max(static_cast<double>(share.ns), 1.0);
     if (share.samples != nullptr)
       places[share.samples - raw.samples.data()].right = {
@@ -67,22 +56,21 @@ std::vector<SliceShares> shares_of_slices(const RawProcess& raw) {
   return shares;
 }
 
-Function library_function(const reader::RawSamples& samples) {
-  return {.symbol = samples.external_call,
-          .file = "",
-          .library = samples.library.empty() ? Function::kUnknownLibrary : samples.library};
+PathIndex add_path_of(const RawProcess& raw, const reader::RawSamples& samples,
+                      FunctionTable* functions, CallTree& paths) {
+  const PathIndex path = raw.add_path_to(samples.node, paths);
+  return functions != nullptr && !samples.external_call.empty()
+             ? paths.child(path, functions->intern(library_function(samples)))
+             : path;
 }
 
-void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events) {
+void add_spans(const RawProcess& raw, const Times& times, FunctionTable* functions,
+               Events& events) {
   std::vector<PathIndex> paths;
   paths.reserve(raw.samples.size());
-  for (const reader::RawSamples& samples : raw.samples) {
-    paths.push_back(raw.add_path_to(samples.node, events.event_paths));
-    if (functions != nullptr && !samples.external_call.empty())
-      paths.back() =
-          events.event_paths.child(paths.back(), functions->intern(library_function(samples)));
-  }
-  const std::vector<SliceShares> shares = shares_of_slices(raw);
+  for (const reader::RawSamples& samples : raw.samples)
+    paths.push_back(add_path_of(raw, samples, functions, events.event_paths));
+  const std::vector<SliceShares> shares = shares_of_slices(raw, times);
   for (const reader::RawSlice& slice : raw.timeline) {
     const SliceShares& share = shares[&slice - raw.timeline.data()];
     const PathIndex path = paths[slice.samples];
@@ -97,24 +85,6 @@ void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events) 
   }
   std::ranges::stable_sort(events.spans, {},
                            [](const Span& span) { return std::pair(span.thread, span.start_ns); });
-}
-
-void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values,
-                   Events& events) {
-  // A path that went untimed has only its first calls there.
-  for (const auto& [key, calls] : raw.durations) {
-    const double ticks = static_cast<double>(key.second) - raw.costs.timed_event;
-    if (!raw.nodes[key.first].untimed)
-      values[key.first].durations.edit().add(to_whole_ns(ticks * ns_per_tick), calls);
-  }
-  for (const auto& [key, ns] : raw.slow_samples) {
-    const auto [node, least_ticks, place] = key;
-    if (!raw.nodes[node].untimed && raw.nodes[place].function != RawNode::kNoFunction)
-      events.slow_samples.push_back(
-          {raw.nodes[node].thread, raw.add_path_to(node, events.event_paths),
-           raw.add_path_to(place, events.event_paths),
-           Durations::rounded(to_whole_ns(static_cast<double>(least_ticks) * ns_per_tick)), ns});
-  }
 }
 
 }  // namespace callcap::analysis

@@ -1,12 +1,9 @@
-// Brings what the sampler and the histograms say about time into the model's terms.
+// Brings the sampler's timeline into the model's terms.
 #pragma once
 
-#include "tools/analysis/lifetime.h"
+#include "tools/analysis/times.h"
 
 namespace callcap::analysis {
-
-// For a row of time in code without hooks.
-Function library_function(const reader::RawSamples& samples);
 
 struct SliceShares {
   double cpu = 0;
@@ -15,13 +12,11 @@ struct SliceShares {
 };
 
 // By slice. The sampler's own verdicts, corrected so that they add up to the tables.
-std::vector<SliceShares> shares_of_slices(const RawProcess& raw);
+std::vector<SliceShares> shares_of_slices(const RawProcess& raw, const Times& times);
 
-// Adds the rows for libraries to `functions`, unless that is null.
-void add_spans(const RawProcess& raw, FunctionTable* functions, Events& events);
-
-// `values` is by node.
-void add_durations(const RawProcess& raw, double ns_per_tick, std::vector<Values>& values,
-                   Events& events);
+// Both add the rows for libraries to `functions`, unless that is null.
+PathIndex add_path_of(const RawProcess& raw, const reader::RawSamples& samples,
+                      FunctionTable* functions, CallTree& paths);
+void add_spans(const RawProcess& raw, const Times& times, FunctionTable* functions, Events& events);
 
 }  // namespace callcap::analysis

@@ -15,6 +15,9 @@ constexpr uint64_t kEnoughSamples = 100;
 // Shorter runs are mostly start-up, and their shares mean little.
 constexpr uint64_t kTimeWorthAWarningNs = 1'000'000;
 
+// A sampler may take this long to find a process.
+constexpr uint64_t kShortestUnknownNs = 50'000'000;
+
 class Warnings {
  public:
   explicit Warnings(Profile& profile) : run_(profile.run), profile_(profile) {}
@@ -162,22 +165,29 @@ class Warnings {
   void about_precision() {
     const auto others = profile_.warnings.size();
     const uint64_t total = profile_.sum_over_threads(&Thread::total_ns);
-    const uint64_t spent =
-        profile_.sum_over_threads(&Thread::cpu_ns) + profile_.sum_over_threads(&Thread::removed_ns);
+    const uint64_t spent = profile_.spent_ns();
     const uint64_t hooks = profile_.sum_over_threads(&Thread::hook_ns);
     // The header always gives their share. Below this, nothing needs to be done about it.
     if (hooks > kTimeWorthAWarningNs && hooks > spent / 3) {
       warn("costly-hooks", "hooks took about {:.0f}% of the time, so small times are rough; {}",
            std::min(100 * static_cast<double>(hooks) / static_cast<double>(spent), 100.0),
-           profile_.processes.front().mode == Mode::kExact ? "`callcap record` costs less"
+           profile_.processes.front().mode == Mode::kExact ? "mode adaptive costs less"
                                                            : "see `callcap suggest`");
     }
     const uint64_t samples = profile_.sum_over_threads(&Thread::samples);
     const uint64_t sampled = profile_.sum_over_threads(&Thread::sampled_ns);
-    if (samples < kEnoughSamples && sampled > kTimeWorthAWarningNs && sampled > total / 10) {
+    if (profile_.has_states && samples < kEnoughSamples && sampled > kTimeWorthAWarningNs &&
+        sampled > total / 10) {
       warn("few-samples", "times marked ~ rest on only {}; {}", counted(samples, "sample"),
            profile_.has_counts ? "run longer, or record with --mode exact"
                                : "choose a longer range, or record with --frequency");
+    }
+    if (const uint64_t unknown = profile_.sum_over_threads(&Thread::unknown_ns);
+        profile_.has_states && unknown > kShortestUnknownNs && unknown > total / 20) {
+      warn("unknown-states",
+           "for {} of {} nobody saw whether a thread ran or waited, so that is in neither cpu nor "
+           "wait; start the program under `callcap record`, as a user who may read its /proc",
+           format_time(static_cast<double>(unknown)), format_time(static_cast<double>(total)));
     }
     if (const auto who = subject([](const Process& one) { return one.lost_its_sampler; })) {
       warn("sampler-killed",

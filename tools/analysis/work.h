@@ -1,7 +1,7 @@
 // Turns the block counters of a process's nodes into work, line counts and calls without hooks.
 #pragma once
 
-#include "tools/analysis/waits.h"
+#include "tools/analysis/times.h"
 
 namespace callcap::analysis {
 

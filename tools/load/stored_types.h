@@ -34,7 +34,10 @@ void serialize(auto& archive, T& value) {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-CALLCAP_STORED(Durations, counts)
+CALLCAP_STORED(Durations, counts, inner_calls)
+CALLCAP_STORED(SourceLine, id, file, md5, number, caller, inlined)
+CALLCAP_STORED(LineTime, line, call, ns, variance)
+CALLCAP_STORED(LineTimes, functions, as_compiled)
 CALLCAP_STORED(LineCounts, all)
 CALLCAP_STORED(CodeCounts, code, scope, items, was_running)
 CALLCAP_STORED(Folded, calls, elsewhere)
@@ -48,15 +51,15 @@ CALLCAP_STORED(Process, pid, pid_namespace, start_time, rank, recording_id, seri
                is_left_out, began_waiting, lost_its_sampler, has_old_hooks, has_kernel_accounts,
                shares_recursive_paths, has_folds, has_untested_switches, shares_block_counters,
                has_impossible_counts, first_switch, limit, lost_calls, lost_marks, lost_measures,
-               prof, heap, sampling_rate, counter_faults)
+               prof, heap, sampling_rate, kernel_sight, lost_kernel_samples, counter_faults)
 CALLCAP_STORED(ThreadTotal, cost, longest_waiter, its_wait_ns)
 CALLCAP_STORED(Thread, process, tid, threads, has_mixed_names, selected, name, first_function,
                total, calls, total_ns, hook_ns, removed_ns, sampled_ns, samples, sample_weight_ns,
-               cpu_ns, queued_ns, user_ns, system_ns, running_ns, ns_without_work,
+               cpu_ns, queued_ns, unknown_ns, user_ns, system_ns, running_ns, ns_without_work,
                calls_without_work, is_finished, is_recording, current_path, current_call)
 CALLCAP_STORED(RunFacts, name, first_switch, past_max_size, without_file, command_status)
 CALLCAP_STORED(Execution, run, clock_shifts, processes, threads, compilers, compiler_flags,
-               has_mixed_threads, shortest_sure_ns, has_counts, lacks_calls)
+               has_mixed_threads, shortest_sure_ns, has_states, has_counts, lacks_calls)
 CALLCAP_STORED(Mark, time_ns, marker, comment, recording_id, thread, tid, live_bytes, phase,
                is_from_outside)
 CALLCAP_STORED(Stall, thread, tid, start_ns, duration_ns, blocked_ns, mean_ns, call, path,
@@ -83,7 +86,8 @@ CALLCAP_STORED(PackedProfile, rest, trees, spread)
 
 void serialize(auto& archive, std::same_as<Facts> auto& facts) {
   archive(static_cast<Execution&>(facts), static_cast<Vocabulary&>(facts),
-          static_cast<Events&>(facts), static_cast<Remarks&>(facts), facts.collected, facts.runs);
+          static_cast<Events&>(facts), static_cast<Remarks&>(facts), facts.collected,
+          facts.line_times, facts.runs);
 }
 
 void serialize(auto& archive, std::same_as<Profile> auto& profile) {

@@ -47,13 +47,10 @@ std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
 
 FunctionIndex Code::intern_inlined(uint32_t scope, FunctionTable& functions) const {
   const Scope& one = scopes[scope];
-  Function function{.symbol = one.symbol.empty() ? "[unnamed]" : one.symbol,
-                    .file = files[one.file].path,
-                    .line = one.line,
-                    .defined_once = true};
-  if (const auto known = functions.find(function)) return *known;
-  function.defined_once = one.is_local != 0;
-  return functions.intern(std::move(function));
+  return functions.intern_inlined({.symbol = one.symbol.empty() ? "[unnamed]" : one.symbol,
+                                   .file = files[one.file].path,
+                                   .line = one.line,
+                                   .defined_once = one.is_local != 0});
 }
 
 size_t key_of_symbol(std::string symbol) {

@@ -37,7 +37,7 @@ struct Code : abi::LineTable {
   [[nodiscard]] const File& file_of(uint32_t position) const {
     return files[positions[position].file];
   }
-  // For any scope but the first. A function that is also called somewhere is the same function.
+  // For any scope but the first.
   FunctionIndex intern_inlined(uint32_t scope, FunctionTable& functions) const;
 };
 

@@ -12,6 +12,7 @@ uint64_t Durations::rounded(uint64_t ns) {
 
 Durations& Durations::operator+=(const Durations& other) {
   for (const auto& [ns, calls] : other.counts) counts[ns] += calls;
+  inner_calls += other.inner_calls;
   return *this;
 }
 
@@ -29,6 +30,12 @@ uint64_t Durations::percentile(unsigned percent) const {
     if (passed >= rank) return ns;
   }
   return 0;
+}
+
+uint64_t Durations::percentile_with(unsigned percent, uint64_t calls, uint64_t ns) const {
+  Durations all = *this;
+  all.counts[ns] += calls;
+  return all.percentile(percent);
 }
 
 }  // namespace callcap

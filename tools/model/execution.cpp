@@ -47,6 +47,16 @@ std::string Execution::describe_missing_work() const {
                      counted(calls, "call"));
 }
 
+uint64_t Execution::busy_ns(const Thread& thread) const {
+  return has_states ? thread.cpu_ns : thread.total_ns;
+}
+
+uint64_t Execution::spent_ns() const {
+  uint64_t sum = 0;
+  for (const Thread& thread : threads) sum += busy_ns(thread) + thread.removed_ns;
+  return sum;
+}
+
 int64_t Execution::run_start_ns() const {
   return std::ranges::min_element(processes, {}, &Process::run_start_ns)->run_start_ns;
 }

@@ -56,6 +56,8 @@ struct Process {
   uint32_t prof = 0;  // ProfFlags
   Heap heap{};
   double sampling_rate = 0;  // Per second.
+  KernelSight kernel_sight = KernelSight::kNone;
+  uint64_t lost_kernel_samples = 0;
   std::vector<std::string> counter_faults{};
 
   [[nodiscard]] std::string label() const;
@@ -87,9 +89,10 @@ struct Thread {
   uint64_t sampled_ns = 0;  // The part of total_ns that was split by samples.
   uint64_t samples = 0;     // Those that split it, and their weight.
   uint64_t sample_weight_ns = 0;
-  uint64_t cpu_ns = 0;  // These two are parts of total_ns, and the rest of it is waiting.
+  uint64_t cpu_ns = 0;  // These three are parts of total_ns, and the rest of it is waiting.
   uint64_t queued_ns = 0;
-  uint64_t user_ns = 0;  // These two are the kernel's, with all of the hooks' cost.
+  uint64_t unknown_ns = 0;  // Nobody saw whether it ran or waited.
+  uint64_t user_ns = 0;     // These two are the kernel's, with all of the hooks' cost.
   uint64_t system_ns = 0;
   uint64_t running_ns = 0;          // The part of total_ns in which it did not wait.
   uint64_t ns_without_work = 0;     // Part of running_ns.
@@ -119,6 +122,7 @@ struct Execution {
   std::set<std::string> compiler_flags;  // Of code with line counts.
   bool has_mixed_threads = false;  // Threads that a name or a filter tells apart share a tree.
   uint64_t shortest_sure_ns = 0;   // A call that only samples have measured is unsure below this.
+  bool has_states = false;         // A sampler has told running from waiting, in some process.
   bool has_counts = true;          // Not in a range of times.
   bool lacks_calls = false;        // Some were lost, or are in a damaged file.
 
@@ -134,6 +138,11 @@ struct Execution {
 
   // Says how much of the run has no `work`. Empty if none of it.
   [[nodiscard]] std::string describe_missing_work() const;
+
+  // On a processor. Without a sampler, all time is taken for that.
+  [[nodiscard]] uint64_t busy_ns(const Thread& thread) const;
+  // The same of all threads, with the time that has been taken out for the hooks.
+  [[nodiscard]] uint64_t spent_ns() const;
 
   // What moments are counted from, also in a range.
   [[nodiscard]] int64_t run_start_ns() const;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace callcap {
@@ -24,6 +25,7 @@ inline void add_to(FunctionSet& all, const FunctionSet& more) {
 
 struct Function {
   static constexpr const char* kUnknownLibrary = "no hooks";
+  static constexpr const char* kKernel = "kernel";
 
   std::string symbol;  // Mangled.
   std::string file;
@@ -34,6 +36,8 @@ struct Function {
 
   // It has a row for each function of a recursion that had too many paths.
   [[nodiscard]] bool is_fold() const { return symbol == "[folded recursion]"; }
+  // The row for all of the kernel's share of a call. Its callees are the kernel's functions.
+  static Function kernel() { return {.symbol = "[kernel]", .file = "", .library = kKernel}; }
 };
 
 // Each function of a recording once, however many processes ran it.
@@ -54,14 +58,25 @@ class FunctionTable {
     intern({.symbol = "[outside]", .file = ""});
   }
 
+  // A row of an unknown library is that of the first library which has its symbol.
   FunctionIndex intern(Function function) {
-    const auto [entry, is_new] = indexes_.try_emplace(identity_of(function), size());
-    if (is_new) {
-      functions_.push_back(std::move(function));
-    } else if (functions_[entry->second].library == Function::kUnknownLibrary) {
-      functions_[entry->second].library = std::move(function.library);
+    auto entry = indexes_.try_emplace(identity_of(function), size()).first;
+    if (entry->second != size() && function.library != Function::kUnknownLibrary) {
+      std::string& library = functions_[entry->second].library;
+      if (library == Function::kUnknownLibrary) library = function.library;
+      if (library != function.library)
+        entry = indexes_.try_emplace(entry->first + '\1' + function.library, size()).first;
     }
+    if (entry->second == size()) functions_.push_back(std::move(function));
     return entry->second;
+  }
+
+  // For a function that debug information has named. One that is also called somewhere is the same.
+  FunctionIndex intern_inlined(Function function) {
+    const bool is_local = std::exchange(function.defined_once, true);
+    if (const auto known = find(function)) return *known;
+    function.defined_once = is_local;
+    return intern(std::move(function));
   }
 
   [[nodiscard]] std::optional<FunctionIndex> find(const Function& function) const {
@@ -76,8 +91,12 @@ class FunctionTable {
 
  private:
   static std::string identity_of(const Function& function) {
-    return function.symbol + (function.library.empty() ? '\0' : '\1') +
-           (function.defined_once ? function.file : "");
+    // The kernel and the dynamic loader have copies of their own of functions such as strcmp.
+    const char kind = function.library.empty()                ? '\0'
+                      : function.library == Function::kKernel ? '\2'
+                      : function.library.starts_with("ld-")   ? '\3'
+                                                              : '\1';
+    return function.symbol + kind + (function.defined_once ? function.file : "");
   }
 
   std::vector<Function> functions_;

@@ -47,6 +47,21 @@ std::string describe_outcome(const Facts& facts) {
   return describe_fate(facts.last_program_of(*chosen.front()));
 }
 
+std::string describe_samples(const Facts& facts) {
+  uint64_t lost = 0;
+  bool is_adaptive = false;
+  bool has_kernel_samples = false;
+  for (const Process& process : facts.processes) {
+    lost += process.lost_kernel_samples;
+    is_adaptive |= process.mode == Mode::kAdaptive;
+    has_kernel_samples |= process.kernel_sight != KernelSight::kNone;
+  }
+  if (has_kernel_samples)
+    return "; kernel samples" + (lost != 0 ? fmt::format(", {} dropped", format_count(lost)) : "");
+  if (!is_adaptive) return "";
+  return facts.has_states ? "; no kernel samples" : "; no samples without `record`";
+}
+
 }  // namespace
 
 std::vector<Program> programs_of(const Facts& facts) {
@@ -60,7 +75,7 @@ std::vector<Program> programs_of(const Facts& facts) {
   const bool has_times = facts.has_times();
   for (const Thread& thread : facts.threads) {
     programs[by_name[name_of_run(facts.processes[thread.process])]].weight +=
-        has_times ? thread.cpu_ns : thread.calls;
+        has_times ? facts.busy_ns(thread) : thread.calls;
   }
   std::ranges::stable_sort(programs, std::greater(), &Program::weight);
   return programs;
@@ -75,7 +90,7 @@ std::string describe_costs(const Facts& facts) {
     return static_cast<double>(facts.sum_over_threads(field));
   };
   const double hooks = sum(&Thread::hook_ns);
-  const double spent = sum(&Thread::cpu_ns) + sum(&Thread::removed_ns);
+  const auto spent = static_cast<double>(facts.spent_ns());
   if (!facts.has_times() || spent == 0) return "";
   std::string text = fmt::format(
       "{} {}", facts.has_cpu() ? "processor time" : "time in all threads", format_time(spent));
@@ -92,7 +107,7 @@ std::string describe_costs(const Facts& facts) {
   }
   if (sum(&Thread::queued_ns) > spent / 10)
     text += fmt::format("; {} queued for a processor", format_time(sum(&Thread::queued_ns)));
-  return text;
+  return text + describe_samples(facts);
 }
 
 std::string describe_fate(const Process& process) {

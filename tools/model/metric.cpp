@@ -34,7 +34,7 @@ bool is_unsure(const Metric& metric, const Cost& cost, float time_variance) {
   const auto ns = static_cast<double>(cost.ns);
   if (!metric.is_sampled() || amount == 0 || ns == 0) return false;
   const double of_state = metric.id == Metric::kTime ? 0 : cost.doubt.state / (amount * amount);
-  return time_variance / (ns * ns) + of_state > 1.0 / 25;
+  return may_be_far_off(time_variance / (ns * ns) + of_state);
 }
 
 }  // namespace

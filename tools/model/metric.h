@@ -50,10 +50,13 @@ struct Metric {
   [[nodiscard]] bool is_counter() const { return id >= kFirstCounter; }
   [[nodiscard]] bool is_sampled() const { return id == kTime || id == kCpu || id == kWait; }
 
-  // Whether a value's likely error, one standard deviation, is over a fifth of it.
+  // Whether a value may well be off by over a fifth.
   [[nodiscard]] bool is_self_unsure(const Values& values) const;
   [[nodiscard]] bool is_total_unsure(const Values& values, const Cost& total) const;
 };
+
+// For a variance over the square of its estimate. A fifth is then under two standard deviations.
+inline bool may_be_far_off(double relative_variance) { return relative_variance > 1.0 / 100; }
 
 // What to do about a recording that lacks it.
 const char* how_to_record(Metric::Id id);

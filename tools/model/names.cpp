@@ -95,14 +95,18 @@ bool restore_first_difference(std::vector<Candidate>& alike) {
 // `split` is called again for functions that collide, so that only their parts stay in memory.
 template <class Split>
 std::vector<std::string> unique_names(const FunctionTable& functions, Split split) {
+  // Rows of two libraries differ by those, which are added to their names afterwards.
+  const auto key_of = [&](const std::string& name, FunctionIndex index) {
+    return name + '\0' + functions[index].library;
+  };
   std::vector<std::string> names(functions.size());
   std::unordered_map<std::string, FunctionIndex> owners;
   std::map<std::string, std::vector<FunctionIndex>> collisions;
   for (FunctionIndex index = 0; index < functions.size(); ++index) {
     names[index] = Candidate{index, split(index), {}}.rendered();
-    const auto [owner, is_new] = owners.try_emplace(names[index], index);
+    const auto [owner, is_new] = owners.try_emplace(key_of(names[index], index), index);
     if (is_new) continue;
-    collisions.try_emplace(names[index], 1, owner->second).first->second.push_back(index);
+    collisions.try_emplace(owner->first, 1, owner->second).first->second.push_back(index);
   }
 
   for (const auto& [name, colliding] : collisions) {
@@ -126,7 +130,7 @@ std::vector<std::string> unique_names(const FunctionTable& functions, Split spli
       int number = 1;
       for (const Candidate& candidate : alike.mapped()) {
         std::string& text = names[candidate.function] = alike.key();
-        while (!owners.try_emplace(text, candidate.function).second) {
+        while (!owners.try_emplace(key_of(text, candidate.function), candidate.function).second) {
           text = fmt::format("{} #{}", alike.key(), ++number);
         }
       }
@@ -203,7 +207,7 @@ std::vector<FunctionNames> name_functions(const FunctionTable& functions) {
     names.push_back({.brief = printable(brief[index]),
                      .qualified = printable(demangled[index].name + demangled[index].suffix),
                      .full = printable(full[index])});
-    if (functions[index].library.empty()) continue;
+    if (functions[index].library.empty() || functions[index].symbol.starts_with('[')) continue;
     const std::string suffix = fmt::format(" [{}]", printable(functions[index].library));
     for (std::string* name : {&names.back().brief, &names.back().qualified, &names.back().full})
       *name += suffix;

@@ -5,6 +5,7 @@
 #include "tools/model/collected.h"
 #include "tools/model/events.h"
 #include "tools/model/execution.h"
+#include "tools/model/line_times.h"
 #include "tools/model/metric.h"
 #include "tools/model/names.h"
 
@@ -47,6 +48,7 @@ struct Remarks {
 // All but the trees.
 struct Facts : Execution, Vocabulary, Events, Remarks {
   Collected collected;
+  LineTimes line_times;
   std::vector<Execution> runs;  // If it joins several runs of one program for a comparison.
 
   [[nodiscard]] bool has_cpu() const;

@@ -69,7 +69,8 @@ SourceFile SourceFiles::read(const std::string& path, const std::optional<std::s
   sum.final(result);
   if (md5 && md5->empty()) {
     file.fault = fmt::format(
-        "{} may have changed since the build, which left no checksum of it; build with -gdwarf-5",
+        "{} may have changed since the build, and the recording has no checksum of it; build "
+        "again, with -gdwarf-5",
         place);
   } else if (md5 && result.digest() != *md5) {
     file.fault = fmt::format(

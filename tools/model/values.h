@@ -47,7 +47,8 @@ struct Doubt {
 struct Cost {
   uint64_t calls = 0;
   uint64_t ns = 0;
-  uint64_t cpu_ns = 0;  // These two are parts of `ns`. The rest of it is queued for a processor.
+  uint64_t cpu_ns =
+      0;  // These two are parts of `ns`. The rest is queued for a processor, or unknown.
   uint64_t wait_ns = 0;
   Doubt doubt{};
   float hook_ns = 0;  // Estimated.
@@ -119,8 +120,8 @@ struct Values : Cost, Flags {
   // For a callee that is left out: what it cost stays here, and its calls go.
   void absorb(const Values& callee);
 
-  // Only a caller with line counts counts its calls into a library.
-  [[nodiscard]] bool has_unknown_calls() const { return is_library && calls == 0; }
+  // Only a caller with line counts counts its calls into a library, and those that were inlined.
+  [[nodiscard]] bool has_unknown_calls() const { return (is_library || is_inlined) && calls == 0; }
 
   // For people. Sums need `calls`.
   [[nodiscard]] uint64_t shown_calls() const { return calls != 0 ? calls : folded->calls; }
@@ -128,9 +129,12 @@ struct Values : Cost, Flags {
   // It has nothing but calls, whose cost is in a fold.
   [[nodiscard]] bool is_folded_call() const { return doubt.folded > 0 && ns == 0 && !folded; }
 
-  // A histogram lacks a path's first calls, and a function's lacks its paths that have none.
+  // Those that a histogram should have, and lacks: a path's first, or those of a path without one.
+  [[nodiscard]] uint64_t calls_without_duration() const {
+    return calls - std::min(calls, durations->calls() + durations->inner_calls);
+  }
   [[nodiscard]] bool has_percentiles() const {
-    return durations->calls() != 0 && durations->calls() >= calls - calls / 10;
+    return durations->calls() != 0 && calls_without_duration() <= durations->calls() / 9;
   }
 
   void serialize(auto& archive) { archive(cost(), flags(), longest_ns, lines, durations, folded); }

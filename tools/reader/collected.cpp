@@ -1,5 +1,3 @@
-#include <llvm/ADT/DenseMap.h>
-
 #include <bit>
 
 #include "common/recording/format/folding.h"
@@ -131,28 +129,39 @@ void add_octave(const Index& index, const recording::PlacedRecord& record, uint3
 // A record names its function by a key, and any function on the stack has a node. Walks that broke
 // off go under "[other paths]".
 void add_stack_samples(const Index& index, uint32_t phase, RawProcess& process) {
-  llvm::DenseMap<uint64_t, FunctionIndex> functions{
-      {format::kKeyOfBrokenWalks, FunctionTable::kOtherPaths}};
+  std::unordered_map<uint32_t, FunctionIndex> functions;
   std::map<std::pair<NodeIndex, FunctionIndex>, RawStackSamples> sums;
   for (const recording::PlacedRecord& record : index.records) {
     if (record.kind != Kind::kStackSamples) continue;
-    for (size_t node = functions.size() == 1 ? 0 : SIZE_MAX; node < process.nodes.size(); ++node) {
-      if (const Bytes* function = index.function_records[node])
-        functions[abi::key_of(copy_of<format::Function>(*function).id)] =
-            process.nodes[node].function;
+    if (functions.empty()) {
+      functions = index.functions_by_key(process);
+      functions[format::kKeyOfBrokenWalks] = FunctionTable::kOtherPaths;
     }
     const auto samples = copy_of<format::StackSamples>(record.bytes);
     const auto fold = index.node_at(index.header.base.address() + samples.fold.from(record.offset));
     const auto function = functions.find(samples.key);
     if (!fold || !process.nodes[*fold].is_fold || function == functions.end() ||
-        function->second == RawNode::kNoFunction || samples.count == 0 ||
-        (phase != 0 && samples.phase >= phase))
+        samples.count == 0 || (phase != 0 && samples.phase >= phase))
       continue;
     RawStackSamples& sum = sums[{*fold, function->second}];
     sum = {*fold, function->second, sum.count + samples.count, sum.running_us + samples.running_us,
            sum.blocked_us + samples.blocked_us};
   }
   for (const auto& [key, sum] : sums) process.stack_samples.push_back(sum);
+}
+
+void add_intervals(const Index& index, uint32_t phase, RawProcess& process) {
+  std::map<NodeIndex, RawIntervals> sums;
+  for (const recording::PlacedRecord& record : index.records) {
+    if (record.kind != Kind::kIntervals) continue;
+    const auto timed = copy_of<format::Intervals>(record.bytes);
+    const auto node = index.node_at(index.header.base.address() + timed.node.from(record.offset));
+    if (!node || (phase != 0 && timed.phase >= phase)) continue;
+    RawIntervals& sum = sums[*node];
+    sum = {*node, sum.count + timed.count, sum.ticks + timed.ticks,
+           sum.long_ticks + timed.long_ticks};
+  }
+  for (const auto& [node, sum] : sums) process.intervals.push_back(sum);
 }
 
 void add_trace(const Index& index, const format::Thread& record, RawThread& thread,
@@ -233,6 +242,7 @@ void decode_collected(const Index& index, uint32_t phase, RawProcess& process) {
   for (size_t thread = 0; thread < process.threads.size(); ++thread)
     add_trace(index, index.threads[thread], process.threads[thread], process);
   add_stack_samples(index, phase, process);
+  add_intervals(index, phase, process);
   process.collected.log = read_logs(index, measures);
 }
 

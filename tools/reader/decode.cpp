@@ -8,7 +8,7 @@ std::optional<Decoded> decode(const ProcessBytes& bytes, FunctionTable& function
   const auto header = recording::read_process_header(bytes.process);
   if (!header) return std::nullopt;
   KnownFunctions known(functions);
-  static_assert(format::kVersion == 2);
+  static_assert(format::kVersion == 3, "Version 3 has only added to version 2.");
   if (header->file.version == 1) return decode_format_1(*header, bytes, known);
   return decode_format_2(recording::read_contents(*header, bytes.process, bytes.samples),
                          bytes.phase, known);

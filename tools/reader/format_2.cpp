@@ -52,6 +52,7 @@ class SecondFormatDecoder {
       was_sampled_[one] = change != 0 ? change == 1 : was_sampled_[one - 1];
     }
     if (phase != 0) process.expects_sampler = was_sampled_[phase % was_sampled_.size()];
+    if (process.costs.clock_read != 0) was_sampled_.set();  // In between, it has sampled itself.
   }
 
   // Returns the moment of the phase's mark.
@@ -172,6 +173,9 @@ class SecondFormatDecoder {
       node.kept = (function->flags & abi::kKept) != 0;
       node.is_scope = function->is_scope;
       node.is_fold = function->is_fold;
+      node.is_compiled = (function->flags & abi::kCompilerMask) != 0;
+      node.is_to_be_timed = (function->flags & abi::kTimed) != 0;
+      node.is_inner = (row.flags & format::Node::kFirstAppearance) == 0;
       node.continues = function->continues;
       if (function->code) process_.block_counts.push_back({own, function->code});
     }
@@ -246,19 +250,6 @@ class SecondFormatDecoder {
   std::vector<NodeIndex> nodes_;  // By row. For a link, its target.
 };
 
-// The calibration times the thunks as they are under a sampler. Until that has come they are about
-// twice as fast, and no event can cost more than a path's events took on average.
-void cap_cost_of_timed_event(RawProcess& process) {
-  constexpr uint64_t kEnoughEvents = 1000;
-  double& cost = process.costs.timed_event;
-  const double least = cost / 3;
-  for (const RawNode& node : process.nodes) {
-    if (node.intervals < kEnoughEvents) continue;
-    const double mean = static_cast<double>(node.self_ticks) / static_cast<double>(node.intervals);
-    if (mean >= least) cost = std::min(cost, mean);
-  }
-}
-
 }  // namespace
 
 Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
@@ -271,7 +262,6 @@ Decoded decode_format_2(const recording::Contents& contents, uint32_t phase,
   const ClockPair moment =
       SecondFormatDecoder(contents, phase, index, functions, decoded.process).decode_tree();
   finish_decoding(index, contents.samples, phase, moment, functions, decoded);
-  cap_cost_of_timed_event(decoded.process);
   return decoded;
 }
 

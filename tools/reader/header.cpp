@@ -53,7 +53,9 @@ RawProcess process_from(const format::Process& header) {
   const auto ticks = [](uint64_t cost) { return static_cast<double>(cost) / format::kCostScale; };
   process.costs = {.timed_event = ticks(header.timed_event_cost),
                    .fast_hooks = ticks(header.untimed_call_cost),
-                   .bare_call = ticks(header.bare_call_cost)};
+                   .bare_call = ticks(header.bare_call_cost),
+                   .clock_read = ticks(header.clock_read_cost)};
+  process.times_inner_calls = header.file.version < 3;
   for (const format::Counter& counter : header.counters) {
     process.counters.push_back(
         {text_in(counter.name), counter.type, counter.broke_its_type != 0, counter.error});

@@ -1,5 +1,7 @@
 #include "tools/reader/index.h"
 
+#include <llvm/ADT/DenseSet.h>
+
 #include "common/base/hash.h"
 #include "common/recording/format/stopwatch.h"
 #include "common/recording/store/external_symbol.h"
@@ -26,6 +28,19 @@ std::optional<NodeIndex> Index::node_at(uint64_t address) const {
 std::string Index::external_symbol(NodeIndex node, uint32_t number) const {
   const Bytes* function = function_records[node];
   return number != 0 && function != nullptr ? recording::external_symbol(*function, number) : "";
+}
+
+std::unordered_map<uint32_t, FunctionIndex> Index::functions_by_key(
+    const RawProcess& process) const {
+  llvm::DenseSet<const Bytes*> seen;
+  std::unordered_map<uint32_t, FunctionIndex> functions;
+  for (size_t node = 0; node < process.nodes.size(); ++node) {
+    const Bytes* record = function_records[node];
+    if (record != nullptr && process.nodes[node].function != RawNode::kNoFunction &&
+        seen.insert(record).second)
+      functions[abi::key_of(copy_of<format::Function>(*record).id)] = process.nodes[node].function;
+  }
+  return functions;
 }
 
 uint64_t Index::ticks_at(uint64_t stopwatch, uint64_t reading) const {

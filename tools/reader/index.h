@@ -1,6 +1,8 @@
 // What the decoders of all format versions share: records other than the tree's are laid out alike.
 #pragma once
 
+#include <unordered_map>
+
 #include "common/recording/format/collected.h"
 #include "common/recording/store/records.h"
 #include "tools/reader/raw_process.h"
@@ -26,6 +28,9 @@ struct Index {
   }
   [[nodiscard]] recording::RecordView record_at(uint64_t address) const;
   [[nodiscard]] std::string external_symbol(NodeIndex node, uint32_t number) const;
+  // By abi::key_of. Only those that have a node.
+  [[nodiscard]] std::unordered_map<uint32_t, FunctionIndex> functions_by_key(
+      const RawProcess& process) const;
   // The machine's ticks at a reading of a running stopwatch.
   [[nodiscard]] uint64_t ticks_at(uint64_t stopwatch, uint64_t reading) const;
 
@@ -36,5 +41,8 @@ struct Index {
 void decode_collected(const Index& index, uint32_t phase, RawProcess& process);
 // Throws Failure.
 void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& process);
+// `records` is what follows the header of the file of samples.
+void decode_kernel_samples(const Index& index, Bytes records, uint32_t end_phase,
+                           RawProcess& process);
 
 }  // namespace callcap::reader

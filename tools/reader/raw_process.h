@@ -32,10 +32,13 @@ struct RawNode {
   bool kept = false;      // Without callcap its function would have been inlined.
   bool is_scope = false;
   bool is_fold = false;
+  bool is_compiled = true;      // Not a scope, a call-site pair or a fold.
+  bool is_to_be_timed = false;  // A scope, or named by --time.
+  bool is_inner = false;   // Its function is on its path already, so its calls have no durations.
   bool continues = false;  // Its calls are no calls, but a coroutine that goes on.
   uint64_t calls = 0;
   uint64_t self_ticks = 0;
-  uint64_t sampled_ticks = 0;  // The part of self_ticks from while a sampler was there.
+  uint64_t sampled_ticks = 0;  // The part of self_ticks from while calls could go untimed.
   uint64_t intervals = 0;      // Summed into self_ticks; each holds the cost of one timed hook.
   uint64_t longest_ticks = 0;
   uint64_t samples = 0;
@@ -65,6 +68,14 @@ struct RawFastCalls {
   NodeIndex callee = 0;
   uint64_t calls = 0;
   uint64_t in_thunk = 0;  // Those among them that the inline hooks did not count on their own.
+};
+
+// What a thread without a sampler has timed of a node's intervals from one hook to the next.
+struct RawIntervals {
+  NodeIndex node = 0;
+  uint64_t count = 0;  // These two are of the short ones.
+  uint64_t ticks = 0;
+  uint64_t long_ticks = 0;
 };
 
 // Of a node whose function has a line table.
@@ -142,10 +153,27 @@ struct RawSamples {
   NodeIndex node = 0;
   uint32_t call = 0;
   uint64_t weight_ns = 0;
-  uint64_t blocked_ns = 0;  // These two are parts of the weight.
+  uint64_t blocked_ns = 0;  // These three are parts of the weight.
   uint64_t queued_ns = 0;
+  uint64_t unknown_ns = 0;
   std::string external_call{};  // Of a function without hooks.
   std::string library{};
+};
+
+// The kernel's samples of one thread at one place.
+struct RawKernelSamples {
+  enum class Kind : uint8_t { kProgram, kEntryHook, kRuntime };
+
+  uint64_t place = 0;  // The same whenever its process is read.
+  std::optional<uint32_t> thread{};
+  FunctionIndex function = RawNode::kNoFunction;  // The nearest on the stack that has hooks.
+  std::optional<NodeIndex> node{};  // Where the cursor was soon after, if in that function.
+  Kind kind = Kind::kProgram;
+  bool is_in_kernel = false;
+  uint64_t weight_ns = 0;
+  SourceLine::Pointer line{};
+  Function call{};   // These two have no symbol if there is none: the code without hooks that the
+  Function inner{};  // function has called, and where inside that or in the kernel the sample fell.
 };
 
 // A stretch of a thread's timeline.
@@ -215,7 +243,8 @@ struct RawHeapDump {
 struct HookCosts {
   double timed_event = 0;
   double fast_hooks = 0;
-  double bare_call = 0;  // A call and its return, without hooks.
+  double bare_call = 0;   // A call and its return, without hooks.
+  double clock_read = 0;  // 0 unless it times some hot calls while it has no sampler.
 };
 
 struct RawProcess {
@@ -229,8 +258,9 @@ struct RawProcess {
   Ending ending = Ending::kUnknown;
   uint64_t end_ticks = 0;
   int exit_status = 0;
-  bool expects_sampler = false;    // Its hot paths read no clock.
+  bool expects_sampler = false;    // Its hot paths rely on one.
   bool tells_timed_calls = false;  // Untimed nodes keep the time of their first, timed calls.
+  bool times_inner_calls = true;   // Its histograms have the deeper rounds of a recursion too.
   uint32_t phase = 0;              // If not 0, this is the state at the mark that began it.
   HookCosts costs;
   std::vector<RawThread> threads;
@@ -238,6 +268,7 @@ struct RawProcess {
   std::vector<RawLink> links;
   std::vector<RawStackSamples> stack_samples;
   std::vector<RawFastCalls> fast_calls;
+  std::vector<RawIntervals> intervals;       // In the order of the nodes.
   std::vector<RawBlockCounts> block_counts;  // In the order of the nodes.
   std::vector<Mark> marks;
   std::set<std::string> compilers;
@@ -245,13 +276,18 @@ struct RawProcess {
 
   std::optional<RawSampler> sampler;
   std::vector<RawSamples> samples;
+  std::vector<RawKernelSamples> kernel_samples;
+  uint64_t kernel_interval_ns = 0;
+  // Functions that the linker has inlined with their hooks, by the function that holds them.
+  std::multimap<FunctionIndex, FunctionIndex> shared_code;
   std::vector<RawStall> stalls;
   std::vector<RawSlice> timeline;
   std::vector<RawLongest> longest_calls;  // Empty without marks.
   // How many calls of a node took about so many ticks.
   std::map<std::pair<NodeIndex, uint64_t>, uint64_t> durations;
-  // The weight of samples, by a node, the least ticks that its call then took, and where it was.
-  std::map<std::tuple<NodeIndex, uint64_t, NodeIndex>, uint64_t> slow_samples;
+  // The weight of samples, by a node, the least ticks that its call then took, and where it was:
+  // an index of `samples`.
+  std::map<std::tuple<NodeIndex, uint64_t, uint32_t>, uint64_t> slow_samples;
 
   std::vector<RawCounter> counters;
   std::vector<RawNodeValues> node_values;

@@ -18,7 +18,8 @@ class SamplesDecoder {
     if (record.kind == Kind::kSlowSamples)
       add_slow_samples(copy_of<format::SlowSamples>(record.bytes));
     if (record.kind == Kind::kSlice) add_slice(copy_of<format::Slice>(record.bytes));
-    if (record.kind == Kind::kNodeSamples || record.kind == Kind::kQueuedSamples)
+    if (record.kind == Kind::kNodeSamples || record.kind == Kind::kQueuedSamples ||
+        record.kind == Kind::kUnknownSamples)
       add_node_samples(copy_of<format::NodeSamples>(record.bytes));
     if (record.kind == Kind::kLibraryName && last_samples_)
       process_.samples[*last_samples_].library =
@@ -42,8 +43,9 @@ class SamplesDecoder {
     RawSamples& samples = process_.samples[*last_samples_];
     samples.library = text_in(record.library);
     if (record.phase >= end_phase_) return;
-    if (record.record.kind == format::Kind::kQueuedSamples) {
-      samples.queued_ns += record.weight_ns;
+    if (const format::Kind kind = record.record.kind; kind != format::Kind::kNodeSamples) {
+      (kind == format::Kind::kQueuedSamples ? samples.queued_ns : samples.unknown_ns) +=
+          record.weight_ns;
       return;
     }
     samples.weight_ns += record.weight_ns;
@@ -85,7 +87,7 @@ class SamplesDecoder {
 
   void add_slow_samples(const format::SlowSamples& record) {
     const auto node = index_.node_at(record.node);
-    const auto place = index_.node_at(record.place);
+    const auto place = samples_at(record.place, static_cast<uint32_t>(record.call));
     if (node && place && record.phase < end_phase_ && record.octave < format::kOctaves)
       process_.slow_samples[{*node, format::start_of_bucket(record.octave, 0), *place}] +=
           record.weight_ns;
@@ -112,6 +114,13 @@ void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& 
   SamplesDecoder decoder(index, phase, process);
   recording::for_each_record(file, header->file.size,
                              [&](const auto& record, uint64_t /*offset*/) { decoder.add(record); });
+  if (header->kernel_sight != KernelSight::kUser && header->kernel_sight != KernelSight::kAll)
+    return;
+  process.about.kernel_sight = header->kernel_sight;
+  process.about.lost_kernel_samples = header->lost_kernel_samples;
+  process.kernel_interval_ns = header->kernel_interval_ns;
+  decode_kernel_samples(index, file.subspan(header->file.size), phase != 0 ? phase : UINT32_MAX,
+                        process);
 }
 
 }  // namespace callcap::reader

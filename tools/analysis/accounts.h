@@ -1,0 +1,24 @@
+// How each thread's time divides into running, waiting and being queued for a processor, by the
+// kernel's own account. Where that is missing samples stand in, and what neither tells is unknown.
+#pragma once
+
+#include <array>
+
+#include "tools/analysis/clock_times.h"
+
+namespace callcap::analysis {
+
+enum State : uint8_t { kRunning, kBlocked, kQueued, kUnknown, kStates };
+using ByState = std::array<double, kStates>;
+
+struct Account {
+  ByState ns{};             // They add up to the thread's time, with that of its hooks.
+  double system_share = 0;  // Of its running time.
+};
+
+// `seen` is how samples have divided its time, and `deviation_ns` is how far their waits may be
+// off.
+Account settle_account(const RawThread& thread, double ns_per_tick, const ByState& seen,
+                       double deviation_ns);
+
+}  // namespace callcap::analysis
