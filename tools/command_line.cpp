@@ -198,6 +198,8 @@ Compile options, which callcap cc and callcap c++ take too:
                                            fmt::format("{} ({})", option.help, option.variable))
           ->type_name(option.value_name);
     }
+    app.add_flag("--no-kernel-samples", options.no_kernel_samples,
+                 "Sample as if the kernel had refused perf_event_open");
     app.add_option("PROGRAM", options.program, "The program and its arguments")
         ->type_name("")
         ->required();

@@ -4,6 +4,7 @@
 #include <ios>
 #include <string_view>
 
+#include "common/recording/shared/clock.h"
 #include "common/support/failure.h"
 #include "common/support/strings.h"
 #include "tools/command_line.h"
@@ -25,6 +26,7 @@ int run(int argc, char** argv) {
   }
   if (command == "cc") return compile(CALLCAP_CLANG, {argv + 2, argv + argc});
   if (command == "c++") return compile(CALLCAP_CLANGXX, {argv + 2, argv + argc});
+  callcap::find_clock_offset();
   return callcap::run_command_line(argc, argv);
 }
 

@@ -86,7 +86,9 @@ void print_source_text(const views::Context& context, const FunctionTotal& total
   }
   views::print_source_of(context, {&total});
   const Function& function = context.query.functions[total.function];
-  if (total.values.has_work || function.line == 0) return;
+  if (total.values.has_work || function.line == 0 ||
+      !context.query.line_times.of(total.function).empty())
+    return;
   const SourceFile file = context.options.sources.read(function.file);
   if (!file.fault.empty()) context.page.warn(file.fault);
   for (size_t number = function.line;

@@ -49,6 +49,13 @@ void renumber(Profile& profile, const std::vector<FunctionIndex>& numbers) {
   for (Profile::Group& group : profile.groups) group.tree = renumbered(group.tree).tree;
   for (HeapDump& dump : profile.collected.heap_dumps) dump.tree = renumbered(dump.tree).tree;
   profile.move_events(renumbered(profile.event_paths));
+  LineTimes lines = std::exchange(profile.line_times, {});
+  for (auto& [function, times] : lines.functions) {
+    for (auto& [key, time] : times) {
+      time.call = time.call != 0 ? numbers[time.call] : 0;
+      profile.line_times.add(numbers[function], time);
+    }
+  }
   for (Thread& thread : profile.threads) {
     if (thread.first_function) thread.first_function = numbers[*thread.first_function];
   }

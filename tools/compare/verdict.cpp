@@ -25,7 +25,7 @@ struct Tally {
   double largest_change = -1;
   double own_change = 0;  // Without its callees.
   std::array<bool, 2> is_on_side{};
-  double unseen = 0;  // A new call this long may have escaped both the clock and the sampler.
+  double unseen = 0;  // The new value may be this large, for calls that nothing has timed.
   std::array<Values, 2> sums{};  // For percentiles.
   std::array<double, 2> own{};
   bool lacks_folded = false;
@@ -161,6 +161,11 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
   for (auto& [function, tally] : tallies) {
     tally.before = static_cast<double>(key.of(tally.sums[0], {}));
     tally.after = static_cast<double>(key.of(tally.sums[1], {}));
+    // The calls that its histogram lacks may have been as slow as the longest.
+    if (const Values& sum = tally.sums[1]; sum.calls_without_duration() != 0)
+      tally.unseen = static_cast<double>(
+          sum.durations->percentile_with(key.percent, sum.calls_without_duration(),
+                                         sum.total_sampled ? UINT64_MAX : sum.longest_ns));
   }
   return tallies;
 }
@@ -356,9 +361,11 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
   if (undecided && (broken.empty() || !rule.is_ceiling)) {
     const Query& query = comparison.after.query;
     throw Failure(
-        "the calls of {} were not timed, and samples miss those under {}; record with --time {}",
+        "not all calls of {} were timed, and {}; record with --time {}",
         rule.scope.empty() ? "hot functions" : query.names[*undecided].brief,
-        format_time(static_cast<double>(query.shortest_sure_ns)),
+        key.scope == SortKey::Scope::kLongest && query.shortest_sure_ns != UINT64_MAX
+            ? "samples miss those under " + format_time(static_cast<double>(query.shortest_sure_ns))
+            : "the others may have been slower",
         rule.scope.empty()
             ? "GLOBS, and name them in the rule"
             : shell_quoted(name_without_template_arguments(query.functions[*undecided])));

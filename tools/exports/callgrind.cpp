@@ -9,6 +9,7 @@
 #include "common/support/strings.h"
 #include "tools/exports/exports.h"
 #include "tools/queries/call_sites.h"
+#include "tools/queries/timed_lines.h"
 #include "tools/queries/tree.h"
 
 namespace callcap::exports {
@@ -57,12 +58,22 @@ std::vector<Calls> collect_calls(const Query& query) {
   return calls;
 }
 
-std::map<Place, int64_t> work_by_line(const Values& values) {
-  std::map<Place, int64_t> lines;
-  for (const CodeCounts& counts : values.lines->all) {
+// Work and processor time are known by line.
+std::map<Place, Cost> costs_by_line(const Query& query, const FunctionTotal& total) {
+  std::map<Place, Cost> lines;
+  for (const CodeCounts& counts : total.values.lines->all) {
     for (const CodeCounts::Item& item : counts.items) {
-      if (item.work != 0) lines[place_of(*counts.code, item.index)] += item.work;
+      if (item.work != 0)
+        lines[place_of(*counts.code, item.index)].extras.add(Metric::kWork, item.work);
     }
+  }
+  const TimedLines timed = timed_lines_of(query, total.function);
+  // Scopes have rows of their own here.
+  const double share =
+      std::min(static_cast<double>(total.values.cpu_ns) / std::max(timed.own_ns, 1.0), 1.0);
+  for (const LineTime& time : timed.own) {
+    const auto ns = static_cast<uint64_t>(time.ns * share);
+    lines[{time.line->file, time.line->number}] += {.ns = ns, .cpu_ns = ns};
   }
   return lines;
 }
@@ -97,23 +108,23 @@ class CallgrindWriter {
   // The format has no negative costs.
   static uint64_t cost(int64_t value) { return static_cast<uint64_t>(std::max<int64_t>(value, 0)); }
 
-  // Only work is known by line. All else stands on the function's first.
+  // What no line has stands on the function's first.
   void write_function(const FunctionTotal& total, const Calls& calls) {
     const Function& function = query_.functions[total.function];
     out_ << '\n';
     write_names("fl", "fn", total.function);
     file_ = function.file;
-    const std::map<Place, int64_t> lines = work_by_line(total.values);
-    int64_t placed = 0;
-    for (const auto& [place, work] : lines) placed += work;
+    const std::map<Place, Cost> lines = costs_by_line(query_, total);
+    Cost placed;
+    for (const auto& [place, own] : lines) placed += own;
     out_ << function.line;
     for (const Metric& metric : metrics_)
-      out_ << ' ' << cost(metric.of(total.values) - (metric.id == Metric::kWork ? placed : 0));
+      out_ << ' ' << cost(metric.of(total.values) - metric.of(placed));
     out_ << '\n';
-    for (const auto& [place, work] : lines) {
+    for (const auto& [place, own] : lines) {
       switch_to_file(place.first);
       out_ << place.second;
-      for (const Metric& metric : metrics_) out_ << ' ' << (metric.id == Metric::kWork ? work : 0);
+      for (const Metric& metric : metrics_) out_ << ' ' << metric.of(own);
       out_ << '\n';
     }
     for (const auto& [key, call] : calls) {

@@ -17,6 +17,8 @@ void write_process(JsonWriter& json, const Process& process) {
   json.attribute("end_ns", process.end_ns);
   json.number("lost_calls", process.lost_calls);
   json.number("lost_marks", process.lost_marks);
+  json.attribute("kernel_samples", process.kernel_sight != KernelSight::kNone);
+  json.number("lost_kernel_samples", process.lost_kernel_samples);
   json.number("prof_flags", process.prof);
 }
 
@@ -32,6 +34,7 @@ void write_thread(JsonWriter& json, const Query& query, const Thread& thread) {
   if (!query.has_cpu()) return;
   json.number("cpu_ns", thread.cpu_ns);
   json.number("queued_ns", thread.queued_ns);
+  json.number("unknown_ns", thread.unknown_ns);
   json.number("user_ns", thread.user_ns);
   json.number("system_ns", thread.system_ns);
 }

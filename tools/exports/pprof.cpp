@@ -7,7 +7,9 @@
 
 #include "common/support/strings.h"
 #include "tools/exports/exports.h"
+#include "tools/model/dealer.h"
 #include "tools/queries/call_sites.h"
+#include "tools/queries/timed_lines.h"
 
 namespace callcap::exports {
 namespace {
@@ -49,7 +51,7 @@ class PprofWriter {
     }
     // A mapping that has its functions, files and lines tells pprof not to look for the binary.
     add_message(kMapping, {1, 0, 0, 0, index_of(query_.processes.front().program), 0, 1, 1, 1});
-    if (query_.has(Metric::kWork)) name_inlined_functions();
+    name_inlined_functions();
     for (FunctionIndex function = 0; function < query_.functions.size(); ++function)
       add_function(function);
     for (const Query::Group& group : query_.groups) add_samples(group);
@@ -91,11 +93,30 @@ class PprofWriter {
     pbf_writer(pending_).add_message(kLocation, location);
   }
 
-  // A line of `function`, with the calls that were inlined there.
+  using LocationKey = std::tuple<FunctionIndex, uint64_t, uint32_t, uint32_t>;
+  std::pair<std::map<LocationKey, uint64_t>::iterator, bool> add_location_key(
+      const LocationKey& key) {
+    return locations_.try_emplace(key, query_.functions.size() + locations_.size() + 1);
+  }
+
+  // Both are for a line of `function`, with the calls that were inlined there.
+  uint64_t location_of(FunctionIndex function, const SourceLine& innermost) {
+    const auto [entry, is_new] = add_location_key({function, innermost.id, UINT32_MAX, 0});
+    if (!is_new) return entry->second;
+    std::string location = message_of({entry->second, 1});
+    for (const SourceLine* line = &innermost; line != nullptr; line = line->caller.get()) {
+      const FunctionIndex owner =
+          line->caller != nullptr ? functions_.intern_inlined(line->inlined) : function;
+      pbf_writer(location).add_message(4,
+                                       message_of({id_in_file(owner, line->file), line->number}));
+    }
+    pbf_writer(pending_).add_message(kLocation, location);
+    return entry->second;
+  }
+
   uint64_t location_of(FunctionIndex function, const Code& code, uint32_t scope,
                        uint32_t position) {
-    const auto [entry, is_new] = locations_.try_emplace(
-        {function, code.id, scope, position}, query_.functions.size() + locations_.size() + 1);
+    const auto [entry, is_new] = add_location_key({function, code.id, scope, position});
     if (!is_new) return entry->second;
     std::string location = message_of({entry->second, 1});
     for (;; position = code.scopes[code.positions[position].scope].call) {
@@ -128,7 +149,15 @@ class PprofWriter {
   // pprof tells functions apart by their names, so inlined ones must differ from all others too.
   void name_inlined_functions() {
     std::set<uint64_t> seen;
+    for (const auto& [function, times] : query_.line_times.functions) {
+      for (const auto& [key, time] : times) {
+        for (const SourceLine* line = time.line.get(); line->caller != nullptr;
+             line = line->caller.get())
+          functions_.intern_inlined(line->inlined);
+      }
+    }
     for (const Query::Group& group : query_.groups) {
+      if (!query_.has(Metric::kWork)) break;
       for (const FunctionTotal& total : group.tree->functions()) {
         for (const CodeCounts& counts : total.values.lines->all) {
           if (!seen.insert(counts.code->id).second) continue;
@@ -168,7 +197,23 @@ class PprofWriter {
     if (pending_.size() > sizeof compressed_) compress(Z_NO_FLUSH);
   }
 
-  // Only work is known by line. All else stands on the function's first.
+  struct SampledLines {
+    std::vector<LineTime> lines;
+    Dealer dealer;  // Its last part is for the time that no line has.
+  };
+
+  std::optional<SampledLines>& sampled_lines_of(FunctionIndex function) {
+    const auto [entry, is_new] = sampled_lines_.try_emplace(function);
+    if (!is_new || query_.line_times.of(function).empty()) return entry->second;
+    TimedLines timed = timed_lines_of(query_, function);
+    std::vector<double> weights;
+    std::ranges::transform(timed.own, std::back_inserter(weights), &LineTime::ns);
+    weights.push_back(std::max(
+        static_cast<double>(query_.tree().function(function).values.cpu_ns) - timed.own_ns, 1e-3));
+    return entry->second = {std::move(timed.own), Dealer(std::move(weights))};
+  }
+
+  // Work and processor time are known by line. All else stands on the function's first.
   void add_path(const std::string& labels, std::vector<uint64_t>& stack, const Path& path) {
     Cost rest = path.values;
     for (const CodeCounts& counts : path.values.lines->all) {
@@ -180,6 +225,15 @@ class PprofWriter {
         stack.back() = location_of(path.function, *counts.code, counts.scope, item.index);
         add_sample(labels, stack, line);
       }
+    }
+    if (std::optional<SampledLines>& sampled = sampled_lines_of(path.function)) {
+      sampled->dealer.deal(rest.cpu_ns, [&](size_t line, uint64_t ns) {
+        if (line == sampled->lines.size()) return;
+        rest.ns -= ns;
+        rest.cpu_ns -= ns;
+        stack.back() = location_of(path.function, *sampled->lines[line].line);
+        add_sample(labels, stack, {.ns = ns, .cpu_ns = ns});
+      });
     }
     stack.back() = path.function + 1;
     add_sample(labels, stack, rest);
@@ -217,7 +271,8 @@ class PprofWriter {
   FunctionTable functions_;  // These two have inlined functions too.
   std::vector<FunctionNames> names_;
   std::ostream& out_;
-  std::map<std::tuple<FunctionIndex, uint64_t, uint32_t, uint32_t>, uint64_t> locations_;
+  std::map<LocationKey, uint64_t> locations_;
+  std::unordered_map<FunctionIndex, std::optional<SampledLines>> sampled_lines_;
   std::map<std::pair<FunctionIndex, std::string>, uint64_t> ids_;
   std::unordered_map<std::string, uint64_t> strings_;
   std::string pending_;

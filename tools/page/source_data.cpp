@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMostSourceFunctions = 1000;
 constexpr uint32_t kLongestGap = 10;
-// Without line counts, nothing tells where a function ends.
+// Without line counts or samples, nothing tells where a function ends.
 constexpr uint32_t kLinesOfBeginning = 25;
 
 FunctionSet heaviest_functions(const Query& query) {
@@ -27,29 +27,43 @@ FunctionSet heaviest_functions(const Query& query) {
 }
 
 void write_line(exports::JsonWriter& json, uint32_t number, const AnnotatedLine* line,
-                const SourceFile& source) {
+                const SourceFile& source, bool has_counts = false) {
   json.object([&] {
     json.number("number", number);
     json.text("text", printable(source.line(number)));
     if (line == nullptr) return;
-    json.attribute("count", line->count);
-    json.attribute("work", line->work);
-    json.real("totalWork", std::round(line->total_work()));
+    if (has_counts) {
+      json.attribute("count", line->count);
+      json.attribute("work", line->work);
+      json.real("totalWork", std::round(line->total_work()));
+    }
+    if (line->total_cpu_ns() != 0) {
+      json.real("cpu", std::round(line->cpu.ns));
+      json.real("totalCpu", std::round(line->total_cpu_ns()));
+      json.attribute("unsure", line->cpu.is_unsure());
+    }
     json.attributeArray("calls", [&] {
-      for (const auto& [name, call] : line->calls)
-        json.text(fmt::format("calls {} {}{}", name, call.is_exact ? "" : "about ",
-                              counted(std::llround(call.calls), "time")));
+      for (const auto& [name, call] : line->calls) {
+        const std::string times = fmt::format(" {}{}", call.is_exact ? "" : "about ",
+                                              counted(std::llround(call.calls), "time"));
+        const std::string cpu = fmt::format(" for {}{}", call.cpu.is_unsure() ? "about " : "",
+                                            format_time(call.cpu.ns));
+        json.text(fmt::format("{} {}{}{}", name == "[kernel]" ? "in" : "calls", name,
+                              call.calls != 0 || call.cpu.ns == 0 ? times : "",
+                              call.cpu.ns != 0 ? cpu : ""));
+      }
     });
   });
 }
 
-void write_lines(exports::JsonWriter& json, const AnnotatedFile& file, const SourceFile& source) {
+void write_lines(exports::JsonWriter& json, const AnnotatedFile& file, const SourceFile& source,
+                 bool has_counts) {
   uint32_t previous = 0;
   for (const auto& [number, line] : file.lines) {
     const bool fills_gap =
         previous != 0 && number - previous <= kLongestGap && !source.lines.empty();
     while (fills_gap && ++previous < number) write_line(json, previous, nullptr, source);
-    write_line(json, number, &line, source);
+    write_line(json, number, &line, source, has_counts);
     previous = number;
   }
 }
@@ -77,8 +91,9 @@ void write_sources(exports::JsonWriter& json, const Query& query, const PageOpti
     for (FunctionIndex index = 0; index < chosen.size(); ++index) {
       if (!chosen[index]) continue;
       for (const auto& entry : annotations[index])
-        write_file(index, entry.first, entry.second.md5,
-                   [&](const SourceFile& source) { write_lines(json, entry.second, source); });
+        write_file(index, entry.first, entry.second.md5, [&](const SourceFile& source) {
+          write_lines(json, entry.second, source, query.tree().function(index).values.has_work);
+        });
       const Function& function = query.functions[index];
       if (!annotations[index].empty() || !options.with_source || function.line == 0) continue;
       write_file(index, function.file, std::nullopt, [&](const SourceFile& source) {

@@ -1,6 +1,7 @@
 #include "tools/queries/annotation.h"
 
 #include "tools/queries/call_sites.h"
+#include "tools/queries/timed_lines.h"
 
 namespace callcap {
 namespace {
@@ -44,6 +45,24 @@ class Annotator {
     }
   }
 
+  void add_times(FunctionIndex function, Annotation& annotation) const {
+    const TimedLines lines = timed_lines_of(query_, function);
+    for (const std::vector<LineTime>* times : {&lines.own, &lines.calls}) {
+      for (const LineTime& time : *times) {
+        const SourceLine& place = time.line->outermost();
+        AnnotatedFile& file = annotation[place.file];
+        if (file.lines.empty()) file.md5 = place.md5;
+        AnnotatedLine& line = file.lines[place.number];
+        SampledTime& sum = time.call == 0 ? line.cpu : line.calls[name_of(time.call)].cpu;
+        sum = {sum.ns + time.ns, sum.variance + time.variance};
+      }
+    }
+    // So that a listing begins where the function does.
+    const Function& about = query_.functions[function];
+    if (!lines.empty() && about.line != 0 && annotation.contains(about.file))
+      annotation[about.file].lines[about.line];
+  }
+
   // Direct calls have been counted already.
   void add_callee(const CallTree& tree, PathIndex path, int64_t work,
                   Annotation& annotation) const {
@@ -82,9 +101,9 @@ class Annotator {
 std::map<FunctionIndex, Annotation> annotate(const Query& query, const FunctionSet& chosen,
                                              bool full_names) {
   std::map<FunctionIndex, Annotation> annotations;
-  if (!query.has(Metric::kWork)) return annotations;
   Annotator annotator(query, full_names);
   for (const Query::Group& group : query.groups) {
+    if (!query.has(Metric::kWork)) break;
     const Tree& tree = *group.tree;
     const std::vector<bool> is_outermost = tree.outermost();
     for (const PathIndex path : tree.indexes()) {
@@ -98,6 +117,9 @@ std::map<FunctionIndex, Annotation> annotate(const Query& query, const FunctionS
       for (const CodeCounts& counts : values.lines->all)
         annotator.add_lines(counts, annotations[function]);
     }
+  }
+  for (const auto& [function, times] : query.line_times.functions) {
+    if (contains(chosen, function)) annotator.add_times(function, annotations[function]);
   }
   return annotations;
 }

@@ -61,7 +61,10 @@ void FrameFilter::merge_templates(Facts& facts) {
         .brief = users_of_short_name[plainest] == 1 ? plainest : general + "<...>",
         .qualified = general,
         .full = general + "<...>"};
-    for (const FunctionIndex function : functions) shown_as_[function] = index;
+    for (const FunctionIndex function : functions) {
+      shown_as_[function] = index;
+      facts.line_times.add(index, facts.line_times.of(function));
+    }
   }
 }
 

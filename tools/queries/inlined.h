@@ -4,11 +4,10 @@
 
 namespace callcap {
 
-// Gives each inlined call a frame of its own. Throws Failure if the profile has no line counts.
+// Gives each inlined call a frame of its own. Throws Failure if the profile knows no lines.
 void show_inlined_calls(Profile& profile);
 
 // The same for one more tree of that profile.
-CallTree with_inlined_calls(const CallTree& tree, const Execution& execution,
-                            FunctionTable& functions);
+CallTree with_inlined_calls(const CallTree& tree, const Facts& facts, FunctionTable& functions);
 
 }  // namespace callcap

@@ -93,7 +93,8 @@ inline void add_share(Row& row, const Metric& metric, int64_t part, double whole
 inline bool shows_wait(const Context& context, const SortKey& key) {
   const uint64_t total_ns = context.query.sum_over_threads(&Thread::total_ns);
   const uint64_t runnable_ns = context.query.sum_over_threads(&Thread::cpu_ns) +
-                               context.query.sum_over_threads(&Thread::queued_ns);
+                               context.query.sum_over_threads(&Thread::queued_ns) +
+                               context.query.sum_over_threads(&Thread::unknown_ns);
   return key.metric.id == Metric::kWait || runnable_ns < total_ns - total_ns / 200;
 }
 
@@ -102,10 +103,11 @@ inline void add_script_columns(Row& row, const Query& query, const Values& value
                                const Cost& subtree) {
   if (query.has_times()) row.flag("sampled", values.self_sampled);
   row.flag("recursive", values.recursive);
-  if (!query.has_cpu()) return;
-  add_total(row, {"", "cpu"}, Metric(Metric::kCpu), values, subtree);
-  add_self(row, {"", "self_cpu"}, Metric(Metric::kCpu), values);
-  row.flag("unsure", Metric(Metric::kTime).is_self_unsure(values));
+  if (query.has_cpu()) {
+    add_total(row, {"", "cpu"}, Metric(Metric::kCpu), values, subtree);
+    add_self(row, {"", "self_cpu"}, Metric(Metric::kCpu), values);
+  }
+  if (query.has_times()) row.flag("unsure", Metric(Metric::kTime).is_self_unsure(values));
 }
 
 // People see cpu in place of time where it is what they rank by.

@@ -18,6 +18,11 @@ constexpr size_t kMostPlaces = 4;
 constexpr uint64_t kWidestTailPercent = 5;
 constexpr unsigned kPercents[] = {50, 90, 99};
 
+// Those that its callers see.
+uint64_t outer_calls(const Values& values) {
+  return values.calls - std::min(values.calls, values.durations->inner_calls);
+}
+
 // A bucket's middle may lie beyond the longest call.
 uint64_t percentile_of(const Values& values, unsigned percent) {
   const uint64_t ns = values.durations->percentile(percent);
@@ -28,14 +33,9 @@ uint64_t percentile_of(const Values& values, unsigned percent) {
 
 // The calls that the histogram lacks are a path's first, which may have been its slowest.
 bool is_unsure(const Values& values, unsigned percent) {
-  const uint64_t counted = values.durations->calls();
-  if (values.calls <= counted) return false;
-  uint64_t rank = (values.calls * percent + 99) / 100;
-  for (const auto& [ns, calls] : values.durations->counts) {
-    if (rank <= calls) return ns * 5 > values.durations->percentile(percent) * 6;
-    rank -= calls;
-  }
-  return true;
+  const uint64_t lacking = values.calls_without_duration();
+  return lacking != 0 && values.durations->percentile_with(percent, lacking, UINT64_MAX) / 6 >
+                             values.durations->percentile(percent) / 5;
 }
 
 // Steps of 1, 2 and 5.
@@ -74,7 +74,7 @@ void print_percentiles(const Context& context, std::vector<FunctionTotal> totals
                    [&](const FunctionTotal& total) { return key.magnitude(total); });
   Table table(context.page);
   const auto fill = [&](Row& row, const FunctionTotal& total) {
-    row.amount({"calls", "calls"}, total.values.calls, Unit::kCount);
+    row.amount({"calls", "calls"}, outer_calls(total.values), Unit::kCount);
     for (const unsigned percent : kPercents) {
       const std::string title = fmt::format("p{}", percent);
       row.amount({title, title}, percentile_of(total.values, percent), Unit::kTime,
@@ -120,12 +120,12 @@ void print_distribution(const Context& context, const FunctionTotal& total,
   };
   context.page.say(
       fmt::format("{}, {}: p50 {}, p90 {}, p99 {}, longest {}", context.name_of(total.function),
-                  counted(values.calls, "call"), percentile(50), percentile(90), percentile(99),
-                  time(values.longest_ns)),
+                  counted(outer_calls(values), "call"), percentile(50), percentile(90),
+                  percentile(99), time(values.longest_ns)),
       Tone::kStrong);
   if (is_unsure(values, 99))
     context.page.say(fmt::format("The histogram lacks {}; record with --time to have all.",
-                                 counted(values.calls - values.durations->calls(), "early call")));
+                                 counted(values.calls_without_duration(), "early call")));
   print_bars(*values.durations, context.page);
   std::vector<std::string> places;
   const Tail tail = context.query.tail_of(total, group);

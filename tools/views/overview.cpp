@@ -30,11 +30,13 @@ class Overview {
         metric_(choose_metric()),
         whole_(metric_.size_of(tree_.total())),
         shown_(query_.functions.size()),
-        listed_(query_.functions.size()) {}
+        listed_(query_.functions.size()) {
+    give_kernels_share_to_its_calls();
+  }
 
   void print() {
-    const std::vector<FunctionIndex> ranked =
-        ranked_by([&](const FunctionTotal& one) { return std::abs(metric_.of(one.values)); });
+    const std::vector<FunctionIndex> ranked = ranked_by(
+        [&](const FunctionTotal& one) { return std::abs(metric_.of(own_of(one.function))); });
     const auto large = static_cast<size_t>(std::ranges::count_if(
         ranked, [&](FunctionIndex one) { return self_share(one) > kAlwaysShownShare; }));
     // What stands under the tree gives way when many warnings or many large functions need the
@@ -76,8 +78,31 @@ class Overview {
     return usual.of(tree_.total()) == 0 && query_.has_counts ? Metric(Metric::kCalls) : usual;
   }
 
+  // The kernel's time is spread over hundreds of functions, none of which the reader has written.
+  // So the list has it in the library's call that led there, or else in one row.
+  void give_kernels_share_to_its_calls() {
+    const std::optional<FunctionIndex> kernel = query_.functions.find(Function::kernel());
+    if (!kernel || contains(query_.focus, *kernel) || tree_.function(*kernel).subtree.is_zero())
+      return;
+    for (const FunctionTotal& total : tree_.functions()) {
+      if (query_.functions[total.function].library == Function::kKernel)
+        with_kernel_[total.function] = {};
+    }
+    for (const FunctionTotal& caller : tree_.callers_of(*kernel, metric_)) {
+      const FunctionIndex owner =
+          query_.functions[caller.function].library.empty() ? *kernel : caller.function;
+      with_kernel_.try_emplace(owner, tree_.function(owner).values).first->second.cost() +=
+          caller.subtree;
+    }
+  }
+
+  [[nodiscard]] const Values& own_of(FunctionIndex function) const {
+    const auto found = with_kernel_.find(function);
+    return found != with_kernel_.end() ? found->second : tree_.function(function).values;
+  }
+
   [[nodiscard]] double self_share(FunctionIndex function) const {
-    return metric_.size_of(tree_.function(function).values) / std::max(whole_, 1.0);
+    return metric_.size_of(own_of(function)) / std::max(whole_, 1.0);
   }
 
   // Without those that have nothing. Ties go by name, so that a repeatable run gives the same
@@ -121,9 +146,13 @@ class Overview {
             : metric.size_of(all) / static_cast<double>(std::max<uint64_t>(all.calls, 1));
     Callers callers;
     for (const FunctionTotal& one : tree_.callers_of(function, metric)) {
-      if (one.function != function && !query_.functions[one.function].is_fold())
+      const Function& caller = query_.functions[one.function];
+      const bool has_taken_it = with_kernel_.contains(function) && !caller.library.empty() &&
+                                query_.functions[function].library == Function::kKernel;
+      if (one.function != function && !caller.is_fold() && !has_taken_it)
         callers.emplace_back(
-            metric.size_of(one.values) + mean * static_cast<double>(one.folded_calls),
+            metric.size_of(with_kernel_.contains(function) ? one.subtree : one.values) +
+                mean * static_cast<double>(one.folded_calls),
             one.function);
     }
     std::ranges::stable_sort(callers, std::greater(), &Callers::value_type::first);
@@ -164,7 +193,7 @@ class Overview {
         Tone::kStrong);
     Table table(page_);
     for (const FunctionIndex function : functions) {
-      const Values& values = tree_.function(function).values;
+      const Values& values = own_of(function);
       shown_[function] = static_cast<double>(metric_.of(values));
       table.add([&](Row& row) {
         add_self(row, {is_calls ? "calls" : title_for("self"), ""}, metric_, values);
@@ -231,6 +260,7 @@ class Overview {
          ranked_by([&](const FunctionTotal& one) { return metric_.of(one.subtree); })) {
       const auto total = static_cast<double>(metric_.of(tree_.function(function).subtree));
       if (total <= whole_ * kAlwaysShownShare) break;
+      if (query_.functions[function].library == Function::kKernel) continue;
       if (std::max({shown_[function], listed_[function], largest[function]}) > total / 2) continue;
       const std::string more = fmt::format(
           "{}{} {:.0f}%", text.empty() ? "Spread over many paths, with callees: " : ", ",
@@ -288,10 +318,12 @@ class Overview {
     const std::string focus =
         first == ranked.end()
             ? ""
-            : fmt::format(" --focus {} --view {}", shell_quoted(query_.names[*first].brief),
-                          tree_.function(*first).values.has_work ? "source"
-                          : callers_of(*first, metric_).empty()  ? "tree"
-                                                                 : "callers");
+            : fmt::format(
+                  " --focus {} --view {}", shell_quoted(query_.names[*first].brief),
+                  tree_.function(*first).values.has_work || !query_.line_times.of(*first).empty()
+                      ? "source"
+                  : callers_of(*first, metric_).empty() ? "tree"
+                                                        : "callers");
     for (const std::string& text :
          {fmt::format("callcap browse{0}, callcap html{0}, or callcap report{0}{1}", where, focus),
           fmt::format("callcap browse{0}, or callcap report{0}{1}", where, focus),
@@ -313,6 +345,7 @@ class Overview {
   double whole_;
   std::vector<double> shown_;   // By function: how much of it the list shows,
   std::vector<double> listed_;  // and how much the tree does.
+  std::map<FunctionIndex, Values> with_kernel_;
   bool has_unsure_numbers_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "common/support/strings.h"
 #include "tools/queries/annotation.h"
 #include "tools/queries/call_sites.h"
+#include "tools/queries/timed_lines.h"
 #include "tools/queries/tree.h"
 #include "tools/views/columns.h"
 #include "tools/views/ranking.h"
@@ -23,6 +24,7 @@ constexpr size_t kMostFaultsOfTable = 3;
 std::string describe(const std::string& name, const AnnotatedCall& call) {
   const bool is_unknown = !call.has_work && !call.counts_bytes &&
                           (call.work != 0 || name.find('[') != std::string::npos);
+  if (call.calls == 0 && call.cpu.ns != 0) return (name == "[kernel]" ? "in " : "calls ") + name;
   return fmt::format("calls {} {}{}{}", name, unsure_mark(!call.is_exact),
                      counted(std::llround(call.calls), "time"), is_unknown ? ", work unknown" : "");
 }
@@ -30,7 +32,11 @@ std::string describe(const std::string& name, const AnnotatedCall& call) {
 class SourceView {
  public:
   explicit SourceView(const Context& context)
-      : context_(context), query_(context.query), page_(context.page), script_table_(page_) {}
+      : context_(context),
+        query_(context.query),
+        page_(context.page),
+        script_table_(page_),
+        has_cpu_(!query_.line_times.functions.empty()) {}
 
   void print(std::vector<const FunctionTotal*> totals) {
     const size_t dropped = choose(totals);
@@ -47,25 +53,39 @@ class SourceView {
     say_dropped(context_, dropped, "function");
     if (dropped != 0 && query_.focus.empty() && context_.prunes_by_default())
       page_.say("(choose a function with --focus)", Tone::kFaint);
-    if (totals.empty() && query_.has(Metric::kWork) &&
+    if (totals.empty() && (query_.has(Metric::kWork) || has_cpu_) &&
         std::ranges::count(query_.filters, "--inlined") == 0)
       page_.say("(if it was inlined, add --inlined)", Tone::kFaint);
     if (has_estimates_)
       page_.say("~ marks what is estimated from the number of calls that each line made",
                 Tone::kFaint);
+    if (has_unsure_times_) page_.say(kUnsureLegend, Tone::kFaint);
+    if (is_scaled_)
+      page_.say(
+          "samples do not tell a function's paths apart, so its lines divide cpu as they do on all "
+          "of them",
+          Tone::kFaint);
     if (is_optimised_)
       page_.say("the code is optimised, so a loop that was unrolled counts several rounds as one",
                 Tone::kFaint);
-    if (lacks_lines_) {
-      page_.alert(lacks_places_
-                      ? "for each function's file and line, build with -g; for the count and the "
-                        "work of each line, with --callcap-lines"
-                      : "for the count and the work of each line, build with --callcap-lines",
-                  Tone::kWarning);
-    }
+    if (lacks_lines_) page_.alert(how_to_get_lines(), Tone::kWarning);
   }
 
  private:
+  [[nodiscard]] std::string how_to_get_lines() const {
+    const bool has_samples = std::ranges::any_of(query_.processes, [](const Process& one) {
+      return one.kernel_sight != KernelSight::kNone;
+    });
+    const char* first = lacks_places_ && has_samples ? "for the time of each line, build with -g; "
+                        : lacks_places_      ? "for each function's file and line, build with -g; "
+                        : has_samples        ? "no sample fell on some of these; "
+                        : query_.has_times() ? "the time of each line needs `callcap record`, and "
+                                               "kernel samples (see `callcap doctor`); "
+                                             : "";
+    return fmt::format("{}for the count and the work of each line, build with --callcap-lines",
+                       first);
+  }
+
   size_t choose(std::vector<const FunctionTotal*>& totals) const {
     const FunctionSet& focus = query_.focus;
     std::erase_if(totals, [&](const FunctionTotal* total) {
@@ -90,20 +110,25 @@ class SourceView {
 
   void print_function(const FunctionTotal& total, const Annotation& annotation) {
     const Function& function = query_.functions[total.function];
-    lacks_lines_ |= !total.values.has_work;
+    lacks_lines_ |= !total.values.has_work && annotation.empty();
+    has_counts_ = total.values.has_work;
+    const TimedLines timed = timed_lines_of(query_, total.function);
+    is_scaled_ |= timed.is_scaled;
     lacks_places_ |= function.line == 0;
     is_optimised_ |= std::ranges::any_of(total.values.lines->all, [](const CodeCounts& counts) {
       return counts.code->is_optimised();
     });
     if (!page_.is_for_scripts() && std::exchange(has_printed_, true)) page_.put("");
-    page_.say(fmt::format("{}, {}{}{}{}", context_.name_of(total.function),
-                          function.line != 0 ? place_text(function.file, function.line) + ", " : "",
-                          unsure_mark(total.values.is_inlined), counted(total.values.calls, "call"),
-                          total.values.has_work
-                              ? fmt::format(", work {} in its own lines",
-                                            format_count(total.values.extras[Metric::kWork]))
-                              : ""),
-              Tone::kStrong);
+    std::vector<std::string> about{context_.name_of(total.function)};
+    if (function.line != 0) about.push_back(place_text(function.file, function.line));
+    if (!total.values.has_unknown_calls())
+      about.push_back(fmt::format("{}{}", unsure_mark(total.values.is_inlined),
+                                  counted(total.values.calls, "call")));
+    std::vector<std::string> own;
+    if (!timed.empty()) own.push_back("cpu " + format_time(timed.own_ns));
+    if (has_counts_) own.push_back("work " + format_count(total.values.extras[Metric::kWork]));
+    if (!own.empty()) about.push_back(fmt::format("{} in its own lines", fmt::join(own, " and ")));
+    page_.say(fmt::to_string(fmt::join(about, ", ")), Tone::kStrong);
     if (std::ranges::any_of(total.values.lines->all, &CodeCounts::was_running)) {
       page_.warn(fmt::format(
           "{} was running, so the counts of its lines may be off by one; -O0 makes them exact",
@@ -116,7 +141,7 @@ class SourceView {
     }
     double whole = 0;
     for (const auto& [path, file] : annotation)
-      for (const auto& [number, line] : file.lines) whole += line.total_work();
+      for (const auto& [number, line] : file.lines) whole += size_of(line);
     for (const auto& [path, file] : annotation) {
       const SourceFile& source = read(path, file.md5);
       if (!page_.is_for_scripts()) {
@@ -137,16 +162,30 @@ class SourceView {
                         const AnnotatedLine* line, std::string_view text) const {
     row.text({"", "file"}, path).amount({"", "line"}, int64_t{number}, Unit::kCount);
     std::vector<std::string> calls;
-    if (line != nullptr) {
+    if (line != nullptr && has_counts_) {
       row.amount({"", "count"}, line->count, Unit::kCount)
           .amount({"", "work"}, line->work, Unit::kCount);
       for (const auto& [name, call] : line->calls)
-        calls.push_back(fmt::format("{} {:.0f}", name, call.calls));
+        if (call.calls != 0 || call.cpu.ns == 0)
+          calls.push_back(fmt::format("{} {:.0f}", name, call.calls));
     } else {
       row.unknown({"", "count"}).unknown({"", "work"});
     }
     row.text({"", "function"}, context_.name_of(function));
     row.text({"", "callees"}, fmt::to_string(fmt::join(calls, ";"))).text({"", "source"}, text);
+    if (!query_.has_cpu()) return;
+    line != nullptr&& has_cpu_
+        ? row.amount({"", "cpu"}, int64_t{std::llround(line->cpu.ns)}, Unit::kTime)
+        : row.unknown({"", "cpu"});
+    line != nullptr&& has_cpu_
+        ? row.amount({"", "library_cpu"},
+                     int64_t{std::llround(line->total_cpu_ns() - line->cpu.ns)}, Unit::kTime)
+        : row.unknown({"", "library_cpu"});
+  }
+
+  // With that of its calls. Work has all of those, and so comes first.
+  [[nodiscard]] double size_of(const AnnotatedLine& line) const {
+    return has_counts_ ? line.total_work() : line.total_cpu_ns();
   }
 
   // All of a short function, and the hottest lines of a long one, each after the line before it.
@@ -159,7 +198,7 @@ class SourceView {
     const bool is_cut = context_.prunes_by_default() && numbers.size() > kMostLinesOfWholeFunction;
     if (is_cut) {
       std::ranges::stable_sort(numbers, std::greater(),
-                               [&](uint32_t one) { return file.lines.at(one).total_work(); });
+                               [&](uint32_t one) { return size_of(file.lines.at(one)); });
       numbers.resize(kHottestLines);
       std::ranges::sort(numbers);
     }
@@ -173,66 +212,90 @@ class SourceView {
     return chosen;
   }
 
-  // `whole` is the function's work, with that of its calls.
+  // A line, or a remark under one.
+  struct Numbers {
+    SampledTime cpu{};
+    std::optional<int64_t> count{};
+    std::optional<double> work{};
+    bool is_work_estimated = false;
+  };
+
+  // `whole` is the size of all the function's lines.
+  void add_numbers(Row& row, const Numbers& numbers, double whole) {
+    if (has_cpu_) {
+      numbers.cpu.ns != 0 ? row.amount({"cpu", ""}, int64_t{std::llround(numbers.cpu.ns)},
+                                       Unit::kTime, unsure_mark(numbers.cpu.is_unsure()))
+                          : row.blank({"cpu", ""});
+      has_unsure_times_ |= numbers.cpu.is_unsure();
+    }
+    if (has_counts_) {
+      numbers.count ? row.amount({"count", ""}, *numbers.count, Unit::kCount)
+                    : row.blank({"count", ""});
+      numbers.work ? row.amount({"work", ""}, int64_t{std::llround(*numbers.work)}, Unit::kCount,
+                                unsure_mark(numbers.is_work_estimated))
+                   : row.blank({"work", ""});
+    }
+    const bool has_share = has_counts_ ? numbers.work.has_value() : numbers.cpu.ns != 0;
+    has_share ? row.percent(has_counts_ ? *numbers.work : numbers.cpu.ns, whole)
+              : row.blank({"%", ""});
+  }
+
   void print_lines(const AnnotatedFile& file, const SourceFile& source, double whole) {
     Table table(page_);
     table.say_nothing_of_marks();
-    const auto add_remark = [&](std::string_view text, size_t indent, double work = 0,
-                                bool is_estimate = false) {
+    const auto add_remark = [&](std::string_view text, size_t indent, const Numbers& numbers) {
       table.add([&](Row& row) {
-        row.blank({"count", ""});
-        if (work != 0) {
-          row.amount({"work", ""}, int64_t{std::llround(work)}, Unit::kCount,
-                     unsure_mark(is_estimate));
-          row.percent(work, whole);
-        } else {
-          row.blank({"work", ""}).blank({"%", ""});
-        }
+        add_numbers(row, numbers, whole);
         row.blank({"line", ""});
         row.text({"source", ""}, text, std::string(indent, ' '), std::string(indent + 2, ' '));
-        row.tone = work * 10 > whole ? Tone::kStrong : Tone::kFaint;
+        const double size = has_counts_ ? numbers.work.value_or(0) : numbers.cpu.ns;
+        row.tone = size * 10 > whole ? Tone::kStrong : Tone::kFaint;
       });
     };
     const std::set<uint32_t> chosen = choose_lines(file, source);
     for (const uint32_t number : chosen) {
       if (number != *chosen.begin() && !chosen.contains(number - 1) && !source.lines.empty())
-        add_remark("...", 0);
-      const auto line = file.lines.find(number);
+        add_remark("...", 0, {});
+      const AnnotatedLine* line = file.lines.contains(number) ? &file.lines.at(number) : nullptr;
       const std::string_view text = source.line(number);
       const size_t indent = std::min({text.find_first_not_of(' '), text.size(), page_.width() / 4});
       table.add([&](Row& row) {
-        if (line != file.lines.end()) {
-          row.amount({"count", ""}, line->second.count, Unit::kCount);
-          row.amount({"work", ""}, line->second.work, Unit::kCount);
-          row.percent(static_cast<double>(line->second.work), whole);
-          if (line->second.total_work() * 10 > whole) row.tone = Tone::kStrong;
-        } else {
-          row.blank({"count", ""}).blank({"work", ""}).blank({"%", ""});
-        }
+        add_numbers(row, line != nullptr ? Numbers{line->cpu, line->count, line->work} : Numbers(),
+                    whole);
+        if (line != nullptr && size_of(*line) * 10 > whole) row.tone = Tone::kStrong;
         row.number({"line", ""}, number != 0 ? std::to_string(number) : "-", "");
         row.text({"source", ""}, trimmed(text), std::string(indent, ' '),
                  std::string(indent + 4, ' '));
       });
-      if (line == file.lines.end()) continue;
-      for (const auto& [name, call] : line->second.calls) {
-        add_remark(describe(name, call), indent + 2, call.has_work ? call.work : 0, call.is_split);
+      if (line == nullptr) continue;
+      for (const auto& [name, call] : line->calls) {
+        const bool has_work = call.has_work && call.work != 0;
+        add_remark(describe(name, call), indent + 2,
+                   {call.cpu, std::nullopt, has_work ? std::optional(call.work) : std::nullopt,
+                    call.is_split});
         has_estimates_ |= !call.is_exact || (call.is_split && call.work != 0);
       }
     }
     table.print();
     if (std::ranges::any_of(file.lines,
                             [&](const auto& one) { return !chosen.contains(one.first); }))
-      page_.say("(the lines with the most work; see --all)", Tone::kFaint);
+      page_.say(
+          fmt::format("(the lines with the most {}; see --all)", has_counts_ ? "work" : "cpu"),
+          Tone::kFaint);
   }
 
   const Context& context_;
   const Query& query_;
   Page& page_;
   Table script_table_;
+  bool has_cpu_;
+  bool has_counts_ = false;  // Of the function that is being printed.
   std::map<std::pair<std::string, std::string>, SourceFile> files_;
   size_t faults_of_table_ = 0;
   bool has_printed_ = false;
   bool has_estimates_ = false;
+  bool has_unsure_times_ = false;
+  bool is_scaled_ = false;
   bool is_optimised_ = false;
   bool lacks_lines_ = false;
   bool lacks_places_ = false;
@@ -247,9 +310,12 @@ void print_source_of(const Context& context, std::vector<const FunctionTotal*> t
 void print_source(const Context& context) {
   const Query& query = context.query;
   const std::string& sort = context.options.pruning.sort;
-  std::vector<const FunctionTotal*> totals = ranked_functions(
-      query.tree(), SortKey::named(sort.empty() && query.has(Metric::kWork) ? "work" : sort, query,
-                                   SortKey::Scope::kSelf));
+  std::vector<const FunctionTotal*> totals =
+      ranked_functions(query.tree(), SortKey::named(!sort.empty()                        ? sort
+                                                    : query.has(Metric::kWork)           ? "work"
+                                                    : query.line_times.functions.empty() ? ""
+                                                                                         : "cpu",
+                                                    query, SortKey::Scope::kSelf));
   std::erase_if(totals, [&](const FunctionTotal* total) {
     return !query.focus.empty() && !query.focus[total->function];
   });

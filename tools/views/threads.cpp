@@ -9,7 +9,9 @@ namespace {
 void add_states(Row& row, const Thread& thread, const Cost& all) {
   const uint64_t blocked = std::min(all.wait_ns, all.ns);
   const uint64_t cpu = std::min(all.cpu_ns, all.ns - blocked);
-  const uint64_t queued = all.ns - blocked - cpu;
+  const auto queued = static_cast<uint64_t>(
+      static_cast<double>(all.ns - blocked - cpu) * static_cast<double>(thread.queued_ns + 1) /
+      static_cast<double>(thread.queued_ns + thread.unknown_ns + 1));
   row.amount({"cpu", "running_ns"}, cpu, Unit::kTime)
       .amount({"user", ""}, thread.user_ns, Unit::kTime)
       .amount({"system", ""}, thread.system_ns, Unit::kTime);

@@ -11,7 +11,7 @@
  * @typedef {{titles: string[], numeric: boolean[], rows: string[][], items: number[]}} ListTable
  * @typedef {{prose: string[], tables: ListTable[]}} ViewText
  * @typedef {ViewText & {name: string}} ListData
- * @typedef {{number: number, text: string, count?: number, work?: number, totalWork?: number, calls?: string[]}} SourceLine
+ * @typedef {{number: number, text: string, cpu?: number, totalCpu?: number, unsure?: boolean, count?: number, work?: number, totalWork?: number, calls?: string[]}} SourceLine
  * @typedef {{fn: number, path: string, fault: string, lines: SourceLine[]}} SourceData
  * Times are nanoseconds since the start of the run. A span's scale makes its path's spans add up to the tables.
  * @typedef {[start: number, end: number, path: number, cpuPerMille: number, waitPerMille: number, scalePerMille: number]} Span

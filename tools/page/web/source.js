@@ -1,17 +1,23 @@
-// The source of the selected function, with each line's count and work.
+// The source of the selected function, with each line's processor time, count and work.
 
 /** @param {SourceData} source */
 function sourceTable({ lines }) {
   const hasCounts = lines.some(line => line.count !== undefined);
-  const whole = lines.reduce((sum, line) => sum + (line.totalWork ?? 0), 0);
-  const rows = lines.map(({ number, text, count, work, totalWork, calls = [] }) => {
-    const numbers = [totalWork, work, count].map(value => element("td", { className: "number" }, value === undefined ? "" : formatAmount(value, "count")));
+  const hasCpu = lines.some(line => line.cpu !== undefined);
+  const sizes = lines.map(line => (hasCounts ? line.totalWork : line.totalCpu) ?? 0);
+  const whole = sizes.reduce((sum, size) => sum + size, 0);
+  const rows = lines.map(({ number, text, cpu, unsure, count, work, totalWork, calls = [] }, index) => {
+    const numbers = [
+      ...hasCpu ? [cpu ? (unsure ? "~" : "") + formatAmount(cpu, "nanoseconds") : ""] : [],
+      ...hasCounts ? [totalWork, work, count].map(value => value === undefined ? "" : formatAmount(value, "count")) : [],
+    ].map(value => element("td", { className: "number" }, value));
     const indent = " ".repeat(text.search(/\S|$/) + 2);
-    return element("tr", {}, ...hasCounts ? [totalWork ? meterCell(totalWork, whole) : element("td"), ...numbers] : [],
+    return element("tr", {}, ...numbers.length > 0 ? [sizes[index] ? meterCell(sizes[index], whole) : element("td"), ...numbers] : [],
       element("td", { className: "number" }, number ? String(number) : "-"),
       element("td", { className: "code" }, text, ...calls.map(call => element("small", {}, indent + call))));
   });
-  const titles = [...hasCounts ? ["Share", "Work with callees", "Own work", "Count"] : [], "Line"].map(title => element("th", { className: "number" }, title));
+  const titles = [...hasCounts || hasCpu ? ["Share"] : [], ...hasCpu ? ["Own cpu"] : [], ...hasCounts ? ["Work with callees", "Own work", "Count"] : [], "Line"]
+    .map(title => element("th", { className: "number" }, title));
   return element("table", { className: "source" }, element("thead", {}, element("tr", {}, ...titles, element("th", {}, "Source"))), element("tbody", {}, ...rows));
 }
 
