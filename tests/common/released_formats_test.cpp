@@ -52,16 +52,16 @@ class Released : public Sandbox, public ::testing::WithParamInterface<const char
     }
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Released, ::testing::Values("version-1", "version-2"),
+INSTANTIATE_TEST_SUITE_P(, Released, ::testing::Values("version-1", "version-2", "version-3"),
                          [](const auto& test) { return fmt::format("v{}", test.index + 1); });
 
 // Fields may be added, and warnings reworded. Even a timed call's time has the estimated cost of
-// the hooks taken out, and the times decide which calls are stalls.
+// the hooks taken out, and the times decide which calls are stalls and which tree comes first.
 TEST_P(Released, JsonKeepsEveryCountAndMeasurement) {
   expect_no_difference("*.json", 11, R"sh(callcap export $recording --format json |
-    jq -c --slurpfile old $file '. as $new | $old[0] |
-      del(.warnings, .stalls, (.threads[] | .total_ns, .hook_ns, .cpu_ns, .queued_ns, .user_ns, .system_ns),
-          (.trees[].paths[] | .ns, .total_ns, .longest_ns, .sampled, .unsure, .self.wait, .self.cpu)) |
+    jq -c --slurpfile old $file '(.trees |= sort_by(.threads)) as $new | $old[0] | .trees |= sort_by(.threads) |
+      del(.warnings, .stalls, (.threads[] | .total_ns, .hook_ns, .cpu_ns, .queued_ns, .unknown_ns, .user_ns, .system_ns),
+          (.trees[].paths[] | .self_ns, .total_ns, .longest_ns, .sampled, .unsure, .self.wait, .self.cpu)) |
       (paths(type != "object" and type != "array") as $path |
         select(getpath($path) != ($new | getpath($path))) | $path),
       (paths(type == "array") as $path |
@@ -91,9 +91,18 @@ Lines measurements_in(const std::filesystem::path& recording) {
       lines.push_back(fmt::format("{} {} {} {} {}", paths.back(), node.self_ticks,
                                   node.longest_ticks, node.samples, node.sample_weight));
     }
-    for (const reader::RawSamples& one : process.samples)
-      lines.push_back(fmt::format("{} {} {} {} {}", paths[one.node], one.external_call,
-                                  one.weight_ns, one.blocked_ns, one.queued_ns));
+    for (const reader::RawSamples& one : process.samples) {
+      if (one.weight_ns + one.queued_ns != 0)
+        lines.push_back(fmt::format("{} {} {} {} {}", paths[one.node], one.external_call,
+                                    one.weight_ns, one.blocked_ns, one.queued_ns));
+    }
+    for (const reader::RawKernelSamples& one : process.kernel_samples)
+      lines.push_back(fmt::format("{} {} {} {} {}", one.node ? paths[*one.node] : "",
+                                  one.call.symbol, one.inner.symbol,
+                                  one.line != nullptr ? one.line->number : 0, one.weight_ns));
+    for (const reader::RawIntervals& one : process.intervals)
+      lines.push_back(
+          fmt::format("{} {} {} {}", paths[one.node], one.count, one.ticks, one.long_ticks));
     for (const reader::RawStall& one : process.stalls)
       lines.push_back(fmt::format("{} {} {} {}", paths[one.culprit], one.start_ns, one.duration_ns,
                                   one.blocked_ns));
@@ -131,7 +140,18 @@ TEST_P(Released, MeasuredTicksAndSamplesAreUnchanged) {
                                                  {"64-full", 4185022954},
                                                  {"64-killed", 3634744023},
                                                  {"64-sampled", 2441442626},
-                                                 {"64-traced", 2725228861}}}};
+                                                 {"64-traced", 2725228861}}},
+                                               {"version-3",
+                                                {{"32-counts", 2867198496},
+                                                 {"32-full", 2371355997},
+                                                 {"32-killed", 2572859051},
+                                                 {"32-sampled", 3688011703},
+                                                 {"32-traced", 3711885271},
+                                                 {"64-counts", 4224026018},
+                                                 {"64-full", 3973880501},
+                                                 {"64-killed", 1164538875},
+                                                 {"64-sampled", 3022405601},
+                                                 {"64-traced", 2379284487}}}};
   Counts found;
   for (const std::string& name : split(ok("ls -d [36]*/ | tr -d /")))
     found[name] = checksum_of(measurements_in(directory() / name));

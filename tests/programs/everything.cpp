@@ -79,6 +79,11 @@ int main(int argc, char** argv) {
     fclose(fopen("ready", "w"));
     while (access("go", F_OK) != 0) usleep(1000);
   }
+  // Long enough for bursts, and for kernel samples of a line and of a library.
+  if (is("served") || is("killed")) {
+    REPEAT (9000000) hot();
+    spin_ms(20);
+  }
   run_workers();
   if (const pid_t child = fork(); child != 0) {
     expect_clean_exit(child);

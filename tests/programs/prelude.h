@@ -47,6 +47,12 @@ UNHOOKED static void spin_ms(int milliseconds) {
   while (now_ns(CLOCK_MONOTONIC) < end) OPAQUE();
 }
 
+// Uses so much processor time in the function and on the line where it stands.
+#define BURN_MS(milliseconds)                                                              \
+  for (const long long burnt = now_ns(CLOCK_THREAD_CPUTIME_ID) + (milliseconds) * 1000000LL; \
+       now_ns(CLOCK_THREAD_CPUTIME_ID) < burnt;)                                           \
+  REPEAT(1000000) OPAQUE()
+
 UNHOOKED static void run_thread(void* (*function)(void*), void* argument) {
   pthread_t thread;
   CHECK(pthread_create(&thread, NULL, function, argument) == 0);

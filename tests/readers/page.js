@@ -133,6 +133,15 @@ const scenarios = {
     assert.match(await page.innerText("#view thead"), /Work with callees/);
   },
 
+  async lineTimes(page) {
+    await page.click("#tab-flat");
+    await page.locator("#view").getByText("work", { exact: true }).first().click();
+    await page.click("#tab-source");
+    const timed = (await rows(page)).filter(row => /^[\d.]+% ~?[\d.]+ ms/.test(row));
+    assert.match(timed[0], /\d ms 5 BURN_MS\(180\)/);
+    assert.match(timed[1], /\d ms.*tiny\(\)/);
+  },
+
   async noSource(page) {
     await page.click("#tab-source");
     assert.match(await page.innerText("#view"), /build with -g[^]*html --source[^]*--callcap-lines/);
@@ -159,8 +168,11 @@ const scenarios = {
     // A range that holds the whole run divides it as the tables do.
     const ofRange = await page.evaluate(`Object.fromEntries(new Tree([treeOfRange(data.timeline.lanes, [0, Infinity])])
       .functions.map(one => [one.name, one.self[CPU]]))`);
-    for (const row of readTable("flat").slice(0, 3)) {
-      assert(Math.abs(ofRange[row.function] / Number(row.self_cpu) - 1) < 0.2, `${row.function}: ${ofRange[row.function]} of ${row.self_cpu} ns`);
+    // It lacks the rows inside a library.
+    const flat = readTable("flat");
+    for (const name of ["send [libc]", "check_signature", "render_report"]) {
+      const whole = Number(flat.find(row => row.function === name).cpu);
+      assert(Math.abs(ofRange[name] / whole - 1) < 0.2, `${name}: ${ofRange[name]} of ${whole} ns`);
     }
     await page.click("#tab-stalls");
     const [worker] = /worker-\d/.exec((await rows(page)).find(row => row.includes("flush_log")));

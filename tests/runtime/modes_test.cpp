@@ -79,7 +79,7 @@ TEST_P(Runtime, AdaptiveModeSamplesHotPathsAndMeasuresTheRest) {
   record();
   EXPECT_EQ(calls()["main;busy;tiny"], 2'000'000);
   std::map<std::string, std::string> sampled;
-  for (Record& row : table("--hide usleep")) sampled[row["path"]] = row["sampled"];
+  for (Record& row : table("--no-library-rows")) sampled[row["path"]] = row["sampled"];
   EXPECT_EQ(sampled, (Record{{"main", "0"}, {"main;busy", "1"}, {"main;busy;tiny", "1"}}));
 }
 
@@ -114,12 +114,13 @@ TEST_F(Modes, CountsGivesTheSameReportEveryTime) {
               HasSubstr("mode counts"));
 }
 
-TEST_F(Modes, WithoutTheToolAProgramRecordsExactlyIntoTheDefaultPlace) {
+TEST_F(Modes, WithoutTheToolAProgramRecordsIntoTheDefaultPlace) {
   build_c("LEAF(f) int main(int argc, char** argv) { REPEAT(argc) f(); }");
   ok("./app && sleep 0.02 && ./app a b");
   EXPECT_THAT(ok("callcap report --view tree"),
-              AllOf(HasSubstr("| exact | 4 calls"), HasSubstr("longest")));
+              AllOf(HasSubstr("| adaptive | 4 calls"), HasSubstr("longest")));
   EXPECT_EQ(ok("ls callcap.out | wc -l"), "2\n");
+  EXPECT_THAT(ok("CALLCAP_MODE=exact ./app && callcap report"), HasSubstr("| exact | 2 calls"));
 }
 
 TEST_F(Modes, ABadVariableCostsOneWarning) {

@@ -48,8 +48,10 @@ TEST_F(Agreement, StallsAndSlowCallsFollowTheFilters) {
   EXPECT_EQ(longest("--focus 'x;secret'"), "secret usleep");
   EXPECT_EQ(longest("--focus 'y;secret'"), "none");
   EXPECT_EQ(longest("--inlined --focus between"), "between;secret usleep");
-  EXPECT_THAT(report("--view latency --focus x"), HasSubstr("time in: secret"));
-  EXPECT_THAT(report("--view latency --focus x --hide secret"), HasSubstr("time in: its own code"));
+  EXPECT_THAT(report("--view latency --focus x"), HasSubstr("time in: usleep"));
+  EXPECT_THAT(report("--view latency --focus x --hide usleep"), HasSubstr("time in: secret"));
+  EXPECT_THAT(report("--view latency --focus x --hide secret --hide usleep"),
+              HasSubstr("time in: its own code"));
   EXPECT_THAT(ok("callcap html rec rec -o -"), HasSubstr("time in: secret"));
 }
 

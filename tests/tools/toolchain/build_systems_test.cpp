@@ -204,7 +204,7 @@ TEST_F(Builds, TheInstallExplainsItself) {
   EXPECT_THAT(ok("callcap doctor"),
               AllOf(ContainsRegex("ok +plugin"), ContainsRegex("ok +32-bit")));
   EXPECT_THAT(run("CALLCAP_OUTPUT=/proc/x callcap doctor").out, ContainsRegex("FAULT +output"));
-  EXPECT_THAT(ok("callcap --version"), ContainsRegex("LLVM [0-9.]+, recording format 2"));
+  EXPECT_THAT(ok("callcap --version"), ContainsRegex("LLVM [0-9.]+, recording format 3"));
   EXPECT_THAT(ok(fmt::format("MANPATH='{}/share/man' man callcap-report", CALLCAP_BUILD_DIR)),
               HasSubstr("--view"));
   EXPECT_EQ(ok(R"(. "$SOURCE/tools/completion.bash"
