@@ -1,17 +1,20 @@
 """How well mode adaptive agrees with perf on the plain build."""
+import csv
+import json
 import statistics
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Iterable, Sequence
 
 from debian_programs import real_programs
-from measure import (Command, Words, model_of, output_of, print_table, recorded, require, run_in,
+from measure import (CALLCAP, Command, Words, output_of, print_table, recorded, require, run_in,
                      scratch_directory)
 from programs import Program
 
-LONGER = 8  # Times the usual scale, for some thousands of perf's samples.
+LONGER = 32  # Times the usual scale, for over ten thousand of perf's samples.
 LARGEST = 10
+SMALLEST_SHARE = 0.2  # In percent. perf has too few samples to judge a smaller one.
 # Or a function that is inlined wherever it is used would still have a symbol.
 WITHOUT_DEAD_CODE = ("-ffunction-sections", "-Wl,--gc-sections")
 # A function that ends by jumping into a library is not on perf's stacks, so its caller is charged.
@@ -39,8 +42,8 @@ def stacks_from_perf(program: Program, *flags: str) -> Stacks:
 def perf_stacks_of(command: Words, binary: Path) -> Stacks:
     """Unwound by DWARF, since neither the plain build nor libc has frame pointers."""
     with scratch_directory() as scratch:
-        run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "3000", "-m", "64M", "-z", "-N",
-                        "--call-graph", "dwarf,65528", *command]), Path(scratch))
+        run_in(Command(["perf", "record", "-e", "cpu-clock", "-F", "2000", "-m", "64M", "-z", "-N",
+                        "--call-graph", "dwarf,32768", *command]), Path(scratch))
         text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
                           "-F", "ip,sym,dso"], Path(scratch))
     return [([line.split()[1] if line.endswith(f"({binary})") else "[elsewhere]"
@@ -66,12 +69,7 @@ def stacks_in(model: Any, value_of: Callable[[Any], int]) -> Stacks:
 
 
 def cpu_of(path: Any) -> int:
-    return int(path["self"]["cpu"])
-
-
-def stacks_from_callcap(program: Program) -> Stacks:
-    return stacks_in(model_of(recorded(program.command(True, scale=LONGER * program.scale))),
-                     cpu_of)
+    return int(path.get("self", {}).get("cpu", path["self_ns"]))
 
 
 @dataclass
@@ -79,6 +77,7 @@ class Shares:
     """Of each function, in percent."""
     own: dict[str, float]
     total: dict[str, float]
+    unmarked: set[str] = field(default_factory=set)  # Those whose self time has no ~.
 
 
 def shares_of(stacks: Stacks, names: dict[str, str]) -> Shares:
@@ -91,8 +90,32 @@ def shares_of(stacks: Stacks, names: dict[str, str]) -> Shares:
             own[known[-1]] += time
             total.update(dict.fromkeys(known, time))
     whole = own.total()
-    return Shares(*({name: 100 * time / whole for name, time in times.items()}
-                    for times in (own, total)))
+    return Shares({name: 100 * time / whole for name, time in own.items()},
+                  {name: 100 * time / whole for name, time in total.items()})
+
+
+def shares_in(recording: Path, names: dict[str, str]) -> Shares:
+    model = json.loads(output_of([CALLCAP, "export", recording, "--format", "json"]))
+    shares = shares_of(stacks_in(model, cpu_of), names)
+    table = output_of([CALLCAP, "report", recording, "--view", "flat", "--table",
+                       "--no-library-rows"])
+    sure = {row["function"] for row in csv.DictReader(table.splitlines(), delimiter="\t")
+            if row["unsure"] == "0"}
+    shares.unmarked = {names[function["symbol"]] for function in model["functions"]
+                       if function["full_name"] in sure and function["symbol"] in names}
+    return shares
+
+
+def shares_from(recorder: Command, names: dict[str, str]) -> Shares:
+    with scratch_directory() as scratch:
+        run_in(recorder, Path(scratch))
+        return shares_in(Path(scratch) / "recording", names)
+
+
+def ways_to_record(words: Words) -> dict[str, Command]:
+    return {"record": recorded(words),
+            "no kernel samples": recorded(words, "--no-kernel-samples"),
+            "without record": Command(words, {"CALLCAP_OUTPUT": "recording"})}
 
 
 def overlap(ours: Shares, truth: Shares) -> float:
@@ -119,19 +142,35 @@ def compare(pairs: Iterable[tuple[Shares, Shares]]) -> str:
             f"{statistics.median(max(errors) for _, errors in figures):.1f})")
 
 
+def unmarked_within_a_fifth(ours: Sequence[Shares], truths: Sequence[Shares]) -> str:
+    hits = [abs(one.own[name] - truth) <= truth / 5
+            for one in ours for name in one.unmarked if one.own.get(name, 0) >= SMALLEST_SHARE
+            for truth in [statistics.mean(other.own.get(name, 0) for other in truths)]]
+    return f"{sum(hits)} of {len(hits)}"
+
+
+def against_itself(perf: list[Shares]) -> str:
+    return compare(zip(perf, perf[1:] + perf[:1])) if len(perf) > 1 else "-"
+
+
 def run(rounds: int) -> None:
     require("perf")
     rows = []
     for program in real_programs():
         names = common_functions(program)
-        ours, perf, whole_stacks = [], [], []
+        recorders = ways_to_record(program.command(True, scale=LONGER * program.scale))
+        ours: dict[str, list[Shares]] = {way: [] for way in recorders}
+        perf, whole_stacks = [], []
         for _ in range(min(rounds, 3)):
-            ours.append(shares_of(stacks_from_callcap(program), names))
+            for way, recorder in recorders.items():
+                ours[way].append(shares_from(recorder, names))
             perf.append(shares_of(stacks_from_perf(program), names))
             whole_stacks.append(shares_of(stacks_from_perf(program, WITHOUT_TAIL_CALLS), names))
-        rows.append([program.name, compare(zip(ours, perf)), compare(zip(ours, whole_stacks)),
-                     compare(zip(perf, perf[1:] + perf[:1]))])
+        rows += [[program.name, way, compare(zip(shares, perf)), compare(zip(shares, whole_stacks)),
+                  unmarked_within_a_fifth(shares, whole_stacks)] for way, shares in ours.items()]
+        rows.append([program.name, "perf again", against_itself(perf), against_itself(whole_stacks),
+                     ""])
     print_table(
         f"Against perf on the plain build: overlap of self time (mean and worst error in the total "
         f"time of the {LARGEST} largest functions, in points)",
-        ["", "adaptive", "the same, perf without tail calls", "perf again"], rows)
+        ["", "", "plain", "plain without tail calls", "times without ~ within a fifth"], rows)

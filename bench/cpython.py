@@ -6,7 +6,8 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from accuracy import functions_in, perf_stacks_of, shares_of
+from accuracy import (against_itself, compare, functions_in, perf_stacks_of, shares_from,
+                      shares_of)
 from debian_programs import source_of
 from measure import (CALLCAP, ROOT, WORK, Words, output_of, print_table, recorded, require,
                      run_in, scratch_directory)
@@ -58,20 +59,25 @@ def totals_from_callcap(load: str) -> dict[str, float]:
     return {row["function"]: 100 * int(row["cpu"]) / whole for row in rows}
 
 
-def run_accuracy(_rounds: int) -> None:
+def run_accuracy(rounds: int) -> None:
     require("perf")
     with_hooks = functions_in(hooked())
     names = {symbol: name for symbol, name in functions_in(plain()).items()
              if symbol in with_hooks and symbol != "_start"}
     rows = []
     for load in LOADS:
-        truth = shares_of(perf_stacks_of(work(plain(), load), plain()), names).total
+        turns = range(min(rounds, 3))
+        perf = [shares_of(perf_stacks_of(work(plain(), load), plain()), names) for _ in turns]
+        own = [shares_from(recorded(work(hooked(), load)), names) for _ in turns]
+        truth = perf[0].total
         ours = totals_from_callcap(load)
         errors = sorted(((abs(ours.get(name, 0) - truth[name]), name)
                          for name in sorted(truth, key=truth.__getitem__)[-LARGEST:]), reverse=True)
-        rows.append([load, f"{statistics.median(error for error, _ in errors):.1f}",
+        rows.append([load, compare(zip(own, perf)), against_itself(perf),
+                     f"{statistics.median(error for error, _ in errors):.1f}",
                      f"{statistics.mean(error for error, _ in errors):.1f}",
                      ", ".join(f"{name} {ours.get(name, 0):.0f} for {truth[name]:.0f}"
                                for _, name in errors[:3])])
-    print_table(f"Error in the total time of the {LARGEST} largest functions against perf on the "
-                "plain build, in points", ["", "median", "mean", "the worst"], rows)
+    print_table(f"Against perf on the plain build: overlap of self time, and error in the total "
+                f"time of the {LARGEST} largest functions, in points",
+                ["", "adaptive", "perf again", "median", "mean", "the worst"], rows)

@@ -16,6 +16,7 @@ import peers
 import postgres
 import reading
 import release
+import sampling
 import shared_core
 import shares
 
@@ -24,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "new-paths": peers.run_new_paths,
     "short-runs": overhead.run_short,
     "shared-core": shared_core.run,
+    "sampling": sampling.run,
     "release": release.run,
     "linking": linking.run,
     "postgres": postgres.run,

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Iterable
 
-from accuracy import (Stacks, compare, cpu_of, functions_in, in_own_code, perf_stacks_of, shares_of,
-                      stacks_in)
+from accuracy import (Stacks, against_itself, compare, cpu_of, functions_in, in_own_code,
+                      perf_stacks_of, shares_of, stacks_in)
 from build_cost import code_and_constants
 from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
@@ -121,7 +121,7 @@ def run_accuracy(rounds: int) -> None:
 
     def compared(*sides: list[Stacks]) -> list[str]:
         mine, truth = ([shares_of(stacks, names) for stacks in side] for side in sides)
-        return [compare(zip(mine, truth)), compare(zip(truth, truth[1:] + truth[:1]))]
+        return [compare(zip(mine, truth)), against_itself(truth)]
 
     # perf cannot unwind from the kernel through libc, so it knows no caller for that time.
     print_table("PostgreSQL's oltp against perf on the plain build", ["", "adaptive", "perf again"],
