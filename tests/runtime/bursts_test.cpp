@@ -63,6 +63,7 @@ TEST_P(Alone, CountsStayExactAcrossSwitchesMarksForksAndAKill) {
   EXPECT_EQ(functions["inner"], functions["hot"]);
   EXPECT_EQ(calls("--between 1,2")["main;hot;inner"], 777777 + 1000003)
       << "the child is shown whole";
+  EXPECT_THAT(report("--between 1,2"), HasSubstr("no samples without `record`"));
 }
 
 TEST(EarlyOverflow, EveryStateOnTheWayToTheNextOverflowHasTheSameCalls) {

@@ -80,6 +80,7 @@ class Guesser {
       }
     }
     coverage_ = all_ns > 0 ? std::min(seen_ns / all_ns, 1.0) : 0;
+    missed_ns_ = (1 - coverage_) * all_ns;
     for (const reader::RawFastCalls& fast : process.fast_calls) {
       const auto calls = static_cast<double>(fast.calls);
       untimed_calls_[fast.callee] += calls;
@@ -199,6 +200,8 @@ class Guesser {
              kWeightOfOtherPaths * function.burst_ns / function.burst_intervals) /
             (static_cast<double>(own.count) + kWeightOfOtherPaths);
         intervals += nodes_[node].intervals;
+      } else if (process_.nodes[node].untimed && nodes_[node].seen_ns > 0) {
+        nodes_[node].expected_ns = nodes_[node].seen_ns;
       }
       excess_ns += nodes_[node].expected_ns;
     }
@@ -234,24 +237,40 @@ class Guesser {
   }
 
   // The variance of what the cursor says about a time of about this size.
-  [[nodiscard]] double variance_of_samples(double ns) const {
-    return interval_ns_ * (ns + interval_ns_ / 2) / coverage_ + squared((1 - coverage_) * ns);
+  [[nodiscard]] double variance_of_samples(double ns, double largest_ns) const {
+    return interval_ns_ * (ns + interval_ns_ / 2) / coverage_ +
+           squared((1 - coverage_) * largest_ns);
+  }
+
+  // Bursts show what ran while there was no sampler.
+  [[nodiscard]] bool has_rested(const FunctionEvidence& function, bool is_untimed) const {
+    return !process_.intervals.empty() && is_untimed && !function.has_bursts();
+  }
+
+  // Its part of the time that the sampler has missed.
+  [[nodiscard]] double missed_ns_of(const FunctionEvidence& function, bool is_untimed) const {
+    if (process_.intervals.empty()) return function.seen_ns * (1 / coverage_ - 1);
+    if (has_rested(function, is_untimed)) return 0;
+    return std::clamp(function.expected_ns - function.seen_ns, 0.0, missed_ns_);
   }
 
   // A source that can be far off is taken to be off by as much as the largest of them says.
   void weigh(FunctionEvidence& function, bool is_untimed) const {
-    const double seen_ns = coverage_ > 0 ? function.seen_ns / coverage_ : 0;
+    const double seen_ns =
+        coverage_ > 0 ? function.seen_ns + missed_ns_of(function, is_untimed) : 0;
     const double all_calls_ns = function.intervals * call_ns_;
     const double largest_ns = std::max(seen_ns, function.expected_ns);
+    // How much of it may have been in the time that the sampler has missed.
+    const double doubted_ns = largest_ns / (has_rested(function, is_untimed) ? 4 : 1);
     WeightedMean mean;
     if (coverage_ > 0)
-      mean.add(seen_ns, variance_of_samples(seen_ns) +
+      mean.add(seen_ns, variance_of_samples(seen_ns, doubted_ns) +
                             squared(kErrorOfCursor * function.untimed_intervals * call_ns_));
     const bool is_by_bursts = function.has_bursts() && is_untimed;
     if (is_by_bursts) {
       mean.add(function.expected_ns, 2 * squared(function.expected_ns) / function.burst_intervals +
                                          squared(kErrorOfBurst * all_calls_ns) +
-                                         squared(coverage_ * largest_ns));
+                                         squared(coverage_ * largest_ns / 4));
     } else if (function.expected_ns > 0 || coverage_ == 0) {
       const bool is_by_first_calls = is_untimed && !function.has_work;
       mean.add(
@@ -262,8 +281,10 @@ class Guesser {
       const double usual_ns = kUsualInterval * all_calls_ns;
       mean.add(usual_ns, squared(std::max(usual_ns, mean.value())));
     }
+    // Nothing checks what is said of the time that a sampler has missed.
+    const double unchecked_ns = coverage_ > 0 ? (1 - coverage_) * doubted_ns / 2 : 0;
     const double shared_error =
-        std::min(mean.value(), kSharedError * function.untimed_intervals * call_ns_);
+        std::min(mean.value(), kSharedError * function.untimed_intervals * call_ns_ + unchecked_ns);
     function.guess = {mean.value(),
                       (mean.variance() + squared(shared_error)) / std::max(mean.value(), 1.0)};
   }
@@ -281,7 +302,7 @@ class Guesser {
       const double largest_ns = std::max(seen_ns, expected_ns);
       WeightedMean mean;
       mean.add(expected_ns, squared(largest_ns) / 4);
-      if (coverage_ > 0) mean.add(seen_ns, variance_of_samples(largest_ns));
+      if (coverage_ > 0) mean.add(seen_ns, variance_of_samples(largest_ns, largest_ns));
       function.weights += guesses[node].ns = mean.value();
     }
     for (const NodeIndex node : members_) {
@@ -304,6 +325,7 @@ class Guesser {
   double call_ns_;
   double interval_ns_;
   double coverage_ = 0;  // How much of the time the cursor was sampled, from 0 to 1.
+  double missed_ns_ = 0;
   std::vector<Evidence> nodes_;
   std::vector<double> untimed_calls_;  // By node.
   std::vector<NodeIndex> members_;     // Of any group.

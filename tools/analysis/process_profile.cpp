@@ -289,7 +289,7 @@ ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details detai
   const std::vector<PathIndex> paths = build_trees(raw, values, shared_calls, result);
   add_states(raw, times, paths, result.threads);
   LibraryRows rows(raw, times.kernel, names.functions);
-  if (raw.about.mode == Mode::kAdaptive && raw.sampler) {
+  if (raw.about.mode == Mode::kAdaptive && raw.was_sampled) {
     names.add(Metric(Metric::kWait));
     find_stalls(raw, paths, result.trees, result.events);
     for (const TimeShare& share : times.shares) {

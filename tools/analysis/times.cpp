@@ -49,7 +49,7 @@ class Estimator {
   Estimator(const RawProcess& process, const Lifetime& lifetime, std::span<const double> work)
       : process_(process),
         ns_per_tick_(lifetime.ns_per_tick),
-        has_states_(process.about.mode == Mode::kAdaptive && process.sampler),
+        has_states_(process.about.mode == Mode::kAdaptive && process.was_sampled),
         interval_ns_(interval_of_samples(process)),
         clock_(read_clock_times(process, lifetime)),
         guesses_(guess_times(process, ns_per_tick_, clock_, work)),
@@ -167,7 +167,7 @@ class Estimator {
       blocked_ns += static_cast<double>(samples.blocked_ns);
       all_ns += static_cast<double>(samples.weight_ns);
     }
-    const std::vector<double> unwatched = unwatched_shares();
+    unwatched_ = unwatched_shares();
     for (Part& part : parts_) {
       const reader::RawSamples none;
       const reader::RawSamples& samples = part.samples != nullptr ? *part.samples : none;
@@ -184,7 +184,7 @@ class Estimator {
       }
       const double unknown = std::min(share(samples.unknown_ns), 1 - blocked);
       const double queued = std::min(share(samples.queued_ns), 1 - blocked - unknown);
-      const double seen = unwatched[part.thread] > 0 ? part_of(weight_ns, part.guess.ns) : 1;
+      const double seen = unwatched_[part.thread] > 0 ? part_of(weight_ns, part.guess.ns) : 1;
       const double ns = part.guess.ns * seen;
       part.seen = {ns * (1 - blocked - queued - unknown), ns * blocked, ns * queued,
                    part.guess.ns - ns * (1 - unknown)};
@@ -312,11 +312,13 @@ class Estimator {
       const double ns = std::max(sum_of(part.ns), 1.0);
       double dispersion = part.guess.dispersion;
       if (part.site != KernelProfile::kNoSite && times_.kernel.covers(part.thread))
-        dispersion /= 1 + sites[part.site].second / site_variances_[part.site];
+        dispersion *= std::lerp(1 / (1 + sites[part.site].second / site_variances_[part.site]), 1.0,
+                                unwatched_[part.thread]);
       // Without a sampler, what the guesses have missed of a group may have been anyone's.
-      if (part.group != ClockTimes::kAlone && process_.samples.empty()) {
+      if (part.group != ClockTimes::kAlone) {
         const double whole_ns = std::max(clock_.group_ns[part.group], 1.0);
-        dispersion += square(whole_ns - guessed_ns_[part.group]) / whole_ns;
+        dispersion +=
+            square(unwatched_[part.thread] * (whole_ns - guessed_ns_[part.group])) / whole_ns;
       }
       dispersions.push_back(std::min(
           std::max(dispersion, process_.samples.empty() ? 0 : interval_ns_ / 2), 1e6 * ns));
@@ -419,6 +421,7 @@ class Estimator {
   size_t first_hook_part_ = 0;
   // The parts without samples that hold its fixed time and its open time.
   std::vector<std::pair<uint32_t, uint32_t>> parts_of_nodes_;
+  std::vector<double> unwatched_;  // These two by thread.
   std::vector<Account> accounts_;
   std::vector<double> site_variances_;
 };

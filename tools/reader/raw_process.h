@@ -274,7 +274,8 @@ struct RawProcess {
   std::set<std::string> compilers;
   std::map<FunctionIndex, std::string> signatures;
 
-  std::optional<RawSampler> sampler;
+  std::optional<RawSampler> sampler;  // A phase that has ended has one in any case.
+  bool was_sampled = false;
   std::vector<RawSamples> samples;
   std::vector<RawKernelSamples> kernel_samples;
   uint64_t kernel_interval_ns = 0;

@@ -105,6 +105,7 @@ class SamplesDecoder {
 void decode_samples(const Index& index, Bytes file, uint32_t phase, RawProcess& process) {
   const auto header = recording::read_header<format::Samples>(file, format::kSamplesMagic);
   if (!header) return;
+  process.was_sampled = true;
   process.sampler = {.state = static_cast<RawSampler::State>(header->state),
                      .last_look = header->last_look,
                      .pid = header->pid,

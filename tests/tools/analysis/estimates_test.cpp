@@ -44,7 +44,7 @@ auto about_ms(uint64_t ms, uint64_t slack) {
 RawProcess sampled_second() {
   RawProcess process = caller_and_two_callees();
   process.about.mode = Mode::kAdaptive;
-  process.sampler.emplace();
+  process.was_sampled = true;
   process.nodes[1].self_ticks = process.nodes[1].sampled_ticks = 1000 * kMs;
   return process;
 }

@@ -113,6 +113,20 @@ TEST_F(Waits, TheServersTwoStallsAreFoundAndBlamed) {
   ok(R"(callcap html rec && node "$SOURCE/tests/readers/page.js" server callcap.html)");
 }
 
+TEST_F(Waits, ShortCallsAfterTheSamplerLeftAreNotSplitAsBefore) {
+  build_c(
+      R"(KEEP void early(void) { REPEAT(900) OPAQUE(); } KEEP void late(void) { REPEAT(900) OPAQUE(); }
+    #define FOR_MS(ms) for (long long end = now_ns(CLOCK_MONOTONIC) + ms * 1000000; now_ns(CLOCK_MONOTONIC) < end;)
+    int main(void) {
+      if (fork() != 0) { tell_and_await("forked", "warm"); return 0; }
+      FOR_MS(500) { REPEAT(100) early(); late(); }
+      tell_and_await("warm", "go");
+      FOR_MS(700) REPEAT(100) late();
+    })");
+  ok("callcap record -o rec -- ./app && touch go");
+  EXPECT_GE(folded("time")["main;late"], 200'000'000) << report();
+}
+
 TEST_F(Waits, TimeAfterTheSamplerLeftStaysWithItsFunction) {
   build_c(R"(LEAF(early)
     KEEP void late(int slowly) { if (slowly) spin_ms(20); OPAQUE(); }
