@@ -149,7 +149,7 @@ class CommandLine {
                  "Sum the instances of each template")
         ->group(kGroup);
     app.add_flag("--inlined", filters.frames.inlined,
-                 "Give inlined functions frames; needs --callcap-lines")
+                 "Give inlined functions frames; needs -g or --callcap-lines")
         ->group(kGroup);
     add_pattern("--thread", filters.threads, "Only these threads, by name or id");
     add_pattern("--process", filters.processes, "Only these processes, by name, id or rank");

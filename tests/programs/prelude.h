@@ -48,10 +48,10 @@ UNHOOKED static void spin_ms(int milliseconds) {
 }
 
 // Uses so much processor time in the function and on the line where it stands.
-#define BURN_MS(milliseconds)                                                              \
+#define BURN_MS(milliseconds)                                                                \
   for (const long long burnt = now_ns(CLOCK_THREAD_CPUTIME_ID) + (milliseconds) * 1000000LL; \
-       now_ns(CLOCK_THREAD_CPUTIME_ID) < burnt;)                                           \
-  REPEAT(1000000) OPAQUE()
+       now_ns(CLOCK_THREAD_CPUTIME_ID) < burnt;)                                             \
+    REPEAT (1000000) OPAQUE()
 
 UNHOOKED static void run_thread(void* (*function)(void*), void* argument) {
   pthread_t thread;

@@ -6,8 +6,30 @@ namespace callcap::analysis {
 
 using reader::RawKernelSamples;
 
+namespace {
+
+// Each thread's first sample comes one interval after its start. So brief threads are all seen at
+// the same few moments of their lives, and would give those places all their time.
+KernelProfile::Samples fair_samples(const RawProcess& process) {
+  constexpr uint64_t kFewestSamplesOfThread = 6;
+  std::vector<uint64_t> seen_ns(process.threads.size());
+  for (const RawKernelSamples& samples : process.kernel_samples) {
+    if (samples.thread) seen_ns[*samples.thread] += samples.weight_ns;
+  }
+  KernelProfile::Samples fair;
+  for (const RawKernelSamples& samples : process.kernel_samples) {
+    if (!samples.thread || seen_ns[*samples.thread] >= process.threads[*samples.thread].threads *
+                                                           kFewestSamplesOfThread *
+                                                           process.kernel_interval_ns)
+      fair.emplace_back(samples);
+  }
+  return fair;
+}
+
+}  // namespace
+
 KernelProfile::KernelProfile(const RawProcess& process)
-    : process_(process), covered_(process.threads.size()) {
+    : process_(process), samples_(fair_samples(process)), covered_(process.threads.size()) {
   if (process.kernel_interval_ns == 0) return;
   std::vector<uint32_t> by_function;
   own_sites_.reserve(process.nodes.size());
@@ -30,7 +52,7 @@ KernelProfile::KernelProfile(const RawProcess& process)
   std::set<FunctionIndex> mixed;
   for (const auto& [host, guest] : process.shared_code) mixed.insert({host, guest});
   for (Site& site : sites_) site.is_comparable = !mixed.contains(site.function);
-  for (const RawKernelSamples& samples : process.kernel_samples) {
+  for (const RawKernelSamples& samples : samples_) {
     const uint32_t site = site_of(samples);
     if (site != kNoSite && samples.kind != RawKernelSamples::Kind::kRuntime)
       add_piece(site, rows_of(samples),
@@ -88,7 +110,7 @@ KernelProfile::Rows KernelProfile::rows_of(const RawKernelSamples& samples) cons
 
 void KernelProfile::cover(std::span<const Account> accounts) {
   std::vector<double> seen_ns(accounts.size());
-  for (const RawKernelSamples& samples : process_.kernel_samples) {
+  for (const RawKernelSamples& samples : samples_) {
     if (samples.thread) seen_ns[*samples.thread] += static_cast<double>(samples.weight_ns);
   }
   // A thread that is nearly always in the kernel may have no samples outside it.
@@ -105,7 +127,7 @@ void KernelProfile::cover(std::span<const Account> accounts) {
     all_visible_ns += visible_ns;
   }
   coverage_ = all_visible_ns > 0 ? std::min(all_seen_ns / all_visible_ns, 1.0) : 0;
-  for (const RawKernelSamples& samples : process_.kernel_samples) {
+  for (const RawKernelSamples& samples : samples_) {
     if (!samples.thread || !covered_[*samples.thread] ||
         samples.kind == RawKernelSamples::Kind::kRuntime)
       continue;

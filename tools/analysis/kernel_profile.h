@@ -34,6 +34,10 @@ class KernelProfile {
 
   explicit KernelProfile(const RawProcess& process);
 
+  using Samples = std::vector<std::reference_wrapper<const reader::RawKernelSamples>>;
+  // Those that can be trusted.
+  [[nodiscard]] const Samples& samples() const { return samples_; }
+
   // `samples` is null for a node's own code.
   [[nodiscard]] uint32_t site_of(NodeIndex node, const reader::RawSamples* samples) const;
   [[nodiscard]] uint32_t site_of(const reader::RawKernelSamples& samples) const;
@@ -59,6 +63,7 @@ class KernelProfile {
   void add_piece(uint32_t site, Rows rows, double ns, std::optional<NodeIndex> node);
 
   const RawProcess& process_;
+  Samples samples_;
   std::vector<Site> sites_;
   std::vector<uint32_t> own_sites_;  // By node.
   std::unordered_map<FunctionIndex, uint32_t> sites_of_functions_;

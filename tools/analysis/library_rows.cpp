@@ -69,7 +69,9 @@ void LibraryRows::add(const TimeShare& share, PathIndex path, CallTree& tree) {
                             static_cast<double>(share.cpu_ns);
   Dealer& dealer = dealer_for(share);
   uint64_t dealt_ns = 0;
-  const auto dealt_with_queue = [&] { return std::round(static_cast<double>(dealt_ns) * with_queue); };
+  const auto dealt_with_queue = [&] {
+    return std::round(static_cast<double>(dealt_ns) * with_queue);
+  };
   dealer.deal(share.cpu_ns, [&](size_t piece, uint64_t cpu_ns) {
     // Rounded so that nothing is left over.
     const double before_ns = dealt_with_queue();
@@ -93,7 +95,7 @@ CallTree LibraryRows::outside_time(bool with_rows) {
   CallTree tree;
   uint64_t outside_ns = 0;
   uint64_t all_ns = 0;
-  for (const RawKernelSamples& samples : process_.kernel_samples) {
+  for (const RawKernelSamples& samples : kernel_.samples()) {
     all_ns += samples.weight_ns;
     if (samples.function != RawNode::kNoFunction ||
         samples.kind != RawKernelSamples::Kind::kProgram)
@@ -126,7 +128,7 @@ std::vector<LineTimes> find_line_times(const RawProcess& process, const Times& t
       sites[share.site].cpu_ns += static_cast<double>(share.cpu_ns);
   }
   std::vector<std::pair<const RawKernelSamples*, uint32_t>> placed;
-  for (const RawKernelSamples& samples : process.kernel_samples) {
+  for (const RawKernelSamples& samples : kernel.samples()) {
     const uint32_t site = kernel.site_of(samples);
     if (site == KernelProfile::kNoSite || samples.kind != RawKernelSamples::Kind::kProgram)
       continue;

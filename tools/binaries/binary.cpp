@@ -45,7 +45,12 @@ Binary::Binary(std::unique_ptr<ElfFile> file, std::string root, std::string path
     : file_(std::move(file)),
       root_(std::move(root)),
       path_(std::move(path)),
-      library_(library_name(path_)) {}
+      library_(library_name(path_)) {
+  // A plugin may have any name. Unlike a program, it has no entry point.
+  GElf_Ehdr header;
+  if (library_.empty() && gelf_getehdr(file_->elf(), &header) != nullptr && header.e_entry == 0)
+    library_ = path_.substr(path_.rfind('/') + 1);
+}
 
 const ElfFile& Binary::debug_file() {
   if (!debug_file_) debug_file_ = file_->find_debug_file(root_, path_);

@@ -172,7 +172,7 @@ std::string identify_group(const Facts& facts, const ThreadSet& group) {
 std::string describe_group(const Facts& facts, const ThreadSet& group) {
   uint64_t threads = 0;
   for (const uint32_t thread : group.threads) threads += facts.threads[thread].threads;
-  return threads == 1 ? group.label
+  return threads <= 1 ? group.label
                       : fmt::format("{} ({} summed)", group.label, counted(threads, "thread"));
 }
 

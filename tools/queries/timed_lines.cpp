@@ -22,6 +22,15 @@ double own_cpu_ns(const Query& query, FunctionIndex function) {
 
 }  // namespace
 
+double cpu_ns_without_line(const Query& query, FunctionIndex function) {
+  double all_ns = own_cpu_ns(query, function);
+  for (const FunctionTotal& callee : query.tree().callees_of(function, Metric(Metric::kCpu)))
+    all_ns += callee.values.is_library ? static_cast<double>(callee.subtree.cpu_ns) : 0;
+  double left_ns = all_ns;
+  for (const auto& [key, time] : query.line_times.of(function)) left_ns -= time.ns;
+  return left_ns > all_ns / 10 ? left_ns : 0;
+}
+
 TimedLines timed_lines_of(const Query& query, FunctionIndex function) {
   constexpr double kLeastWithoutFilter = 0.8;  // One thread's samples are not quite its time.
   TimedLines lines;

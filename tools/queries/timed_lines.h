@@ -17,4 +17,8 @@ struct TimedLines {
 
 TimedLines timed_lines_of(const Query& query, FunctionIndex function);
 
+// Of the function and its calls of code without hooks; 0 unless it is much. A process may have had
+// no samples, and the kernel's share may be only an estimate.
+double cpu_ns_without_line(const Query& query, FunctionIndex function);
+
 }  // namespace callcap

@@ -214,6 +214,9 @@ std::optional<Destination> ThreadSampler::destination_of(uint32_t visible_tid,
   Destination destination{.records = nullptr, .phase = load(header.phase)};
   const auto watched = watched_by_tid_.find(visible_tid);
   const bool is_watched = watched != watched_by_tid_.end();
+  // A thread that has ended leaves its record to the next.
+  if (is_watched && load(watched->second->tid) != threads_.at(watched->second).watch->last.tid)
+    return std::nullopt;
   const format::Thread* thread = is_watched ? watched->second : find_record(visible_tid);
   if (thread == nullptr)
     return should_record(control, header, 0) ? std::optional(destination) : std::nullopt;

@@ -129,6 +129,9 @@ class SourceView {
     if (has_counts_) own.push_back("work " + format_count(total.values.extras[Metric::kWork]));
     if (!own.empty()) about.push_back(fmt::format("{} in its own lines", fmt::join(own, " and ")));
     page_.say(fmt::to_string(fmt::join(about, ", ")), Tone::kStrong);
+    if (const double ns = timed.empty() ? 0 : cpu_ns_without_line(query_, total.function);
+        ns > 0 && !page_.is_for_scripts())
+      page_.say(fmt::format("{} more has no line, for want of kernel samples", format_time(ns)));
     if (std::ranges::any_of(total.values.lines->all, &CodeCounts::was_running)) {
       page_.warn(fmt::format(
           "{} was running, so the counts of its lines may be off by one; -O0 makes them exact",

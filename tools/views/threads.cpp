@@ -6,7 +6,7 @@
 namespace callcap::views {
 namespace {
 
-void add_states(Row& row, const Thread& thread, const Cost& all) {
+void add_states(Row& row, const Thread& thread, const Cost& all, bool shows_unknown) {
   const uint64_t blocked = std::min(all.wait_ns, all.ns);
   const uint64_t cpu = std::min(all.cpu_ns, all.ns - blocked);
   const auto queued = static_cast<uint64_t>(
@@ -17,6 +17,7 @@ void add_states(Row& row, const Thread& thread, const Cost& all) {
       .amount({"system", ""}, thread.system_ns, Unit::kTime);
   row.amount({"waiting", "blocked_ns"}, blocked, Unit::kTime)
       .amount({"queued", "queued_ns"}, queued, Unit::kTime);
+  if (shows_unknown) row.amount({"unknown", ""}, all.ns - blocked - cpu - queued, Unit::kTime);
 }
 
 }  // namespace
@@ -34,6 +35,8 @@ void print_threads(const Context& context) {
   const size_t dropped = keep_largest(threads, context, metric, whole, [&](const Thread* one) {
     return metric.size_of(one->total->cost);
   });
+  const bool shows_unknown = std::ranges::any_of(
+      threads, [](const Thread* one) { return one->unknown_ns > one->total_ns / 20; });
   Table table(context.page);
   const auto fill = [&](Row& row, const Thread& thread, const ThreadTotal& total) {
     const Cost& all = total.cost;
@@ -51,7 +54,7 @@ void print_threads(const Context& context) {
                                          : thread.name);
     row.amount({"", "threads"}, thread.threads, Unit::kCount);
     if (query.has_times()) row.amount({"wall", "wall_ns"}, all.ns, Unit::kTime);
-    if (query.has(Metric::kWait)) add_states(row, thread, all);
+    if (query.has(Metric::kWait)) add_states(row, thread, all, shows_unknown);
     query.has_counts ? row.amount({"calls", "calls"}, all.calls, Unit::kCount)
                      : row.unknown({"", "calls"});
     for (const Metric& extra : query.optional_metrics) {

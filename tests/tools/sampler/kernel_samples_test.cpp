@@ -95,10 +95,11 @@ TEST_F(KernelSamples, LibrariesThatTakeTurnsAtOneAddressKeepTheirNames) {
       ((void (*)(void))dlsym(library, "work"))();
       dlclose(library);
     }
-    int main(void) { use("./libfirst.so"); use("./libsecond.so"); })");
+    int main(void) { use("./libfirst.so"); use("./second.plugin"); })");
+  ok("mv libsecond.so second.plugin");
   record();
   EXPECT_THAT(cpu()["main;use;work [libfirst]"], about_ms(100)) << report();
-  EXPECT_THAT(cpu()["main;use;work [libsecond];other [libsecond]"], about_ms(50));
+  EXPECT_THAT(cpu()["main;use;work [second.plugin];other [second.plugin]"], about_ms(50));
 }
 
 TEST_F(KernelSamples, AStrippedLibraryGetsItsNamesFromItsDebugFileOrNoWrongOnes) {
@@ -195,6 +196,30 @@ TEST_F(KernelSamples, CoverThreadsChildrenAndWhatTheyExecuteButOnlyWhileRecordin
         << caller;
   }
   EXPECT_LT(by_function(cpu())["unwanted [no hooks]"], 10'000'000);
+}
+
+TEST_F(KernelSamples, BriefThreadsDoNotGiveAllTimeToWhereTheyStandAfterAMillisecond) {
+  build_c(R"(#define PART(name) KEEP void name(void) { REPEAT(800) OPAQUE(); }
+    PART(first) PART(second) PART(third)
+    void* brief(void* unused) {
+      void (*const parts[])(void) = {first, second, third};
+      for (int part = 0; part < 3; ++part)
+        for (const long long end = now_ns(CLOCK_MONOTONIC) + 500000; now_ns(CLOCK_MONOTONIC) < end;) REPEAT(20) parts[part]();
+      return unused;
+    }
+    int main(void) { REPEAT(600) run_thread(brief, 0); })");
+  record();
+  Counts functions = by_function(folded("time"));
+  for (const char* part : {"first", "third"})
+    EXPECT_GT(functions[part], functions["second"] / 2) << part;
+}
+
+TEST_F(KernelSamples, TheSourceViewSaysWhatHasNoLine) {
+  build_c("KEEP void work(void) { BURN_MS(100); } int main(void) { work(); }", "-O2 -g");
+  ok("callcap record -o with -- ./app && callcap record -o without --no-kernel-samples -- ./app && "
+     "callcap merge -o rec with without");
+  EXPECT_THAT(report("--view source --focus work"), HasSubstr("ms more has no line"));
+  EXPECT_THAT(ok("callcap report with --view source --focus work"), Not(HasSubstr("no line")));
 }
 
 TEST_F(KernelSamples, TopTakesThemOfAProgramThatRunsAlready) {
