@@ -46,7 +46,8 @@ def perf_stacks_of(command: Words, binary: Path) -> Stacks:
                         "--call-graph", "dwarf,32768", *command]), Path(scratch))
         text = output_of(["perf", "script", "--no-inline", "--no-demangle", "--max-stack", "2000",
                           "-F", "ip,sym,dso"], Path(scratch))
-    return [([line.split()[1] if line.endswith(f"({binary})") else "[elsewhere]"
+    ending = f"({binary.resolve()})"
+    return [([line.split()[1] if line.endswith(ending) else "[elsewhere]"
               for line in reversed(sample.strip().splitlines())], 1)
             for sample in text.split("\n\n")]
 
