@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 namespace callcap::binaries {
 
@@ -21,9 +22,13 @@ void KernelSymbols::read() {
   std::ranges::sort(starts_);
 }
 
-std::string_view KernelSymbols::name_at(uint64_t address) {
-  constexpr unsigned kWithoutNames = 24;
-  if (questions_ <= kWithoutNames && questions_++ == kWithoutNames) read();
+std::string_view KernelSymbols::name_at(uint64_t address, uint64_t all_samples) {
+  // Reading them takes a tenth of a second, which is worth it only for a good part of a run.
+  constexpr uint64_t kFewest = 24;
+  constexpr uint64_t kAlwaysEnough = 250;
+  if (++questions_ > std::clamp(all_samples / 10, kFewest, kAlwaysEnough) &&
+      !std::exchange(has_read_, true))
+    read();
   const auto next = std::ranges::upper_bound(starts_, std::pair(address, SIZE_MAX));
   return next != starts_.begin() ? &names_[(next - 1)->second] : "";
 }

@@ -9,14 +9,14 @@ namespace callcap::binaries {
 
 class KernelSymbols {
  public:
-  // Empty if the kernel hides its addresses. Reading its names takes it about 50 ms, so the first
-  // few addresses get none: most short runs then need not wait for that.
-  std::string_view name_at(uint64_t address);
+  // Empty if the kernel hides its addresses, and for the first few addresses.
+  std::string_view name_at(uint64_t address, uint64_t all_samples);
 
  private:
   void read();
 
-  unsigned questions_ = 0;
+  uint64_t questions_ = 0;
+  bool has_read_ = false;
   std::string names_;
   std::vector<std::pair<uint64_t, size_t>> starts_;  // With the offset of its name.
 };

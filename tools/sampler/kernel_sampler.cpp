@@ -147,7 +147,9 @@ void KernelSampler::resolve(Job& job) {
   auto& [time_ns, pid, what] = job.event;
   if (auto* sample = std::get_if<KernelEvent::Sample>(&what)) {
     job.place = find_place(spaces_.around(pid, sample->user.registers.pc, time_ns), sample->user);
-    if (sample->kernel_pc) job.kernel_function = kernel_symbols_.name_at(*sample->kernel_pc);
+    ++samples_;
+    if (sample->kernel_pc)
+      job.kernel_function = kernel_symbols_.name_at(*sample->kernel_pc, samples_);
   } else if (const auto* mapping = std::get_if<binaries::Mapping>(&what)) {
     spaces_.map(pid, *mapping, time_ns);
   } else if (const auto* fork = std::get_if<KernelEvent::Fork>(&what)) {

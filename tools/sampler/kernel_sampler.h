@@ -71,6 +71,7 @@ class KernelSampler {
 
   binaries::AddressSpaces spaces_;  // These are the worker's.
   binaries::KernelSymbols kernel_symbols_;
+  uint64_t samples_ = 0;
   int64_t last_sweep_ns_ = 0;
   std::thread worker_;
 };
