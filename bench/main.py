@@ -7,6 +7,7 @@ import build_cost
 import collectors
 import cpython
 import fixed_costs
+import gate
 import interfaces
 import limits
 import lines
@@ -14,6 +15,7 @@ import linking
 import overhead
 import peers
 import postgres
+import prices
 import reading
 import release
 import sampling
@@ -38,6 +40,8 @@ BENCHMARKS: dict[str, Callable[[int], None]] = {
     "work": lines.run_work,
     "line-counts": lines.run_counts,
     "lines": lines.run_speed,
+    "gate": gate.run,
+    "prices": prices.run,
     "shares": shares.run,
     "limits": limits.run,
     "interfaces": interfaces.run,

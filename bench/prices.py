@@ -1,0 +1,8 @@
+"""Measures the prices of library calls, and prints tools/model/prices.inc."""
+from measure import output_of
+from programs import probe
+
+
+def run(_rounds: int) -> None:
+    print("// Printed by `bench/run prices`. Each line has patterns of symbols, and the work of a call.")
+    print(output_of(probe("prices.cpp", "-fno-builtin").command(False)), end="")
