@@ -110,7 +110,11 @@ struct LineTable {
   std::vector<Position> positions;
   std::vector<Segment> segments;
   std::vector<Edge> edges;
-  auto fields() { return std::tie(counters, flags, files, scopes, positions, segments, edges); }
+  uint32_t prices_calls =
+      0;  // Its work includes calls of code without hooks. Release 2 lacks this.
+  auto fields() {
+    return std::tie(counters, flags, files, scopes, positions, segments, edges, prices_calls);
+  }
 };
 
 // Work counts instructions, and a mem* or str* function takes about one for each word.

@@ -5,6 +5,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/BranchProbabilityInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Support/Regex.h>
 
 #include <numeric>
 
@@ -45,6 +46,24 @@ bool marks_its_line(const Instruction& instruction) {
          (intrinsic == nullptr || !intrinsic->isAssumeLikeIntrinsic());
 }
 
+// Without errno these are operations of the IR, and become calls only later: one for each element.
+std::vector<LineTable::Call> calls_of_libm(const Instruction& instruction, uint32_t position) {
+  static const llvm::Regex kNames(
+      R"(^llvm\.(pow|a?(sin|cos|tan)h?|atan2|sincos|(exp|log)(2|10)?)\.)");
+  llvm::SmallVector<llvm::StringRef> parts{"", "fmod"};
+  const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  if (instruction.getOpcode() != Instruction::FRem &&
+      (intrinsic == nullptr || !instruction.getOperand(0)->getType()->isFPOrFPVectorTy() ||
+       !kNames.match(intrinsic->getCalledFunction()->getName(), &parts)))
+    return {};
+  llvm::Type* type = instruction.getOperand(0)->getType();
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  type = type->getScalarType();
+  const char* suffix = type->isFloatTy() ? "f" : type->isDoubleTy() ? "" : "l";
+  return std::vector<LineTable::Call>(vector != nullptr ? vector->getNumElements() : 1,
+                                      {.position = position, .symbol = parts[1].str() + suffix});
+}
+
 std::string flags_of(const llvm::Function& function, const std::string& level) {
   const llvm::StringRef processor = function.getFnAttribute("target-cpu").getValueAsString();
   std::string flags = level + " -march=" + processor.str();
@@ -83,6 +102,7 @@ BlockCounters::BlockCounters(llvm::Function& function, llvm::FunctionAnalysisMan
     add_byte_counters();
   }
   table_.flags = flags_of(function, level);
+  table_.prices_calls = 1;
 }
 
 void BlockCounters::add_segments(llvm::Function& function, const WorkModel& work,
@@ -133,8 +153,9 @@ void BlockCounters::add_block(BasicBlock& block, Positions& positions, const Wor
         pieces.push_back({*position, std::exchange(segment->work_without_line, 0)});
     }
     (pieces.empty() ? segment->work_without_line : pieces[piece].work) += work.of(instruction);
-    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction))
-      add_call(*call, pieces.empty() ? 0 : pieces[piece].position);
+    const uint32_t place = pieces.empty() ? 0 : pieces[piece].position;
+    if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) add_call(*call, place);
+    llvm::append_range(segment->calls, calls_of_libm(instruction, place));
     spans_.back().last = &instruction;
     if (!may_not_return(instruction)) continue;
     segment->flags |= Segment::kEndsOpen;

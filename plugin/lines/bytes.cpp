@@ -14,9 +14,10 @@ namespace {
 using abi::Scan;
 
 enum class Extent : uint8_t {
-  kGiven,       // By the limit.
-  kResult,      // It returns the number.
-  kUpToResult,  // It returns where it stopped, or null after it has read all.
+  kGiven,         // By the limit.
+  kResult,        // It returns the number.
+  kUpToResult,    // It returns where it stopped, or null after it has read all.
+  kDownToResult,  // The same, from the end.
   kScanned,
   kProduct,  // Of its two arguments.
 };
@@ -42,7 +43,7 @@ std::optional<Rule> rule_for(const llvm::CallBase& call) {
       {"stpncpy", {Extent::kGiven, {}, 2}},
       {"bzero", {Extent::kGiven, {}, 1}},
       {"explicit_bzero", {Extent::kGiven, {}, 1}},
-      {"memrchr", {Extent::kGiven, {}, 2}},
+      {"memrchr", {Extent::kDownToResult, {}, 2}},
       {"strlen", {Extent::kResult}},
       {"strnlen", {Extent::kResult}},
       {"strspn", {Extent::kResult}},
@@ -92,7 +93,8 @@ std::optional<Rule> rule_for(const llvm::CallBase& call) {
                     (rule.limit < 0 || type_of(rule.limit)->isIntegerTy()) &&
                     (rule.scan == Scan::kLength || type_of(1)->isPointerTy()) &&
                     (rule.extent != Extent::kResult || call.getType()->isIntegerTy()) &&
-                    (rule.extent != Extent::kUpToResult || call.getType()->isPointerTy());
+                    ((rule.extent != Extent::kUpToResult && rule.extent != Extent::kDownToResult) ||
+                     call.getType()->isPointerTy());
   // The compiler does a short comparison in place, and its size hardly matters.
   const auto* limit = fits && rule.limit >= 0
                           ? llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(rule.limit))
@@ -115,8 +117,11 @@ llvm::Value* bytes_handled(llvm::CallBase& call, llvm::IRBuilder<>& builder) {
   if (rule.extent == Extent::kGiven) return limit;
   if (rule.extent == Extent::kProduct) {
     llvm::Value* size = builder.CreateMul(call.getArgOperand(0), call.getArgOperand(1));
-    return builder.CreateSelect(builder.CreateIsNull(&call), llvm::ConstantInt::get(word, 0),
-                                builder.CreateZExtOrTrunc(size, word));
+    // A larger block may be fresh pages, which nobody clears until they are touched.
+    constexpr uint64_t kMostCleared = 128 << 10;
+    return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin,
+                                         builder.CreateZExtOrTrunc(size, word),
+                                         llvm::ConstantInt::get(word, kMostCleared));
   }
   if (rule.extent == Extent::kResult) return builder.CreateZExtOrTrunc(&call, word);
 
@@ -133,12 +138,14 @@ llvm::Value* bytes_handled(llvm::CallBase& call, llvm::IRBuilder<>& builder) {
   };
   if (rule.extent == Extent::kScanned) return scan(limit);
   llvm::Value* is_found = builder.CreateIsNotNull(&call);
+  llvm::Value* offset = builder.CreateSub(builder.CreatePtrToInt(&call, word), first);
+  if (rule.extent == Extent::kDownToResult)
+    return builder.CreateSelect(is_found, builder.CreateSub(limit, offset), limit);
   llvm::Value* whole =
       rule.limit >= 0
           ? limit
           : scan(builder.CreateSelect(is_found, llvm::ConstantInt::get(word, 0), limit));
-  return builder.CreateSelect(is_found,
-                              builder.CreateSub(builder.CreatePtrToInt(&call, word), first), whole);
+  return builder.CreateSelect(is_found, offset, whole);
 }
 
 }  // namespace callcap::plugin

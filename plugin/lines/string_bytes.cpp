@@ -17,37 +17,23 @@ enum class Part : uint8_t {
   kFromPosition,  // The argument after the string is an index or an iterator.
 };
 
-// Which members a program calls depends on what was inlined, so the private ones are here too.
+// Which member a program calls depends on what was inlined, so they go by their verb.
 std::optional<Part> part_written_by(const llvm::CallBase& call) {
-  // By the start of the mangled name. The first that matches holds.
-  static constexpr std::pair<const char*, std::optional<Part>> kMembers[] = {
-      {"C1Ev", {}},
-      {"C2Ev", {}},
-      {"C1EOS4_", {}},
-      {"C2EOS4_", {}},
-      {"aSEOS4_", {}},
-      {"6assignEOS4_", {}},
-      {"C1", Part::kWhole},
-      {"C2", Part::kWhole},
-      {"aSE", Part::kWhole},
-      {"6assignE", Part::kWhole},
-      {"6substrE", Part::kWhole},
-      {"9_M_assignE", Part::kWhole},
-      {"9_M_mutateE", Part::kWhole},
-      {"12_M_construct", Part::kWhole},
-      {"7reserveE", Part::kWholeIfMoved},
-      {"13shrink_to_fitE", Part::kWholeIfMoved},
-      {"pLE", Part::kAddedEnd},
-      {"6appendE", Part::kAddedEnd},
-      {"6resizeE", Part::kAddedEnd},
-      {"9push_backE", Part::kAddedEnd},
-      {"9_M_appendE", Part::kAddedEnd},
-      {"5eraseE", Part::kFromPosition},
-      {"6insert", Part::kFromPosition},
-      {"7replaceE", Part::kFromPosition},
-      {"8_M_eraseE", Part::kFromPosition},
-      {"10_M_replaceE", Part::kFromPosition},
-      {"14_M_replace_auxE", Part::kFromPosition}};
+  static constexpr std::pair<const char*, Part> kVerbs[] = {{"C", Part::kWhole},
+                                                            {"aS", Part::kWhole},
+                                                            {"construct", Part::kWhole},
+                                                            {"assign", Part::kWhole},
+                                                            {"substr", Part::kWhole},
+                                                            {"mutate", Part::kWhole},
+                                                            {"reserve", Part::kWholeIfMoved},
+                                                            {"shrink", Part::kWholeIfMoved},
+                                                            {"pL", Part::kAddedEnd},
+                                                            {"append", Part::kAddedEnd},
+                                                            {"resize", Part::kAddedEnd},
+                                                            {"push", Part::kAddedEnd},
+                                                            {"erase", Part::kFromPosition},
+                                                            {"insert", Part::kFromPosition},
+                                                            {"replace", Part::kFromPosition}};
   const llvm::Function* callee = call.getCalledFunction();
   if (callee == nullptr || !callee->isDeclarationForLinker() || call.isMustTailCall())
     return std::nullopt;
@@ -55,8 +41,14 @@ std::optional<Part> part_written_by(const llvm::CallBase& call) {
   if (!(name.consume_front("_ZNK") || name.consume_front("_ZN")) ||
       !name.consume_front("St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"))
     return std::nullopt;
-  for (const auto& [member, part] : kMembers) {
-    if (name.consume_front(member)) return part;
+  // These take nothing, or the text of another string as it is.
+  if (name.take_back(5) == "EOS4_" || name == "C1Ev" || name == "C2Ev") return std::nullopt;
+  name = name.ltrim("0123456789");
+  name.consume_front("_M_");
+  // It is a step of `replace`, and takes an address.
+  if (name.consume_front("replace_cold")) return std::nullopt;
+  for (const auto& [verb, part] : kVerbs) {
+    if (name.consume_front(verb)) return part;
   }
   return std::nullopt;
 }
@@ -101,9 +93,16 @@ llvm::Value* bytes_of_text_moved(llvm::CallBase& call, llvm::IRBuilder<>& builde
     return builder.CreateSelect(builder.CreateICmpNE(old_text, read_word(builder, string, kText)),
                                 length, none);
   }
-  llvm::Value* start = part == Part::kAddedEnd ? read_word(before, string, kLength)
-                                               : position_in(call, index, before);
-  return builder.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, length, start);
+  llvm::Value* old_length = read_word(before, string, kLength);
+  llvm::Value* start = part == Part::kAddedEnd ? old_length : position_in(call, index, before);
+  llvm::Value* rest = builder.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, length, start);
+  if (part == Part::kAddedEnd) return rest;
+  // If the length stays, so does the text after what is replaced.
+  llvm::Value* replaced = none;
+  if (index + 2 < call.arg_size() && call.getArgOperand(index + 2)->getType() == none->getType())
+    replaced =
+        builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, call.getArgOperand(index + 2), rest);
+  return builder.CreateSelect(builder.CreateICmpEQ(length, old_length), replaced, rest);
 }
 
 }  // namespace callcap::plugin
