@@ -69,6 +69,7 @@ enum FunctionFlags : uint16_t {
   kCallSite = 4,        // Named by _CAP_Start_Profiling; its file is a module.
   kHookedCallSite = 8,  // Such a target turned out to have hooks of its own, which count it.
   kUnoptimized = 16,
+  kCase = 16,      // In its place, for a scope: it is a test or a benchmark. See callcap/case.h.
   kUnwanted = 32,  // Left out by --methods and --classes.
   kStartsHere = 64,
   kStopsHere = 128,

@@ -60,7 +60,7 @@ constexpr char kScopeMarker = 0;
 template <class Find>
 void open_pair(Thread& thread, const void* caller_address, uintptr_t stack_address, bool is_carried,
                Find find) {
-  if (local().has_carried_scopes) follow_carried_scopes(thread);
+  if (follows_scopes(local())) follow_carried_scopes(thread);
   Node* caller = &node_of(current_cell(thread));
   charge(thread, target_of(*caller));
   OpenPairs* open = own_open_pairs();
@@ -165,7 +165,7 @@ void begin_scope(const char* name, uintptr_t stack_address, bool is_carried) {
 void end_scope(uintptr_t stack_address) {
   Thread* thread = is_mode_never() ? nullptr : own_thread();
   if (thread == nullptr) return;
-  if (local().has_carried_scopes) follow_carried_scopes(*thread);
+  if (follows_scopes(local())) follow_carried_scopes(*thread);
   OpenPairs* open = local().open_pairs;
   if (open != nullptr && (close_pair(*thread, *open, &kScopeMarker, stack_address) ||
                           close_carried_scope(*thread, *open)))

@@ -2,6 +2,7 @@
 
 // The runtime is built with hidden visibility; the public header's functions are the exception.
 #pragma GCC visibility push(default)
+#include "callcap/case.h"   // IWYU pragma: export
 #include "callcap/scope.h"  // IWYU pragma: export
 #include "cecap.h"          // IWYU pragma: export
 

@@ -2,6 +2,7 @@
 // exception or a switch of stacks. docs/design.md explains how.
 #pragma once
 
+#include "runtime/core/carried_scopes.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/thread_state.h"
@@ -27,7 +28,7 @@ enum class Origin : uint8_t { kHookedCode, kCallback, kNewFiber };
 [[gnu::visibility("hidden")]] inline constinit bool has_untested_switches = false;
 
 inline bool doubts_paths(const ThreadState& state) {
-  return doubts_callbacks || has_untested_switches || state.has_carried_scopes;
+  return doubts_callbacks || has_untested_switches || follows_scopes(state);
 }
 
 // Whether the thread is on a stack that it was not on at its last entry or exit, or may be.

@@ -62,7 +62,8 @@ void follow_carried_scopes(Thread& thread) {
   OpenPairs* open = local().open_pairs;
   Node& current = node_of(current_cell(thread));
   Node* node = &current;
-  while (has_ended(open, *node)) node = node->parent.get();
+  while (has_ended(open, *node) || is_ended_case(*node)) node = node->parent.get();
+  node = &inside_open_case(thread, *node);
   for (size_t index = 0; open != nullptr && index < open->count; ++index) {
     OpenPair& pair = (*open)[index];
     if (!pair.is_carried || is_inside(*pair.node, *node)) continue;

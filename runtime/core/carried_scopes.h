@@ -2,9 +2,14 @@
 // goes on under its caller.
 #pragma once
 
-#include "runtime/core/state.h"
+#include "runtime/core/cases.h"
+#include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
+
+inline bool follows_scopes(const ThreadState& state) {
+  return state.has_carried_scopes || has_cases;
+}
 
 // After one has begun or ended. Exits on the fast path do not know of it, so each call must take
 // the thunk again.

@@ -293,7 +293,7 @@ namespace {
     origin = !is_elsewhere && is_from_hooked_code(node_of(*from), arrival)
                  ? Origin::kHookedCode
                  : find_caller(thread, arrival, is_elsewhere);
-    if (state.has_carried_scopes) follow_carried_scopes(thread);
+    if (follows_scopes(state)) follow_carried_scopes(thread);
     if (Cell* found = &current_cell(thread); found != from) {
       from = found;
       node = find_callee(target_of(node_of(*from)), callee->id);
@@ -403,7 +403,7 @@ namespace {
     tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
   sample_stack_if_due(thread, nullptr);
   thread.cursor.current.set(&back);
-  if (state.has_carried_scopes) follow_carried_scopes(thread);
+  if (follows_scopes(state)) follow_carried_scopes(thread);
 }
 
 // In a burst, the time of `work` is in no interval.
