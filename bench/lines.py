@@ -1,6 +1,5 @@
 """--callcap-lines: work beside callgrind's, line counts beside llvm-cov's, and speed."""
 import csv
-import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -13,27 +12,26 @@ from measure import (CALLCAP, ROOT, WORK, Command, interleave, model_of, output_
 from overhead import Slowdowns, add_slowdowns, print_slowdowns
 from programs import IMAGE, JS, LINES, LONGER, Program
 
-BYTE_FUNCTION = re.compile(r"_*(mem|str|stp|bcmp|rawmem)(?!to|f|ncpy_chk|error)")
-
 Line = tuple[str, int]
 
 
 def instructions_in(profile: Path, binary: Path) -> Counter[str]:
-    """By symbol, with those of the mem* and str* functions that each calls."""
+    """By symbol, with those of the libraries that each calls."""
     own: Counter[str] = Counter()
-    names = {"ob": "", "fn": "", "cfn": ""}
-    is_call = False
+    names = {"ob": "", "fn": ""}
+    is_call = is_elsewhere = False
     for line in profile.read_text(errors="replace").splitlines():
         key, _, value = line.partition("=")
         if key in names:
             names[key] = value.split("'")[0]
+        elif key == "cob":
+            is_elsewhere = value != str(binary)
         elif key == "calls":
             is_call = True
         elif line[:1].isdigit():
-            if names["ob"] == str(binary) and (not is_call or BYTE_FUNCTION.match(names["cfn"])
-                                               and re.search("_(avx|sse)", names["cfn"])):
+            if names["ob"] == str(binary) and (not is_call or is_elsewhere):
                 own[names["fn"]] += int(line.split()[1])
-            is_call = False
+            is_call = is_elsewhere = False
     return own
 
 

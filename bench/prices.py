@@ -4,5 +4,5 @@ from programs import probe
 
 
 def run(_rounds: int) -> None:
-    print("// Printed by `bench/run prices`. Each line has patterns of symbols, and the work of a call.")
+    print("// Printed by `bench/run prices`. Patterns of symbols, and the work of one call.")
     print(output_of(probe("prices.cpp", "-fno-builtin").command(False)), end="")

@@ -26,6 +26,8 @@ Process describe(const RawProcess& raw, const Lifetime& lifetime) {
   process.run_start_ns = process.start_ns = lifetime.ns_at(raw.start.ticks);
   process.end_ns = lifetime.ns_at(lifetime.end_ticks);
   process.end_is_known = lifetime.end_is_known;
+  process.has_cases = std::ranges::any_of(raw.nodes, &RawNode::is_case);
+  process.sample_interval_ns = raw.sample_interval_ns();
   if (raw.sampler && process.end_ns > process.start_ns)
     process.sampling_rate =
         1e9 * raw.sampler->rounds / static_cast<double>(process.end_ns - process.start_ns);
@@ -56,12 +58,13 @@ std::vector<Values> counted_values(const RawProcess& process) {
 }
 
 // Also adds what `threads` say of the hooks, the samples and the kernel's accounts.
-Times add_times(const RawProcess& process, const Lifetime& lifetime, std::vector<Values>& values,
-                std::vector<Thread>& threads) {
+Times add_times(const RawProcess& process, const Lifetime& lifetime, const WorkFindings& found,
+                std::vector<Values>& values, std::vector<Thread>& threads) {
   std::vector<double> work;
-  if (!process.block_counts.empty()) {
-    for (const Values& own : values) work.push_back(static_cast<double>(own.extras[Metric::kWork]));
-  }
+  work.reserve(found.nodes.size());
+  for (size_t node = 0; node < found.nodes.size(); ++node)
+    work.push_back(
+        static_cast<double>(values[node].extras[Metric::kWork] - found.nodes[node].prices));
   Times times = estimate_times(process, lifetime, work);
   const HookCost cost = estimate_hook_cost(process, lifetime.ns_per_tick, times);
   for (size_t index = 0; index < threads.size(); ++index) {
@@ -158,7 +161,9 @@ std::vector<PathIndex> build_trees(const RawProcess& raw, const std::vector<Valu
     CallTree& tree = result.trees[node.thread];
     Thread& thread = result.threads[node.thread];
     if (node.function != RawNode::kNoFunction && !node.unwanted) {
-      paths[index] = tree.append(paths[node.parent], node.function, values[index]);
+      // A thread may outlive the case that started it, and then serves others.
+      paths[index] = tree.append(node.is_case ? CallTree::kRoot : paths[node.parent], node.function,
+                                 values[index]);
       thread.calls += values[index].calls;
     } else if (paths[index] != CallTree::kRoot) {
       tree.values(paths[index]).absorb(values[index]);
@@ -232,7 +237,9 @@ std::optional<FunctionIndex> first_function(const CallTree& tree, const Function
                                             uint64_t threads) {
   std::optional<PathIndex> first;
   for (const PathIndex path : tree.indexes()) {
-    if (tree[path].parent == CallTree::kRoot &&
+    const Path& caller = tree[tree[path].parent];
+    if ((tree[path].parent == CallTree::kRoot || functions[caller.function].is_case) &&
+        !functions[tree[path].function].is_case &&
         (!first || tree[*first].function < FunctionTable::kFirstReal ||
          functions[tree[path].function].symbol == "main"))
       first = path;
@@ -272,9 +279,11 @@ ProcessProfile interpret(const RawProcess& raw, Vocabulary& names, Details detai
   add_extra_values(raw, names, values);
   const WorkFindings work = add_work(raw, names, details.lines, values);
   result.process.has_impossible_counts = work.has_impossible_counts;
+  result.process.has_older_work = work.has_older_work;
+  if (details.lines) add_checks_of_work(raw, work, values);
   FunctionTable* library_rows = details.library_rows ? &names.functions : nullptr;
   const Times times = raw.about.mode != Mode::kCounts
-                          ? add_times(raw, lifetime, values, result.threads)
+                          ? add_times(raw, lifetime, work, values, result.threads)
                           : Times{{}, {}, {}, KernelProfile(raw)};
   if (raw.about.mode != Mode::kCounts)
     add_durations(raw, lifetime, values, library_rows, result.events);

@@ -52,8 +52,9 @@ std::vector<Mapping> read_mappings(uint32_t pid) {
 }
 
 const AddressSpace::Region* AddressSpace::region_at(uint64_t address) const {
-  auto found = regions_.upper_bound(address);
-  return found != regions_.begin() && address < (--found)->second.end ? &found->second : nullptr;
+  const auto next = regions_.upper_bound(address);
+  const Region* region = next != regions_.begin() ? &std::prev(next)->second : nullptr;
+  return region != nullptr && address < region->end ? region : nullptr;
 }
 
 std::optional<AddressSpace::Location> AddressSpace::locate(uint64_t address) const {

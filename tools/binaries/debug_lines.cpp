@@ -27,10 +27,9 @@ void add_ranges(Dwarf_Die& entry, T thing, auto& by_address) {
 }
 
 auto* find_at(auto& by_address, uint64_t address) {
-  auto found = by_address.upper_bound(address);
-  return found != by_address.begin() && address < (--found)->second.first
-             ? found->second.second.get()
-             : nullptr;
+  const auto next = by_address.upper_bound(address);
+  const auto* found = next != by_address.begin() ? &std::prev(next)->second : nullptr;
+  return found != nullptr && address < found->first ? found->second.get() : nullptr;
 }
 
 uint32_t number_in(Dwarf_Die& entry, unsigned name) {

@@ -42,7 +42,7 @@ CALLCAP_STORED(LineCounts, all)
 CALLCAP_STORED(CodeCounts, code, scope, items, was_running)
 CALLCAP_STORED(Folded, calls, elsewhere)
 CALLCAP_STORED(Path, parent, function, values)
-CALLCAP_STORED(Function, symbol, file, line, defined_once, member, library)
+CALLCAP_STORED(Function, symbol, file, line, defined_once, member, library, is_case)
 CALLCAP_STORED(FunctionNames, brief, qualified, full)
 CALLCAP_STORED(Metric, id, name, unit, has_shares, is_column)
 CALLCAP_STORED(Vocabulary, functions, names, optional_metrics, refactorings)
@@ -50,8 +50,9 @@ CALLCAP_STORED(Process, pid, pid_namespace, start_time, rank, recording_id, seri
                command, mode, fate, status, start_ns, end_ns, run_start_ns, end_is_known,
                is_left_out, began_waiting, lost_its_sampler, has_old_hooks, has_kernel_accounts,
                shares_recursive_paths, has_folds, has_untested_switches, shares_block_counters,
-               has_impossible_counts, first_switch, limit, lost_calls, lost_marks, lost_measures,
-               prof, heap, sampling_rate, kernel_sight, lost_kernel_samples, counter_faults)
+               has_impossible_counts, has_cases, has_older_work, was_started_whole,
+               sample_interval_ns, first_switch, limit, lost_calls, lost_marks, lost_measures, prof,
+               heap, sampling_rate, kernel_sight, lost_kernel_samples, counter_faults)
 CALLCAP_STORED(ThreadTotal, cost, longest_waiter, its_wait_ns)
 CALLCAP_STORED(Thread, process, tid, threads, has_mixed_names, selected, name, first_function,
                total, calls, total_ns, hook_ns, removed_ns, sampled_ns, samples, sample_weight_ns,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "tools/model/prices.h"
+
 namespace callcap {
 namespace {
 
@@ -33,7 +35,8 @@ std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
   auto code = std::make_shared<Code>();
   code->id = id;
   code->text = text;
-  abi::TableReader reader{text};
+  const std::string whole = code->text + '\1';  // A last field that is missing reads as 0.
+  abi::TableReader reader{whole};
   reader.read(static_cast<abi::LineTable&>(*code));
   for (uint32_t index = 0; index < code->segments.size(); ++index) {
     for (Call& call : std::exchange(code->segments[index].calls, {})) {
@@ -43,6 +46,10 @@ std::shared_ptr<const Code> Code::decode(uint64_t id, std::string_view text) {
     }
   }
   return !reader.is_damaged && is_sound(*code) ? code : nullptr;
+}
+
+uint32_t Code::price(const CallSite& call) const {
+  return prices_calls != 0 ? price_of(call.symbol) : 0;
 }
 
 FunctionIndex Code::intern_inlined(uint32_t scope, FunctionTable& functions) const {

@@ -25,6 +25,12 @@ struct Code : abi::LineTable {
   // Null if it is damaged.
   static std::shared_ptr<const Code> decode(uint64_t id, std::string_view text);
 
+  // These two hold only if the callee has no hooks. A price of 0 is unknown.
+  [[nodiscard]] uint32_t price(const CallSite& call) const;
+  [[nodiscard]] bool knows_work_of(const CallSite& call) const {
+    return call.bytes_counter != 0 || price(call) != 0;
+  }
+
   [[nodiscard]] bool is_optimised() const { return !flags.starts_with("-O0"); }
   [[nodiscard]] uint32_t caller_of(uint32_t scope) const {
     return positions[scopes[scope].call].scope;

@@ -48,6 +48,10 @@ struct Process {
   bool has_untested_switches = false;  // Of fibers. The runtime learnt of each at the next hook.
   bool shares_block_counters = false;  // Between threads, which then lose each other's counts.
   bool has_impossible_counts = false;  // A line counter is higher than any run could make it.
+  bool has_cases = false;
+  bool has_older_work = false;     // As release 2 counted it, without prices.
+  bool was_started_whole = false;  // By a Start at the level of the process.
+  double sample_interval_ns = 0;   // 0 without samples.
   FirstSwitch first_switch = FirstSwitch::kNone;
   Limit limit = Limit::kNone;
   uint64_t lost_calls = 0;

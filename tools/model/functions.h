@@ -33,6 +33,8 @@ struct Function {
   bool defined_once = false;  // Another file may define another function of this name.
   bool member = false;
   std::string library{};  // Set for a row of time in uninstrumented code.
+  bool is_case =
+      false;  // A test or a benchmark. Its paths begin at the root, and its calls are its runs.
 
   // It has a row for each function of a recursion that had too many paths.
   [[nodiscard]] bool is_fold() const { return symbol == "[folded recursion]"; }
@@ -92,7 +94,8 @@ class FunctionTable {
  private:
   static std::string identity_of(const Function& function) {
     // The kernel and the dynamic loader have copies of their own of functions such as strcmp.
-    const char kind = function.library.empty()                ? '\0'
+    const char kind = function.is_case                        ? '\4'
+                      : function.library.empty()              ? '\0'
                       : function.library == Function::kKernel ? '\2'
                       : function.library.starts_with("ld-")   ? '\3'
                                                               : '\1';

@@ -23,6 +23,7 @@ void LineCounts::add(const CodeCounts& counts) {
     Item sum = is_known ? *next++ : Item{item.kind, item.index};
     sum.count += item.count;
     sum.work += item.work;
+    sum.library_work += item.library_work;
     merged.push_back(sum);
   }
   merged.insert(merged.end(), next, own->items.end());

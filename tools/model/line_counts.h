@@ -15,9 +15,10 @@ struct CodeCounts {
   struct Item {
     enum class Kind : uint8_t { kPosition, kCall, kScope };
     Kind kind;
-    uint32_t index;     // In the code's list of that kind.
-    int64_t count = 0;  // A position also counts as entered through what was inlined there.
-    int64_t work = 0;   // A position's own.
+    uint32_t index;            // In the code's list of that kind.
+    int64_t count = 0;         // A position also counts as entered through what was inlined there.
+    int64_t work = 0;          // A position's own.
+    int64_t library_work = 0;  // Of a call of code without hooks. It is part of its position's.
   };
 
   std::shared_ptr<const Code> code;

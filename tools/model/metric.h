@@ -22,6 +22,13 @@ struct Metric {
     kLiveBlocks,
     kSamples,
     kMergedCalls,  // In a comparison: those of a function that counts with its caller.
+    // A gate checks work by these. Code is priced if it has no counters, or calls what has no
+    // price.
+    kPricedWork,
+    kPricedNs,  // These times are the weights of samples of a running thread.
+    kCountedNs,
+    kUnknownCalls,  // Of code that has no counters and no price.
+    kUnknownNs,     // Part of kPricedNs.
     kFirstCounter,
   };
 

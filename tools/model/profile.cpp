@@ -44,6 +44,8 @@ Metric Facts::main_metric() const {
   return Metric(has_cpu() && mostly_waits ? Metric::kCpu : Metric::kTime);
 }
 
+bool Facts::has_cases() const { return std::ranges::any_of(processes, &Process::has_cases); }
+
 Metric Facts::metric_named(std::string_view wanted) const {
   const std::string word = lowercase(trimmed(wanted));
   const std::vector<Metric> all = metrics();

@@ -13,7 +13,7 @@ namespace callcap {
 
 // A change between two builds that moves work without adding any.
 struct Refactoring {
-  enum class Kind : uint8_t { kRenamed, kExtracted, kInlined };
+  enum class Kind : uint8_t { kRenamed, kExtracted, kInlined, kMovedCall, kNewCase, kGoneCase };
 
   Kind kind;
   FunctionIndex function;
@@ -56,6 +56,7 @@ struct Facts : Execution, Vocabulary, Events, Remarks {
 
   // What to rank by unless the user chooses: cpu if it mostly waits, else time, work or calls.
   [[nodiscard]] Metric main_metric() const;
+  [[nodiscard]] bool has_cases() const;
 
   // Both throw Failure, which says how to record it.
   [[nodiscard]] Metric metric_named(std::string_view wanted) const;

@@ -40,7 +40,7 @@ class Annotator {
         const Code::CallSite& call = code.calls[item.index];
         AnnotatedCall& annotated = line_for(call.position).calls[name_of(call)];
         annotated.calls += static_cast<double>(item.count);
-        annotated.counts_bytes |= call.bytes_counter != 0;
+        annotated.is_in_line |= item.library_work != 0 && code.knows_work_of(call);
       }
     }
   }

@@ -19,7 +19,7 @@ struct AnnotatedCall {
   SampledTime cpu;   // Only of code without hooks.
   double work = 0;   // With callees.
   bool has_work = false;
-  bool counts_bytes = false;  // Its work is part of its line's.
+  bool is_in_line = false;  // Its work is part of its line's.
   bool is_exact = true;
   bool is_split = false;  // Other lines call it too, and its work is split by their calls.
 };

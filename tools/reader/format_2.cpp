@@ -172,6 +172,7 @@ class SecondFormatDecoder {
       node.unwanted = (function->flags & abi::kUnwanted) != 0;
       node.kept = (function->flags & abi::kKept) != 0;
       node.is_scope = function->is_scope;
+      node.is_case = function->is_case;
       node.is_fold = function->is_fold;
       node.is_compiled = (function->flags & abi::kCompilerMask) != 0;
       node.is_to_be_timed = (function->flags & abi::kTimed) != 0;

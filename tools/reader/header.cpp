@@ -33,6 +33,7 @@ RawProcess process_from(const format::Process& header) {
       .shares_recursive_paths = header.shares_recursive_paths != 0,
       .has_untested_switches = header.has_untested_switches != 0,
       .shares_block_counters = header.counts_blocks != 0 && header.has_moved_fibers != 0,
+      .was_started_whole = (header.level.state & format::Level::kStarted) != 0,
       .first_switch = header.first_switch,
       .limit = header.limit,
       .lost_calls = header.lost_calls,

@@ -30,6 +30,8 @@ void KnownFunctions::decode(Known& known, Bytes record) {
   }
   known.has_signature = !string_in(record, 2).empty();
   known.is_scope = (function.flags & abi::kTimed) != 0 && string_in(record, 1).empty();
+  known.is_case =
+      known.is_scope && (function.flags & (abi::kCompilerMask | abi::kCase)) == abi::kCase;
   known.is_fold = function.id == format::kFoldId;
   known.continues = !known.is_scope && symbol.ends_with(abi::kContinuationSuffix);
   if (known.continues) symbol.resize(symbol.rfind(abi::kContinuationSuffix));
@@ -38,7 +40,8 @@ void KnownFunctions::decode(Known& known, Bytes record) {
                                .file = string_in(record, 1),
                                .line = function.line,
                                .defined_once = (function.flags & abi::kDefinedOnce) != 0,
-                               .member = (function.flags & abi::kMemberFunction) != 0});
+                               .member = (function.flags & abi::kMemberFunction) != 0,
+                               .is_case = known.is_case});
 }
 
 void KnownFunctions::introduce(Known& known, Bytes record, RawProcess& process) {

@@ -16,6 +16,7 @@ class KnownFunctions {
     bool is_valid = false;
     bool has_signature = false;
     bool is_scope = false;
+    bool is_case = false;
     bool is_fold = false;
     bool continues = false;
     uint32_t last_process = 0;

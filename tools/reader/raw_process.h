@@ -31,6 +31,7 @@ struct RawNode {
   bool unwanted = false;  // Left out by --methods and --classes.
   bool kept = false;      // Without callcap its function would have been inlined.
   bool is_scope = false;
+  bool is_case = false;  // A scope of all threads.
   bool is_fold = false;
   bool is_compiled = true;      // Not a scope, a call-site pair or a fold.
   bool is_to_be_timed = false;  // A scope, or named by --time.

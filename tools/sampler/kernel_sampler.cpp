@@ -98,7 +98,8 @@ void KernelSampler::exchange_jobs() {
   gathered_.clear();
   unwritten_samples_ -= resolved.size();
   for (const Job& job : resolved) {
-    const bool is_in_kernel = std::get<KernelEvent::Sample>(job.event.what).kernel_pc.has_value();
+    const bool is_in_kernel =
+        std::get_if<KernelEvent::Sample>(&job.event.what)->kernel_pc.has_value();
     if (job.place)
       job.destination->records->add(
           *job.destination, *job.place, events_.interval_ns(),

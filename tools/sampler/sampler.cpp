@@ -110,7 +110,7 @@ void Sampler::scan_directory() {
       child_ = process;
     }
     process->attach();
-    if (kernel_ != nullptr && process->is_sampled() && process->visible_pid() != 0) {
+    if (kernel_ != nullptr && process->wants_kernel_samples() && process->visible_pid() != 0) {
       if (child_pid_ == 0) kernel_->follow_running(process->visible_pid());
       process->expect_kernel_samples(kernel_->events().sight(), kernel_->events().interval_ns());
       // After an exec, the earlier program may not be known to have ended.

@@ -120,7 +120,8 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
                  .call = static_cast<uint8_t>(sample.call),
                  .blocked = static_cast<uint8_t>(sample.blocked)});
   follow_calls(watched, sample);
-  if (load(thread.has_folds) != 0 && std::ranges::any_of(open_calls_, &OpenCall::is_fold))
+  if (load(thread.has_folds) != 0 && process_.header()->mode != Mode::kCounts &&
+      std::ranges::any_of(open_calls_, &OpenCall::is_fold))
     ask_for_stack(thread, sample);
   return !sample.blocked;
 }

@@ -70,10 +70,16 @@ void WatchedProcess::attach() {
 
 unsigned WatchedProcess::look(uint64_t now_ns, uint64_t weight_ns) {
   if (gone_) return 0;
-  const bool samples = sampled_ && load(header()->ending) == abi::Ending::kUnknown;
+  const bool samples = is_sampled() && load(header()->ending) == abi::Ending::kUnknown;
   const auto round = samples ? threads_.sample(now_ns, weight_ns) : ThreadSampler::Round();
   if (now_ns >= next_life_check_ns_) check_life(now_ns, round.has_seen_a_move);
   return round.running_threads;
+}
+
+// Work has only prices for code without hooks, so a gate needs samples to check it by.
+bool WatchedProcess::is_sampled() const {
+  return !gone_ &&
+         (sampled_ || (header()->mode == Mode::kCounts && load(header()->counts_blocks) != 0));
 }
 
 void WatchedProcess::expect_kernel_samples(KernelSight sight, uint64_t interval_ns) {
@@ -83,7 +89,8 @@ void WatchedProcess::expect_kernel_samples(KernelSight sight, uint64_t interval_
 }
 
 std::optional<Destination> WatchedProcess::destination_of(uint32_t visible_tid) {
-  if (!is_sampled() || load(header()->ending) != abi::Ending::kUnknown) return std::nullopt;
+  if (!wants_kernel_samples() || load(header()->ending) != abi::Ending::kUnknown)
+    return std::nullopt;
   std::optional<Destination> destination = threads_.destination_of(visible_tid, control_);
   if (destination) destination->records = {shared_from_this(), &kernel_records_};
   return destination;

@@ -22,7 +22,8 @@ class WatchedProcess : public std::enable_shared_from_this<WatchedProcess> {
   // Null while the process is still setting its file up.
   [[nodiscard]] const format::Process* header() const { return view_.header(); }
   [[nodiscard]] const ProcessFileName& name() const { return file_.name; }
-  [[nodiscard]] bool is_sampled() const { return sampled_ && !gone_; }
+  [[nodiscard]] bool is_sampled() const;
+  [[nodiscard]] bool wants_kernel_samples() const { return sampled_ && !gone_; }
   [[nodiscard]] bool is_gone() const { return gone_; }
 
   // As this process sees it, once attached. 0 if it cannot.

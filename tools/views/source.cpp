@@ -22,8 +22,8 @@ constexpr size_t kHottestLines = 15;
 constexpr size_t kMostFaultsOfTable = 3;
 
 std::string describe(const std::string& name, const AnnotatedCall& call) {
-  const bool is_unknown = !call.has_work && !call.counts_bytes &&
-                          (call.work != 0 || name.find('[') != std::string::npos);
+  const bool is_unknown =
+      !call.has_work && !call.is_in_line && (call.work != 0 || name.find('[') != std::string::npos);
   if (call.calls == 0 && call.cpu.ns != 0) return (name == "[kernel]" ? "in " : "calls ") + name;
   return fmt::format("calls {} {}{}{}", name, unsure_mark(!call.is_exact),
                      counted(std::llround(call.calls), "time"), is_unknown ? ", work unknown" : "");
