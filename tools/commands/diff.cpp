@@ -1,9 +1,12 @@
-#include "tools/views/diff.h"
+#include <functional>
+#include <sstream>
+
 #include "common/support/output.h"
 #include "common/support/strings.h"
 #include "tools/commands/choices.h"
 #include "tools/commands/input.h"
 #include "tools/compare/verdict.h"
+#include "tools/views/diff.h"
 
 namespace callcap::commands {
 namespace {
@@ -62,6 +65,19 @@ void print(const Verdict& verdict, views::Page& page) {
   }
 }
 
+void write_comment(const std::function<void(std::ostream&)>& write, std::ostream& out) {
+  constexpr size_t kLongestComment = 65'000;  // GitHub refuses over 65,536 characters.
+  std::ostringstream whole;
+  write(whole);
+  const std::string_view text = whole.view();
+  if (text.size() <= kLongestComment) {
+    out << text;
+  } else {
+    out << text.substr(0, text.rfind('\n', kLongestComment) + 1)
+        << "\n(The rest is cut; see --all.)\n";
+  }
+}
+
 }  // namespace
 
 int diff(const DiffOptions& options) {
@@ -100,10 +116,22 @@ int diff(const DiffOptions& options) {
                                           : std::ranges::any_of(rules, [](const auto& rule) {
                                               return lowercase(rule.metric) != "work";
                                             }));
+  std::optional<std::pair<Query, Query>> finer_queries;
+  std::optional<compare::Comparison> finer;
+  const auto comparison_for = [&](const compare::Rule& rule) -> const compare::Comparison& {
+    if (!compare::needs_more_rows(rule, comparison)) return comparison;
+    if (finer) return *finer;
+    Filters filters = options.filters;
+    filters.library_rows = true;
+    filters.frames.inlined |=
+        comparison.before.query.has(Metric::kWork) && comparison.after.query.has(Metric::kWork);
+    finer_queries = load_pair(old_runs, new_runs, filters, options.literal, named);
+    return finer.emplace(finer_queries->first, finer_queries->second);
+  };
   std::vector<Verdict> verdicts;
   int status = 0;
   for (const compare::Rule& rule : rules) {
-    const Verdict& verdict = verdicts.emplace_back(judge(rule, comparison));
+    const Verdict& verdict = verdicts.emplace_back(judge(rule, comparison_for(rule)));
     if (!verdict.violations.empty()) status = std::max(status, kExitRuleFired);
     if (!verdict.obstacle.empty()) status = kExitBadInput;
   }
@@ -118,7 +146,10 @@ int diff(const DiffOptions& options) {
     views::print_diff(comparison, title_of(old_runs) + " -> " + title_of(new_runs), shown, page);
     if (page.layout() != views::Layout::kMarkdown) print_verdicts();
   };
-  write_output("", write, status);
+  const bool is_comment =
+      layout == views::Layout::kMarkdown && !options.text.table && !options.filters.pruning.all;
+  write_output(
+      "", [&](std::ostream& out) { is_comment ? write_comment(write, out) : write(out); }, status);
   for (const Verdict& verdict : verdicts) {
     if (!verdict.obstacle.empty())
       tell_user(fmt::format("cannot judge '{}': {}", verdict.rule, verdict.obstacle));

@@ -3,6 +3,7 @@
 #include "common/recording/store/find.h"
 #include "tools/commands/choices.h"
 #include "tools/compare/alignment.h"
+#include "tools/compare/cases.h"
 #include "tools/compare/refactorings.h"
 
 namespace callcap::commands {
@@ -18,6 +19,7 @@ std::pair<Query, Query> load_pair(const Words& old_runs, const Words& new_runs,
   Profile before = load_side(old_runs);
   Profile after = load_side(new_runs);
   compare::share_vocabulary(before, after);
+  compare::align_cases(before, after);
   for (const Patterns* more : {&filters.frames.focus, &filters.frames.hide, &filters.frames.only,
                                &filters.frames.collapse})
     named.insert(named.end(), more->begin(), more->end());

@@ -13,6 +13,7 @@ struct LineWork {
   std::string path;
   double count = 0;
   double work = 0;
+  std::map<std::string, double> calls{};  // The work of those into code without hooks, by symbol.
 };
 // By the file's last name, since the builds may be in different directories, and then by number.
 using Lines = std::map<std::pair<std::string, uint32_t>, LineWork>;
@@ -32,9 +33,46 @@ LineWork& line_for(const Code& code, uint32_t scope, uint32_t& position, Lines& 
   return line;
 }
 
+// The one that makes up a good part of the line's change, if any.
+std::string call_to_blame(const LineWork& before, const LineWork& after) {
+  std::string blamed;
+  double largest_share = 0.25;
+  for (const auto& [symbol, work] : after.calls) {
+    const auto old = before.calls.find(symbol);
+    const double share =
+        (work - (old != before.calls.end() ? old->second : 0)) / (after.work - before.work);
+    if (share <= largest_share) continue;
+    largest_share = share;
+    blamed = symbol;
+  }
+  return blamed;
+}
+
+// Those in and below a path.
+void add_library_calls(const Tree& tree, PathIndex top, double share, LineWork& line) {
+  for (std::vector<PathIndex> pending{top}; !pending.empty();) {
+    const PathIndex path = pending.back();
+    pending.pop_back();
+    std::ranges::copy(tree.children().of(path), std::back_inserter(pending));
+    for (const CodeCounts& counts : tree[path].values.lines->all) {
+      for (const CodeCounts::Item& item : counts.items) {
+        if (item.library_work != 0)
+          line.calls[counts.code->calls[item.index].symbol] +=
+              static_cast<double>(item.library_work) * share;
+      }
+    }
+  }
+}
+
 void add_own_lines(const Values& values, Lines& lines) {
   for (const CodeCounts& counts : values.lines->all) {
     for (const CodeCounts::Item& item : counts.items) {
+      if (item.library_work != 0) {
+        const Code::CallSite& call = counts.code->calls[item.index];
+        uint32_t position = call.position;
+        line_for(*counts.code, counts.scope, position, lines).calls[call.symbol] +=
+            static_cast<double>(item.library_work);
+      }
       if (item.kind != CodeCounts::Item::Kind::kPosition) continue;
       uint32_t position = item.index;
       LineWork& line = line_for(*counts.code, counts.scope, position, lines);
@@ -66,8 +104,8 @@ std::vector<LineChange> match_lines(Lines old_lines, const Lines& new_lines, int
   std::vector<LineChange> changes;
   const auto add = [&](const Lines::key_type& key, const LineWork& before) {
     const LineWork& after = new_lines.at(key);
-    changes.push_back(
-        {after.path, key.second, false, before.count, after.count, before.work, after.work});
+    changes.push_back({after.path, key.second, false, before.count, after.count, before.work,
+                       after.work, call_to_blame(before, after)});
   };
   for (int64_t step = 0; step <= 2 * kFarthest; ++step) {
     std::erase_if(unmatched, [&](const auto& entry) {
@@ -171,8 +209,11 @@ class Blamer {
         const std::span<const CodeCounts> all = side.tree[path].values.lines->all;
         if (!all.empty()) start = all.front().code->scopes[all.front().scope].line;
       } else if (is_system_[path] && is_own(tree_[path].parent)) {
-        for (SiteShare& site : sites_of(side.tree.paths(), path, side.query.functions))
-          line_for(*site.code, site.scope, site.position, lines).work += work[path] * site.share;
+        for (SiteShare& site : sites_of(side.tree.paths(), path, side.query.functions)) {
+          LineWork& line = line_for(*site.code, site.scope, site.position, lines);
+          line.work += work[path] * site.share;
+          add_library_calls(side.tree, path, site.share, line);
+        }
       }
     }
     return {lines, start};
@@ -214,7 +255,8 @@ std::vector<LibraryChange> more_library_calls(const Comparison& comparison) {
         for (const CodeCounts::Item& item : counts.items) {
           if (item.kind != CodeCounts::Item::Kind::kCall) continue;
           const Code::CallSite& call = counts.code->calls[item.index];
-          if (call.bytes_counter == 0 && !call.symbol.empty() && !hooked.contains(call.key))
+          if (!call.symbol.empty() && !hooked.contains(call.key) &&
+              !counts.code->knows_work_of(call))
             by_symbol.try_emplace(call.symbol, LibraryChange{call.symbol}).first->second.*calls +=
                 item.count;
         }

@@ -13,6 +13,7 @@ struct LineChange {
   double new_count = 0;
   double old_work = 0;
   double new_work = 0;
+  std::string call{};  // The symbol of a function without hooks, if that has much of the change.
 
   [[nodiscard]] double change() const { return new_work - old_work; }
 };
@@ -41,8 +42,8 @@ struct LibraryChange {
   int64_t new_calls = 0;
 };
 
-// Functions without hooks that are called clearly more often now, largest growth first. Their work
-// is unknown, so a gate on work cannot see it.
+// Functions without hooks and without a price that are called clearly more often now, largest
+// growth first.
 std::vector<LibraryChange> more_library_calls(const Comparison& comparison);
 
 }  // namespace callcap::compare

@@ -27,6 +27,11 @@ struct Vertex {
   std::set<FunctionIndex> callers;
   std::map<FunctionIndex, double> callees;  // With what they weigh below this function.
   std::set<size_t> inlined;                 // The keys of their symbols.
+
+  [[nodiscard]] double weight_of(FunctionIndex callee) const {
+    const auto found = callees.find(callee);
+    return found != callees.end() ? found->second : 0;
+  }
 };
 using Graph = std::vector<Vertex>;
 
@@ -61,12 +66,16 @@ Graph graph_of(const Profile& profile, bool by_work) {
 }
 
 void rebuild(Profile& profile, const std::vector<FunctionIndex>& numbers,
-             const std::set<Call>& dissolved) {
+             const std::set<Call>& dissolved, const std::set<Call>& raised = {}) {
   const auto rewrite = [&](const CallTree& tree) {
     Rewritten result(tree);
     for (const PathIndex path : tree.indexes()) {
       const auto& [parent, function, values] = tree[path];
       const PathIndex caller = result.place_of_caller(path);
+      if (caller != CallTree::kRoot && raised.contains({result.tree[caller].function, function})) {
+        result.move(path, result.tree.child(result.tree[caller].parent, function));
+        continue;
+      }
       if (caller == CallTree::kRoot ||
           !dissolved.contains({result.tree[caller].function, function})) {
         result.keep(path, numbers[function]);
@@ -138,6 +147,22 @@ class Finder {
     return found;
   }
 
+  // Calls that a function has taken over from its own callers.
+  [[nodiscard]] std::set<Call> find_moved_calls(const FunctionSet& named) const {
+    std::set<Call> found;
+    for (FunctionIndex heir = FunctionTable::kFirstReal; heir < new_.size(); ++heir) {
+      if (!old_[heir].present || named[heir] || new_[heir].callers.contains(kNoCaller)) continue;
+      for (const auto& [callee, weight] : new_[heir].callees) {
+        if (old_[heir].callees.contains(callee) || callee == heir) continue;
+        double lost = 0;
+        for (const FunctionIndex caller : new_[heir].callers)
+          lost += old_[caller].weight_of(callee) - new_[caller].weight_of(callee);
+        if (lost > weight / 2) found.emplace(heir, callee);
+      }
+    }
+    return found;
+  }
+
  private:
   [[nodiscard]] std::set<FunctionIndex> common_callers(const Vertex& vertex) const {
     std::set<FunctionIndex> callers;
@@ -201,7 +226,7 @@ class Finder {
         own += inner_weight * share;
         continue;
       }
-      const double left = caller.callees.contains(inner) ? caller.callees.at(inner) : 0;
+      const double left = caller.weight_of(inner);
       explained += std::clamp(before->second * scale - left, 0.0, inner_weight * share);
     }
     explained += std::clamp(other_caller.own * scale - caller.own, 0.0, own);
@@ -233,7 +258,7 @@ FunctionSet named_outright(const Patterns& patterns, const Profile& profile) {
 
 void undo_refactorings(const Patterns& named, Profile& old_profile, Profile& new_profile) {
   const FunctionSet kept = named_outright(named, new_profile);
-  std::vector<Refactoring> all;
+  std::vector<Refactoring> all = new_profile.refactorings;
   for (int round = 0; round < kMostRounds; ++round) {
     Finder finder(old_profile, new_profile);
     const size_t known = all.size();
@@ -249,7 +274,11 @@ void undo_refactorings(const Patterns& named, Profile& old_profile, Profile& new
       if (!calls.empty())
         rebuild(kind == Kind::kExtracted ? new_profile : old_profile, finder.new_numbers(), calls);
     }
-    if (all.size() == known) break;
+    if (all.size() != known) continue;
+    const std::set<Call> moved = finder.find_moved_calls(kept);
+    if (moved.empty()) break;
+    for (const auto& [heir, callee] : moved) all.push_back({Kind::kMovedCall, callee, heir});
+    rebuild(new_profile, finder.new_numbers(), {}, moved);
   }
   old_profile.refactorings = new_profile.refactorings = all;
 }

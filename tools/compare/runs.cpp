@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "common/support/failure.h"
@@ -14,6 +15,20 @@ double sum_of_squares(const Series& series) {
   double sum = 0;
   for (const double value : series.values) sum += (value - mean) * (value - mean);
   return sum;
+}
+
+// Of Student's distribution, on both sides. For whole degrees of freedom it is a finite series.
+double chance_beyond(double t, unsigned freedom) {
+  const double angle = std::atan(t / std::sqrt(freedom));
+  const bool is_odd = freedom % 2 != 0;
+  double sum = 0;
+  double term = is_odd ? std::cos(angle) : 1;
+  for (unsigned power = freedom % 2; power + 2 <= freedom; power += 2) {
+    sum += term;
+    term *= std::pow(std::cos(angle), 2) * (power + 1) / (power + 2);
+  }
+  return 1 -
+         (is_odd ? 2 / std::numbers::pi * (angle + std::sin(angle) * sum) : std::sin(angle) * sum);
 }
 
 }  // namespace
@@ -65,7 +80,7 @@ double Series::spread() const {
              : 0;
 }
 
-bool is_noise(Series before, Series after) {
+bool is_noise(Series before, Series after, size_t comparisons) {
   // Chance multiplies a time. In logarithms, one very slow run does not hide that all are slower.
   const auto is_positive = [](double value) { return value > 0; };
   if (std::ranges::all_of(before.values, is_positive) &&
@@ -77,14 +92,13 @@ bool is_noise(Series before, Series after) {
   const auto new_runs = static_cast<double>(after.values.size());
   const double freedom = old_runs + new_runs - 2;
   if (freedom < 1 || old_runs == 0 || new_runs == 0) return false;
-  // Within 1% of the distribution's two-sided 95% points.
-  const double critical =
-      1.96 + 2.4 / freedom + 2.6 / std::pow(freedom, 2) + 5.7 / std::pow(freedom, 4.5);
   const double variance = (sum_of_squares(before) + sum_of_squares(after)) / freedom;
   constexpr double kRoundingError = 1e-24;
-  return variance > kRoundingError &&
-         std::abs(after.mean() - before.mean()) <=
-             critical * std::sqrt(variance * (1 / old_runs + 1 / new_runs));
+  if (variance <= kRoundingError) return false;
+  const double t =
+      std::abs(after.mean() - before.mean()) / std::sqrt(variance * (1 / old_runs + 1 / new_runs));
+  return chance_beyond(t, static_cast<unsigned>(freedom)) * static_cast<double>(comparisons) >=
+         0.05;
 }
 
 }  // namespace callcap::compare

@@ -19,8 +19,9 @@ struct Series {
   [[nodiscard]] double spread() const;
 };
 
-// Whether chance would give such a difference more than once in twenty, by Student's t-test. False
-// if neither side has several runs, since nothing is then known of chance.
-bool is_noise(Series before, Series after);
+// Whether chance would give such a difference more than once in twenty, in any of so many
+// comparisons, by Student's t-test. False if neither side has several runs, since nothing is then
+// known of chance.
+bool is_noise(Series before, Series after, size_t comparisons = 1);
 
 }  // namespace callcap::compare

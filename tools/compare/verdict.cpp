@@ -10,6 +10,7 @@
 #include "common/support/strings.h"
 #include "tools/compare/blame.h"
 #include "tools/compare/measures.h"
+#include "tools/compare/unseen_work.h"
 #include "tools/compare/whole_runs.h"
 #include "tools/model/patterns.h"
 #include "tools/queries/call_sites.h"
@@ -29,36 +30,14 @@ struct Tally {
   std::array<Values, 2> sums{};  // For percentiles.
   std::array<double, 2> own{};
   bool lacks_folded = false;
+  bool is_in_new_run = false;
+  bool has_judged_caller = false;      // The rule holds for one of its callers too.
+  std::array<Cost, 2> costs{};         // Only for work.
+  std::optional<FunctionIndex> row{};  // The function or the case that it is of.
+  double runs = 1;                     // Of a case. `before` and `after` are for one.
 };
 
 constexpr size_t kMostBlamed = 10;
-
-// A gate that cannot see most of a run would pass its regressions.
-void require_work(const Query& query) {
-  if (std::ranges::any_of(query.processes, &Process::shares_block_counters))
-    throw Failure(
-        "fibers moved between threads, so work may be off; judge calls, or keep each fiber on one "
-        "thread");
-  if (std::ranges::any_of(query.processes, &Process::has_impossible_counts))
-    throw Failure("a line counter is damaged, so some work is missing; record again");
-  // So much time in libraries is the loader's and the first page faults', however little else runs.
-  constexpr uint64_t kStartUpNs = 10'000'000;
-  const bool lacks_lines = query.sum_over_threads(&Thread::calls_without_work) != 0;
-  const bool lacks_much = query.has_times() ? query.sum_over_threads(&Thread::ns_without_work) >
-                                                  query.sum_over_threads(&Thread::running_ns) / 2 +
-                                                      (lacks_lines ? 0 : kStartUpNs)
-                                            : lacks_lines;
-  if (!lacks_much) return;
-  if (!lacks_lines) {
-    throw Failure(
-        "{}; judge its calls or its time, or record in mode counts to judge the rest alone",
-        query.describe_missing_work());
-  }
-  throw Failure("{}; build that code with --callcap-lines too{}", query.describe_missing_work(),
-                query.has_times()
-                    ? ", or judge its calls or its time"
-                    : ", or record in mode adaptive to show that it takes little time");
-}
 
 SortKey key_in(const Rule& rule, const Query& query, const char* which) try {
   const std::string word = lowercase(rule.metric);
@@ -67,7 +46,6 @@ SortKey key_in(const Rule& rule, const Query& query, const char* which) try {
             word == "self" ? SortKey::Scope::kSelf : SortKey::Scope::kTotal};
   }
   SortKey key = SortKey::named(rule.metric, query, SortKey::Scope::kSelf);
-  if (key.metric.id == Metric::kWork) require_work(query);
   if (word == "work" || word == "cpu") key.scope = SortKey::Scope::kTotal;
   return key;
 } catch (const Failure& failure) {
@@ -108,7 +86,19 @@ void settle_folded_totals(const Rule& rule, const Query& query,
   }
 }
 
-// Without a scope, the one tally is under the root's function.
+// By path: the case that it is in, or else 0.
+std::vector<FunctionIndex> cases_of_paths(const Comparison& comparison) {
+  const Tree& tree = comparison.after.tree;
+  std::vector<FunctionIndex> cases(tree.size());
+  for (const PathIndex path : tree.indexes()) {
+    const bool is_case = comparison.after.query.functions[tree[path].function].is_case &&
+                         comparison.before.has_path[path] && comparison.after.has_path[path];
+    cases[path] = is_case ? tree[path].function : cases[tree[path].parent];
+  }
+  return cases;
+}
+
+// Without a scope there is a tally for each case, or else one under the root's function.
 std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comparison,
                                         const Tree& old_run, const Tree& new_run, SortKey key) {
   const Tree& tree = new_run;
@@ -120,12 +110,16 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
   if (is_whole && key.scope == SortKey::Scope::kTotal) key.scope = SortKey::Scope::kSelf;
 
   std::map<FunctionIndex, Tally> tallies;
-  if (is_whole) tallies[0] = {};
+  const std::vector<FunctionIndex> cases = cases_of_paths(comparison);
   const std::vector<bool> is_outermost = tree.outermost(in_scope);
   tree.children().walk(
       [&](PathIndex path) {
         if (!in_scope[path]) return;
-        Tally& tally = tallies[is_whole ? 0 : tree[path].function];
+        const FunctionIndex row = is_whole ? cases[path] : tree[path].function;
+        Tally& tally = tallies[row];
+        if (!is_whole || row != 0) tally.row = row;
+        tally.is_in_new_run |= comparison.after.has_path[path];
+        tally.has_judged_caller |= in_scope[tree[path].parent] && tree.caller_of(path) != row;
         tally.own[0] += static_cast<double>(key.metric.of(old_run[path].values));
         tally.own[1] += static_cast<double>(key.metric.of(tree[path].values));
         if (!is_outermost[path] && key.scope == SortKey::Scope::kTotal) return;
@@ -133,6 +127,13 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         const auto after = static_cast<double>(key.of(tree[path].values, new_run.total(path)));
         tally.lacks_folded |=
             old_run.total(path).lacks_folded(0.01F) || new_run.total(path).lacks_folded(0.01F);
+        if (key.metric.id == Metric::kWork) {
+          const bool is_total = key.scope == SortKey::Scope::kTotal;
+          tally.costs[0] +=
+              is_total ? old_run.total(path) : static_cast<const Cost&>(old_run[path].values);
+          tally.costs[1] +=
+              is_total ? new_run.total(path) : static_cast<const Cost&>(new_run[path].values);
+        }
         const bool adds_up = key.scope != SortKey::Scope::kLongest;
         tally.before = adds_up ? tally.before + before : std::max(tally.before, before);
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
@@ -157,6 +158,15 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
       [](PathIndex /*path*/) {});
   if (key.scope == SortKey::Scope::kTotal)
     settle_folded_totals(rule, comparison.after.query, tallies);
+  for (auto& [function, tally] : tallies) {
+    if (!comparison.after.query.functions[function].is_case ||
+        key.scope == SortKey::Scope::kLongest)
+      continue;
+    tally.runs =
+        static_cast<double>(std::max<uint64_t>(old_run.function(function).values.calls, 1));
+    tally.before /= tally.runs;
+    tally.after /= tally.runs;
+  }
   if (key.scope != SortKey::Scope::kPercentile) return tallies;
   for (auto& [function, tally] : tallies) {
     tally.before = static_cast<double>(key.of(tally.sums[0], {}));
@@ -209,41 +219,10 @@ std::set<FunctionIndex> find_noise(const Rule& rule, const Comparison& compariso
     }
   }
   for (const auto& [function, sides] : series) {
-    if (is_noise(sides[0], sides[1])) noise.insert(function);
+    if (is_noise(sides[0], sides[1], series.size())) noise.insert(function);
   }
   return noise;
 }
-
-// A call that has moved into a function, or out of it, changes its total but no function's own
-// work.
-class MovedWork {
- public:
-  MovedWork(const Comparison& comparison, const Metric& metric)
-      : tree_(comparison.after.tree), changes_(comparison.after.query.names.size()) {
-    for (PathIndex path = 1; path < tree_.size(); ++path)
-      changes_[tree_[path].function] += static_cast<double>(
-          metric.of(tree_[path].values) - metric.of(comparison.before.tree[path].values));
-  }
-
-  // As far as the functions in and below it have changed in the whole program.
-  [[nodiscard]] double real_change(FunctionIndex function, double change) const {
-    std::vector<bool> is_below(tree_.size());
-    std::vector<bool> is_counted(changes_.size());
-    double real = 0;
-    for (PathIndex path = 1; path < tree_.size(); ++path) {
-      const FunctionIndex own = tree_[path].function;
-      is_below[path] = is_below[tree_[path].parent] || own == function;
-      if (!is_below[path] || is_counted[own]) continue;
-      is_counted[own] = true;
-      if (changes_[own] * change > 0) real += changes_[own];
-    }
-    return std::abs(real) < std::abs(change) ? real : change;
-  }
-
- private:
-  const Tree& tree_;
-  std::vector<double> changes_;  // By function.
-};
 
 std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
                      const Comparison& comparison) {
@@ -258,6 +237,8 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
       parent == CallTree::kRoot
           ? ""
           : ", under " + comparison.path_text(tree[parent].parent, parent, false);
+  if (tally.row && rule.scope.empty())
+    numbers = comparison.after.query.names[*tally.row].brief + ", " + numbers;
   return rule.scope.empty() ? fmt::format("{}, most in {}{}", numbers, name, place)
                             : fmt::format("{}, {}{}", name, numbers, place);
 }
@@ -265,23 +246,46 @@ std::string describe(const Tally& tally, const Rule& rule, const Metric& metric,
 // For a rule on work: the function and the line that have changed most, in the rule's direction.
 std::string describe_with_blame(const Tally& tally, const Rule& rule,
                                 const Comparison& comparison) {
-  const Tree& tree = comparison.after.tree;
   const std::vector<FunctionNames>& names = comparison.after.query.names;
-  const std::optional<FunctionIndex> top =
-      rule.scope.empty() ? std::nullopt : std::optional(tree[tally.most_changed].function);
+  const std::optional<FunctionIndex> top = tally.row;
   std::string text = fmt::format("{}{} -> {} work", top ? names[*top].brief + ", " : "",
                                  format_amount(tally.before, Unit::kCount),
                                  format_amount(tally.after, Unit::kCount));
+  if (tally.runs > 1) text += " in each run";
   if (tally.before != 0)
     text += fmt::format(" ({:+.1f}%)", 100 * (tally.after - tally.before) / tally.before);
   for (const FunctionChange& change : blame(comparison, 3, top)) {
     if ((change.change() > 0) != rule.is_ceiling) continue;
     text += ", most in " + names[change.function].brief;
-    if (!change.lines.empty())
-      text += " at " + place_text(change.lines[0].file, change.lines[0].line);
+    if (change.lines.empty()) break;
+    text += " at " + place_text(change.lines[0].file, change.lines[0].line);
+    if (!change.lines[0].call.empty()) text += ", in " + name_of_symbol(change.lines[0].call);
     break;
   }
   return text;
+}
+
+// A rule that finds nothing to count would pass for ever.
+void require_guarded(const Rule& rule, const Metric& metric, const Query& query,
+                     const std::map<FunctionIndex, Tally>& tallies) {
+  if (rule.scope.empty() || steps_of(rule.scope).back() == "*") return;
+  for (const auto& [function, tally] : tallies) {
+    const std::string& name = query.names[function].brief;
+    if (query.functions[function].library.empty()) {
+      if (!tally.is_in_new_run && !tally.has_judged_caller)
+        throw Failure(
+            "the new run has no {}, which may have been renamed or inlined; name its successor or "
+            "its caller",
+            name);
+    } else if (metric.id == Metric::kWork) {
+      throw Failure(
+          "{} has no hooks, so its work counts for its callers; name those, or judge its calls",
+          name);
+    } else if (metric.id == Metric::kCalls && !query.has(Metric::kWork)) {
+      throw Failure("{} has no hooks, so only --callcap-lines counts its calls; build with that",
+                    name);
+    }
+  }
 }
 
 std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comparison) {
@@ -315,6 +319,32 @@ std::vector<std::string> judge_measures(const Rule& rule, const Comparison& comp
 
 }  // namespace
 
+bool needs_more_rows(const Rule& rule, const Comparison& comparison) {
+  if (rule.scope.empty()) return false;
+  const Query& query = comparison.after.query;
+  std::set<size_t> named;
+  for (const std::string& step : steps_of(rule.scope)) {
+    const FunctionSet found = match_functions(step, query);
+    if (std::ranges::count(found, true) == 0) return true;
+    for (FunctionIndex function = 0; function < found.size() && step != "*"; ++function) {
+      if (found[function]) named.insert(key_of_symbol(query.functions[function].symbol));
+    }
+  }
+  const auto holds_named = [&](const FunctionTotal& total) {
+    for (const CodeCounts& counts : total.values.lines->all) {
+      for (const CodeCounts::Item& item : counts.items) {
+        if (item.kind == CodeCounts::Item::Kind::kScope &&
+            named.contains(key_of_symbol(counts.code->scopes[item.index].symbol)))
+          return true;
+      }
+    }
+    return false;
+  };
+  return lowercase(rule.metric) == "work" && !named.empty() &&
+         (std::ranges::any_of(comparison.before.tree.functions(), holds_named) ||
+          std::ranges::any_of(comparison.after.tree.functions(), holds_named));
+}
+
 Findings find_violations(const Rule& rule, const Comparison& comparison) {
   require_whole_runs(comparison.before.query, comparison.after.query);
   if (lowercase(rule.metric).starts_with("measure:")) return {judge_measures(rule, comparison)};
@@ -322,10 +352,14 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
   key_in(rule, comparison.before.query, "old");
   rule.check_units(key.metric.unit);
   if (comparison.after.query.groups.empty()) {
+    if (comparison.after.query.has_cases())
+      throw Failure("the two runs have no test or benchmark in common; record the same ones");
     throw Failure("the new recording has no calls; check the filters, and that it was started");
   }
   const bool is_work = key.metric.id == Metric::kWork;
+  if (is_work) require_comparable_work(comparison.before.query, comparison.after.query);
   std::vector<Tally> broken;
+  std::vector<const Tally*> passed;
   std::map<FunctionIndex, Tally> tallies =
       tally_up(rule, comparison, comparison.before.tree, comparison.after.tree, key);
   if (key.scope == SortKey::Scope::kPercentile)
@@ -344,19 +378,22 @@ Findings find_violations(const Rule& rule, const Comparison& comparison) {
       undecided = function;
     // The work of a function that is new or gone is judged as part of its callers'.
     const bool has_no_counterpart =
-        allows_refactoring && tally.is_on_side[0] != tally.is_on_side[1];
-    if (!has_no_counterpart && rule.fires(tally.before, tally.after, key.metric.unit))
+        allows_refactoring && tally.has_judged_caller && tally.is_on_side[0] != tally.is_on_side[1];
+    if (has_no_counterpart) continue;
+    if (rule.fires(tally.before, tally.after, key.metric.unit)) {
       broken.push_back(tally);
+    } else if (is_work) {
+      passed.push_back(&tally);
+    }
   }
-  // A refactoring moves few calls, and each check reads the whole tree.
-  constexpr size_t kMostChecked = 100;
-  if (allows_refactoring && broken.size() <= kMostChecked) {
-    const MovedWork moved(comparison, key.metric);
-    std::erase_if(broken, [&](const Tally& one) {
-      const double change = moved.real_change(comparison.after.tree[one.most_changed].function,
-                                              one.after - one.before);
-      return !rule.fires(one.before, one.before + change, Unit::kCount);
-    });
+  if (broken.empty()) {
+    require_guarded(rule, key.metric, comparison.after.query, tallies);
+    require_started_threads(comparison.after.query);
+    const UnseenWork unseen(comparison);
+    for (const Tally* tally : passed)
+      unseen.check(
+          rule, tally->costs, tally->runs,
+          tally->row ? "in " + comparison.after.query.names[*tally->row].brief + ", " : "");
   }
   if (undecided && (broken.empty() || !rule.is_ceiling)) {
     const Query& query = comparison.after.query;

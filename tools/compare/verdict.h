@@ -13,6 +13,9 @@ struct Findings {
   bool has_excused_noise = false;       // A time is past the limit, but the runs differ as much.
 };
 
+// Whether it may name what has a row only with --inlined or --library-rows.
+bool needs_more_rows(const Rule& rule, const Comparison& comparison);
+
 // Throws Failure if the rule cannot be judged.
 Findings find_violations(const Rule& rule, const Comparison& comparison);
 

@@ -39,8 +39,11 @@ std::string describe_change(const compare::LineChange& line) {
   const std::string place = place_text(line.file, line.line);
   if (line.is_gone) return place + " of the old build no longer runs";
   const std::string times = counted(std::llround(line.new_count), "time");
-  if (line.old_count == line.new_count) return fmt::format("{} ran {}, as before", place, times);
-  return fmt::format("{} ran {}, was {}", place, times, format_count(std::llround(line.old_count)));
+  const std::string call = line.call.empty() ? "" : "; most in " + name_of_symbol(line.call);
+  if (line.old_count == line.new_count)
+    return fmt::format("{} ran {}, as before{}", place, times, call);
+  return fmt::format("{} ran {}, was {}{}", place, times,
+                     format_count(std::llround(line.old_count)), call);
 }
 
 }  // namespace
@@ -74,22 +77,27 @@ bool print_blame(const compare::Comparison& comparison, const Options& options, 
                                  format_count(one.new_calls), format_count(one.old_calls)));
   }
   if (!unseen.empty())
-    page.warn(fmt::format("more calls of code without hooks, whose work is not counted: {}",
+    page.warn(fmt::format("more calls of code without hooks, whose work is unknown: {}",
                           fmt::join(unseen, ", ")));
   return true;
 }
 
 void print_refactorings(const Query& query, const Options& options, Page& page) {
   const Context context{query, options, page};
-  constexpr const char* kTitles[] = {"renamed or moved", "extracted, and counted with its caller",
-                                     "inlined, and counted with its caller"};
-  constexpr const char* kRelations[] = {"was", "from", "into"};
+  constexpr const char* kTitles[] = {"renamed or moved",
+                                     "extracted, and counted with its caller",
+                                     "inlined, and counted with its caller",
+                                     "moved, and counted where it was",
+                                     "new, and not judged",
+                                     "gone, and not judged"};
+  constexpr const char* kRelations[] = {"was", "from", "into", "into", "", ""};
   for (size_t kind = 0; kind < std::size(kTitles); ++kind) {
     std::vector<std::string> texts;
     for (const Refactoring& one : query.refactorings) {
-      if (static_cast<size_t>(one.kind) == kind)
-        texts.push_back(fmt::format("{} ({} {})", context.name_of(one.function), kRelations[kind],
-                                    context.name_of(one.other)));
+      if (static_cast<size_t>(one.kind) != kind) continue;
+      texts.push_back(context.name_of(one.function));
+      if (one.other != one.function)
+        texts.back() += fmt::format(" ({} {})", kRelations[kind], context.name_of(one.other));
     }
     if (texts.size() > kMostRefactorings && !options.pruning.all) {
       texts[kMostRefactorings - 1] =

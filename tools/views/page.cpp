@@ -1,5 +1,8 @@
 #include "tools/views/page.h"
 
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Regex.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -87,9 +90,17 @@ void Page::put(std::string_view line, Tone tone) {
 
 std::string markdown_escaped(std::string_view text) {
   std::string escaped;
-  for (const char c : text) {
-    if (std::string_view("\\`*_[]<>|~&#!$@").find(c) != std::string_view::npos) escaped += '\\';
-    escaped += c;
+  // GitHub links @name, #1 and GH-1 even after a backslash, but not in a code span.
+  static const llvm::Regex kLink("([@#]|GH-)[[:alnum:]][[:alnum:]@#/_-]*", llvm::Regex::IgnoreCase);
+  for (llvm::StringRef rest = text; !rest.empty();) {
+    llvm::SmallVector<llvm::StringRef> link{rest.take_back(0)};
+    kLink.match(rest, &link);
+    for (const char c : rest.take_front(link[0].data() - rest.data())) {
+      if (std::string_view("\\`*_[]<>|~&#!$@").find(c) != std::string_view::npos) escaped += '\\';
+      escaped += c;
+    }
+    if (!link[0].empty()) escaped += '`' + link[0].str() + '`';
+    rest = rest.drop_front(link[0].end() - rest.data());
   }
   return escaped;
 }

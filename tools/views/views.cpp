@@ -47,6 +47,15 @@ const View kViews[] = {
      {},
      nullptr,
      [](const Query& query) { return !query.collected.measures.empty(); }},
+    {"tests",
+     print_cases,
+     {},
+     [](const Query& query) {
+       return std::string(query.has_cases() ? ""
+                                            : "this view needs a row for each test; include "
+                                              "<callcap/gtest.h> or <callcap/benchmark.h>");
+     },
+     [](const Query& query) { return query.has_cases(); }},
     {"trace",
      print_trace,
      {.trace = true},

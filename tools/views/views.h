@@ -58,6 +58,7 @@ void print_source(const Context& context);
 void print_threads(const Context& context);
 void print_ranks(const Context& context);
 void print_measures(const Context& context);
+void print_cases(const Context& context);
 void print_trace(const Context& context);
 void print_types(const Context& context);
 void print_allocator(const Context& context);
