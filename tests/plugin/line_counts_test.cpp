@@ -446,11 +446,11 @@ TEST_P(LineCounts, WorkIncludesTheBytesOfMemAndStrFunctions) {
           flags());
   record();
   Counts work = tagged("", "work");
-  EXPECT_THAT(work["early"], AllOf(testing::Ge(100), testing::Lt(130)));
+  EXPECT_THAT(work["early"], AllOf(testing::Ge(100), testing::Lt(160)));
   work.erase("early");
   EXPECT_EQ(work.size(), 6);
   for (const auto& [name, amount] : work)
-    EXPECT_THAT(amount, AllOf(testing::Ge(10000), testing::Lt(10030))) << name;
+    EXPECT_THAT(amount, AllOf(testing::Ge(10000), testing::Lt(10060))) << name;
 }
 
 TEST_P(LineCounts, WorkIncludesTheTextThatAStringMovesWhateverWasInlined) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "common/recording/format/stopwatch.h"
@@ -274,6 +275,19 @@ TEST(MainMetric, IsProcessorTimeForARunThatMostlyWaitsUnlessItHasNone) {
 TEST(Noise, OneVerySlowRunDoesNotHideThatAllAreSlower) {
   EXPECT_FALSE(compare::is_noise({{100, 101, 99}}, {{300, 320, 900}}));
   EXPECT_TRUE(compare::is_noise({{100, 140, 90}}, {{130, 95, 150}}));
+}
+
+// For four degrees of freedom, the tables give 2.776 at one in twenty and 8.610 at one in a
+// thousand.
+TEST(Noise, ManyComparisonsNeedALargerChange) {
+  const auto is_noise_at = [](double t, size_t comparisons) {
+    const double shift = t * std::sqrt(2.0 / 3);
+    return compare::is_noise({{-1, 0, 1}}, {{shift - 1, shift, shift + 1}}, comparisons);
+  };
+  EXPECT_TRUE(is_noise_at(2.75, 1));
+  EXPECT_FALSE(is_noise_at(2.8, 1));
+  EXPECT_TRUE(is_noise_at(8.55, 50));
+  EXPECT_FALSE(is_noise_at(8.65, 50));
 }
 
 TEST(Stopwatch, TicksKeepTheirTopBitsOnAMachineThatHasRunForLong) {

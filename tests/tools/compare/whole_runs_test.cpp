@@ -24,6 +24,18 @@ TEST_F(WholeRuns, AGateRefusesARunInWhichAnyProcessCrashed) {
   }
 }
 
+TEST_F(WholeRuns, AGateRefusesAnotherErrorAlsoInAPipeline) {
+  build_c("int main(int count, char** words) { return atoi(words[1]); }");
+  ok(R"(for status in 0 1 2; do
+    callcap record -o piped$status -- sh -c "./app $status | cat"; callcap record -o direct$status -- ./app $status
+    done; true)");
+  for (const auto& [sides, status] : Counts{{"piped0 piped2", 2},
+                                            {"direct1 direct2", 2},
+                                            {"direct1 direct1", 0},
+                                            {"piped1 piped1", 0}})
+    EXPECT_EQ(run("callcap diff --fail-on 'calls > +5%' " + sides).status, status) << sides;
+}
+
 TEST_F(WholeRuns, AGateTellsAHelperThatIsAlwaysKilledFromOneThatCrashedEarly) {
   build_c(R"(LEAF(work)
     int main(int count, char** words) {

@@ -16,7 +16,7 @@ void (*volatile pointer)() = other;
 int main() {
   REPEAT(30) price(1000); //@thirty
   REPEAT(10) price(1000); //@ten
-  REPEAT(7) getppid(); //@library
+  REPEAT(7) sched_getcpu(); //@library
   pointer(); //@pointer
 }
 )";
@@ -40,12 +40,12 @@ TEST_F(SourceView, ShowsEachLineWithItsCalls) {
               AllOf(HasSubstr("main, app.cpp:10, 1 call"), ContainsRegex(" 11 +REPEAT.30. price"),
                     ContainsRegex(fmt::format("~{} [0-9. ]+ calls price 30 times",
                                               fmt::group_digits(work * 3 / 4))),
-                    HasSubstr("calls getppid [no hooks] 7 times, work unknown"),
+                    HasSubstr("calls sched_getcpu [no hooks] 7 times, work unknown"),
                     HasSubstr("calls other 1 time")));
   int64_t sum = 0;
   for (const Record& row : table("--view source --focus price")) sum += std::stoll(row.at("work"));
   EXPECT_EQ(sum, work);
-  EXPECT_THAT(report("--view flat --all"), ContainsRegex(" 7 +[0-9. ]*- [^\n]*getppid"));
+  EXPECT_THAT(report("--view flat --all"), ContainsRegex(" 7 +[0-9. ]*- [^\n]*sched_getcpu"));
 }
 
 TEST_F(SourceView, CallersSplitByLine) {
