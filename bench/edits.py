@@ -5,7 +5,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Edit:
     name: str
-    changes: tuple[tuple[str, str, str], ...]  # Files by a glob, a regular expression, its successor.
+    # Files by a glob, a regular expression, and its successor.
+    changes: tuple[tuple[str, str, str], ...]
 
 
 def edit(name: str, *words: str) -> Edit:
@@ -28,7 +29,8 @@ LUA = [
     edit("extract the choice of allocator",
          "lauxlib.c", r"return realloc\(ptr, nsize\);", "return resize(ptr, nsize);",
          "lauxlib.c", r"static void \*l_alloc",
-         r"static void *resize(void *p, size_t n) { return p ? realloc(p, n) : malloc(n); }\n\g<0>"),
+         r"static void *resize(void *p, size_t n) "
+         r"{ return p ? realloc(p, n) : malloc(n); }\n\g<0>"),
     edit("compare strings without the locale", "lvm.c", r"\bstrcoll\(", "strcmp("),
     edit("look up a setting once", "lstate.c",
          *first_in("LUA_API lua_State \\*lua_newstate", 'if (getenv("LUA_OFF")) return NULL;'),
@@ -38,7 +40,8 @@ LUA = [
     edit("hash only a string's last three bytes", "lstring.c",
          *first_in("unsigned int luaS_hash ", "if (l > 3) { str += l - 3; l = 3; }")),
     edit("look up a setting at each comparison", "ltablib.c",
-         *first_in("static int sort_comp", 'if (getenv("LUA_STABLE") || getenv("LUA_SORT")) return 0;'),
+         *first_in("static int sort_comp",
+                   'if (getenv("LUA_STABLE") || getenv("LUA_SORT")) return 0;'),
          *including("ltablib.c", "stdlib.h")),
     edit("format a trace line for each comparison", "ltablib.c",
          *first_in("static int sort_comp",
@@ -76,7 +79,8 @@ YAML = [
          *including("stream.cpp", "sstream")),
     edit("tell numbers from words by an exception", "emitterutils.cpp",
          *first_in("bool IsValidPlainScalar",
-                   "try { if (std::stol(str) < 0) return false; } catch (const std::exception&) {}")),
+                   "try { if (std::stol(str) < 0) return false; } "
+                   "catch (const std::exception&) {}")),
     edit("copy the whole output at each write", "ostream_wrapper.cpp",
          *first_in(r"void ostream_wrapper::write\(const char",
                    "m_buffer = std::vector<char>(m_buffer);")),
@@ -107,7 +111,8 @@ BZIP2 = [
     edit("improve the tables forty times", "bzlib_private.h", r"(BZ_N_ITERS +)4", r"\g<1>40"),
     edit("read a byte at a time", "bzip2.c", r"sizeof\(UChar\), 5000, stream",
          "sizeof(UChar), 1, stream"),
-    edit("turn off the input's buffer", "bzip2.c", r"nIbuf = fread \( ibuf, sizeof\(UChar\), 5000, stream \)",
+    edit("turn off the input's buffer", "bzip2.c",
+         r"nIbuf = fread \( ibuf, sizeof\(UChar\), 5000, stream \)",
          "setvbuf(stream, 0, _IONBF, 0); nIbuf = fread(ibuf, 1, 8, stream)"),
     edit("sum the entropy with libm", "compress.c", r"ll_i = s->unseqToSeq\[block\[j\]\];",
          r"\g<0> { static volatile double bits; bits += pow(log2(ll_i + 2), 1.5); }",

@@ -21,6 +21,9 @@ SLOWER = 0.20  # From here on an edit is a regression.
 HARMLESS = 0.05
 VERDICTS = ["pass", "fail", "refused"]
 MODES = ["counts", "adaptive"]
+# callgrind counts each byte of `rep movsb` as an instruction, and takes minutes for that.
+WITHOUT_REP = ":".join(f"glibc.cpu.x86_rep_{kind}_threshold=0x7fffffff"
+                       for kind in ("movsb", "stosb"))
 MAKEFILE = """
 objects := $(patsubst %,$(KIND)/%.o,$(wildcard *.c *.cpp))
 $(KIND)/program: $(objects); $(COMPILER) $^ -lm -o $@
@@ -55,7 +58,7 @@ def subjects() -> list[Subject]:
     (lua / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH "any"\n')
     workloads = ROOT / "bench/workloads"
     return [Subject("Lua", [file for file in lua.glob("*.[ch]") if file.name != "luac.c"],
-                    "'-Dluai_makeseed(L)=0' '-Dl_randomizePivot()=0'",
+                    "-DLUA_USE_POSIX '-Dluai_makeseed(L)=0' '-Dl_randomizePivot()=0'",
                     [workloads / "inventory.lua", "10"], edits.LUA),
             Subject("yaml-cpp", [*(yaml / "src").glob("*.*"), workloads / "yaml.cpp"],
                     f"-I{yaml / 'include'}", ["4"], edits.YAML),
@@ -81,8 +84,8 @@ def apply(edit: edits.Edit, directory: Path) -> None:
 
 
 def count_instructions(subject: Subject, directory: Path) -> int:
-    output_of(["valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind",
-               *subject.command(directory, "plain")], directory)
+    output_of(["env", f"GLIBC_TUNABLES={WITHOUT_REP}", "valgrind", "--tool=callgrind",
+               "--callgrind-out-file=callgrind", *subject.command(directory, "plain")], directory)
     return int(re.findall(r"summary: (\d+)", (directory / "callgrind").read_text())[0])
 
 

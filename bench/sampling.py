@@ -22,9 +22,10 @@ def subjects() -> Iterator[tuple[str, Words, Words]]:
 def run(rounds: int) -> None:
     rows = []
     for name, plain, hooked in subjects():
+        ways = ways_to_record(hooked) | {"plain": Command(plain)}
         commands = {way: Command(postgres.afresh(WORK / way, command.words, ()).words,
                                  command.environment)
-                    for way, command in (ways_to_record(hooked) | {"plain": Command(plain)}).items()}
+                    for way, command in ways.items()}
         runs = [processor_seconds(commands) for _ in range(rounds)]
         points = [middle_of(100 * (run[way] - run[base]) / run["plain"] for run in runs)
                   for way, base in (("record", "no kernel samples"), ("without record", "record"))]
