@@ -1,3 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
@@ -14,7 +16,12 @@ target_compile_options(callcap_tests PRIVATE -O0)
 add_dependencies(callcap_tests callcap callcap_plugin callcap_heap_x86_64 callcap_heap_i386
   callcap_shared_x86_64 callcap_start_x86_64 callcap_shared_i386 callcap_start_i386)
 
-gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+# These need the sampler to see every hot path, and beside other tests it is often kept waiting.
+set(alone Waits.TheServersTwoStalls*)
+gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -${alone}
+  PROPERTIES TIMEOUT 300)
+gtest_discover_tests(callcap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER ${alone}
+  PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 
 # scripts/fuzz makes a build in which this is a program. In others it is only kept compiling.
 if(CALLCAP_FUZZ)

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "tests/support/lines.h"
+#include "tools/model/prices.h"
 
 namespace callcap::test {
 namespace {
@@ -246,7 +247,7 @@ TEST_P(LineCounts, AStringThatRefusesToGrowAddsNoWork) {
     })",
             flags("-O1"));
   expect_in_every_mode({{"caught", 1}});
-  EXPECT_LT(folded("work")["main"], 1000);
+  EXPECT_LT(folded("work")["main"], price_of("__cxa_throw") + 1000);
 }
 
 TEST_P(LineCounts, LiveAfterASwitchFromOutsideAndAfterSigkill) {

@@ -77,9 +77,10 @@ TEST_P(Allocations, EachIsCountedOnceOnItsPath) {
                                            {"peak live", "20000"},
                                            {"live at mark 1", "5"}}));
   EXPECT_EQ(run("callcap diff rec rec --fail-on 'allocs > 0 in leaks;*'").status, 1);
-  EXPECT_EQ(run("callcap diff rec rec --fail-on 'live > 0 in c_family;*' --fail-on 'bytes > 1MiB'")
-                .status,
-            0);
+  const std::string gate =
+      "callcap diff rec rec --fail-on 'live > 0 in c_family;*' --fail-on 'bytes > 1MiB'";
+  EXPECT_EQ(run(gate + " --thread main").status, 0);
+  EXPECT_EQ(run(gate).status, 2) << "the other thread ran unrecorded";
 }
 
 TEST_P(Allocations, OfAPluginThatPrefersItsOwnLibraries) {

@@ -86,8 +86,9 @@ TEST_F(Builds, TheHeadersSuitOldCompilersInAnyOrder) {
   ok(R"(set -e; cd "$SOURCE/runtime/include"
     for switch in '' -DCALLCAP_DISABLE; do for order in 'sort' 'sort -r'; do
       check="-pedantic -Wall -Wextra -Werror -fsyntax-only -DPERF $switch -I."
-      ls cecap.h measure.h callcap/*.h | $order | sed 's/.*/#include <&>/' | gcc -std=c99 $check -xc -
-      ls *.h callcap/* | $order | sed 's/.*/#include <&>/' | g++ -std=c++11 $check -xc++ -
+      ls cecap.h measure.h callcap/*.h | grep -v 'gtest\|benchmark' | $order | sed 's/.*/#include <&>/' | gcc -std=c99 $check -xc -
+      ls *.h callcap/* | grep -v gtest | $order | sed 's/.*/#include <&>/' | g++ -std=c++11 $check -xc++ -
+      g++ -std=c++14 $check -xc++ - <<< '#include <callcap/gtest.h>'
     done; done)");
 }
 

@@ -166,8 +166,9 @@ TEST_F(Report, OpensWithoutTheBinaryFromACopy) {
 }
 
 TEST_F(Report, EveryViewTakesAnyWidth) {
-  build_cxx(R"(KEEP int* work(int stalls) { if (stalls) usleep(30000); return new int; }
-    int main() { MarkCAP(1); REPEAT(2000) work(repetition == 1500); })",
+  build_cxx(R"(#include <callcap/case.h>
+    KEEP int* work(int stalls) { if (stalls) usleep(30000); return new int; }
+    int main() { callcap_case_begin("one"); MarkCAP(1); REPEAT(2000) work(repetition == 1500); })",
             "-O2 -g --callcap-lines");
   record("--prof calltrace,perclassalloc,gc,heapdump --time work");
   for (const views::View& view : views::all_views()) {
