@@ -139,10 +139,15 @@ std::map<FunctionIndex, Tally> tally_up(const Rule& rule, const Comparison& comp
         tally.after = adds_up ? tally.after + after : std::max(tally.after, after);
         tally.own_change += static_cast<double>(key.metric.of(tree[path].values) -
                                                 key.metric.of(old_run[path].values));
-        if (!adds_up && tree[path].values.total_sampled)
+        if (!adds_up && tree[path].values.total_sampled) {
+          // Its own total is an estimate, which lacks any slow call that no sample has hit.
+          PathIndex measured = path;
+          while (tree[measured].values.total_sampled && tree[measured].parent != CallTree::kRoot)
+            measured = tree[measured].parent;
           tally.unseen = std::max(
-              tally.unseen, static_cast<double>(std::min(new_run.total(path).ns,
+              tally.unseen, static_cast<double>(std::min(new_run.total(measured).ns,
                                                          comparison.after.query.shortest_sure_ns)));
+        }
         if (key.scope == SortKey::Scope::kPercentile) {
           tally.sums[0] += old_run[path].values;
           tally.sums[1] += tree[path].values;
