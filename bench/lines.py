@@ -29,7 +29,8 @@ def instructions_in(profile: Path, binary: Path) -> Counter[str]:
         elif key == "calls":
             is_call = True
         elif line[:1].isdigit():
-            if names["ob"] == str(binary) and (not is_call or is_elsewhere):
+            calls_main = names["fn"] in ("_start", "(below main)")
+            if names["ob"] == str(binary) and (not is_call or (is_elsewhere and not calls_main)):
                 own[names["fn"]] += int(line.split()[1])
             is_call = is_elsewhere = False
     return own
