@@ -12,6 +12,8 @@ enum class NoteType : uint32_t {
   kPattern = 2,       // A PatternNote follows.
   kCursorCopy = 3,    // The distance to a function that returns the address of the module's copy.
   kLimitsMemory = 4,  // The module may limit or lock the process's address space.
+  kStandby = 5,       // Some of it was built with --callcap-standby.
+  kOrdinaryMain = 6,  // Its `main` has hooks, and was built without that option.
 };
 
 struct Note {

@@ -55,6 +55,24 @@ inline llvm::Value* load_word(llvm::IRBuilder<>& builder, llvm::Value* address) 
   return call;
 }
 
+// Where indirect calls are checked, a function's address is otherwise that of a table of jumps.
+inline llvm::Constant* start_of(llvm::Function& function) {
+  if (!function.hasMetadata(llvm::LLVMContext::MD_type)) return &function;
+  return llvm::NoCFIValue::get(&function);
+}
+
+// From so many bytes into the function's code, in 32 bits.
+inline llvm::Constant* distance_to(llvm::Constant* target, llvm::Function& function,
+                                   unsigned offset) {
+  using llvm::ConstantExpr;
+  llvm::Type* word = function.getParent()->getDataLayout().getIntPtrType(function.getContext());
+  llvm::Constant* from_start = ConstantExpr::getSub(
+      ConstantExpr::getPtrToInt(target, word), ConstantExpr::getPtrToInt(start_of(function), word));
+  return ConstantExpr::getTruncOrBitCast(
+      ConstantExpr::getSub(from_start, llvm::ConstantInt::get(word, offset)),
+      llvm::Type::getInt32Ty(function.getContext()));
+}
+
 inline llvm::AllocaInst* reserve_in_frame(llvm::IRBuilder<>& builder, unsigned words) {
   return llvm::IRBuilder<>(&builder.GetInsertBlock()->getParent()->getEntryBlock().front())
       .CreateAlloca(word_type(builder), builder.getInt32(words), "callcap.start");

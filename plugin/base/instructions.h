@@ -66,6 +66,10 @@ inline const char* symbol_of(const llvm::MemIntrinsic& transfer) {
   return llvm::isa<llvm::MemMoveInst>(transfer) ? "memmove" : "memcpy";
 }
 
+inline bool is_for_link_time_optimizer(const llvm::Module& module) {
+  return module.getModuleFlag("EnableSplitLTOUnit") != nullptr;
+}
+
 inline bool has_loop(const llvm::Function& function) {
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
   llvm::FindFunctionBackedges(function, back_edges);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "common/abi/hooks.h"
+#include "common/abi/standby.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/notes.h"
@@ -99,6 +100,10 @@ void announce_filter(CallBase& call, abi::FilterCall kind) {
   call_runtime(builder, abi::kBeforeFilterSymbol, arguments);
 }
 
+bool may_change_user(const CallBase& call) {
+  return calls_any(call, {"setuid", "setreuid", "setresuid", "setns", "unshare"});
+}
+
 bool starts_thread(const CallBase& call) {
   return calls_any(call, {"pthread_create"}) && call.arg_size() == 4 &&
          call.getArgOperand(1)->getType()->isPointerTy();
@@ -149,15 +154,17 @@ void announce_to_runtime(CallBase& call, const Target& target) {
     announce_ending(call, ending);
   if (starts_thread(call)) announce_thread(call);
   if (may_limit_memory(call)) emit_note(*call.getModule(), abi::NoteType::kLimitsMemory);
-  if (may_limit(call, {RLIMIT_STACK})) {
+  if (may_limit(call, {RLIMIT_STACK}) || may_change_user(call)) {
     llvm::IRBuilder<> builder(point_after(call));
-    call_runtime(builder, abi::kLimitsChangedSymbol, {});
+    call_runtime(builder,
+                 may_change_user(call) ? abi::kUserChangedSymbol : abi::kLimitsChangedSymbol, {});
   }
 }
 
 bool is_announced(const CallBase& call, const Target& target) {
   return names_thread(call) || filter_call_in(call, target) || starts_thread(call) ||
-         ending_caused_by(call) != abi::Ending::kUnknown || may_limit(call, {RLIMIT_STACK});
+         may_change_user(call) || ending_caused_by(call) != abi::Ending::kUnknown ||
+         may_limit(call, {RLIMIT_STACK});
 }
 
 }  // namespace callcap::plugin

@@ -1,5 +1,5 @@
 // Tells the runtime of calls that it could not see for itself: those that end a program without its
-// exit handlers, install a seccomp filter, start a thread or limit memory.
+// exit handlers, install a seccomp filter, start a thread, limit memory or change the user.
 #pragma once
 
 #include <llvm/IR/InstrTypes.h>

@@ -6,6 +6,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "common/abi/hooks.h"
+#include "common/abi/standby.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
@@ -173,6 +174,7 @@ void finish_coroutines(llvm::Module& module, llvm::ModuleAnalysisManager& analys
 
 std::string part_of_coroutine(const Function& function) {
   llvm::StringRef name = function.getName();
+  name.consume_back(abi::kHookedSuffix);
   const llvm::Attribute first = function.getFnAttribute(kCoroutineAttribute);
   return first.isValid() && name.consume_front(first.getValueAsString()) ? name.str() : "";
 }

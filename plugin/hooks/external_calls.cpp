@@ -34,7 +34,7 @@ llvm::StringRef external_symbol(const llvm::CallBase& call) {
 // In a forked child, such a function's cell is still in the parent's tree, and it may well go on
 // for long.
 bool is_likely_to_change_tree(const llvm::Function& function) {
-  return function.getName() == "main" || may_fork(function);
+  return source_symbol(function) == "main" || may_fork(function);
 }
 
 using Instructions = llvm::SmallPtrSet<const llvm::Instruction*, 16>;

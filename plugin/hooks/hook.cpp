@@ -9,6 +9,7 @@
 #include "plugin/base/assembly.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
+#include "plugin/base/notes.h"
 #include "plugin/base/remarks.h"
 #include "plugin/choose/select.h"
 #include "plugin/hooks/allocated_types.h"
@@ -24,6 +25,7 @@
 #include "plugin/hooks/path_checks.h"
 #include "plugin/hooks/scopes.h"
 #include "plugin/hooks/tail_calls.h"
+#include "plugin/hooks/two_bodies.h"
 #include "plugin/hooks/unwinding.h"
 #include "plugin/lines/block_counters.h"
 
@@ -34,11 +36,10 @@ using llvm::BasicBlock;
 using llvm::CallBase;
 using llvm::Instruction;
 
-// Straight code has registers to spare on x86-64, and a frame would be much of its cost. Under LTO,
-// which sets that flag, it is better off being inlined.
+// Straight code has registers to spare on x86-64, and a frame would be much of its cost. Under LTO
+// it is better off being inlined.
 bool needs_no_frame(const llvm::Function& function, const Target& target) {
-  const llvm::Module& module = *function.getParent();
-  return target.can_go_frameless() && module.getModuleFlag("EnableSplitLTOUnit") == nullptr &&
+  return target.can_go_frameless() && !is_for_link_time_optimizer(*function.getParent()) &&
          !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && is_straight_code(function);
 }
 
@@ -82,7 +83,8 @@ class FunctionHooks {
                 .is_frameless = !with_parameters && needs_no_frame(function, target),
                 .counts_blocks = counters != nullptr} {}
 
-  void insert() {
+  // Returns its descriptor.
+  llvm::GlobalVariable& insert() {
     if (hooked_.is_frameless) {
       // A thunk's call would overwrite the red zone, also that of a function which inlined this
       // one.
@@ -118,6 +120,7 @@ class FunctionHooks {
     const HookTools tools{target_, hooked_, cursor_, cell_};
     external_calls_.insert_notes(calls, tools);
     PathChecks::insert(own_pads, calls, tools);
+    PathChecks::follow_starts(calls, tools);
     for (CallBase* call : calls) announce_to_runtime(*call, target_);
     for (Instruction* exit : exits) insert_exit(exit);
     cursor_.drop_repeated(function_, entry_.cursor);
@@ -127,6 +130,7 @@ class FunctionHooks {
     compat::forget_memory_effects(function_);
     function_.removeFnAttr(llvm::Attribute::Speculatable);
     function_.addFnAttr(kSkipAttribute, "hooked");
+    return *descriptor_.global;
   }
 
  private:
@@ -299,9 +303,17 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
   auto& by_function =
       analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
   Checksums checksums;
+  std::optional<TwoBodies> two_bodies;
+  if (options.standby) two_bodies.emplace(module, *target, callees);
+  std::vector<llvm::Function*> chosen;
   for (llvm::Function& function : module) {
-    if (!wants_hooks(function)) continue;
-    remark(function, "hooked", "it is still a function after inlining");
+    if (wants_hooks(function)) chosen.push_back(&function);
+  }
+  for (llvm::Function* original : chosen) {
+    remark(*original, "hooked", "it is still a function after inlining");
+    if (!two_bodies && original->getName() == "main")
+      emit_note(module, abi::NoteType::kOrdinaryMain);
+    llvm::Function& function = two_bodies ? two_bodies->body_for_hooks(*original) : *original;
     announce_split_scopes(function);
     by_function.invalidate(function, llvm::PreservedAnalyses::none());
     std::optional<BlockCounters> counters;
@@ -310,10 +322,13 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
       remark(function, "hooked", "it has too many branches and calls to count its lines");
       counters.reset();
     }
-    FunctionHooks(function, *target, callees, options.parameters, counters ? &*counters : nullptr)
-        .insert();
+    llvm::GlobalVariable& descriptor = FunctionHooks(function, *target, callees, options.parameters,
+                                                     counters ? &*counters : nullptr)
+                                           .insert();
+    if (two_bodies) two_bodies->connect(*original, descriptor);
     by_function.invalidate(function, llvm::PreservedAnalyses::none());
   }
+  if (two_bodies) two_bodies->finish();
   emit_cursor_copy(module);
   return llvm::PreservedAnalyses::none();
 }

@@ -151,6 +151,17 @@ PathChecks::PathChecks(llvm::Function& function, const Callees& callees,
   for (CallBase* call : suspects) note(*call, kTestFlag);
 }
 
+void PathChecks::follow_starts(llvm::ArrayRef<CallBase*> calls, const HookTools& tools) {
+  for (CallBase* call : calls) {
+    if (!call->hasFnAttr(kMayStartAttribute)) continue;
+    Instruction* after = point_after(*call);
+    llvm::IRBuilder<> builder(after);
+    llvm::Value* is_idle = tools.cursor.test_flag(builder, tools.cell.load(builder), abi::kWatched);
+    insert_resume(llvm::SplitBlockAndInsertIfThen(is_idle, after, /*Unreachable=*/false), tools,
+                  abi::kResumeAlways);
+  }
+}
+
 void PathChecks::insert(llvm::ArrayRef<llvm::LandingPadInst*> pads, llvm::ArrayRef<CallBase*> calls,
                         const HookTools& tools) {
   for (llvm::LandingPadInst* pad : pads) {

@@ -8,6 +8,9 @@
 
 namespace callcap::plugin {
 
+// On a call in a standby build that may lead to a Start.
+inline constexpr const char* kMayStartAttribute = "callcap-may-start";
+
 class PathChecks {
  public:
   // Before the function has any hooks. `last_calls` are those that may become jumps.
@@ -18,6 +21,9 @@ class PathChecks {
 
   static void insert(llvm::ArrayRef<llvm::LandingPadInst*> pads,
                      llvm::ArrayRef<llvm::CallBase*> calls, const HookTools& tools);
+
+  // A call that began while the process rested gets its cell once it has led to a Start.
+  static void follow_starts(llvm::ArrayRef<llvm::CallBase*> calls, const HookTools& tools);
 
  private:
   abi::CallFacts facts_{};

@@ -23,6 +23,7 @@ struct Options {
   std::vector<std::string> excluded_files;
   bool parameters = false;
   bool lines = false;
+  bool standby = false;
 
   // Gives `visit` the key and the values of each option that is a list.
   template <class Self, class Visit>
@@ -54,7 +55,7 @@ inline void add_exclusions(std::string text, Options& options) {
 // "keep:auto,keep-glob:parse@2a". With such escapes the flag passes through any shell unquoted.
 inline std::string encode(const Options& options) {
   std::string text = "keep:" + options.keep + (options.parameters ? ",parameters:1" : "") +
-                     (options.lines ? ",lines:1" : "");
+                     (options.lines ? ",lines:1" : "") + (options.standby ? ",standby:1" : "");
   Options::for_each_list(options, [&](const char* key, const std::vector<std::string>& values) {
     for (const std::string& value : values) {
       text += std::string(",") + key + ":";
@@ -80,6 +81,7 @@ inline Options decode(const std::string& text) {
     if (key == "keep") options.keep = value;
     if (key == "parameters") options.parameters = true;
     if (key == "lines") options.lines = true;
+    if (key == "standby") options.standby = true;
     if (key == "exclusions") add_exclusions(value, options);
     Options::for_each_list(options, [&](const char* list_key, std::vector<std::string>& values) {
       if (key == list_key) values.push_back(value);

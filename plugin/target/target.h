@@ -58,6 +58,11 @@ class Target {
   virtual llvm::Instruction* test_flag(llvm::IRBuilder<>& builder, llvm::Value* cell,
                                        uint8_t flag) const = 0;
 
+  // The machine code that `function` starts with, before its prologue: if the byte at `flag` is
+  // zero, or else if it is not, it jumps to `other` with all arguments in place.
+  virtual llvm::Constant* gate(llvm::Function& function, llvm::Constant* flag, bool if_zero,
+                               llvm::Function& other) const = 0;
+
   // The counter has 64 bits. `amount` is a word, or null for 1.
   virtual llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base,
                                             int offset, llvm::Value* amount) const = 0;

@@ -3,6 +3,7 @@
 
 #include <llvm/Support/FormatVariadic.h>
 
+#include "common/abi/arch/x86_hooks.h"
 #include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
 #include "plugin/base/llvm_compat.h"
@@ -23,6 +24,26 @@ class X86 : public Target {
                            {cell});
     test->setDoesNotThrow();
     return llvm::cast<llvm::Instruction>(builder.CreateIsNotNull(test));
+  }
+
+  llvm::Constant* gate(llvm::Function& function, llvm::Constant* flag, bool if_zero,
+                       llvm::Function& other) const override {
+    using namespace abi::x86;
+    const llvm::Module& module = *function.getParent();
+    const bool is_64_bit = module.getDataLayout().getPointerSize() == 8;
+    const Gate& gate = is_64_bit ? kGate64 : kGate32;
+    // The compiler's own mark for indirect calls comes too late.
+    const unsigned start = module.getModuleFlag("cf-protection-branch") != nullptr ? 4 : 0;
+    const auto bytes = [&](const uint8_t* first, size_t size) {
+      return llvm::ConstantDataArray::get(function.getContext(),
+                                          llvm::ArrayRef<uint8_t>(first, size));
+    };
+    return llvm::ConstantStruct::getAnon(
+        {bytes(is_64_bit ? kBranchTarget64 : kBranchTarget32, start),
+         bytes(gate.first, gate.first_size), distance_to(flag, function, start + gate.flag_origin),
+         bytes(gate.second, gate.second_size), bytes(if_zero ? &kIfZero : &kIfNotZero, 1),
+         distance_to(start_of(other), function, start + gate.size())},
+        /*Packed=*/true);
   }
 
  protected:

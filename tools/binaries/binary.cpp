@@ -123,9 +123,14 @@ const Routine& Binary::routine_at(uint64_t address) {
   if (start.is_stub) return routine;
   routine.name = start.symbol.empty() ? fmt::format("{:#x}", start.address) : start.symbol;
   const uint64_t room = next != starts_.end() ? next->address - start.address : kLargest;
-  routine.hooks = arch::find_entry_hooks(
-      file_->read(start.address, std::min(start.size != 0 ? start.size : room, kLargest)),
-      file_->is_64_bit());
+  const std::vector<uint8_t> code =
+      file_->read(start.address, std::min(start.size != 0 ? start.size : room, kLargest));
+  routine.hooks = arch::find_entry_hooks(code, file_->is_64_bit());
+  // A plain body is the same function as its hooked one, and its gate is part of the way there.
+  if (const auto gate = arch::find_gate(code, file_->is_64_bit())) {
+    const Routine& hooked = routine_at(start.address + gate->distance);
+    if (!hooked.hooks.empty()) routine.hooks = {{hooked.hooks.front().key, 0, gate->size}};
+  }
   return routine;
 }
 

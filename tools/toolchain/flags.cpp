@@ -31,8 +31,12 @@ plugin::Options read_options(const Arguments& arguments) {
   for (const std::string& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
     const std::string value(trimmed(argument.substr(std::min(name.size() + 1, argument.size()))));
-    if (argument == "--callcap-params" || argument == "--callcap-lines") {
-      (argument == "--callcap-lines" ? options.lines : options.parameters) = true;
+    bool* flag = argument == "--callcap-params"    ? &options.parameters
+                 : argument == "--callcap-lines"   ? &options.lines
+                 : argument == "--callcap-standby" ? &options.standby
+                                                   : nullptr;
+    if (flag != nullptr) {
+      *flag = true;
       continue;
     }
     const std::string word = lowercase(value);
@@ -47,7 +51,8 @@ plugin::Options read_options(const Arguments& arguments) {
     } else if (name != "--callcap-exclude-from") {
       throw Failure(
           "unknown option {}; the compile options are --callcap-keep, --callcap-exclude, "
-          "--callcap-exclude-file, --callcap-exclude-from, --callcap-lines and --callcap-params",
+          "--callcap-exclude-file, --callcap-exclude-from, --callcap-lines, --callcap-params and "
+          "--callcap-standby",
           argument);
     } else if (!value.empty()) {
       plugin::add_exclusions(read_exclusion_file(value), options);

@@ -63,6 +63,21 @@ inline std::vector<EntryHook> find_entry_hooks(Code code, bool is_64_bit) {
   }
 }
 
+struct Gate {
+  int64_t distance;  // To the hooked body.
+  size_t size;
+};
+
+// None unless the code is a plain body.
+inline std::optional<Gate> find_gate(Code code, bool is_64_bit) {
+  using namespace abi::x86;
+  const int32_t distance =
+      distance_to_hooked_body(code.data(), code.data() + code.size(), is_64_bit);
+  if (distance == 0) return std::nullopt;
+  return Gate{distance, (is_64_bit ? kGate64 : kGate32).size() +
+                            (code[0] == kBranchTarget64[0] ? sizeof kBranchTarget64 : 0)};
+}
+
 inline int32_t displacement_at(Code code, size_t offset) {
   return copy_of<int32_t>({reinterpret_cast<const char*>(code.data()) + offset, sizeof(int32_t)});
 }
