@@ -56,10 +56,13 @@ inline void unmap(const void* address, size_t size) { call(SYS_munmap, address, 
 
 // After mlockall they would count against the program's allowance. Sandboxes often forbid munlock,
 // so that is called only if the last page refuses advice, as a locked one does.
-inline void unlock_pages(const void* begin, size_t size) {
+// Returns whether it was.
+inline bool unlock_pages(const void* begin, size_t size) {
   constexpr int kCold = 20;
   const char* last_page = static_cast<const char*>(begin) + whole_pages(size) - kPageSize;
-  if (call(SYS_madvise, last_page, kPageSize, kCold) == -EINVAL) call(SYS_munlock, begin, size);
+  if (call(SYS_madvise, last_page, kPageSize, kCold) != -EINVAL) return false;
+  call(SYS_munlock, begin, size);
+  return true;
 }
 
 inline constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -82,6 +85,21 @@ inline bool map_if_free(const void* address, size_t size, int protection) {
 inline bool grow_in_place(const char* end, size_t more) {
   const char* last_page = end - kPageSize;
   return call(SYS_mremap, last_page, kPageSize, kPageSize + more, 0) == as_word(last_page);
+}
+
+// In one step, in place of what is there.
+inline bool move_mapping(const void* from, size_t size, const void* to) {
+  return call(SYS_mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) == as_word(to);
+}
+
+// Likewise, but the shared page also stays where it is.
+inline bool map_again(const void* page, const void* to) {
+  return call(SYS_mremap, page, 0, kPageSize, MREMAP_MAYMOVE | MREMAP_FIXED, to) == as_word(to);
+}
+
+inline bool map_anonymous_at(const void* address, size_t size) {
+  return call(arch::kMmapCall, address, size, PROT_READ | PROT_WRITE, kAnonymous | MAP_FIXED, -1) ==
+         as_word(address);
 }
 
 // Read-only, in place of what is there.

@@ -5,13 +5,14 @@
 #include "common/base/hash.h"
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
-#include "runtime/api/own_nodes.h"
 #include "runtime/api/symbols.h"
 #include "runtime/core/callers.h"
 #include "runtime/core/carried_scopes.h"
 #include "runtime/core/current.h"
 #include "runtime/core/hooks.h"
 #include "runtime/core/open_pairs.h"
+#include "runtime/core/open_scopes.h"
+#include "runtime/core/own_nodes.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
 
@@ -52,9 +53,6 @@ void drop_abandoned_pairs(Thread& thread, OpenPairs& open, const Node& current,
     open.beyond_capacity = 0;
   }
 }
-
-// Stands for the caller's address in the pair of a scope.
-constexpr char kScopeMarker = 0;
 
 // `find(caller, counts)` gives the pair's node, and clears `counts` if that is the caller itself.
 template <class Find>
@@ -156,14 +154,18 @@ bool close_carried_scope(Thread& thread, OpenPairs& open) {
 constinit bool has_unknown_ender = false;
 
 void begin_scope(const char* name, uintptr_t stack_address, bool is_carried) {
-  Thread* thread = is_mode_never() ? nullptr : own_thread();
+  const Visit visit;
+  Thread* thread = thread_with_path();
+  if (config.has_plain_bodies) note_scope_begun(name, stack_address, is_carried);
   if (thread == nullptr) return;
   open_pair(*thread, &kScopeMarker, stack_address, is_carried,
             [&](Node& caller, bool& /*counts*/) { return find_scope(*thread, caller, name); });
 }
 
 void end_scope(uintptr_t stack_address) {
-  Thread* thread = is_mode_never() ? nullptr : own_thread();
+  const Visit visit;
+  Thread* thread = thread_with_path();
+  if (config.has_plain_bodies) note_scope_ended(stack_address);
   if (thread == nullptr) return;
   if (follows_scopes(local())) follow_carried_scopes(*thread);
   OpenPairs* open = local().open_pairs;
@@ -187,8 +189,9 @@ void end_scope(uintptr_t stack_address) {
 namespace runtime = callcap::runtime;
 
 void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
-  if (runtime::is_mode_never()) return;
-  if (runtime::Thread* thread = runtime::own_thread()) {
+  const runtime::Visit visit;
+  if (runtime::is_mode_never() || !runtime::is_admitted()) return;
+  if (runtime::Thread* thread = runtime::thread_with_path()) {
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     runtime::open_pair(
         *thread, pCurrentFunction, frame, false, [&](runtime::Node& caller, bool& counts) {
@@ -204,7 +207,8 @@ void _CAP_Start_Profiling(void* pCurrentFunction, void* pTargetFunction) {
 void _CAP_End_Profiling(void* pCurrentFunction) {
   runtime::OpenPairs* open = runtime::local().open_pairs;
   if (open == nullptr) return;
-  if (runtime::Thread* thread = runtime::own_thread()) {
+  const runtime::Visit visit;
+  if (runtime::Thread* thread = runtime::thread_with_path()) {
     runtime::close_pair(*thread, *open, pCurrentFunction,
                         reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
   }

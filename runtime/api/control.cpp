@@ -8,6 +8,7 @@
 #include "runtime/base/warn.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
+#include "runtime/core/door.h"
 #include "runtime/core/process.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
@@ -17,13 +18,13 @@ namespace {
 
 bool is_level(int level) { return level >= PROFILE_GLOBALLEVEL && level <= PROFILE_THREADLEVEL; }
 
+bool is_current_id(unsigned long id) { return id == PROFILE_CURRENTID || id == ULONG_MAX; }
+
 Outcome dispatch(int level, unsigned long id, const Change& change) {
-  const bool is_current = id == PROFILE_CURRENTID || id == ULONG_MAX;
-  if (!is_current && (level == PROFILE_GLOBALLEVEL || id == 0 || id > INT_MAX)) {
-    return Outcome::kNoSuchId;
-  }
+  const bool is_current = is_current_id(id);
   const RecordingHandle recording{*config.control, config.live_directory.c_str(),
-                                  own_process_view()};
+                                  own_process_view(),
+                                  door.family != 0 ? invite_relatives : nullptr};
   if (level == PROFILE_GLOBALLEVEL) return change_global(recording, change);
   if (level == PROFILE_PROCESSLEVEL) {
     return is_current ? change_process(*config.control, own_process_view(), change)
@@ -42,12 +43,27 @@ void always_time_open_calls(Thread& thread) {
     node->flags |= Node::kAlwaysTimed;
 }
 
+// False if the process has a recording of its own by now.
+bool keep_for_later(int level, unsigned long id, const Change& change, Outcome& outcome) {
+  if (load(config.stage) == Stage::kOwnRecording) return false;
+  if (change.action == Action::kStart) ask_for_own_recording();
+  const bool is_thread = level == PROFILE_THREADLEVEL;
+  const uint32_t own_id = is_thread ? sys::tid() : level == PROFILE_PROCESSLEVEL ? sys::pid() : 0;
+  return change_in_standby(is_thread ? Addressee::kThread : Addressee::kProcess,
+                           is_current_id(id) ? own_id : id, change, outcome);
+}
+
 Outcome make_change(int level, unsigned long id, const Change& change) {
+  if (!is_current_id(id) && (level == PROFILE_GLOBALLEVEL || id == 0 || id > INT_MAX))
+    return Outcome::kNoSuchId;
+  if (Outcome outcome{}; keep_for_later(level, id, change, outcome)) return outcome;
+  if (is_mode_never()) return Outcome::kDone;
   collect_inherited_counts();
   Thread* thread = own_thread();
   if (thread != nullptr) charge(*thread, current_node(*thread));
   if (thread != nullptr && !is_recording(*thread)) always_time_open_calls(*thread);
   const Outcome outcome = dispatch(level, id, change);
+  if (thread != nullptr && config.has_plain_bodies) ask_stack_if_in_doubt(*thread);
   if (thread != nullptr) tell_watchers(&Collector::restart, *thread);
   if (thread != nullptr) skip_own_time(*thread);
   if (outcome == Outcome::kNoMailbox) {
@@ -62,6 +78,8 @@ int flip(Action action, int level, unsigned long id) {
   if (is_mode_never()) return PROFILE_ERROR_MODE_NEVER;
   if (!is_level(level)) return PROFILE_ERROR_LEVEL_NOEXIST;
   const Outcome outcome = make_change(level, id, {.action = action});
+  // A Start in standby may have found no place to record to.
+  if (is_mode_never()) return PROFILE_ERROR_MODE_NEVER;
   return outcome == Outcome::kDone ? PROFILE_OK : PROFILE_ERROR_ID_NOEXIST;
 }
 

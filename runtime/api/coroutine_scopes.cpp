@@ -2,8 +2,8 @@
 // after each suspension.
 #include "runtime/api/exported.h"
 #include "runtime/api/mode.h"
-#include "runtime/api/own_nodes.h"
 #include "runtime/core/hooks.h"
+#include "runtime/core/own_nodes.h"
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
 
@@ -24,7 +24,11 @@ struct CoroutineScopes {
 
   Scope* scope(uint32_t index) {
     Scope* one = reinterpret_cast<Scope*>(this + 1) + index;
-    return index < capacity && one->function.get() != nullptr ? one : nullptr;
+    // It may have begun in a window that has ended.
+    return index < capacity && one->function.get() != nullptr &&
+                   one->start_ticks >= process.header->start.ticks
+               ? one
+               : nullptr;
   }
 };
 
@@ -42,7 +46,8 @@ void begin_coroutine_scope(CoroutineScopes& scopes, const char* name) {
   if (scopes.count++ >= scopes.capacity) return;
   auto& scope = reinterpret_cast<CoroutineScopes::Scope*>(&scopes + 1)[scopes.count - 1];
   scope.function.set(nullptr);
-  Thread* thread = is_mode_never() ? nullptr : own_thread();
+  const Visit visit;
+  Thread* thread = thread_with_path();
   if (thread == nullptr) return;
   charge(*thread, current_node(*thread));
   Node* node = find_scope(*thread, current_node(*thread), name);
@@ -52,12 +57,15 @@ void begin_coroutine_scope(CoroutineScopes& scopes, const char* name) {
   }
   count_call(*thread, *node);
   scope.function.set(node->function.get());
-  scope.start_ticks = config.mode > Mode::kCounts ? read_ticks(config.clock) : 0;
+  scope.start_ticks =
+      config.mode > Mode::kCounts ? read_ticks(config.clock) : process.header->start.ticks;
   enter_scope(*thread, scope, *node);
 }
 
 void continue_scopes(CoroutineScopes& scopes) {
-  Thread* thread = scopes.count == 0 || is_mode_never() ? nullptr : own_thread();
+  if (scopes.count == 0) return;
+  const Visit visit;
+  Thread* thread = thread_with_path();
   if (thread == nullptr) return;
   // The compiler may have found that the coroutine goes on at once.
   const CoroutineScopes::Scope* last = scopes.scope(scopes.count - 1);
@@ -75,9 +83,11 @@ void continue_scopes(CoroutineScopes& scopes) {
 
 // Its duration includes the time for which it was suspended.
 void end_coroutine_scope(CoroutineScopes& scopes) {
-  const CoroutineScopes::Scope* scope = scopes.scope(--scopes.count);
-  Thread* thread = scope != nullptr && !is_mode_never() ? own_thread() : nullptr;
-  if (thread == nullptr || !is_current(*thread, *scope)) return;
+  --scopes.count;
+  const Visit visit;
+  Thread* thread = thread_with_path();
+  const CoroutineScopes::Scope* scope = thread != nullptr ? scopes.scope(scopes.count) : nullptr;
+  if (scope == nullptr || !is_current(*thread, *scope)) return;
   Node& node = current_node(*thread);
   const uint64_t now = charge(*thread, node);
   if (is_recording(*thread))

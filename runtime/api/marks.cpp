@@ -17,7 +17,7 @@ struct Marks {
 };
 
 bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* comment, size_t length) {
-  uint32_t& count = per_process<Marks>().count;
+  uint32_t& count = per_recording<Marks>().count;
   if (load(count) >= kMaxMarks || load(process.low_on_memory)) return false;
   if (fetch_add(count, 1) >= kMaxMarks) return false;
   const BlockedSignals blocked;
@@ -41,6 +41,8 @@ bool store_mark(Thread& thread, int64_t time_ns, long marker, const char* commen
 int add_mark(int64_t time_ns, long marker, const char* comment) {
   if (is_mode_never()) return MARK_ERROR_MODE_NEVER;
   if (marker <= 0) return MARK_ERROR_MARKER_RESERVED;
+  const Visit visit;
+  if (!is_admitted()) return MARK_ERROR_MODE_OFF;
   Thread* thread = own_thread();
   if (thread != nullptr ? !is_recording(*thread)
                         : !should_record(*config.control, *process.header, 0)) {

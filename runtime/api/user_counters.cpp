@@ -33,7 +33,7 @@ int register_counter(const USERCOUNTERINFO* info, COUNTER (*read)()) {
   if (read == nullptr)
     read = reinterpret_cast<COUNTER (*)()>(dlsym(RTLD_DEFAULT, info->szCounterFuncName));
   if (read == nullptr) return -ENOENT;
-  const bool records = !is_mode_never();
+  const bool records = !is_mode_never() && is_admitted();
   Thread* thread = own_thread();
   if (records && thread != nullptr) charge(*thread, current_node(*thread));
   UserCounter counter;

@@ -66,6 +66,38 @@ inline bool returns_from_signal(uint64_t code) {
   return code == 0x80cd00000077b858 || code << 8U == 0x80cd000000adb800;
 }
 
+// Reads those of the code that a signal has interrupted. `code` is as above, and `stack` is the
+// stack pointer that goes with it.
+template <class Read>
+bool read_interrupted_registers(uint64_t code, uintptr_t stack, Registers& registers, Read read) {
+#ifdef __x86_64__
+  constexpr uint8_t kPlaces[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16};
+  const uintptr_t saved = stack + 40;
+  static_cast<void>(code);
+#else
+  constexpr uint8_t kPlaces[] = {11, 10, 9, 8, 7, 6, 5, 4, 14};
+  const uintptr_t saved = stack + (code % 256 == 0x58 ? 4 : 160);
+#endif
+  for (unsigned number = 0; number <= kProgramCounter; ++number) {
+    if (!read(saved + kPlaces[number] * sizeof saved, registers.values[number])) return false;
+  }
+  return true;
+}
+
+// What the instruction before `return_address` may call, or null if that is no direct call.
+inline const uint8_t* direct_callee_before(const uint8_t* return_address) {
+  const uint8_t* at = return_address - 5;
+  const auto distance =
+      static_cast<int32_t>(at[1] | at[2] << 8U | at[3] << 16U | uint32_t{at[4]} << 24U);
+  return at[0] == 0xe8 ? return_address + distance : nullptr;
+}
+
+// Null unless that is the code of a plain body.
+inline const uint8_t* hooked_body_of(const uint8_t* begin, const uint8_t* end) {
+  const int32_t distance = abi::x86::distance_to_hooked_body(begin, end, sizeof(void*) == 8);
+  return distance != 0 ? begin + distance : nullptr;
+}
+
 // Finds the next entry hook. Returns its abi::key_of, or 0 at the end.
 inline uint32_t next_hook(const uint8_t*& code, const uint8_t* end) {
   return abi::x86::next_hook(code, end, sizeof(void*) == 8);

@@ -2,7 +2,7 @@
 #pragma once
 
 // NOLINTBEGIN(modernize-macro-to-enum)
-#define THREAD_STATE_SIZE 160
+#define THREAD_STATE_SIZE 224
 
 // From a thread's cursor.
 #define CURSOR_STAMP 8

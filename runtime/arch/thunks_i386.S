@@ -101,10 +101,12 @@ FUNCTION callcap_system_call
   ret
 END callcap_system_call
 
-// void callcap_call_with_saved_state(function, argument, has_xsave)
+// void callcap_call_with_saved_state(function, argument, has_xsave, stack_or_null)
   .hidden callcap_call_with_saved_state
 FUNCTION callcap_call_with_saved_state
   BEGIN_FRAME ebp, esp
+  cmpl $0, 20(%ebp)
+  cmovne 20(%ebp), %esp
   subl $STATE_SIZE, %esp
   andl $-64, %esp
   cmpl $0, 16(%ebp)

@@ -265,11 +265,13 @@ FUNCTION callcap_find_thread_state
   ret
 END callcap_find_thread_state
 
-// void callcap_call_with_saved_state(function, argument, has_xsave)
+// void callcap_call_with_saved_state(function, argument, has_xsave, stack_or_null)
   .hidden callcap_call_with_saved_state
 FUNCTION callcap_call_with_saved_state
   BEGIN_FRAME rbp, rsp
   pushq %rdx
+  testq %rcx, %rcx
+  cmovnz %rcx, %rsp
   subq $STATE_SIZE, %rsp
   andq $-64, %rsp
   testl %edx, %edx

@@ -1,5 +1,5 @@
 // What the environment asked for, and the recording that was joined. It is settled when the program
-// starts, and forked children keep it.
+// starts or, in standby, is asked. Forked children keep it.
 //
 // Like all of the runtime's globals this is constant-initialised and never freed, because hooks run
 // before the first constructor and after the last destructor.
@@ -10,7 +10,17 @@
 
 namespace callcap::runtime {
 
+enum class Stage : uint8_t {
+  kOwnRecording,  // Or mode never. A program that is not in standby is always here.
+  kUnasked,       // It has no header.
+  kInWindow,
+  kClosingWindow,  // Some thread may still be using the window's memory.
+};
+
 struct Config {
+  Stage stage = Stage::kOwnRecording;
+  bool has_plain_bodies = false;  // Some module was built with --callcap-standby.
+  bool is_for_window = false;
   Mode mode = Mode::kAdaptive;
   ClockSource clock = ClockSource::kMonotonic;
   uint32_t prof = 0;

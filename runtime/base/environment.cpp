@@ -21,6 +21,7 @@ char** initial_environment() {
 
 // A .preinit_array function runs before libc has set `environ`; later, null means clearenv.
 char** find_environment() {
+  if (window_settings != nullptr) return window_settings;
   return environ == nullptr && program_invocation_name[0] == '\0' ? initial_environment() : environ;
 }
 

@@ -5,6 +5,9 @@
 
 namespace callcap::runtime {
 
+// While a window is being opened, its settings stand in for the environment.
+[[gnu::visibility("hidden")]] inline constinit char** window_settings = nullptr;
+
 char** find_environment();
 
 void warn_of_bad_option(const char* variable, const char* choices);

@@ -12,7 +12,7 @@
 #include "runtime/base/sanitizers.h"
 
 extern "C" void callcap_call_with_saved_state(void (*function)(void*), void* argument,
-                                              int has_xsave);
+                                              int has_xsave, char* stack_or_null);
 
 namespace callcap::runtime {
 namespace {
@@ -62,9 +62,11 @@ BlockedSignals::BlockedSignals() {
   blocked_ = sys::call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &previous_mask_, sizeof all) == 0;
 }
 
+// Unchecked, since a filter that has been found meanwhile did allow the blocking.
 BlockedSignals::~BlockedSignals() {
-  if (blocked_)
-    sys::call(SYS_rt_sigprocmask, SIG_SETMASK, &previous_mask_, 0, sizeof previous_mask_);
+  const sys::Arguments restore = {SIG_SETMASK, sys::as_word(&previous_mask_), 0,
+                                  sizeof previous_mask_};
+  if (blocked_) arch::system_call(SYS_rt_sigprocmask, restore);
 }
 
 ProcessLock::ProcessLock(const BlockedSignals& /*proof*/) {
@@ -89,7 +91,14 @@ bool ProcessLock::is_held_by_caller() {
 
 void call_into_libc(void (*function)(void*), void* argument) {
   Call call{function, argument};
-  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0);
+  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0, nullptr);
+}
+
+void call_on_large_stack(const ProcessLock& /*proof*/, void (*function)(void*)) {
+  static constinit char stack[128 << 10] = {};
+  Call call{function, nullptr};
+  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0,
+                                stack + sizeof stack);
 }
 
 }  // namespace callcap::runtime

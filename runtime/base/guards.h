@@ -32,5 +32,7 @@ class ProcessLock {
 
 // The only way from a thunk into libc: keeps vector and x87 state and errno across the call.
 void call_into_libc(void (*function)(void*), void* argument = nullptr);
+// Likewise, for more than a signal handler's or a fiber's stack may have room for.
+void call_on_large_stack(const ProcessLock& proof, void (*function)(void*));
 
 }  // namespace callcap::runtime

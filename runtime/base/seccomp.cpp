@@ -1,5 +1,6 @@
 #include "runtime/base/seccomp.h"
 
+#include <sys/ipc.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
@@ -48,9 +49,10 @@ bool may_call(long number, const sys::Arguments& arguments) {
   // A filter that forbade this one would kill for realloc too.
   if (load(has_unannounced_filter)) return number == SYS_mremap;
   // Code without hooks announces nothing. Asking could itself be forbidden, so it is done only
-  // where a process or a thread begins or ends, and before the use of files.
+  // where a process or a thread begins or ends, and before the use of files or a window.
   const bool is_worth_asking = number == SYS_openat || number == SYS_truncate ||
-                               number == SYS_getpid || number == SYS_gettid;
+                               number == SYS_getpid || number == SYS_gettid ||
+                               (number == SYS_shmctl && arguments[1] == IPC_STAT);
   if (!is_worth_asking || !began_without_filter || !is_filtered()) return true;
   store(has_unannounced_filter, true);
   return false;

@@ -58,7 +58,9 @@ void settle_account() {
 
 }  // namespace
 
-extern constinit const Collector kAccountCollector{
-    .start_thread = open_account, .finish_thread = settle_account, .end_process = settle_account};
+extern constinit const Collector kAccountCollector{.suits_windows = true,
+                                                   .start_thread = open_account,
+                                                   .finish_thread = settle_account,
+                                                   .end_process = settle_account};
 
 }  // namespace callcap::runtime

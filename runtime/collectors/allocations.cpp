@@ -44,7 +44,7 @@ Thread* recording_thread() {
 AllocatedType* find_type(Thread& thread, const abi::Descriptor* descriptor, size_t size) {
   const uint64_t id =
       descriptor != nullptr ? descriptor->id : (size <= 1 ? 0 : 64 - __builtin_clzll(size - 1));
-  AllocatedType*& bucket = per_process<Seen>().types[static_cast<uint32_t>(id) % 1024];
+  AllocatedType*& bucket = per_recording<Seen>().types[static_cast<uint32_t>(id) % 1024];
   for (AllocatedType* type = load(bucket); type != nullptr; type = type->next_in_bucket.get()) {
     if (type->id == id) return type;
   }
@@ -128,7 +128,8 @@ void for_each_path_with_live_blocks(Visit visit) {
 
 bool dump_heap(Thread& thread, const char* label) {
   using Entry = format::HeapDump::Entry;
-  if (fetch_add(per_process<Seen>().heap_dumps, 1) >= kMostHeapDumps || load(process.low_on_memory))
+  if (fetch_add(per_recording<Seen>().heap_dumps, 1) >= kMostHeapDumps ||
+      load(process.low_on_memory))
     return false;
   size_t room = 16;  // For paths that other threads add meanwhile.
   for_each_path_with_live_blocks([&](auto... /*entry*/) { ++room; });

@@ -169,7 +169,7 @@ void note_older_counters(Thread& thread) {
 
 void choose_kernel_counters() {
   read_option(kCounterVariable, parse_counters, kCounterChoices, kernel_counters);
-  if (kernel_counters.count != 0) start_reading_counters(nullptr);
+  if (kernel_counters.count != 0 || user_counter_count != 0) start_reading_counters(nullptr);
 }
 
 }  // namespace
@@ -192,9 +192,10 @@ int add_user_counter(const UserCounter& counter) {
   }
   if (index == kMaxUserCounters) return -ENOSPC;
   user_counters[index] = counter;
-  if (process.header != nullptr) process.header->counters[index].type = counter.type;
+  format::Process* header = config.stage == Stage::kOwnRecording ? process.header : nullptr;
+  if (header != nullptr) header->counters[index].type = counter.type;
   store(user_counter_count, index + 1);
-  if (process.header != nullptr) describe_counters(*process.header);
+  if (header != nullptr) describe_counters(*header);
   return static_cast<int>(index);
 }
 

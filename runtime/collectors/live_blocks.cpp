@@ -80,7 +80,7 @@ struct Shards {
 
 Shard* shard_for(void* address) {
   if (process.header == nullptr) return nullptr;
-  return &per_process<Shards>().all[neighbourhood_of(address) % kShards];
+  return &per_recording<Shards>().all[neighbourhood_of(address) % kShards];
 }
 
 }  // namespace

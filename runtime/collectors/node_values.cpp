@@ -13,7 +13,7 @@ struct AllValues {
 
 }  // namespace
 
-format::NodeValues* newest_values() { return load(per_process<AllValues>().newest); }
+format::NodeValues* newest_values() { return load(per_recording<AllValues>().newest); }
 
 void save_values(format::NodeValues& values) {
   const auto next_phase = static_cast<uint16_t>(load(process.header->phase));
@@ -46,7 +46,7 @@ format::NodeValues* add_values(Thread& thread, Node& node) {
   values->node.set(&node);
   values->phase = static_cast<uint16_t>(load(process.header->phase));
   publish(*values);
-  push_front(per_process<AllValues>().newest, values,
+  push_front(per_recording<AllValues>().newest, values,
              [&](format::NodeValues* first) { values->older.set(first); });
   place_for_values(node).set(values);
   return values;

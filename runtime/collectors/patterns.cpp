@@ -55,6 +55,8 @@ void read_patterns() {
                 {kStartAtVariable, Use::kStartAt},
                 {kStopAtVariable, Use::kStopAt},
                 {kTimeVariable, Use::kTime}};
+  glob_count = 0;
+  timing.has_timed_functions = false;
   for (const auto& option : kLists) {
     const char* list = find_variable(find_environment(), option.variable);
     if (list == nullptr) continue;
@@ -68,12 +70,17 @@ void read_patterns() {
     for_each_item(list, [&](const char* item) {
       Glob& glob = globs[glob_count++];
       glob.use = option.use;
+      glob.record = nullptr;
       timing.has_timed_functions |= option.use == Use::kTime;
-      text::copy(glob.text, item, text::length(item));
+      text::copy(glob.text, item, text::length(item) + 1);
       return true;
     });
   }
-  find_pattern_notes();
+}
+
+void note_start_at(format::Process& header) {
+  for (size_t index = 0; index < glob_count; ++index)
+    header.keeps_hooks_on |= globs[index].use == Use::kStartAt ? 1 : 0;
 }
 
 format::Pattern* publish_pattern(Thread& thread, Use use, const char* text, uint32_t matched) {
@@ -88,7 +95,7 @@ format::Pattern* publish_pattern(Thread& thread, Use use, const char* text, uint
 }
 
 void publish_patterns(Thread& thread) {
-  if (exchange(per_process<Published>().is_done, true)) return;
+  if (exchange(per_recording<Published>().is_done, true)) return;
   for (size_t index = 0; index < glob_count; ++index)
     globs[index].record = publish_pattern(thread, globs[index].use, globs[index].text, 0);
   // Once is enough for these, so forked children leave them out.
@@ -141,7 +148,10 @@ void note_scope(const char* name) {
 
 }  // namespace
 
-extern constinit const Collector kPatternCollector{.configure = read_patterns,
+extern constinit const Collector kPatternCollector{.suits_windows = true,
+                                                   .inspect_program = find_pattern_notes,
+                                                   .configure = read_patterns,
+                                                   .start_process = note_start_at,
                                                    .start_thread = publish_patterns,
                                                    .judge_function = judge_function,
                                                    .note_scope = note_scope};

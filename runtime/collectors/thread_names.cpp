@@ -6,6 +6,7 @@
 
 #include "runtime/core/collector.h"
 #include "runtime/core/process.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/threads.h"
 
 namespace callcap::runtime {
@@ -32,7 +33,8 @@ void copy_name(const char* name, Thread& thread) {
 
 }  // namespace
 
-extern constinit const Collector kThreadNameCollector{.end_process = read_all_names};
+extern constinit const Collector kThreadNameCollector{.suits_windows = true,
+                                                      .end_process = read_all_names};
 
 // The plugin calls this before pthread_setname_np, because the thread may be gone afterwards.
 // Returns 0 for the caller itself.
@@ -48,7 +50,8 @@ extern "C" [[gnu::visibility("default")]] uintptr_t __callcap_thread_id_v3(pthre
 extern "C" [[gnu::visibility("default")]] void __callcap_thread_named_v3(uintptr_t tid,
                                                                          const char* name,
                                                                          int error) {
-  if (error != 0 || process.header == nullptr) return;
+  const Visit visit(Visit::kOpensNothing);
+  if (error != 0 || !is_admitted() || process.header == nullptr) return;
   if (tid == 0) {
     if (is_attached(*local().thread)) copy_name(name, *local().thread);
     return;

@@ -11,6 +11,11 @@ inline bool times_itself(const Thread& thread) {
   return config.mode == Mode::kAdaptive && thread.is_sampled == 0 && timing.watchers == 0;
 }
 
+// In a window that also brings it into the runtime, to see whether the window is still wanted.
+inline bool needs_early_overflows(const Thread& thread) {
+  return times_itself(thread) || thread.process.get()->window != 0;
+}
+
 inline bool is_in_burst(const Thread& thread) { return thread.bursts.events_left != 0; }
 
 // As bursts read the clock.

@@ -4,6 +4,7 @@
 #include "common/recording/shared/switches.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/fast_path.h"
+#include "runtime/core/open_frames.h"
 #include "runtime/core/process.h"
 #include "runtime/core/recursion.h"
 #include "runtime/core/stack_room.h"
@@ -151,9 +152,18 @@ bool may_switch_stacks(const Node& node) {
   return function == nullptr || function->call_facts.may_switch_stacks != 0;
 }
 
+bool has_hook_of(const Code& code, const Function& function) {
+  const uint8_t* at = code.begin;
+  for (uint32_t key = 0; (key = arch::next_hook(at, code.end)) != 0;) {
+    if (key == abi::key_of(function.id)) return true;
+  }
+  return false;
+}
+
 struct Finding {
   Cell* caller;  // Null if the stack does not tell.
   Origin origin = Origin::kCallback;
+  bool has_missed_calls = false;  // The caller began while the process rested.
 };
 
 [[gnu::noinline]] Finding walk_to_caller(Thread& thread, Cell& current, const Arrival& arrival) {
@@ -164,25 +174,22 @@ struct Finding {
     if (walk.registers().stack() <= slot) {
       if (holds_inlined(walk.code(), arrival))
         return {&cell_of_frame(walk, current, abi::key_of(arrival.callee.id)), origin};
+    } else if (is_plain_body(walk.code())) {
+      return {.caller = nullptr, .has_missed_calls = true};
     } else if (has_hooks(walk.code())) {
-      return {&cell_of_frame(walk, current), origin};
+      Cell& found = cell_of_frame(walk, current);
+      const Function* function = owner_of(node_of(found)).function.get();
+      return {&found, origin,
+              may_have_missed_calls(thread) &&
+                  (function == nullptr || !has_hook_of(walk.code(), *function))};
     } else {
       origin = Origin::kCallback;
     }
   }
   if (walk.registers().stack() <= slot || walk.end() == End::kUnknown) return {};
   if (walk.end() == End::kUndescribedCode && is_on_own_stack(thread, slot)) return {};
-  if (walk.end() == End::kBaseOfStack && is_base_of_own_stack(walk.registers().stack()))
-    return {&as_cell(*thread.root.get())};
+  if (walk.has_reached_own_base()) return {&as_cell(*thread.root.get())};
   return {&place_for_new_fiber(current), Origin::kNewFiber};
-}
-
-bool has_hook_of(const Code& code, const Function& function) {
-  const uint8_t* at = code.begin;
-  for (uint32_t key = 0; (key = arch::next_hook(at, code.end)) != 0;) {
-    if (key == abi::key_of(function.id)) return true;
-  }
-  return false;
 }
 
 // Remembers the code that it finds, for is_from_hooked_code.
@@ -315,6 +322,12 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
   }
 
   const Finding found = walk_to_caller(thread, current, arrival);
+  if (found.has_missed_calls) {
+    if (local().ignores_hooks) return Origin::kHookedCode;  // The calibration has no use for them.
+    watch(node), watch(owner_of(node));                     // It may be a suspended fiber's.
+    ask_stack(thread, &arrival);
+    return Origin::kHookedCode;
+  }
   Cell& caller = found.caller != nullptr ? own_cell(thread, *found.caller) : current;
   const bool has_moved = &node_of(caller) != &node;
   // Only a switch can get a function with hooks running again unnoticed.

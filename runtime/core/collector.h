@@ -3,12 +3,17 @@
 // list it in collectors/table.cpp. Every member may be null.
 #pragma once
 
+#include "runtime/base/config.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
 
 struct Collector {
-  // Once for a program, unless its mode is never. It reads its options here.
+  bool suits_windows = false;
+
+  // Once for a program, unless its mode is never. Only this may take the loader's lock.
+  void (*inspect_program)() = nullptr;
+  // After that, for its own recording or for a window. It reads its options here.
   void (*configure)() = nullptr;
   // From the runtime's constructor, where it may call anything in libc.
   void (*start_program)() = nullptr;
@@ -51,7 +56,8 @@ void watch_calls(const Collector& collector);
 template <class Member, class Visit>
 void for_each_collector(Member Collector::* member, Visit visit, uint32_t chosen = UINT32_MAX) {
   for (uint32_t index = 0; chosen >> index != 0 && kCollectors[index] != nullptr; ++index) {
-    if ((chosen >> index & 1U) != 0 && kCollectors[index]->*member != nullptr)
+    if ((chosen >> index & 1U) != 0 && kCollectors[index]->*member != nullptr &&
+        (!config.is_for_window || kCollectors[index]->suits_windows))
       visit(kCollectors[index]->*member);
   }
 }

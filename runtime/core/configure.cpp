@@ -8,12 +8,15 @@
 
 #include "common/recording/shared/clock.h"
 #include "common/recording/shared/directory.h"
+#include "common/recording/shared/live_directory.h"
+#include "common/recording/shared/liveness.h"
 #include "runtime/base/environment.h"
 #include "runtime/base/guards.h"
 #include "runtime/base/notes.h"
 #include "runtime/base/seccomp.h"
 #include "runtime/base/warn.h"
 #include "runtime/core/collector.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/thread_state.h"
 
 namespace callcap::runtime {
@@ -21,10 +24,30 @@ namespace {
 
 constinit format::Control private_control{};
 
-bool calls_start() {
+// What a program in standby settles at its start, so that all its forks come to one recording.
+struct Planned {
+  text::Path directory{nullptr};
+  uint64_t job = 0;
+};
+constinit Planned planned;
+
+bool has_note(abi::NoteType type) {
   bool found = false;
-  for_each_note([&](const abi::Note& note) { found |= note.type == abi::NoteType::kCallsStart; });
+  for_each_note([&](const abi::Note& note) { found |= note.type == type; });
   return found;
+}
+
+// Only `callcap record` and a recorded ancestor set that variable, and it may have outlived them.
+bool has_recording_ancestor() {
+  const char* directory = find_variable(find_environment(), kOutputVariable);
+  const Launch launch = find_launch(find_environment());
+  if (directory == nullptr || !launch.is_inherited) return false;
+  format::Control control;
+  text::Path live;
+  return open_control_file(directory).read(&control, sizeof control) == sizeof control &&
+         control.job == launch.job &&
+         (has_live_member(directory) ||
+          (find_live_directory(directory, live) && has_live_member(live.c_str())));
 }
 
 bool begins_waiting() {
@@ -33,7 +56,7 @@ bool begins_waiting() {
                        : StartRule::kWaitIfProgramCallsStart;
   read_option(kStartVariable, parse_start, kStartChoices, rule);
   if (rule != StartRule::kWaitIfProgramCallsStart) return rule == StartRule::kWait;
-  return calls_start();
+  return has_note(abi::NoteType::kCallsStart);
 }
 
 int tell_of_module(dl_phdr_info* module, size_t /*size*/, void* /*data*/) {
@@ -58,9 +81,11 @@ void tell_of_options() {
 format::Control* open_recording(const Launch& launch) {
   uint64_t max_size = kDefaultMaxSize;
   read_option(kMaxSizeVariable, parse_size, kSizeChoices, max_size);
+  const char* requested = planned.directory.size() != 0
+                              ? planned.directory.c_str()
+                              : find_variable(find_environment(), kOutputVariable);
   OpenedControl opened{
-      .error = make_recording_directory(find_variable(find_environment(), kOutputVariable),
-                                        program_invocation_name, config.directory)};
+      .error = make_recording_directory(requested, program_invocation_name, config.directory)};
   if (opened.error == 0)
     opened = join_recording(config.directory.c_str(), launch, max_size, config.live_directory);
   if (opened.error != 0) {
@@ -91,6 +116,18 @@ uint64_t ask_libc_for_time() {
   return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
 
+void read_mode_and_budget() {
+  config.mode = Mode::kAdaptive;
+  config.budget = kDefaultBudget;
+  read_option(kModeVariable, parse_mode, kModeChoices, config.mode);
+  read_option(kBudgetVariable, parse_size, kSizeChoices, config.budget);
+}
+
+void use_clock(ClockSource clock) {
+  config.clock = clock;
+  timing.uses_tsc = config.mode > Mode::kCounts && clock == ClockSource::kTsc ? 1 : 0;
+}
+
 bool names_variable(const char* entry, const char* variable) {
   const char* rest = text::after(entry, variable);
   return rest != nullptr && *rest == '=';
@@ -101,28 +138,57 @@ bool names_variable(const char* entry, const char* variable) {
 void configure() {
   config.first_pid = sys::pid();
   config.control = &private_control;
+  config.has_plain_bodies = has_note(abi::NoteType::kStandby);
+  if (const char* mode = find_variable(find_environment(), kModeVariable))
+    parse_mode(mode, config.mode);
   // Whoever starts a setuid program must not choose where it writes, nor read its memory layout.
-  if (getauxval(AT_SECURE) != 0) {
-    config.mode = Mode::kNever;
-    return;
-  }
-  read_option(kModeVariable, parse_mode, kModeChoices, config.mode);
+  if (getauxval(AT_SECURE) != 0) config.mode = Mode::kNever;
   if (config.mode == Mode::kNever) return;
   watch_for_filters();
   spare_clock = ask_libc_for_time;
-  read_option(kBudgetVariable, parse_size, kSizeChoices, config.budget);
-  config.waits = begins_waiting();
+  tell_collectors(&Collector::inspect_program);
+
+  const bool is_standby = config.has_plain_bodies && !has_note(abi::NoteType::kOrdinaryMain);
+  if (!is_standby || has_recording_ancestor()) {
+    const bool is_under_record = find_variable(find_environment(), kSamplerVariable) != nullptr;
+    configure_own_recording(begins_waiting() || (is_standby && !is_under_record));
+    return;
+  }
+  if (name_recording_directory(find_variable(find_environment(), kOutputVariable),
+                               program_invocation_name, planned.directory) != 0)
+    planned.directory.clear();
+  planned.job = random_id();
+  stand_by();
+}
+
+void configure_window(ClockSource clock, uint64_t id) {
+  config.is_for_window = true;
+  read_mode_and_budget();
+  config.prof = config.mode != Mode::kCounts ? kProfCalls | kCallTimes : 0;
+  config.sampler_id = id;
+  use_clock(clock);
+  tell_collectors(&Collector::configure);
+}
+
+void configure_own_recording(bool waits) {
+  config.is_for_window = false;
+  read_mode_and_budget();
+  if (config.mode == Mode::kNever) return;
+  config.waits = waits;
+  config.prof = 0;
   read_option(kProfVariable, parse_prof, prof_choices().c_str(), config.prof);
   if (config.mode != Mode::kCounts) config.prof |= kProfCalls | kCallTimes;
-  const Launch launch = find_launch(find_environment());
-  config.rank = launch.rank;
-  if (const char* sampler = find_variable(find_environment(), kSamplerVariable)) {
-    config.sampler_id = text::read_number(sampler, 16);
+  Launch launch = find_launch(find_environment());
+  if (planned.job != 0 && (launch.job == 0 || launch.is_inherited)) {
+    launch.job = planned.job;
+    launch.is_inherited = true;
   }
+  config.rank = launch.rank;
+  const char* sampler = find_variable(find_environment(), kSamplerVariable);
+  config.sampler_id = sampler != nullptr && planned.job == 0 ? text::read_number(sampler, 16) : 0;
   if (format::Control* control = open_recording(launch)) {
     config.control = control;
-    config.clock = control->clock;
-    if (config.mode > Mode::kCounts && config.clock == ClockSource::kTsc) timing.uses_tsc = 1;
+    use_clock(control->clock);
     tell_collectors(&Collector::configure);
     tell_of_options();
     if (state_offset == 0) {

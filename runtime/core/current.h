@@ -20,6 +20,11 @@ inline bool is_adaptive(const Thread& thread) {
 
 inline Cell& as_cell(Node& node) { return reinterpret_cast<Cell&>(node); }
 
+inline bool asks_stack(const Cell& cell) {
+  constexpr uint8_t kBoth = Cell::kInChunk | Cell::kAsksStack;
+  return (cell.flags & kBoth) == kBoth;
+}
+
 // The node or the link that counts its calls.
 inline Node& node_of(Cell& cell) {
   if ((cell.flags & Cell::kInChunk) == 0) return reinterpret_cast<Node&>(cell);

@@ -70,7 +70,7 @@ Node* bind(const Thread& thread, Cell& row, Node& callee) {
   if (Node* user = use.node.get()) return user;
   Cell& cell = chunk.cells()[index];
   cell.index = static_cast<uint16_t>(index);
-  add_flags(cell, Cell::kInChunk | (times_itself(thread) ? Cell::kOverflowsEarly : 0));
+  add_flags(cell, Cell::kInChunk | (needs_early_overflows(thread) ? Cell::kOverflowsEarly : 0));
   if (!replace_unlocked(use.node.distance, 0, use.node.distance_to(&callee))) return use.node.get();
   chunk.taken()[index / 32] |= 1U << index % 32;
   use.older.set(callee.cell.get());
@@ -157,8 +157,8 @@ Cell* row_with_cell_for(Thread& thread, Node& caller, Node& callee) {
   Node* user = bind(thread, *row, callee);
   if (user == &callee) {
     // One that was bound under a sampler would never begin a burst.
-    const bool is_outdated =
-        times_itself(thread) && (row[column_of(callee)].flags & Cell::kOverflowsEarly) == 0;
+    const bool is_outdated = needs_early_overflows(thread) &&
+                             (row[column_of(callee)].flags & Cell::kOverflowsEarly) == 0;
     Cell* newer = is_outdated ? place_row(thread, caller, 2) : nullptr;
     return newer != nullptr && bind(thread, *newer, callee) == &callee ? newer : row;
   }
@@ -245,7 +245,7 @@ void disarm(Node& node, uint8_t heat) {
 Cell* arm_call(Thread& thread, Cell& from, Node& callee, bool recording, uint32_t stamp) {
   Cell* row = row_with_cell_for(thread, *callee.parent.get(), callee);
   if (row == nullptr) return nullptr;
-  point_at_row(from, row);
+  if (!asks_stack(from)) point_at_row(from, row);
   Cell& cell = row[column_of(callee)];
   point_at_row(cell,
                has_line_table(callee) ? &as_cell(callee) : row_of(as_cell(target_of(callee))));

@@ -3,9 +3,12 @@
 #include <pthread.h>
 
 #include "common/recording/shared/clock.h"
+#include "common/recording/shared/rest.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/current.h"
+#include "runtime/core/flag_pages.h"
 #include "runtime/core/process_file.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/threads.h"
 
 namespace callcap::runtime {
@@ -19,10 +22,14 @@ constinit InheritedSwitches inherited_switches{};
 void read_switches(const format::Process& header, InheritedSwitches& switches) {
   switches.process_state = load(header.level.state);
   switches.first_switch = load(header.first_switch);
+  switches.rest = load(header.rest);
+  switches.window = load(header.window);
 }
 
 // The parent's file is shared and keeps changing, so the child's copy is taken before the fork.
 void before_fork() {
+  store(process.is_forking, true);
+  if (load(config.stage) != Stage::kOwnRecording) return;
   ThreadState& state = local();
   state.current_at_fork =
       state.cursor != &dormant_cursor ? state.cursor->current.get() : &no_path.start;
@@ -30,18 +37,26 @@ void before_fork() {
   if (process.header != nullptr) {
     read_switches(*process.header, state.at_fork);
   } else {
-    state.at_fork.process_state = inherited_switches.process_state;
-    state.at_fork.first_switch = inherited_switches.first_switch;
+    const uint64_t thread_state = state.at_fork.thread_state;
+    state.at_fork = inherited_switches;
+    state.at_fork.thread_state = thread_state;
   }
 }
 
 void in_forked_child() {
   // Kernels before 4.14, and some emulators, do not wipe it.
-  if (process.header != nullptr) {
+  if (process.is_forking) {
     for (size_t index = 0; index < sizeof process; ++index)
       reinterpret_cast<char*>(&process)[index] = 0;
   }
+  if (config.stage != Stage::kOwnRecording) {
+    stand_by_in_child();
+    return;
+  }
+  // Its first call makes its file, which then says whether it rests.
+  if (config.has_plain_bodies) fix_flag(config.mode == Mode::kNever);
   ThreadState& state = local();
+  if (state.current_at_fork == nullptr) state.current_at_fork = &no_path.start;
   if (ancestor != nullptr && let_go_of_ancestor(process_file_path()))
     inherit_block_counts(*const_cast<format::Process*>(ancestor), *state.thread,
                          *state.current_at_fork);
@@ -70,6 +85,9 @@ void inherit_from_ancestor(format::Process& header) {
   has_inherited_switches = false;
   header.level.state = inherited_switches.process_state;
   header.first_switch = inherited_switches.first_switch;
+  header.rest = inherited_switches.rest;
+  wake(header.rest);
+  header.window = inherited_switches.window;
   header.timed_event_cost = ancestor->timed_event_cost;
   header.untimed_call_cost = ancestor->untimed_call_cost;
   header.bare_call_cost = ancestor->bare_call_cost;

@@ -23,7 +23,7 @@ struct NumberedFunctions {
 };
 
 Function*& bucket_of(uint64_t id) {
-  return per_process<KnownFunctions>().buckets[abi::key_of(id) / 2 % KnownFunctions::kBuckets];
+  return per_recording<KnownFunctions>().buckets[abi::key_of(id) / 2 % KnownFunctions::kBuckets];
 }
 
 const char* next_string(const char* string) { return string + text::length(string) + 1; }
@@ -110,7 +110,7 @@ Function* intern_function(Thread& thread, const Callee& given, Need need) {
       reinterpret_cast<Function*>(allocate_record(thread, room, sizeof(Function) + size, need));
   if (function == nullptr) return nullptr;
   function->id = callee.id;
-  function->number = fetch_add(per_process<NumberedFunctions>().count, 1);
+  function->number = fetch_add(per_recording<NumberedFunctions>().count, 1);
   function->line = callee.line;
   function->flags = callee.flags;
   if (callee.qualified_name != nullptr) {

@@ -28,7 +28,7 @@ bool earns_histogram(const Thread& thread, const Node& node, uint64_t ticks) {
   if ((function->flags & abi::kTimed) != 0) return true;
   if (!is_adaptive(thread) || node.is(Node::kUntimed) || ticks < timing.short_call_ticks)
     return false;
-  Histograms& made = per_process<Histograms>();
+  Histograms& made = per_recording<Histograms>();
   const uint64_t long_ticks = kShortCallsInLongOne * timing.short_call_ticks;
   const bool is_frequent =
       node.calls >> load(made.for_frequent_calls) / kHistogramsPerDoubling >=

@@ -4,11 +4,13 @@
 #include "runtime/core/hooks.h"
 
 #include "common/recording/shared/changes.h"
+#include "common/recording/shared/rest.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/bursts.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/callers.h"
 #include "runtime/core/carried_scopes.h"
+#include "runtime/core/door.h"
 #include "runtime/core/fast_path.h"
 #include "runtime/core/fork.h"
 #include "runtime/core/histograms.h"
@@ -16,6 +18,7 @@
 #include "runtime/core/open_pairs.h"
 #include "runtime/core/process.h"
 #include "runtime/core/recursion.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/tail_chains.h"
 #include "runtime/core/threads.h"
 #include "runtime/core/timing.h"
@@ -54,7 +57,7 @@ bool follows_tree(const ThreadState& state) {
 
 // Null if the hooks follow no tree.
 Thread* thread_for_hooks(ThreadState& state) {
-  if (!follows_tree(state) && !state.ignores_hooks) own_thread();
+  if (!is_attached(*state.thread) && !state.ignores_hooks) attach_thread();
   return follows_tree(state) ? state.thread : nullptr;
 }
 
@@ -274,7 +277,7 @@ void count_lost_call(Thread* thread) {
 namespace {
 
 [[gnu::always_inline]] inline Cursor* enter_path(const abi::Descriptor* callee,
-                                                 const char* hook_address, Entry* entry,
+                                                 const char* hook_address, Entry* entry, Cell* from,
                                                  Origin& origin) {
   ThreadState& state = local();
   if (!follows_tree(state) && enter_without_tree(state, *callee, *entry)) [[unlikely]] {
@@ -285,16 +288,17 @@ namespace {
   const uint32_t stamp = catch_up(thread);
   const Arrival arrival{*callee, hook_address,
                         reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start))};
-  Cell* from = &current_cell(thread);
+  const bool is_caller_known = from != nullptr && !follows_scopes(state);
+  if (!is_caller_known) from = &current_cell(thread);
   Node* node = find_callee(target_of(node_of(*from)), callee->id);
   if (node == nullptr || node->heat < kCallsToProveHot || doubts_paths(state)) {
     const bool is_elsewhere =
         has_untested_switches && may_have_switched(state, arrival.return_slot);
-    origin = !is_elsewhere && is_from_hooked_code(node_of(*from), arrival)
+    origin = asks_stack(*from) || (!is_elsewhere && is_from_hooked_code(node_of(*from), arrival))
                  ? Origin::kHookedCode
                  : find_caller(thread, arrival, is_elsewhere);
     if (follows_scopes(state)) follow_carried_scopes(thread);
-    if (Cell* found = &current_cell(thread); found != from) {
+    if (Cell* found = &current_cell(thread); found != from && !is_caller_known) {
       from = found;
       node = find_callee(target_of(node_of(*from)), callee->id);
     }
@@ -316,10 +320,10 @@ namespace {
 }
 
 [[gnu::noinline]] Cursor* enter_in_general(const abi::Descriptor* callee, const char* hook_address,
-                                           Entry* entry) {
+                                           Entry* entry, Cell* known_caller) {
   const auto* frame = reinterpret_cast<const void*>(static_cast<uintptr_t>(entry->start));
   Origin origin = Origin::kHookedCode;
-  Cursor* cursor = enter_path(callee, hook_address, entry, origin);
+  Cursor* cursor = enter_path(callee, hook_address, entry, known_caller, origin);
   const ThreadState& state = local();
   if (cursor == &state.thread->cursor) {
     if (state.thread->bursts.is_due != 0) begin_burst(*state.thread);
@@ -330,7 +334,10 @@ namespace {
       walk_stack_if_awaited(*state.thread, entry->token);
     sample_stack_if_due(*state.thread, &entry->token);
   }
-  if (origin == Origin::kCallback && node_of(*cursor->current.get()).heat == kMayBeCallback) {
+  const Cell& from = *reinterpret_cast<Cell*>(entry->token & ~abi::kExitNeedsThunk);
+  if ((origin == Origin::kCallback && node_of(*cursor->current.get()).heat == kMayBeCallback) ||
+      (cursor == &state.thread->cursor && asks_stack(from) &&
+       (cursor->current.get()->flags & Node::kMustJump) != 0)) {
     // Its caller does not expect it to leave another path current, so it may never jump.
     entry->token |= abi::kExitNeedsThunk;
     entry->start |= abi::kMayStay;
@@ -402,7 +409,8 @@ namespace {
   if (call != nullptr && timing.watchers != 0)
     tell_watchers(&Collector::leave, thread, caller, target_of(*call), start, now);
   sample_stack_if_due(thread, nullptr);
-  thread.cursor.current.set(&back);
+  // Another tree's cell cannot be made to ask the stack, but a stand-in does so too.
+  thread.cursor.current.set(&back != &given && asks_stack(given) ? &no_path.start : &back);
   if (follows_scopes(state)) follow_carried_scopes(thread);
 }
 
@@ -416,10 +424,103 @@ template <class Work>
   if (bursts()) begin_interval(*state.thread);
 }
 
-Cursor* enter(const abi::Descriptor* callee, const char* hook_address, Entry* entry) {
+Cursor* enter_tree(const abi::Descriptor* callee, const char* hook_address, Entry* entry,
+                   Cell* known_caller = nullptr) {
   Cursor* cursor = nullptr;
-  between_intervals([&] { cursor = enter_in_general(callee, hook_address, entry); });
+  between_intervals([&] { cursor = enter_in_general(callee, hook_address, entry, known_caller); });
   return cursor;
+}
+
+// A hook may run before the runtime's constructor, and only that tells whether this is standby.
+[[gnu::noinline]] void set_up_early() {
+  call_into_libc([](void* /*unused*/) {
+    const BlockedSignals blocked;
+    const ProcessLock lock(blocked);
+    const IgnoredHooks ignored;
+    start_process();
+  });
+}
+
+Cursor* enter_while_resting(Cursor& cursor, uint32_t stamp, const abi::Descriptor& callee,
+                            Entry& entry) {
+  entry = fast_exit_to(go_idle_for_now(cursor, stamp, callee), callee);
+  return &cursor;
+}
+
+// Each stamp is read before what it stands for.
+[[gnu::noinline]] Cursor* enter_among_plain_bodies(const abi::Descriptor* callee,
+                                                   const char* hook_address, Entry* entry) {
+  ThreadState& state = local();
+  remember_descriptor(*callee);
+  Cursor& unasked = door.slots[own_idle_row()].cursor;
+  const uint32_t unasked_stamp = load(unasked.stamp);
+  const Visit visit;
+  if (!is_admitted()) return enter_while_resting(unasked, unasked_stamp, *callee, *entry);
+  state.first_function = abi::hash_of(callee->id);
+  // A signal handler may have got it its record while it was going idle.
+  if (state.cursor == &unasked && is_attached(*state.thread) && config.mode != Mode::kNever)
+    set_cursor(&state.thread->cursor);
+  if (Thread* thread = thread_for_hooks(state)) {
+    if (config.stage == Stage::kOwnRecording) leave_unwanted_window();
+    const uint32_t stamp = load(thread->cursor.stamp);
+    if (is_resting(load(process.header->rest)))
+      return enter_while_resting(thread->cursor, stamp, *callee, *entry);
+    const auto* slot = reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start));
+    return enter_tree(callee, hook_address, entry,
+                      find_caller_if_in_doubt(*thread, {*callee, hook_address, slot}));
+  }
+  return enter_tree(callee, hook_address, entry);
+}
+
+Cursor* enter(const abi::Descriptor* callee, const char* hook_address, Entry* entry) {
+  if (config.control == nullptr && !local().ignores_hooks) [[unlikely]] {
+    set_up_early();
+  }
+  if (config.has_plain_bodies && !local().ignores_hooks)
+    return enter_among_plain_bodies(callee, hook_address, entry);
+  if (process.header != nullptr && process.header->window != 0 && !local().ignores_hooks)
+      [[unlikely]] {
+    leave_unwanted_window();
+  }
+  return enter_tree(callee, hook_address, entry);
+}
+
+// Returns whether there is nothing more to do.
+bool exit_among_plain_bodies(uintptr_t token) {
+  if (!is_admitted()) return true;
+  ThreadState& state = local();
+  Cell& given = *reinterpret_cast<Cell*>(token & ~(abi::kExitNeedsThunk | abi::kExitByJump));
+  if (!follows_tree(state)) return is_stand_in(given);
+  Thread& thread = *state.thread;
+  if (!may_have_missed_calls(thread)) return false;
+  const bool rests = is_resting(load(process.header->rest));
+  if (is_stand_in(given)) {
+    if ((token & abi::kExitByJump) != 0) return true;
+    if (rests) {
+      thread.cursor.current.set(&given);
+      return true;
+    }
+    ask_stack(thread, nullptr);
+    leave_innermost_frame(thread);
+    return true;
+  }
+  rests ? void(ask_stack(thread, nullptr)) : ask_stack_if_in_doubt(thread);
+  return false;
+}
+
+// Null if the cell that the function has will do.
+Cell* resume_among_plain_bodies(Cell& given) {
+  ThreadState& state = local();
+  Thread* thread = is_admitted() ? thread_for_hooks(state) : nullptr;
+  if (thread == nullptr || is_resting(load(process.header->rest))) return &given;
+  if (!is_stand_in(given)) {
+    state.seen_wakings = wakings_in(load(process.header->rest));
+    if (is_stand_in(*thread->cursor.current.get())) thread->cursor.current.set(&given);
+    return nullptr;
+  }
+  if (!may_have_missed_calls(*thread)) return nullptr;
+  Node* own = ask_stack(*thread, nullptr);
+  return own != nullptr ? &as_cell(*own) : &given;
 }
 
 // The case of nearly every call in mode exact, in a thread without folds. The thunks for x86-64 do
@@ -480,6 +581,8 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
       return;
     }
   }
+  const Visit visit(Visit::kOpensNothing);
+  if (config.has_plain_bodies && !local().ignores_hooks && exit_among_plain_bodies(token)) return;
   between_intervals([&] { exit_in_general(token, start); });
 }
 
@@ -492,6 +595,10 @@ extern "C" Cell* callcap_resume(uintptr_t cell_and_how) {
   const Cursor& cursor = *local().cursor;
   // A forked child needs no file for this.
   if (cursor.current.get() == reinterpret_cast<Cell*>(cell_and_how)) return cell;
+  if (has_jumped) Visit::end_abandoned();
+  const Visit visit;
+  if (Cell* found = config.has_plain_bodies ? resume_among_plain_bodies(*cell) : nullptr)
+    return found;
   const bool is_idle = process.header != nullptr && process.header->mode == Mode::kNever;
   Thread* thread = is_idle ? nullptr : thread_for_hooks(local());
   if (thread == nullptr) return cell;

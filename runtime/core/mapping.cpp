@@ -5,6 +5,7 @@
 
 #include "common/base/atomics.h"
 #include "common/base/hash.h"
+#include "common/recording/shared/segments.h"
 
 namespace callcap::runtime {
 namespace {
@@ -171,6 +172,30 @@ int create_mapping(const sys::File* file, size_t size, size_t& capacity, format:
     sys::call(SYS_madvise, mapping.start, mapping.size, MADV_RANDOM);
   }
   capacity = mapping.capacity;
+  header = reinterpret_cast<format::Process*>(mapping.start);
+  return 0;
+}
+
+int create_segment_mapping(size_t least, size_t& capacity, format::Process*& header, int& id) {
+  // After mlockall the kernel fills in every new mapping at once.
+  constexpr size_t kMostLocked = 4 << 20;
+  void* probe = sys::map(sys::kPageSize, PROT_READ, sys::kAnonymous, -1);
+  if (probe != nullptr && sys::unlock_pages(probe, sys::kPageSize))
+    capacity = smaller(capacity, kMostLocked);
+  if (probe != nullptr) sys::unmap(probe, sys::kPageSize);
+
+  const Mapping mapping = place_whole(least, smaller(capacity, share_of_addresses()));
+  if (mapping.start == nullptr) return ENOMEM;
+  id = create_segment(format::SegmentKind::kWindow, mapping.size);
+  if (id < 0 || attach_segment(id, mapping.start) == nullptr) {
+    if (id >= 0) remove_segment(id);
+    sys::unmap(mapping.start - kRoomBeforeFile, kRoomBeforeFile + mapping.size);
+    return id < 0 ? -id : ENOMEM;
+  }
+  sys::unlock_pages(mapping.start, mapping.size);
+  sys::call(SYS_madvise, mapping.start, mapping.size, MADV_DONTDUMP);
+  newest = mapping;
+  capacity = mapping.size;
   header = reinterpret_cast<format::Process*>(mapping.start);
   return 0;
 }

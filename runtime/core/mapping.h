@@ -25,6 +25,8 @@ size_t share_of_addresses();
 // Maps at least `size` bytes of a file, or of private memory if that is null. Lowers `capacity` if
 // the mapping cannot grow to it. Returns 0 or an error number. Needs the ProcessLock.
 int create_mapping(const sys::File* file, size_t size, size_t& capacity, format::Process*& header);
+// The same for a window, in a new segment of shared memory whose `id` it gives.
+int create_segment_mapping(size_t least, size_t& capacity, format::Process*& header, int& id);
 void discard_mapping();
 
 // Tries to make `size` bytes usable, and returns how many are. The last addresses are only for what

@@ -9,6 +9,9 @@
 
 namespace callcap::runtime {
 
+// Stands for the caller's address in the pair of a scope.
+[[gnu::visibility("hidden")]] inline constexpr char kScopeMarker = 0;
+
 struct OpenPair {
   const void* caller_address;
   uintptr_t stack_address;

@@ -31,7 +31,7 @@ bool save_thread(Thread& own, Thread& thread, uint32_t phase) {
 
 }  // namespace
 
-bool has_marks() { return load(per_process<MarkedPhases>().count) != 0; }
+bool has_marks() { return load(per_recording<MarkedPhases>().count) != 0; }
 
 void note_unsaved(uint32_t phase) {
   uint32_t& first = process.header->first_lost_phase;
@@ -68,7 +68,7 @@ void save_node(Thread& thread, Node& node) {
 }
 
 uint32_t begin_phase(Thread& thread) {
-  if (fetch_add(per_process<MarkedPhases>().count, 1) >= kMaxPhases) return 0;
+  if (fetch_add(per_recording<MarkedPhases>().count, 1) >= kMaxPhases) return 0;
   collect_inherited_counts();
   const uint32_t phase = next_phase(*process.header);
   bool is_saved = phase != 0;

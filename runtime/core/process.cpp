@@ -16,6 +16,7 @@
 #include "runtime/core/fork.h"
 #include "runtime/core/process_file.h"
 #include "runtime/core/stack_room.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/threads.h"
 
 // Clang rejects <cstdlib> where floating point is turned off.
@@ -35,7 +36,7 @@ using ExitAction = void (*)();
 constinit ExitAction exit_actions[4] = {};
 
 void write_clock_pair(format::Process& header) {
-  Life& life = per_process<Life>();
+  Life& life = per_recording<Life>();
   if (exchange(life.is_writing_clock_pair, true)) return;
   const uint32_t index = 1 - header.latest_index;
   header.latest[index] = read_clock_pair(header.clock);
@@ -64,7 +65,41 @@ void begin_program(format::Process& header) {
       kShortCallNs * (latest.ticks - header.start.ticks) / (latest.ns - header.start.ns + 1);
 }
 
+void set_up_program() {
+  if (config.control != nullptr) return;
+  sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
+  watch_for_thread_ends();
+  find_cursor_copy();
+  configure();
+}
+
+// `ancestor` may be null.
+void fill_header(format::Process& header, ClockPair start, const format::Process* ancestor) {
+  process.header = &header;
+  header.clock = config.clock;
+  header.start = header.latest[0] = start;
+  header.began_waiting = config.waits ? 1 : 0;
+  header.sampler_id = config.sampler_id;
+  header.rank = config.rank;
+  header.prof = config.prof;
+  tell_collectors(&Collector::start_process, header);
+  if (ancestor != nullptr) {
+    inherit_from_ancestor(header);
+    write_clock_pair(header);
+  } else {
+    begin_program(header);
+  }
+}
+
+void publish_header(format::Process& header) {
+  header.file.version = format::kVersion;
+  header.file.size = sizeof header;
+  store(header.file.magic, format::kProcessMagic);
+}
+
 void end_process(abi::Ending ending, int status) {
+  const Visit visit(Visit::kEndsProcess);
+  if (!is_admitted()) return;
   if (ending != abi::Ending::kUnknown) collect_inherited_counts();
   // A vfork child shares its parent's memory, and must not end its parent's recording.
   format::Process* header = process.header;
@@ -83,7 +118,8 @@ void end_process(abi::Ending ending, int status) {
 
 // A program executed under another user or root cannot reach even the control file to say so.
 void count_if_out_of_reach(abi::Ending ending) {
-  if (config.mode == Mode::kNever || config.control == nullptr || ending == abi::Ending::kExit)
+  if (config.mode == Mode::kNever || config.control == nullptr || ending == abi::Ending::kExit ||
+      config.stage != Stage::kOwnRecording)
     return;
   if (sys::File(config.directory.c_str(), O_RDONLY | O_DIRECTORY).error() == 0) return;
   fetch_add(config.control->processes_out_of_reach, ending == abi::Ending::kExec ? 1 : UINT32_MAX);
@@ -115,7 +151,8 @@ void with_process_lock(void (*action)()) {
 }
 
 void take_all_addresses() {
-  if (process.header != nullptr && process.header->mode != Mode::kNever)
+  if (config.stage == Stage::kOwnRecording && process.header != nullptr &&
+      process.header->mode != Mode::kNever)
     with_process_lock(grow_mapping_to_capacity);
 }
 
@@ -129,8 +166,7 @@ void construct() {
     start_process();
   }
   make_stack_room();
-  export_recording_to_children();
-  if (config.mode != Mode::kNever) tell_collectors(&Collector::start_program);
+  if (config.stage == Stage::kOwnRecording) announce_own_recording();
   watch_for_forks();
   on_exit(at_exit, nullptr);
   errno = saved_errno;
@@ -140,46 +176,45 @@ void construct() {
 }  // namespace
 
 bool start_process() {
+  set_up_program();
   if (process.header != nullptr || cannot_start_process()) return process.header != nullptr;
-  if (config.control == nullptr) {
-    sys::call(SYS_madvise, &process, sizeof process, MADV_WIPEONFORK);
-    watch_for_thread_ends();
-    find_cursor_copy();
-    configure();
-  }
+  if (config.stage != Stage::kOwnRecording) return false;
+  return start_own_recording();
+}
+
+bool start_own_recording() {
   if (config.mode != Mode::kNever) find_clock_offset();
   const format::Process* ancestor = nearest_ancestor();
   const ClockPair start = ancestor != nullptr ? ancestor->start : read_clock_pair(config.clock);
   if (ancestor != nullptr) let_go_of_ancestor(process_file_path());
   format::Process* header = create_process_file();
-  per_process<Life>().has_failed = header == nullptr;
+  per_recording<Life>().has_failed = header == nullptr;
   if (header == nullptr) return false;
-
-  process.header = header;
-  header->clock = config.clock;
-  header->start = header->latest[0] = start;
-  header->began_waiting = config.waits ? 1 : 0;
-  header->sampler_id = config.sampler_id;
-  header->rank = config.rank;
-  header->prof = config.prof;
-  tell_collectors(&Collector::start_process, *header);
-  if (ancestor != nullptr) {
-    inherit_from_ancestor(*header);
-    write_clock_pair(*header);
-  } else {
-    begin_program(*header);
-  }
+  fill_header(*header, start, ancestor);
+  if (config.stage != Stage::kOwnRecording) take_over_from_standby(*header);
+  join_window_of_ancestor(*header);
   pass_on_to_children(*header);
-  header->file.version = format::kVersion;
-  header->file.size = sizeof *header;
-  store(header->file.magic, format::kProcessMagic);
+  publish_header(*header);
   deliver_mail(*config.control,
                mailbox_owner(Addressee::kProcess, header->pid, header->identity.pid_namespace),
                *header, header->level);
+  show_own_flag();
   return true;
 }
 
-bool cannot_start_process() { return per_process<Life>().has_failed; }
+void start_window(format::Process& header, uint32_t witness) {
+  find_clock_offset();
+  fill_header(header, read_clock_pair(config.clock), nullptr);
+  header.window = witness;
+  publish_header(header);
+}
+
+void announce_own_recording() {
+  export_recording_to_children();
+  if (config.mode != Mode::kNever) tell_collectors(&Collector::start_program);
+}
+
+bool cannot_start_process() { return per_recording<Life>().has_failed; }
 
 void run_at_exit(void (*action)()) {
   for (ExitAction& slot : exit_actions) {
@@ -206,7 +241,8 @@ extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v3(abi::F
   timing.uses_tsc = 0;
   config.clock = ClockSource::kMonotonic;
   if (config.mode > Mode::kCounts) config.mode = Mode::kCounts;
-  if (process.header == nullptr) return;
+  const Visit visit(Visit::kOpensNothing);
+  if (!is_admitted() || process.header == nullptr) return;
   own_process_view().for_each_thread(leave_fast_path);
   process.header->clock = config.clock;
   if (process.header->mode > Mode::kCounts) process.header->mode = Mode::kCounts;

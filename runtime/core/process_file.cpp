@@ -54,7 +54,7 @@ struct OwnFile {
 // A forked child needs its parent's for a moment.
 constinit text::Path file_path{nullptr};
 
-OwnFile& own_file() { return per_process<OwnFile>(); }
+OwnFile& own_file() { return per_recording<OwnFile>(); }
 
 SpaceUse space_use_for(Need need) {
   if (need != Need::kEssential) return need == Need::kExtra ? SpaceUse::kExtras : SpaceUse::kPaths;
@@ -208,12 +208,25 @@ Limit reserve_up_to(size_t end, Need need) {
 
 void hit_limit(Limit limit) {
   store(process.low_on_memory, true);
-  if (!own_file().exists || process.header->limit != Limit::kNone) return;
+  if (process.header->mode == Mode::kNever || process.header->limit != Limit::kNone) return;
   process.header->limit = limit;
   warn_of_limit(limit);
 }
 
 }  // namespace
+
+int create_window_memory(format::Process*& header, int& segment) {
+  Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
+  size_t reach = capacity.bytes;
+  if (const int error = create_segment_mapping(kFirstReservation, reach, header, segment);
+      error != 0)
+    return error;
+  capacity.lower_to(reach, Limit::kAddressSpace);
+  adopt_mapping(*header, capacity, config.mode);
+  header->identity = own_identity();
+  own_file().reserved = kFirstReservation;
+  return 0;
+}
 
 format::Process* create_process_file() {
   format::Process* header = config.mode != Mode::kNever ? create_shared() : nullptr;

@@ -20,6 +20,9 @@ enum class Need : uint8_t {
 // with a header in mode never. Null if even that fails.
 format::Process* create_process_file();
 
+// In its place, for a window. Returns 0 or an error number.
+int create_window_memory(format::Process*& header, int& segment);
+
 // Publishes a block and returns it, or null if there is no room.
 format::Record* allocate_block(size_t size, Need need);
 

@@ -24,6 +24,7 @@ struct MainStack {
   uintptr_t top;
   uintptr_t limit;
   uintptr_t seeds[kStackFactor - 1];
+  uintptr_t local_storage_end;  // It lies elsewhere, and a fiber's stack may lie just below it.
 };
 
 constinit MainStack main_stack{};
@@ -100,6 +101,8 @@ void make_stack_room() {
     main_stack.top =
         (reinterpret_cast<uintptr_t>(name + text::length(name)) | (sys::kPageSize - 1)) + 1;
     seed_main_stack();
+    if (main_stack.top - reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < main_stack.limit)
+      main_stack.local_storage_end = local_storage_end();
   }
   dl_iterate_phdr(add_local_storage, nullptr);
   for_each_note(
@@ -119,7 +122,8 @@ bool is_on_own_stack(const format::Thread& thread, uintptr_t address) {
 bool is_base_of_own_stack(uintptr_t address) {
   constexpr uintptr_t kNear = 8192;
   return address - reinterpret_cast<uintptr_t>(__libc_stack_end) + 256 < 512 ||
-         local_storage_end() - address < local_storage_size + kNear;
+         (local_storage_end() != main_stack.local_storage_end &&
+          local_storage_end() - address < local_storage_size + kNear);
 }
 
 // The plugin calls this after the program may have changed the limit of its stack.

@@ -11,7 +11,6 @@ namespace {
 
 using Kind = FrameRules::Kind;
 
-constexpr uint32_t kMostFrames = 512;
 constexpr size_t kFrameSizes = 256;
 
 // Showing that a function has no hook takes a look at all of it.
@@ -49,20 +48,32 @@ bool StackWalk::next_frame() {
   if (end_ != End::kNotYet) return false;
   for (unsigned index = 0; index <= arch::kProgramCounter; ++index)
     frame_.values[index] = caller_.values[index];
-  end_ = ++frames_ > kMostFrames ? End::kUnknown : find_frames_code();
+  end_ = frames_left_-- == 0 ? End::kUnknown : find_frames_code();
   if (end_ != End::kNotYet) return false;
   end_ = find_caller();
   return true;
 }
 
-bool StackWalk::is_at_signal_return() {
+bool StackWalk::pass_signal_frame() {
+  const uint64_t code = end_ == End::kUnknown ? code_of_signal_return() : 0;
+  if (code == 0 || !arch::read_interrupted_registers(
+                       code, frame_.stack(), caller_,
+                       [&](uintptr_t address, uintptr_t& word) { return read(address, word); }))
+    return false;
+  // Unlike a return address, it is that of the instruction itself.
+  ++caller_.values[arch::kProgramCounter];
+  end_ = End::kNotYet;
+  return true;
+}
+
+uint64_t StackWalk::code_of_signal_return() {
   uint64_t code = 0;
   for (uintptr_t index = 0, word = 0; index < sizeof code; ++index) {
     const uintptr_t address = frame_.values[arch::kProgramCounter] + index;
-    if (!read(address / sizeof word * sizeof word, word)) return false;
+    if (!read(address / sizeof word * sizeof word, word)) return 0;
     code |= uint64_t{static_cast<uint8_t>(word >> address % sizeof word * 8)} << index * 8;
   }
-  return arch::returns_from_signal(code);
+  return arch::returns_from_signal(code) ? code : 0;
 }
 
 StackWalk::End StackWalk::find_frames_code() {
@@ -73,7 +84,7 @@ StackWalk::End StackWalk::find_frames_code() {
   const bool is_after_call =
       code_.begin != nullptr && (pc < code_.end || arch::may_follow_call(pc));
   if (is_after_call) return End::kNotYet;
-  if (is_at_signal_return()) return End::kUnknown;
+  if (code_of_signal_return() != 0) return End::kUnknown;
   if (find_code(pc).begin == pc) return End::kBaseOfStack;
   return code_.begin != nullptr ? End::kNotYet : End::kUndescribedCode;
 }
@@ -100,9 +111,11 @@ const KnownFrames::Frame& HookedFrames::find_frame() {
   FrameRules rules;
   const bool is_ordinary = code.begin != nullptr && find_rules(code, registers_.pc(), rules) &&
                            rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
-  const uint8_t* at = code.begin;
+  const uint8_t* hooked_body = is_ordinary ? arch::hooked_body_of(code.begin, code.end) : nullptr;
+  const Code hooked = hooked_body != nullptr ? find_code(hooked_body) : code;
+  const uint8_t* at = hooked.begin;
   frame.pc = pc;
-  frame.key = is_ordinary && has_hooks(code) ? arch::next_hook(at, code.end) : 0;
+  frame.key = is_ordinary && has_hooks(hooked) ? arch::next_hook(at, hooked.end) : 0;
   frame.frame = is_ordinary ? rules.frame : FrameRules::Rule{};
   frame.frame_pointer = is_ordinary ? rules.saved[arch::kFramePointer] : FrameRules::Rule{};
   return frame;
@@ -139,7 +152,8 @@ uint32_t size_of_frame_without_hooks(const char* return_address) {
   const Code code = find_code(pc - 1);
   FrameRules rules;
   const bool has_size =
-      code.begin != nullptr && pc < code.end && !has_hooks(code) && find_rules(code, pc, rules) &&
+      code.begin != nullptr && pc < code.end && !has_hooks(code) &&
+      arch::hooked_body_of(code.begin, code.end) == nullptr && find_rules(code, pc, rules) &&
       rules.frame.kind == Kind::kInRegister && rules.frame.base == arch::kStackPointer &&
       offset_of(rules.frame) < kSizes && rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
   const uint32_t size = has_size ? rules.frame.offset : 0;

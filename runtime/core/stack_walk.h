@@ -30,27 +30,42 @@ class StackWalk : public StackReader {
     kUnknown,          // A signal's frame, or too many frames.
   };
 
+  static constexpr uint32_t kWholeStack = UINT32_MAX;
+
   // It starts in the function that makes it.
-  [[gnu::always_inline]] StackWalk() { arch::read_registers(caller_); }
+  [[gnu::always_inline]] explicit StackWalk(uint32_t most_frames = 512)
+      : frames_left_(most_frames) {
+    arch::read_registers(caller_);
+  }
 
   // False if there is no further frame, and end() then says why.
   bool next_frame();
 
   [[nodiscard]] End end() const { return end_; }
+  // Of the stack that the thread was born with.
+  [[nodiscard]] bool has_reached_own_base() const {
+    return end_ == End::kBaseOfStack && is_base_of_own_stack(frame_.stack());
+  }
+  // If it has ended at a signal's frame, it goes on in the code that was interrupted.
+  bool pass_signal_frame();
   [[nodiscard]] const Code& code() const { return code_; }
   [[nodiscard]] const arch::Registers& registers() const { return frame_; }
   // Where the frame's memory ends. It starts at its stack pointer.
   [[nodiscard]] uintptr_t frame_end() const { return caller_.stack(); }
+  [[nodiscard]] const char* return_address() const {
+    return reinterpret_cast<const char*>(caller_.pc());
+  }
 
  private:
-  bool is_at_signal_return();
+  // Its first eight bytes, or 0 if the frame is not a signal's.
+  uint64_t code_of_signal_return();
   End find_frames_code();
   End find_caller();
 
   arch::Registers frame_;
   arch::Registers caller_;
   Code code_;
-  uint32_t frames_ = 0;
+  uint32_t frames_left_;
   End end_ = End::kNotYet;
 };
 

@@ -6,12 +6,15 @@
 namespace callcap::runtime {
 
 struct OpenPairs;
+struct OpenScopes;
 struct CounterReadings;
 
 // The switches that a forked child begins with.
 struct InheritedSwitches {
   uint64_t process_state;
   uint64_t thread_state;
+  uint64_t rest;
+  uint32_t window;
   FirstSwitch first_switch;
 };
 
@@ -33,6 +36,15 @@ struct ThreadState {
   uintptr_t stack_low;              // What it has used of the stack that it was last seen on.
   uintptr_t stack_high;
   uint32_t staying_frames[kMostStaying];  // The low bits of their addresses. See may_stay.
+
+  // The rest is for programs with plain bodies.
+  uint64_t old_windows;   // A bit for each whose memory the thread may still point into.
+  uintptr_t visit_frame;  // Not 0 while it may use a window's memory. See standby.h.
+  OpenScopes* open_scopes;
+  uint32_t seen_wakings;
+  uint8_t walks;     // Counts those of ask_stack.
+  uint8_t idle_row;  // Plus 1.
+  bool has_ended;    // It must use no window any more.
 };
 
 // From the thread pointer. 0 until it is known, and for good if there was no static TLS left.

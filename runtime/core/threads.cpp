@@ -10,9 +10,12 @@
 #include "runtime/base/warn.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fork.h"
+#include "runtime/core/old_windows.h"
 #include "runtime/core/open_pairs.h"
+#include "runtime/core/open_scopes.h"
 #include "runtime/core/process.h"
 #include "runtime/core/records.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/timing.h"
 #include "runtime/core/tree.h"
 
@@ -62,7 +65,7 @@ Thread* create_thread(uint32_t tid) {
 
 // Only one that began in the same function, since reports sum threads by that.
 Thread* take_reusable(uint32_t tid) {
-  for (Thread** link = &per_process<FinishedThreads>().reusable; *link != nullptr;
+  for (Thread** link = &per_recording<FinishedThreads>().reusable; *link != nullptr;
        link = &(*link)->next_reusable.pointer) {
     Thread* thread = *link;
     if (thread->first_function != local().first_function && !process.low_on_memory) continue;
@@ -89,7 +92,7 @@ Thread* reuse_thread(uint32_t tid) {
 
 Thread* claim_thread(const BlockedSignals& blocked) {
   const ProcessLock lock(blocked);
-  if (!start_process()) return nullptr;
+  if (!start_process() || !is_admitted()) return nullptr;
   const uint32_t tid = find_own_tid();
   Thread* thread = reuse_thread(tid);
   return thread != nullptr ? thread : create_thread(tid);
@@ -110,10 +113,10 @@ void note_name(Thread& thread) {
   thread.name_hash = hash;
 }
 
-void finish_thread(void* /*unused*/) {
-  release_open_pairs();
+void finish_record() {
+  const Visit visit(Visit::kOpensNothing);
   Thread& thread = *local().thread;
-  if (!is_attached(thread)) return;
+  if (!is_admitted() || !is_attached(thread)) return;
   const BlockedSignals blocked;
   // pthread_exit and cancellation leave frames open.
   charge(thread, current_node(thread));
@@ -121,10 +124,30 @@ void finish_thread(void* /*unused*/) {
   note_name(thread);
   store(thread.finished, 1);
   tell_collectors(&Collector::finish_thread);
+  if (config.has_plain_bodies) refresh_stopwatches(*config.control, own_process_view(), &thread);
   const ProcessLock lock(blocked);
-  FinishedThreads& finished = per_process<FinishedThreads>();
+  FinishedThreads& finished = per_recording<FinishedThreads>();
   if (++finished.count > kFinishedThreadsKeptApart || process.low_on_memory)
     thread.next_reusable.set(exchange(finished.reusable, &thread));
+}
+
+// Other keys' destructors may still run hooks, so windows are let go of in the next round.
+void finish_thread(void* round) {
+  ThreadState& state = local();
+  release_open_pairs();
+  release_open_scopes();
+  if (round != &state.has_ended) {
+    finish_record();
+    if (state.old_windows != 0) pthread_setspecific(thread_key, &state.has_ended);
+    return;
+  }
+  const BlockedSignals blocked;
+  state.has_ended = true;
+  if (load(config.stage) != Stage::kOwnRecording || !is_attached(*state.thread)) {
+    state.thread = &dormant_thread;
+    set_cursor(&dormant_cursor);
+  }
+  let_go_of_windows(state.old_windows);
 }
 
 void attach_with_libc(void* /*unused*/) {
@@ -146,14 +169,19 @@ void attach_with_libc(void* /*unused*/) {
   tell_collectors(&Collector::start_thread, *thread);
   Warning line;
   tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
-  if (has_thread_key) pthread_setspecific(thread_key, thread);
+  watch_for_own_end();
   if (is_forked && state.at_fork.thread_state != 0)
     store(thread->level.state, state.at_fork.thread_state);
-  deliver_mail(
-      *config.control,
-      mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace),
-      *process.header, thread->level);
-  refresh_stopwatch(*config.control, own_process_view(), *thread);
+  const uint64_t owner =
+      mailbox_owner(Addressee::kThread, thread->tid, process.header->identity.pid_namespace);
+  if (load(config.stage) == Stage::kOwnRecording) {
+    deliver_mail(*config.control, owner, *process.header, thread->level);
+  } else {
+    copy_mailed_name(*config.control, owner, thread->level);
+    hold_on_to_window();
+  }
+  state.seen_wakings = 0;
+  refresh_stopwatches(*config.control, own_process_view(), thread);
   store(thread->cursor.at_start.distance, 0);
   catch_up(*thread);
   skip_own_time(*thread);
@@ -163,6 +191,7 @@ void attach_with_libc(void* /*unused*/) {
   }
   state.thread = thread;
   if (process.header->mode != Mode::kNever) set_cursor(&thread->cursor);
+  let_go_of_unused_windows();
 }
 
 }  // namespace
@@ -170,6 +199,10 @@ void attach_with_libc(void* /*unused*/) {
 void watch_for_thread_ends() {
   has_thread_key =
       pthread_key_create(&thread_key, finish_thread) == 0 && thread_key < kKeysWithoutAllocation;
+}
+
+void watch_for_own_end() {
+  if (has_thread_key) pthread_setspecific(thread_key, &thread_key);
 }
 
 Thread* build_thread(char* begin, char* end) {
@@ -196,8 +229,9 @@ Thread* build_thread(char* begin, char* end) {
 
 Thread* attach_thread() {
   // A function of the program that stands in for one of libc's may have hooks of its own.
-  if (local().ignores_hooks || (local().lacks_record && process.header != nullptr) ||
-      cannot_start_process()) {
+  const bool is_in_vain = local().lacks_record && process.header != nullptr &&
+                          (load(config.stage) == Stage::kOwnRecording || process.low_on_memory);
+  if (local().ignores_hooks || is_in_vain || cannot_start_process()) {
     return nullptr;
   }
   call_into_libc(attach_with_libc);

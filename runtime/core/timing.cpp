@@ -22,7 +22,7 @@ uint32_t catch_up_with_stamp(Thread& thread) {
   thread.phase = static_cast<uint8_t>(load(process.header->phase));
   thread.seen_stamp = stamp;
   if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions &&
-      !is_adaptive(thread) && !doubts_paths(local()))
+      !is_adaptive(thread) && !doubts_paths(local()) && load(process.header->window) == 0)
     store(thread.cursor.timing_stamp, stamp + thread.has_folds);
 
   // A call that began while the thread was stopped may have ended since, without a timed exit.

@@ -63,7 +63,7 @@ Node* add_path(Thread& thread, Node& caller, const Callee& callee, Need need) {
 // are.
 Node* add_path_if_hot(Thread& thread, Node& caller, const Callee& callee) {
   constexpr uint32_t kCallsPerDraw = 251;
-  bool& is_full = per_process<HotPaths>().is_full;
+  bool& is_full = per_recording<HotPaths>().is_full;
   if (load(is_full) || ++thread.paths % kCallsPerDraw != 0) return nullptr;
   Node* node = add_path(thread, caller, callee, Need::kHotPath);
   if (node == nullptr) store(is_full, true);

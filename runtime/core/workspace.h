@@ -6,6 +6,7 @@
 namespace callcap::runtime {
 
 struct IntervalTable;
+struct OpenFrames;
 struct PathMarks;
 struct StackTables;
 
@@ -14,6 +15,7 @@ struct Workspace {
   PathMarks* path_marks;
   StackTables* stack_tables;
   IntervalTable* intervals;
+  OpenFrames* open_frames;
 };
 
 // Null if there is no memory for it.

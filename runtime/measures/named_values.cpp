@@ -64,12 +64,12 @@ Name* find_name(const NameKey& key, uint32_t hash, size_t length) {
 }
 
 void count_loss() {
-  if (process.header != nullptr) fetch_add(process.header->lost_measures, 1);
+  if (is_admitted() && process.header != nullptr) fetch_add(process.header->lost_measures, 1);
 }
 
 format::Measure* allocate_measure(Thread* thread, size_t strings_size, Pool& pool) {
   format::Measure* record = nullptr;
-  if (thread != nullptr) {
+  if (thread != nullptr && config.stage == Stage::kOwnRecording) {
     // With a cache line to spare, so that threads which use different names do not share one.
     record = allocate<format::Measure>(*thread, Need::kEssential, strings_size + 32);
   }
@@ -119,7 +119,7 @@ Series* start_series(Name& name) {
   auto& pool = per_process<Pool>();
   const ShortLock lock(pool.lock);
   if (!lock) return nullptr;
-  if (name.series != nullptr && name.series->header == process.header) return name.series;
+  if (name.series != nullptr && name.series->owner == owner_of_series()) return name.series;
 
   const size_t strings_size = name.length + std::strlen(name.key.description) + 2;
   auto* series = static_cast<Series*>(pool.take(sizeof(Series)));
@@ -132,7 +132,7 @@ Series* start_series(Name& name) {
   std::strcpy(record->unit, name.key.unit);
   std::memcpy(reinterpret_cast<char*>(record + 1), name.key.name, strings_size);
   publish(*record);
-  series->header = process.header;
+  series->owner = owner_of_series();
   series->record = record;
   series->name = &name;
   store(name.series, series);

@@ -10,6 +10,7 @@
 
 #include "common/recording/format/collected.h"
 #include "runtime/base/short_lock.h"
+#include "runtime/core/standby.h"
 #include "runtime/core/state.h"
 
 namespace callcap::runtime {
@@ -37,7 +38,7 @@ struct alignas(64) Series {
   static constexpr uint32_t kStartsAtHand = 2;
 
   const void* lock;
-  const format::Process* header;
+  uintptr_t owner;          // See owner_of_series.
   format::Measure* record;  // In private memory if the recording has no room.
   Name* name;
 
@@ -66,11 +67,18 @@ struct Name {
 // Null past kMaxMeasureNames, which is counted as a loss. Takes no lock if the name is known.
 Name* intern_name(const NameKey& key);
 
+// It differs in a forked child, and once a program in standby has a recording of its own. Windows
+// have no measures.
+inline uintptr_t owner_of_series() {
+  return load(config.stage) == Stage::kOwnRecording ? reinterpret_cast<uintptr_t>(process.header)
+                                                    : pid_in_standby();
+}
+
 Series* start_series(Name& name);
 
 inline Series* series_of(Name& name) {
   Series* series = load(name.series);
-  return series != nullptr && series->header == process.header ? series : start_series(name);
+  return series != nullptr && series->owner == owner_of_series() ? series : start_series(name);
 }
 
 // Both need the series' lock.

@@ -11,6 +11,7 @@ namespace callcap::arch {
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_I386;
 inline constexpr long kMmapCall = SYS_mmap2;
 inline constexpr long kGeteuidCall = SYS_geteuid32;
+inline constexpr long kGetresuidCall = SYS_getresuid32;
 inline constexpr long kFcntlCall = SYS_fcntl64;
 inline constexpr long kStatCall = SYS_fstatat64;
 

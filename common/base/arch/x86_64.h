@@ -11,6 +11,7 @@ namespace callcap::arch {
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
 inline constexpr long kMmapCall = SYS_mmap;
 inline constexpr long kGeteuidCall = SYS_geteuid;
+inline constexpr long kGetresuidCall = SYS_getresuid;
 inline constexpr long kFcntlCall = SYS_fcntl;
 inline constexpr long kStatCall = SYS_newfstatat;
 

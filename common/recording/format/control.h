@@ -31,7 +31,7 @@ inline constexpr uint32_t kMailboxes = 4096;
 
 // How the command that `callcap record` ran has ended. Of several, one that failed.
 struct Command {
-  enum class Hooks : uint16_t { kUnknown, kNone, kSome };
+  enum class Hooks : uint16_t { kUnknown, kNone, kSome, kNotCalledInWindow };
 
   uint32_t wait_status;
   uint16_t has_ended;
@@ -60,6 +60,8 @@ struct alignas(8) Control {
   uint64_t archived_bytes;    // The part of reserved_bytes that is in archives.
   uint32_t damaged_parts;     // Of a merged recording.
   uint32_t live_directories;  // That have not come home. See shared/live_directory.h.
+  uint32_t window;            // As in format::Process, for the descendants of the following pid.
+  uint32_t first_in_window;
 };
 inline constexpr size_t kMailboxOffset = 1024;
 inline constexpr size_t kControlFileSize = kMailboxOffset + kMailboxes * sizeof(Mailbox);
@@ -76,6 +78,6 @@ struct alignas(8) OutsideMark {
   char comment[kMaxCommentBytes + 1];
 };
 
-static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 672);
+static_assert(sizeof(Level) == 48 && sizeof(Mailbox) == 56 && sizeof(Control) == 680);
 
 }  // namespace callcap::format

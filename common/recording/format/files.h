@@ -15,6 +15,7 @@ inline constexpr uint32_t kSamplesVersion = 1;
 inline constexpr const char* kControlName = "control";
 inline constexpr const char* kProcessSuffix = ".process";
 inline constexpr const char* kSamplesSuffix = ".samples";
+inline constexpr const char* kBeforeWindowSuffix = ".before";
 inline constexpr const char* kArchiveSuffix = ".archive";
 inline constexpr const char* kSummarySuffix = ".summary";
 inline constexpr const char* kOutsideMarksName = "marks";

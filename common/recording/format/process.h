@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/abi/hooks.h"
+#include "common/abi/standby.h"
 #include "common/recording/format/control.h"
 #include "common/recording/terms/collected.h"
 
@@ -79,8 +80,13 @@ struct alignas(8) Process {
   uint32_t has_moved_fibers;                // A call has gone on in another thread.
   uint32_t has_untested_switches;  // Of fibers, which the runtime learns of only at the next hook.
   uint32_t clock_read_cost;        // Not 0 if it times some hot calls while it has no sampler.
+  uint64_t rest;  // See shared/rest.h. Plain bodies read it, so its place is fixed.
+  uint32_t has_plain_bodies;
+  uint32_t
+      window;  // While it is in one, it records whatever its switches say. See Request::witness.
+  uint32_t keeps_hooks_on;  // A function's entry may start it.
 };
 
-static_assert(sizeof(Process) == 1632);
+static_assert(sizeof(Process) == 1656 && offsetof(Process, rest) == abi::kRestingFlag);
 
 }  // namespace callcap::format

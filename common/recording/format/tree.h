@@ -49,6 +49,7 @@ struct alignas(8) Cell {
     kCounts = 2,   // It was armed while its thread recorded.
     kStartsRow = 4,
     kStartsWholeRow = 8,   // No other row was placed across it.
+    kAsksStack = 16,       // Code without hooks may have moved on since. See core/open_frames.h.
     kOverflowsEarly = 32,  // See early_overflow.h.
   };
 

@@ -8,22 +8,17 @@
 namespace callcap {
 namespace {
 
-Outcome change_level(format::Level& level, FirstSwitch* first, const Change& change) {
-  if (change.name != nullptr) {
-    return set_name(level, change.name, change.name_length) ? Outcome::kDone
-                                                            : Outcome::kNamedAlready;
-  }
-  apply(level, change.action);
-  if (first != nullptr) note_switch(*first, change.action);
-  return Outcome::kDone;
-}
-
 // `task` is an id in the caller's namespace.
 Membership find_task(const RecordingHandle& recording, uint32_t task) {
   const format::Process* own = recording.own_process.header();
   if (own != nullptr && sys::call(SYS_tgkill, own->pid, task, 0) == 0)
     return {{own->pid, own->pid, task}, own->identity.pid_namespace, own->serial};
-  return find_member(recording.directory, recording.control.id, task);
+  const Membership member = find_member(recording.directory, recording.control.id, task);
+  if (member.ids.own_pid != 0 || own == nullptr || recording.invite == nullptr) return member;
+  const TaskIds ids = ids_of(task);
+  return ids.visible_pid != 0 && recording.invite(ids.visible_pid)
+             ? Membership{ids, own->identity.pid_namespace}
+             : member;
 }
 
 bool is_own(const RecordingHandle& recording, uint32_t serial) {
@@ -88,10 +83,21 @@ format::Thread* find_thread(const ProcessView& process, uint32_t tid) {
 
 }  // namespace
 
+Outcome change_level(format::Level& level, FirstSwitch* first, const Change& change) {
+  if (change.name != nullptr) {
+    return set_name(level, change.name, change.name_length) ? Outcome::kDone
+                                                            : Outcome::kNamedAlready;
+  }
+  apply(level, change.action);
+  if (first != nullptr) note_switch(*first, change.action);
+  return Outcome::kDone;
+}
+
 Outcome change_global(const RecordingHandle& recording, const Change& change) {
   format::Control& control = recording.control;
   const Outcome outcome = change_level(control.level, &control.first_switch, change);
   if (change.name != nullptr) return outcome;
+  if (recording.invite != nullptr && change.action == Action::kStart) recording.invite(0);
 
   const auto refresh = [&](const ProcessView& process) {
     if (process.header() == nullptr) return;
@@ -123,7 +129,12 @@ Outcome change_thread(const RecordingHandle& recording, uint32_t tid, const Chan
       recording, Addressee::kThread, tid, change,
       [&](const ProcessView& process, const TaskIds& ids, uint64_t owner, const Change* wanted) {
         format::Thread* thread = find_thread(process, ids.own_tid);
-        if (thread == nullptr) return Outcome::kNoMailbox;
+        if (thread == nullptr) {
+          // It must be awake to fetch its mail.
+          if (process.header()->has_plain_bodies != 0)
+            refresh_stopwatches(recording.control, process);
+          return Outcome::kNoMailbox;
+        }
         deliver_mail(recording.control, owner, *process.header(), thread->level);
         return change_thread(recording.control, process, *thread,
                              wanted != nullptr ? *wanted : Change{});
@@ -140,7 +151,7 @@ Outcome change_process(format::Control& control, const ProcessView& process, con
 Outcome change_thread(format::Control& control, const ProcessView& process, format::Thread& thread,
                       const Change& change) {
   const Outcome outcome = change_level(thread.level, &process.header()->first_switch, change);
-  refresh_stopwatch(control, process, thread);
+  refresh_stopwatches(control, process, &thread);
   return outcome;
 }
 

@@ -27,7 +27,7 @@ void make_parents(const char* path) {
   }
 }
 
-int make_default_directory(const char* program, text::Path& directory) {
+void name_default_directory(const char* program, text::Path& directory) {
   directory << kDefaultParentDirectory << '/';
   const char* name = text::after_last(program, '/');
   for (int index = 0; index < 32 && name[index] != '\0'; ++index) {
@@ -36,12 +36,9 @@ int make_default_directory(const char* program, text::Path& directory) {
     directory << (plain || c == '-' ? c : '_');
   }
   directory << '-' << sys::pid() << '-' << text::Hex{random_id() % 0xf000 + 0x1000};
-  make_parents(directory.c_str());
-  return make_directory(directory.c_str(), kPrivateDirectory);
 }
 
-int make_requested_directory(const char* requested, text::Path& directory) {
-  directory << requested;
+int make_requested_directory(const text::Path& directory) {
   if (open_control_file(directory.c_str()).error() == 0) return 0;
   int error = make_directory(directory.c_str(), kPrivateDirectory);
   if (error == ENOENT) {
@@ -218,15 +215,23 @@ uint64_t random_id() {
   return scramble(scramble(monotonic_ns() + __builtin_ia32_rdtsc()) + sys::tid()) | 1U;
 }
 
-int make_recording_directory(const char* requested, const char* program, text::Path& directory) {
+int name_recording_directory(const char* requested, const char* program, text::Path& directory) {
   directory.clear();
   if (requested == nullptr || *requested != '/') {
     if (const int error = append_working_directory(directory); error != 0) return error;
   }
   const size_t added = requested != nullptr ? text::length(requested) : kRoomForFileNames;
   if (directory.size() + added + kRoomForFileNames >= text::Path::kCapacity) return ENAMETOOLONG;
-  return requested != nullptr ? make_requested_directory(requested, directory)
-                              : make_default_directory(program, directory);
+  requested != nullptr ? void(directory << requested) : name_default_directory(program, directory);
+  return 0;
+}
+
+int make_recording_directory(const char* requested, const char* program, text::Path& directory) {
+  if (const int error = name_recording_directory(requested, program, directory); error != 0)
+    return error;
+  if (requested != nullptr) return make_requested_directory(directory);
+  make_parents(directory.c_str());
+  return make_directory(directory.c_str(), kPrivateDirectory);
 }
 
 OpenedControl join_recording(const char* directory, const Launch& launch, uint64_t max_size,

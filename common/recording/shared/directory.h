@@ -10,7 +10,8 @@
 namespace callcap {
 
 // Writes the absolute path of `requested`, or of a new directory under ./callcap.out if that is
-// null, and creates it. Returns 0 or an error number.
+// null. The second also creates it. They return 0 or an error number.
+int name_recording_directory(const char* requested, const char* program, text::Path& directory);
 int make_recording_directory(const char* requested, const char* program, text::Path& directory);
 
 struct OpenedControl {

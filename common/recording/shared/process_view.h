@@ -16,6 +16,11 @@ class ProcessView {
   ProcessView(format::Process* header, size_t size) : header_(header), size_(size) {}
 
   [[nodiscard]] format::Process* header() const { return header_; }
+  [[nodiscard]] bool is_outgrown() const {
+    return header_ != nullptr && load(header_->used) > size_;
+  }
+  [[nodiscard]] size_t used() const { return is_outgrown() ? size_ : load(header_->used); }
+
   [[nodiscard]] uint64_t address_of(const void* record) const {
     return header_->base.address() + static_cast<uint64_t>(reinterpret_cast<uintptr_t>(record) -
                                                            reinterpret_cast<uintptr_t>(header_));
@@ -104,10 +109,6 @@ class MappedProcess : public ProcessView {
   MappedProcess(const MappedProcess&) = delete;
   MappedProcess& operator=(const MappedProcess&) = delete;
   ~MappedProcess();
-
-  [[nodiscard]] bool is_outgrown() const {
-    return header_ != nullptr && load(header_->used) > size_;
-  }
 };
 
 }  // namespace callcap

@@ -6,6 +6,7 @@
 #include "common/recording/format/stopwatch.h"
 #include "common/recording/shared/block_counts.h"
 #include "common/recording/shared/clock.h"
+#include "common/recording/shared/rest.h"
 #include "common/recording/shared/tasks.h"
 
 namespace callcap {
@@ -79,6 +80,23 @@ Mailbox* reclaim_mailbox(format::Control& control, uint64_t owner) {
   return nullptr;
 }
 
+bool are_hooks_needed(const format::Control& control, const ProcessView& process) {
+  const format::Process& header = *process.header();
+  bool needed =
+      header.keeps_hooks_on != 0 || process.is_outgrown() || should_record(control, header, 0);
+  process.for_each_thread([&](const format::Thread& thread) {
+    needed = needed || (load(thread.finished) == 0 &&
+                        should_record(control, header, load(thread.level.state)));
+  });
+  // A thread gets its mail at its first hook.
+  for (uint32_t index = 0; index < mailboxes_used(control) && !needed; ++index) {
+    const uint64_t state =
+        load(mailboxes(const_cast<format::Control&>(control))[index].level.state);
+    needed = state != 0 && should_record(control, header, state);
+  }
+  return needed;
+}
+
 }  // namespace
 
 void apply(Level& level, Action action) {
@@ -108,6 +126,7 @@ bool should_record(const format::Control& control, const format::Process& proces
   const uint64_t global_state = load(control.level.state);
   const uint64_t process_state = load(process.level.state);
   const bool started = ((global_state | process_state | thread_state) & Level::kStarted) != 0;
+  if (load(process.window) != 0) return true;
   return process.mode != Mode::kNever && (started || process.began_waiting == 0) &&
          runs(global_state) && runs(process_state) && runs(thread_state);
 }
@@ -132,9 +151,33 @@ void refresh_stopwatch(const format::Control& control, const ProcessView& proces
   }
 }
 
-void refresh_stopwatches(const format::Control& control, const ProcessView& process) {
-  process.for_each_thread(
-      [&](format::Thread& thread) { refresh_stopwatch(control, process, thread); });
+void refresh_stopwatches(const format::Control& control, const ProcessView& process,
+                         format::Thread* only) {
+  format::Process& header = *process.header();
+  const auto is_needed = [&] { return are_hooks_needed(control, process); };
+  const bool may_rest = load(header.has_plain_bodies) != 0;
+  if (may_rest && is_needed() && wake(header.rest)) process.for_each_thread(leave_fast_path);
+  if (only != nullptr) {
+    refresh_stopwatch(control, process, *only);
+  } else {
+    process.for_each_thread(
+        [&](format::Thread& thread) { refresh_stopwatch(control, process, thread); });
+  }
+  if (may_rest && rest_unless(header.rest, is_needed)) process.for_each_thread(leave_fast_path);
+}
+
+void set_sampled(const ProcessView& process, bool sampled) {
+  format::Process& header = *process.header();
+  if (const uint32_t phase = next_phase(header); phase != 0)
+    header.sampler_changes[phase] = sampled ? 1 : 2;
+  exchange(header.sampled, sampled ? 1 : 0);
+  process.for_each_thread(leave_fast_path);
+}
+
+void leave_window(const format::Control& control, const ProcessView& process, uint32_t witness) {
+  if (!replace(process.header()->window, witness, 0)) return;
+  refresh_stopwatches(control, process);
+  if (load(process.header()->sampled) != 0) set_sampled(process, false);
 }
 
 // Whatever the thread arms meanwhile has the old stamp, or was judged by the new state.
@@ -157,6 +200,22 @@ Level* open_mailbox(format::Control& control, uint64_t owner) {
   Mailbox* mailbox = append_mailbox(control, owner);
   if (mailbox == nullptr) mailbox = reclaim_mailbox(control, owner);
   return mailbox != nullptr ? &mailbox->level : nullptr;
+}
+
+void forward_mail(format::Control& from, format::Control& to, format::Process& process) {
+  for (uint32_t index = 0; index < mailboxes_used(from); ++index) {
+    const uint64_t owner = load(mailboxes(from)[index].owner);
+    if (Level* level = owner != 0 ? open_mailbox(to, owner) : nullptr)
+      deliver_mail(from, owner, process, *level);
+  }
+}
+
+void copy_mailed_name(format::Control& control, uint64_t owner, Level& level) {
+  for (uint32_t index = 0; index < mailboxes_used(control); ++index) {
+    const Mailbox& mailbox = mailboxes(control)[index];
+    if (load(mailbox.owner) == owner && load(mailbox.level.name_state) == Level::NameState::kNamed)
+      set_name(level, mailbox.level.name, text::length(mailbox.level.name));
+  }
 }
 
 void deliver_mail(format::Control& control, uint64_t owner, format::Process& process,

@@ -28,7 +28,14 @@ bool should_record(const format::Control& control, const format::Process& proces
 
 void refresh_stopwatch(const format::Control& control, const ProcessView& process,
                        format::Thread& thread);
-void refresh_stopwatches(const format::Control& control, const ProcessView& process);
+// Of all its threads, unless one is given. This also wakes the process, or lets it rest.
+void refresh_stopwatches(const format::Control& control, const ProcessView& process,
+                         format::Thread* only = nullptr);
+
+// A sampler comes or goes.
+void set_sampled(const ProcessView& process, bool sampled);
+// For a process with a recording of its own, which then obeys its switches again.
+void leave_window(const format::Control& control, const ProcessView& process, uint32_t witness);
 
 // Sends each of the thread's paths through the thunks again, to be judged anew.
 void leave_fast_path(format::Thread& thread);
@@ -45,6 +52,10 @@ constexpr uint64_t mailbox_owner(Addressee kind, uint32_t id, uint32_t pid_names
 // Finds or claims a mailbox. Null if all belong to live tasks.
 format::Level* open_mailbox(format::Control& control, uint64_t owner);
 
+// Moves all mail to the mailboxes of another control file.
+void forward_mail(format::Control& from, format::Control& to, format::Process& process);
+// The mail stays where it is.
+void copy_mailed_name(format::Control& control, uint64_t owner, format::Level& level);
 // Moves what waits in the owner's mailbox to its own level in `process`.
 void deliver_mail(format::Control& control, uint64_t owner, format::Process& process,
                   format::Level& level);

@@ -5,6 +5,7 @@
 namespace callcap {
 namespace {
 
+constexpr int kParentField = 4;
 constexpr int kFlagsField = 9;
 constexpr int kStartTimeField = 22;
 
@@ -107,6 +108,13 @@ uint64_t start_time_of(uint32_t pid) {
   uint64_t time = 0;
   read_stat_field(proc_path(path, pid, "stat"), kStartTimeField, time);
   return time;
+}
+
+uint32_t parent_of(uint32_t pid) {
+  ProcPath path;
+  uint64_t parent = 0;
+  read_stat_field(proc_path(path, pid, "stat"), kParentField, parent);
+  return static_cast<uint32_t>(parent);
 }
 
 uint32_t pid_namespace_of(uint32_t task) {

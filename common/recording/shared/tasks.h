@@ -21,8 +21,9 @@ struct TaskIds {
 };
 TaskIds ids_of(uint32_t task);
 
-// Both are 0 if unknown.
+// All are 0 if unknown.
 uint64_t start_time_of(uint32_t pid);
+uint32_t parent_of(uint32_t pid);
 uint32_t pid_namespace_of(uint32_t task);
 
 // Of the calling process, without `holds_lock`.

@@ -88,6 +88,9 @@ class NewRecording {
       for (const fs::path& phase : file.existing_phase_paths())
         write_file(phase.filename(), mapped(phase)->bytes());
     }
+    for (const fs::path& path : {file.before_window().path, file.before_window().samples_path()}) {
+      if (const auto before = mapped_if_there(path)) write_file(path.filename(), before->bytes());
+    }
     const std::string samples =
         copy_samples(file, copy_of<format::Process>(process->bytes()).clock,
                      original_samples != nullptr ? original_samples->bytes() : Bytes());

@@ -79,35 +79,50 @@ fs::path find_recording(const std::string& requested) {
   return recordings.front();
 }
 
+std::optional<ProcessFile> file_of_process(uint32_t pid) {
+  const uint32_t thread = live_thread_of(pid);
+  std::ifstream maps(fmt::format("/proc/{}/maps", thread));
+  std::optional<ProcessFile> newest;
+  for (std::string line; std::getline(maps, line);) {
+    ProcessFileName name;
+    if (line.find(" rw-") == std::string::npos || !name.parse(line.c_str() + line.rfind('/') + 1) ||
+        (newest && newest->name.serial >= name.serial))
+      continue;
+    // In a container the path is the container's own.
+    const fs::path file = line.substr(line.find('/'));
+    const fs::path through_its_root = fmt::format("/proc/{}/root{}", thread, file.string());
+    std::error_code error;
+    newest = {
+        fs::exists(file, error) || !fs::exists(through_its_root, error) ? file : through_its_root,
+        name};
+  }
+  return newest;
+}
+
 fs::path recording_of_process(uint32_t pid) {
   const uint32_t thread = live_thread_of(pid);
   if (thread == 0) {
     throw Failure(
         "process {} has exited, or never was; name its recording's directory to read that", pid);
   }
-  std::ifstream maps(fmt::format("/proc/{}/maps", thread));
-  if (maps.peek() == EOF) {
+  if (std::ifstream(fmt::format("/proc/{}/maps", thread)).peek() == EOF) {
     throw Failure(
         "process {0} belongs to another user, or hides its memory; as its owner, name its "
         "recording's directory and give --process {0}",
         pid);
   }
-  for (std::string line; std::getline(maps, line);) {
-    ProcessFileName name;
-    if (line.find(" rw-") == std::string::npos || !name.parse(line.c_str() + line.rfind('/') + 1))
-      continue;
-    // In a container the path is the container's own.
-    const fs::path file = line.substr(line.find('/'));
-    const fs::path through_its_root = fmt::format("/proc/{}/root{}", thread, file.string());
-    std::error_code error;
-    return home_of(
-        (fs::exists(file, error) || !fs::exists(through_its_root, error) ? file : through_its_root)
-            .parent_path());
-  }
+  if (const auto file = file_of_process(pid)) return home_of(file->path.parent_path());
   throw Failure(
-      "process {} records nothing: it has no callcap hooks, or runs in mode never; rebuild it with "
-      "`callcap cc`",
+      "process {0} records nothing: it has no callcap hooks, runs in mode never, or is in standby; "
+      "rebuild it with `callcap cc`, or use `callcap record -p {0}`",
       pid);
+}
+
+std::optional<uint32_t> as_pid(const std::string& target) {
+  const bool is_pid = !target.empty() && target.size() < 10 &&
+                      target.find_first_not_of("0123456789") == std::string::npos &&
+                      !is_recording(target);
+  return is_pid ? std::optional<uint32_t>(std::stoul(target)) : std::nullopt;
 }
 
 }  // namespace callcap::recording

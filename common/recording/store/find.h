@@ -3,8 +3,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "common/recording/store/process_file.h"
 
 namespace callcap::recording {
 
@@ -25,6 +28,11 @@ std::vector<std::filesystem::path> recordings_in(const std::filesystem::path& pa
 // `requested`, or the newest default recording if that is empty. Throws Failure.
 std::filesystem::path find_recording(const std::string& requested);
 
+// None unless the user means a process, and not a directory.
+std::optional<uint32_t> as_pid(const std::string& target);
+
+// The newest that it has mapped. A forked child has its parent's until it needs its own.
+std::optional<ProcessFile> file_of_process(uint32_t pid);
 // The one that a running process writes to. Throws Failure.
 std::filesystem::path recording_of_process(uint32_t pid);
 

@@ -45,11 +45,9 @@ size_t entries_in(const fs::path& directory) {
 }  // namespace
 
 LiveRecording::LiveRecording(const std::string& target) {
-  const bool is_pid = !target.empty() && target.size() < 10 &&
-                      target.find_first_not_of("0123456789") == std::string::npos &&
-                      !is_recording(target);
-  pid_ = is_pid ? std::stoul(target) : 0;
-  directory_ = is_pid ? recording_of_process(pid_) : find_recording(target);
+  const std::optional<uint32_t> pid = as_pid(target);
+  pid_ = pid.value_or(0);
+  directory_ = pid ? recording_of_process(pid_) : find_recording(target);
   if (!Recording(directory_).is_live())
     throw Failure("{} has no running process; read it with `callcap report`", directory_.string());
   live_directory_ = live_directory_of(directory_);

@@ -31,6 +31,10 @@ fs::path ProcessFile::samples_path() const {
   return fs::path(path).replace_extension(format::kSamplesSuffix);
 }
 
+ProcessFile ProcessFile::before_window() const {
+  return {fs::path(path) += format::kBeforeWindowSuffix, name};
+}
+
 fs::path ProcessFile::phase_path(uint32_t phase) const {
   return fmt::format("{}.{}", path.string(), phase);
 }

@@ -20,6 +20,9 @@ struct ProcessFile {
   size_t entry = 0;
 
   [[nodiscard]] std::filesystem::path samples_path() const;
+  // In a window of a process that was recording already: its state as the window began, which
+  // readers subtract. Mostly there is no such file.
+  [[nodiscard]] ProcessFile before_window() const;
   // In format 1, the copy that the process made of its file at a mark.
   [[nodiscard]] std::filesystem::path phase_path(uint32_t phase) const;
   [[nodiscard]] std::vector<std::filesystem::path> existing_phase_paths() const;

@@ -122,6 +122,8 @@ void Recording::note_fault(const fs::path& file, std::string_view cause) {
 
 std::string why_nothing_was_recorded(const format::Command& command) {
   const auto status = static_cast<int>(command.wait_status);
+  if (command.hooks == format::Command::Hooks::kNotCalledInWindow)
+    return "the program called no function with hooks in that time; record again while it is busy";
   if (WIFSIGNALED(status) || command.hooks == format::Command::Hooks::kSome) {
     return fmt::format(
         "the program ended ({}) before it reached a callcap hook; check that it starts without "

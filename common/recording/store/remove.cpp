@@ -14,6 +14,8 @@ void remove_recording(const fs::path& directory) {
   if (const fs::path live = live_directory_of(directory); live != directory) fs::remove_all(live);
   for (const ProcessFile& file : list_process_files(directory)) {
     fs::remove(file.samples_path());
+    fs::remove(file.before_window().samples_path());
+    fs::remove(file.before_window().path);
     for (const fs::path& phase : file.existing_phase_paths()) fs::remove(phase);
     fs::remove(file.path);
   }

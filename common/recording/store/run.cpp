@@ -53,7 +53,7 @@ void Run::note_end(const format::Command& command) const {
   format::Command& known = control().command;
   replace(known.wait_status, 0, command.wait_status);
   store(known.hooks, command.hooks);
-  store(known.has_ended, 1);
+  store(known.has_ended, command.has_ended);
   if (live_directory_ == directory_) return;
   std::error_code ignored;
   if (struct stat home{}; fstat(lock_->fd(), &home) == 0 && home.st_nlink == 0)

@@ -1,4 +1,4 @@
-#include "runtime/api/own_nodes.h"
+#include "runtime/core/own_nodes.h"
 
 #include "common/base/hash.h"
 #include "common/base/utf8.h"
@@ -24,8 +24,8 @@ Node* find_scope(Thread& thread, Node& caller, const char* given) {
   name[length] = '\0';
   Description scope{.id = hash_text(name, 1), .name = name, .file = "", .flags = abi::kTimed};
   if (find_function(scope.id) == nullptr &&
-      (load(per_process<ScopeNames>().count) >= kMostScopeNames ||
-       fetch_add(per_process<ScopeNames>().count, 1) >= kMostScopeNames)) {
+      (load(per_recording<ScopeNames>().count) >= kMostScopeNames ||
+       fetch_add(per_recording<ScopeNames>().count, 1) >= kMostScopeNames)) {
     scope.name = "[other scopes]";
     scope.id = hash_text(scope.name, 1);
   }
