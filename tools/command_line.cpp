@@ -175,7 +175,8 @@ Compile options, which callcap cc and callcap c++ take too:
   --callcap-exclude-file=GLOB        No hooks in these source files
   --callcap-exclude-from=FILE        The same, with a glob on each line of a file
   --callcap-lines                    Count every line, which gives the metric work
-  --callcap-params                   Compile in what --prof callparams needs)",
+  --callcap-params                   Compile in what --prof callparams needs
+  --callcap-standby                  Record nothing, at next to no cost, until asked)",
             commands::flags);
     app.add_flag("--compile", options.compile, "For compiling; takes the --callcap-* options");
     app.add_flag("--link", options.link, "For linking, after the objects; takes -m32 and -static");
@@ -186,10 +187,11 @@ Compile options, which callcap cc and callcap c++ take too:
   }
 
   void add_record() {
-    auto [app, options] =
-        add("record", "Run a program and sample it", R"(  callcap record -- ./app input.txt
-  callcap record -o before --mode counts -- ./app)",
-            commands::record);
+    auto [app, options] = add("record", "Run a program and sample it, or record a running one",
+                              R"(  callcap record -- ./app input.txt
+  callcap record -o before --mode counts -- ./app
+  callcap record -p $(pidof -s server) --for 10s)",
+                              commands::record);
     for (const launch::RuntimeOption& option : launch::runtime_options()) {
       const auto set = [&variables = options.variables, &option](const std::string& value) {
         variables[option.variable] = value;
@@ -200,9 +202,13 @@ Compile options, which callcap cc and callcap c++ take too:
     }
     app.add_flag("--no-kernel-samples", options.no_kernel_samples,
                  "Sample as if the kernel had refused perf_event_open");
-    app.add_option("PROGRAM", options.program, "The program and its arguments")
-        ->type_name("")
-        ->required();
+    app.add_option("-p,--pid", options.pid, "Record this running process and its descendants")
+        ->type_name("PID")
+        ->check(CLI::Range(1, INT32_MAX).description(""));
+    app.add_option("--for", options.duration,
+                   "With -p: for so long, such as 10s; default: until Ctrl-C")
+        ->type_name("TIME");
+    app.add_option("PROGRAM", options.program, "The program and its arguments")->type_name("");
     app.positionals_at_end();
   }
 

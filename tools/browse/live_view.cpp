@@ -44,7 +44,11 @@ void LiveView::refresh() {
 
 void LiveView::control(Action action, const char* done) try {
   if (has_ended_) return;
-  browser_.say(done);
+  browser_.say(
+      can_switch_
+          ? done
+          : "a program in standby records for as long as top runs; `callcap record -p` keeps that");
+  if (!can_switch_) return;
   if (action != Action::kNone) {
     recording_.flip(action, recording_.pid(), 0);
   } else if (!recording_.mark(++marks_, "from top")) {

@@ -10,10 +10,11 @@ namespace callcap::browse {
 
 class LiveView {
  public:
-  LiveView(const recording::LiveRecording& recording, Browser& browser)
+  LiveView(const recording::LiveRecording& recording, Browser& browser, bool can_switch)
       : recording_(recording),
         browser_(browser),
-        chosen_(select_task(recording, recording.pid(), 0)) {}
+        chosen_(select_task(recording, recording.pid(), 0)),
+        can_switch_(can_switch) {}
 
   // Shows what has happened since the last time, or the whole run once it has ended.
   void refresh();
@@ -27,6 +28,7 @@ class LiveView {
   const recording::LiveRecording& recording_;
   Browser& browser_;
   Selection chosen_;
+  bool can_switch_;  // A window has no switches, and is not kept.
   PreviousState previous_;
   bool has_ended_ = false;
   int64_t marks_ = 0;

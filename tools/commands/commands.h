@@ -30,6 +30,8 @@ struct RecordOptions {
   std::map<std::string, std::string> variables;
   bool no_kernel_samples = false;
   Words program;
+  uint32_t pid = 0;
+  std::string duration;
 };
 int record(const RecordOptions& options);
 

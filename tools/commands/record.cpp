@@ -1,47 +1,21 @@
 #include <llvm/Support/Program.h>
 #include <unistd.h>
 
-#include "common/base/atomics.h"
 #include "common/recording/shared/kernel_counters.h"
 #include "common/recording/shared/settings.h"
-#include "common/recording/store/recording.h"
 #include "common/recording/store/remove.h"
 #include "common/recording/store/run.h"
 #include "common/support/failure.h"
-#include "common/support/strings.h"
 #include "tools/commands/commands.h"
+#include "tools/commands/record_steps.h"
 #include "tools/launch/child.h"
-#include "tools/launch/options.h"
 #include "tools/sampler/sampler.h"
 #include "tools/toolchain/installation.h"
 
 namespace callcap::commands {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr uint32_t kDefaultFrequency = 10'000;
-
-void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
-
-void export_options(const RecordOptions& options) {
-  for (const launch::RuntimeOption& option : launch::runtime_options()) {
-    const auto given = options.variables.find(option.variable);
-    const bool is_flag = given != options.variables.end();
-    if (is_flag) set_variable(option.variable, given->second);
-    const char* value = is_flag ? given->second.c_str() : find_variable(environ, option.variable);
-    if (value != nullptr && !option.is_valid(value)) {
-      throw Failure("{} cannot be '{}'; it must be {}", is_flag ? option.flag : option.variable,
-                    value, option.choices);
-    }
-  }
-}
-
-template <class T>
-T setting(const char* variable, bool (*parse)(const char*, T&), T value) {
-  if (const char* text = find_variable(environ, variable)) parse(text, value);
-  return value;
-}
 
 void try_counters() {
   const KernelCounters counters = setting(kCounterVariable, parse_counters, KernelCounters());
@@ -113,30 +87,15 @@ std::pair<int, bool> sample_until_end(launch::Child& child, const recording::Run
   return {*status, sampler.has_seen_a_process()};
 }
 
-void say_what_next(const recording::Run& run, const format::Command& command, bool has_calls) {
-  const bool has_warned = load(run.control().warned) != 0;
-  if (!run.still_exists()) {
-    if (!has_warned)
-      tell_user(fmt::format("warning: {} was deleted during the run", run.directory().string()));
-  } else if (has_calls) {
-    std::error_code error;
-    const fs::path relative = fs::proximate(run.directory(), error);
-    const fs::path& shown =
-        error || relative.native().starts_with("..") ? run.directory() : relative;
-    // Of several ranks, the one that made the recording speaks.
-    if (run.is_new()) {
-      tell_user(
-          fmt::format("recorded; read it with: callcap report {}", shell_quoted(shown.native())));
-    }
-  } else if (!has_warned) {
-    tell_user("nothing was recorded, because " + recording::why_nothing_was_recorded(command));
-  }
-}
-
 }  // namespace
 
 int record(const RecordOptions& options) {
+  if (options.pid != 0 && !options.program.empty())
+    throw Failure("record takes a program to run, or -p and a running one, but not both");
+  if (options.pid == 0 && (options.program.empty() || !options.duration.empty()))
+    throw Failure("name a PROGRAM after --, or a running one with -p PID; only that takes --for");
   export_options(options);
+  if (options.pid != 0) return record_window(options);
   const Mode mode = setting(kModeVariable, parse_mode, Mode::kAdaptive);
   if (mode == Mode::kNever) return run_unrecorded(options.program);
   try_counters();

@@ -36,11 +36,13 @@ class Loader {
       if (!raw) continue;
       any = true;
       last_state_.reset();
+      read_state_before_window(file);
       for (size_t part = 0; part < parts.size(); ++part) {
         const bool is_last = part + 1 == parts.size();
         ProcessProfile process = selection_.previous != nullptr ? read_since_last_time(*raw)
-                                 : parts[part] ? read_range(file, *raw, *parts[part], is_last)
-                                               : interpret(*raw);
+                                 : parts[part]    ? read_range(file, *raw, *parts[part], is_last)
+                                 : before_window_ ? read_since(*before_window_, *raw)
+                                                  : interpret(*raw);
         selection_.apply(process);
         visit(part, std::move(process));
       }
@@ -108,6 +110,17 @@ class Loader {
     return reader_.read(file);
   }
 
+  void read_state_before_window(const ProcessFile& file) {
+    before_window_.reset();
+    if (std::filesystem::exists(file.before_window().path))
+      before_window_ = reader_.read(file.before_window());
+  }
+
+  static int64_t end_ns_of(const RawProcess& state) {
+    const analysis::Lifetime lifetime = analysis::find_lifetime(state);
+    return lifetime.ns_at(lifetime.end_ticks);
+  }
+
   static const Range* range_of(uint64_t part, const Ranges& ranges) {
     const auto found = ranges.find(part);
     return found != ranges.end() ? &found->second : nullptr;
@@ -140,6 +153,7 @@ class Loader {
   // What makes a call a stall is how its path's others fare in the whole run.
   ProcessProfile interpret_part(RawProcess part, const RawProcess& whole, int64_t from_ns,
                                 int64_t to_ns) {
+    if (before_window_) from_ns = std::max(from_ns, end_ns_of(*before_window_));
     analysis::keep_long_calls_within(from_ns, to_ns, part);
     ProcessProfile process = interpret(part);
     process.events.stalls.clear();
@@ -157,7 +171,8 @@ class Loader {
     Process& about = process.process;
     about.fate = lifetime.fate;
     about.status = lifetime.status;
-    about.run_start_ns = lifetime.ns_at(whole.start.ticks);
+    about.run_start_ns =
+        before_window_ ? end_ns_of(*before_window_) : lifetime.ns_at(whole.start.ticks);
     about.end_ns =
         std::min(lifetime.ns_at(lifetime.end_ticks), std::max(to_ns, about.run_start_ns));
     about.start_ns = std::min(std::max(about.run_start_ns, from_ns), about.end_ns);
@@ -184,23 +199,24 @@ class Loader {
           goes_on ? std::move(last_state_->second) : state_at(from, false, file, whole);
       if (!is_last_part) last_state_.emplace(to, *later);
       part = std::move(*later);
-      if (earlier) analysis::subtract(*earlier, part);
+      if (earlier || before_window_) analysis::subtract(earlier ? *earlier : *before_window_, part);
     } else {
       analysis::subtract(whole, part = whole);
     }
     return interpret_part(std::move(part), whole, from.time_ns, to.time_ns);
   }
 
+  ProcessProfile read_since(const RawProcess& earlier, const RawProcess& whole) {
+    RawProcess part = whole;
+    analysis::subtract(earlier, part);
+    return interpret_part(std::move(part), whole, end_ns_of(earlier), INT64_MAX);
+  }
+
   ProcessProfile read_since_last_time(const RawProcess& whole) {
     const auto [entry, is_new] =
         selection_.previous->processes.try_emplace(whole.about.serial, whole);
-    if (is_new) return interpret(whole);
-    const RawProcess earlier = std::exchange(entry->second, whole);
-    const analysis::Lifetime until_then = analysis::find_lifetime(earlier);
-    RawProcess part = whole;
-    analysis::subtract(earlier, part);
-    return interpret_part(std::move(part), whole, until_then.ns_at(until_then.end_ticks),
-                          INT64_MAX);
+    if (!is_new) return read_since(std::exchange(entry->second, whole), whole);
+    return before_window_ ? read_since(*before_window_, whole) : interpret(whole);
   }
 
   reader::RecordingReader reader_;
@@ -208,6 +224,7 @@ class Loader {
   Selection& selection_;
   std::map<std::filesystem::path, std::map<std::filesystem::path, ProcessFile>> snapshots_;
   std::optional<std::pair<Moment, RawProcess>> last_state_;  // The next part often begins there.
+  std::optional<RawProcess> before_window_;
   int64_t run_end_ns_ = 0;
   int64_t range_end_ns_ = 0;  // Of a range that ends at a time.
   bool has_counts_ = true;

@@ -10,13 +10,13 @@ namespace {
 constexpr size_t kThreadsPerLook = 8;
 
 void update_name(const format::Thread& thread, uint64_t address, uint32_t visible_pid,
-                 const std::filesystem::path& file) {
+                 ProcessMemory& memory) {
   const uint32_t tid = load(thread.tid);
   KernelName name = {};
   if (!read_kernel_name(visible_pid, tid, name) ||
       std::strncmp(name, thread.kernel_name, sizeof name) == 0)
     return;
-  const MappedProcess process(file.c_str(), MappedProcess::Access::kReadWrite);
+  const ProcessView& process = memory.writable();
   auto* writable = process.header() != nullptr ? process.at<format::Thread>(address) : nullptr;
   if (writable != nullptr && read_kernel_name(visible_pid, tid, name) &&
       load(thread.finished) == 0 && load(thread.tid) == tid)
@@ -25,14 +25,14 @@ void update_name(const format::Thread& thread, uint64_t address, uint32_t visibl
 
 }  // namespace
 
-void NameWatcher::look(const ProcessView& process, uint32_t visible_pid,
-                       const std::filesystem::path& file) {
+void NameWatcher::look(ProcessMemory& memory, uint32_t visible_pid) {
+  const ProcessView& process = memory.view();
   if (visible_pid == 0) return;
   size_t index = 0;
   process.for_each_thread([&](const format::Thread& thread) {
     if (!may_be_renamed(thread, *process.header())) return;
     if (index >= next_ && index < next_ + kThreadsPerLook)
-      update_name(thread, process.address_of(&thread), visible_pid, file);
+      update_name(thread, process.address_of(&thread), visible_pid, memory);
     ++index;
   });
   next_ = next_ + kThreadsPerLook < index ? next_ + kThreadsPerLook : 0;

@@ -42,7 +42,7 @@ uint64_t Sampler::sample() {
       by_visible_pid_.erase(entry);
     return true;
   });
-  find_new_processes(now);
+  if (claim_) find_new_processes(now);
   return pace_.next_pause(now, std::ranges::any_of(processes_, &WatchedProcess::is_sampled),
                           running_threads);
 }
@@ -91,7 +91,8 @@ void Sampler::scan_directory() {
     if (name.recording_id != control_.id || known_serials_.contains(name.serial)) continue;
     text::Path path;
     name.write_path(directory_.c_str(), path);
-    auto process = std::make_shared<WatchedProcess>(recording::ProcessFile{path.c_str(), name},
+    const recording::ProcessFile file{path.c_str(), name};
+    auto process = std::make_shared<WatchedProcess>(file, std::make_shared<FileMemory>(file),
                                                     control_, packer_);
     if (process->header() == nullptr) {
       // A program that was linked statically with the first release records without a sampler.
@@ -105,20 +106,29 @@ void Sampler::scan_directory() {
     }
     known_serials_.insert(name.serial);
     if (!claim_(*process)) continue;
-    has_seen_a_process_ = true;
     if (is_child(*process) && (child_ == nullptr || child_->name().serial < name.serial)) {
       child_ = process;
     }
-    process->attach();
-    if (kernel_ != nullptr && process->wants_kernel_samples() && process->visible_pid() != 0) {
-      if (child_pid_ == 0) kernel_->follow_running(process->visible_pid());
-      process->expect_kernel_samples(kernel_->events().sight(), kernel_->events().interval_ns());
-      // After an exec, the earlier program may not be known to have ended.
-      WatchedProcess*& known = by_visible_pid_[process->visible_pid()];
-      if (known == nullptr || known->name().serial < name.serial) known = process.get();
-    }
-    processes_.push_back(std::move(process));
+    add(process);
   }
+}
+
+void Sampler::add(const std::shared_ptr<WatchedProcess>& process) {
+  has_seen_a_process_ = true;
+  process->attach();
+  if (kernel_ != nullptr && process->wants_kernel_samples() && process->visible_pid() != 0) {
+    if (child_pid_ == 0) kernel_->follow_running(process->visible_pid());
+    process->expect_kernel_samples(kernel_->events().sight(), kernel_->events().interval_ns());
+    // After an exec, the earlier program may not be known to have ended.
+    WatchedProcess*& known = by_visible_pid_[process->visible_pid()];
+    if (known == nullptr || known->name().serial < process->name().serial) known = process.get();
+  }
+  processes_.push_back(process);
+}
+
+void Sampler::end_window() {
+  take_kernel_samples(monotonic_ns(), false);
+  for (const auto& process : processes_) process->end_window();
 }
 
 }  // namespace callcap::sampler

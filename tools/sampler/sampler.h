@@ -16,7 +16,8 @@ namespace callcap::sampler {
 
 class Sampler {
  public:
-  // Says whether a process is this sampler's to watch.
+  // Says whether a process is this sampler's to watch. Without one, it watches only those that are
+  // added.
   using Claim = std::function<bool(WatchedProcess&)>;
 
   // With a `frequency` of 0, the rate falls as the run gets longer. `kernel` may be null.
@@ -25,6 +26,10 @@ class Sampler {
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler();
+
+  void add(const std::shared_ptr<WatchedProcess>& process);
+  // For processes in a window, which run on. Their samples end here.
+  void end_window();
 
   // Makes one round, and returns the nanoseconds until the next.
   uint64_t sample();

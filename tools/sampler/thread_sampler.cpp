@@ -165,13 +165,13 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
 
 // A thread that is blocked answers many requests at once.
 void ThreadSampler::ask_for_stack(const format::Thread& seen, const Sample& sample) {
-  if (!writable_) writable_.emplace(path_.c_str(), MappedProcess::Access::kReadWrite);
-  auto* thread = writable_->header() != nullptr
-                     ? writable_->record_at<format::Thread>(process_.address_of(&seen))
+  const ProcessView& writable = memory_.writable();
+  auto* thread = writable.header() != nullptr
+                     ? writable.record_at<format::Thread>(process_.address_of(&seen))
                      : nullptr;
   if (thread == nullptr || thread->record.size < sizeof *thread) return;
   format::StackRequest& request = thread->stack_request;
-  request.node.set(writable_->at<format::Node>(sample.node));
+  request.node.set(writable.at<format::Node>(sample.node));
   fetch_add(sample.blocked ? request.blocked_us : request.running_us,
             static_cast<uint32_t>(sample.weight_ns / 1000));
   const uint32_t stamp = load(thread->seen_stamp);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "tools/sampler/kernel_records.h"
+#include "tools/sampler/process_memory.h"
 #include "tools/sampler/slow_calls.h"
 #include "tools/sampler/stall_tracker.h"
 #include "tools/sampler/task_files.h"
@@ -16,8 +17,8 @@ namespace callcap::sampler {
 
 class ThreadSampler {
  public:
-  ThreadSampler(std::filesystem::path path, const ProcessView& process, SampleFile& file)
-      : path_(std::move(path)), process_(process), file_(file) {}
+  ThreadSampler(ProcessMemory& memory, SampleFile& file)
+      : memory_(memory), process_(memory.view()), file_(file) {}
 
   // As this process sees it; 0 if it cannot.
   void set_visible_pid(uint32_t pid) { visible_pid_ = pid; }
@@ -70,9 +71,8 @@ class ThreadSampler {
   [[nodiscard]] bool shares_ids() const;
   [[nodiscard]] const format::Thread* find_record(uint32_t visible_tid) const;
 
-  std::filesystem::path path_;
+  ProcessMemory& memory_;
   const ProcessView& process_;
-  std::optional<MappedProcess> writable_;
   SampleFile& file_;
   Timeline timeline_{file_};
   uint32_t visible_pid_ = 0;

@@ -26,12 +26,12 @@ uint32_t own_namespace() {
 
 }  // namespace
 
-WatchedProcess::WatchedProcess(recording::ProcessFile file, format::Control& control,
-                               recording::Packer* packer)
+WatchedProcess::WatchedProcess(recording::ProcessFile file, std::shared_ptr<ProcessMemory> memory,
+                               format::Control& control, recording::Packer* packer)
     : file_(std::move(file)),
       control_(control),
       packer_(packer),
-      view_(file_.path.c_str(), MappedProcess::Access::kRead),
+      memory_(std::move(memory)),
       samples_(file_.samples_path(), control) {}
 
 WatchedProcess::~WatchedProcess() {
@@ -44,14 +44,14 @@ bool WatchedProcess::adopt() {
   const format::Samples& earlier = samples_.earlier_header();
   const bool has_sampler = earlier.pid != 0 && earlier.state == State::kSampling &&
                            is_sampler_running(file_.path.parent_path().c_str(), earlier.pid);
-  if (has_sampler || header()->mode == Mode::kCounts || !file_.is_running()) return false;
-  const MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  if (has_sampler || header()->mode == Mode::kCounts || !memory_->is_running()) return false;
+  const ProcessView& process = memory_->writable();
   if (process.header() != nullptr) store(process.header()->mode, Mode::kAdaptive);
   return process.header() != nullptr;
 }
 
 void WatchedProcess::attach() {
-  if (!file_.is_running()) {
+  if (!memory_->is_running()) {
     note_gone();
     return;
   }
@@ -99,14 +99,13 @@ std::optional<Destination> WatchedProcess::destination_of(uint32_t visible_tid) 
 void WatchedProcess::check_life(uint64_t now_ns, bool has_moved) {
   next_life_check_ns_ = now_ns + kLifeCheckIntervalNs;
   const bool flushes = now_ns >= next_flush_ns_;
-  if (!has_moved && !file_.is_running()) {
+  if (!has_moved && !memory_->is_running()) {
     note_gone();
     return;
   }
   samples_.header().last_look = read_clock_pair(header()->clock);
   // Most threads are named as their program starts.
-  if (flushes || now_ns - header()->start.ns < kStartUpNs)
-    names_.look(view_, visible_pid_, file_.path);
+  if (flushes || now_ns - header()->start.ns < kStartUpNs) names_.look(*memory_, visible_pid_);
   if (!flushes) return;
   next_flush_ns_ = now_ns + kFlushIntervalNs;
   if (!samples_.flush() && sampled_) set_sampled(false);
@@ -114,6 +113,7 @@ void WatchedProcess::check_life(uint64_t now_ns, bool has_moved) {
 
 void WatchedProcess::note_gone() {
   gone_ = true;
+  memory_->save();
   threads_.end_open_calls();
   format::Samples& samples = samples_.header();
   if (samples.state == State::kSampling) samples.state = State::kProcessGone;
@@ -139,7 +139,7 @@ void WatchedProcess::note_reaped(int wait_status) {
 
 void WatchedProcess::detach() {
   if (gone_) return;
-  if (!file_.is_running()) {
+  if (!memory_->is_running()) {
     note_gone();
     return;
   }
@@ -150,15 +150,23 @@ void WatchedProcess::detach() {
   if (sampled_) set_sampled(false);
 }
 
+void WatchedProcess::end_window() {
+  if (gone_) return;
+  if (!memory_->is_running()) {
+    note_gone();
+    return;
+  }
+  gone_ = true;
+  samples_.header().last_look = read_clock_pair(header()->clock);
+  threads_.end_open_calls();
+  samples_.header().state = State::kCopied;
+  samples_.flush();
+}
+
 void WatchedProcess::set_sampled(bool sampled) {
-  MappedProcess process(file_.path.c_str(), MappedProcess::Access::kReadWrite);
+  const ProcessView& process = memory_->writable();
   sampled_ = sampled && process.header() != nullptr;
-  if (process.header() == nullptr) return;
-  format::Process& header = *process.header();
-  if (const uint32_t phase = next_phase(header); phase != 0)
-    header.sampler_changes[phase] = sampled ? 1 : 2;
-  exchange(header.sampled, sampled ? 1 : 0);
-  process.for_each_thread(leave_fast_path);
+  if (process.header() != nullptr) callcap::set_sampled(process, sampled);
 }
 
 }  // namespace callcap::sampler

@@ -14,13 +14,14 @@ namespace callcap::sampler {
 class WatchedProcess : public std::enable_shared_from_this<WatchedProcess> {
  public:
   // `packer` may be null. It gets the process from the destructor, if that has ended.
-  WatchedProcess(recording::ProcessFile file, format::Control& control, recording::Packer* packer);
+  WatchedProcess(recording::ProcessFile file, std::shared_ptr<ProcessMemory> memory,
+                 format::Control& control, recording::Packer* packer);
   WatchedProcess(const WatchedProcess&) = delete;
   WatchedProcess& operator=(const WatchedProcess&) = delete;
   ~WatchedProcess();
 
   // Null while the process is still setting its file up.
-  [[nodiscard]] const format::Process* header() const { return view_.header(); }
+  [[nodiscard]] const format::Process* header() const { return memory_->view().header(); }
   [[nodiscard]] const ProcessFileName& name() const { return file_.name; }
   [[nodiscard]] bool is_sampled() const;
   [[nodiscard]] bool wants_kernel_samples() const { return sampled_ && !gone_; }
@@ -49,6 +50,8 @@ class WatchedProcess : public std::enable_shared_from_this<WatchedProcess> {
 
   // A process that still runs goes back to timing every call.
   void detach();
+  // Its file is a copy, and ends here.
+  void end_window();
 
  private:
   void check_life(uint64_t now_ns, bool has_moved);
@@ -58,9 +61,9 @@ class WatchedProcess : public std::enable_shared_from_this<WatchedProcess> {
   recording::ProcessFile file_;
   const format::Control& control_;
   recording::Packer* packer_;
-  MappedProcess view_;
+  std::shared_ptr<ProcessMemory> memory_;
   SampleFile samples_;
-  ThreadSampler threads_{file_.path, view_, samples_};
+  ThreadSampler threads_{*memory_, samples_};
   KernelRecords kernel_records_{samples_, [this](uint64_t node, uint32_t call) {
                                   return threads_.external_call(node, call);
                                 }};
