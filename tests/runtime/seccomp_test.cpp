@@ -52,7 +52,7 @@ INSTANTIATE_TEST_SUITE_P(, Seccomp, kBothTargets, name_target);
 TEST_P(Seccomp, TheListNamesEveryCallInTheSource) {
   const Lines made = split(ok(fmt::format(
       R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared common/base/sys.h common/base/arch/{}.h |
-         sed -E 's/^(mmap|geteuid|fcntl|fstatfs)[0-9]+/\1/; s/^fstatat64/newfstatat/' | sort -u)",
+         sed -E 's/^(mmap|geteuid|getresuid|fcntl|fstatfs)[0-9]+/\1/; s/^fstatat64/newfstatat/' | sort -u)",
       std::string(GetParam()).ends_with("-m32") ? "i386" : "x86_64")));
   EXPECT_EQ(made, listed_calls());
 }

@@ -21,6 +21,7 @@ struct Case {
   fs::path file;
   std::string flags;
   std::map<std::string, Lines> header;
+  bool is_standby = false;
 
   [[nodiscard]] Lines operator[](const std::string& key) const {
     return header.contains(key) ? header.at(key) : Lines{};
@@ -47,6 +48,7 @@ std::vector<Case> cases_in(const char* directory) {
       if (!flags.ends_with("32") || !header.contains("ONLY"))
         cases.push_back({entry, flags, header});
     }
+    if (directory == std::string("corpus")) cases.push_back({entry, "-O2", header, true});
   }
   return cases;
 }
@@ -57,8 +59,9 @@ class Scenario : public Sandbox, public ::testing::WithParamInterface<Case> {
     const Case& one = GetParam();
     const auto compile = [&](const fs::path& source, bool hooked, const std::string& rest) {
       const bool is_c = source.extension() == ".c";
-      const char* hooked_compiler = is_c ? "callcap cc" : "callcap c++";
-      const char* plain_compiler = is_c ? CALLCAP_CLANG : CALLCAP_CLANGXX;
+      const std::string hooked_compiler = fmt::format("callcap {}{}", is_c ? "cc" : "c++",
+                                                      one.is_standby ? " --callcap-standby" : "");
+      const std::string plain_compiler = is_c ? CALLCAP_CLANG : CALLCAP_CLANGXX;
       ok(fmt::format("mkdir -p {0} && cd {0} && {1} {2} '{3}' {4}", where,
                      hooked && with_callcap ? hooked_compiler : plain_compiler, one.flags,
                      (one.file.parent_path() / source).native(), rest));
@@ -103,12 +106,16 @@ TEST_P(Scenario, CountsExactly) {
     EXPECT_EQ(result.out, expected_output);
     EXPECT_THAT(result.err, Not(HasSubstr("warning")));
     expect_answer();
+    if (one.is_standby) break;
   }
+  if (!one.is_standby) return;
+  EXPECT_EQ(run(fmt::format("cd hooked && {} ./case", one.joined("ENV"))).out, expected_output);
 }
 
 std::string name_case(const ::testing::TestParamInfo<Case>& test) {
-  return std::regex_replace(test.param.file.stem().native() + test.param.flags, std::regex("[- ]+"),
-                            "_");
+  return std::regex_replace(test.param.file.stem().native() + test.param.flags +
+                                (test.param.is_standby ? " standby" : ""),
+                            std::regex("[- ]+"), "_");
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, Scenario, ::testing::ValuesIn(cases_in("corpus")), name_case);
