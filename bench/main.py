@@ -21,12 +21,17 @@ import release
 import sampling
 import shared_core
 import shares
+import standby
 
 BENCHMARKS: dict[str, Callable[[int], None]] = {
     "overhead": peers.run,
     "new-paths": peers.run_new_paths,
     "short-runs": overhead.run_short,
     "shared-core": shared_core.run,
+    "standby": standby.run_speed,
+    "standby-postgres": standby.run_postgres,
+    "standby-build": standby.run_build,
+    "standby-fixed": standby.run_fixed,
     "sampling": sampling.run,
     "release": release.run,
     "linking": linking.run,

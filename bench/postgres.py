@@ -14,7 +14,7 @@ from debian_programs import source_of
 from measure import (ROOT, Command, Run, Words, disk_usage, interleave, median_seconds, output_of,
                      print_table, ratio, reported_slowdown, run_once, size_text)
 from overhead import under_perf
-from programs import LINES, PLUGIN
+from programs import LINES, PLUGIN, STANDBY
 
 # PostgreSQL refuses to run as root, and another user may not be able to enter the checkout.
 PLACE = Path(tempfile.gettempdir()) / f"callcap-bench-{os.getuid()}"
@@ -22,7 +22,7 @@ AS_USER = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] * (
 CALLCAP = PLACE / "callcap/bin/callcap"
 SCRIPT = PLACE / "postgres"
 COMPILERS = {"plain": "clang-19", "hooked": f"{CALLCAP}-cc", "lines": f"{CALLCAP}-cc {LINES}",
-             "gprof": "clang-19 -pg"}
+             "standby": f"{CALLCAP}-cc {STANDBY}", "gprof": "clang-19 -pg"}
 
 
 def build(name: str, compiler: str, depends_on: Path | None = None) -> None:
@@ -35,7 +35,7 @@ def build(name: str, compiler: str, depends_on: Path | None = None) -> None:
     output_of([*AS_USER, "env", "CALLCAP_MODE=never", SCRIPT, "load", PLACE / name], PLACE)
 
 
-def prepare(builds: Iterable[str] = COMPILERS) -> None:
+def prepare(builds: Iterable[str] = ("plain", "hooked", "lines", "gprof")) -> None:
     PLACE.mkdir(exist_ok=True)
     if AS_USER:
         shutil.chown(PLACE, "nobody")
@@ -44,7 +44,7 @@ def prepare(builds: Iterable[str] = COMPILERS) -> None:
     if not (PLACE / "source").exists():
         shutil.copytree(source_of("postgresql-15"), PLACE / "source")
     for name in builds:
-        build(name, COMPILERS[name], PLUGIN if name in ("hooked", "lines") else None)
+        build(name, COMPILERS[name], PLUGIN if "callcap" in COMPILERS[name] else None)
 
 
 def work(step: str, build: str) -> Words:

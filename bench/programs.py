@@ -9,6 +9,8 @@ from measure import CALLCAP, ROOT, WORK, Words
 DUKTAPE = Path("/usr/share/duktape")
 PLUGIN = ROOT / "build/lib/callcap/callcap-pass.so"
 LINES = "--callcap-lines"
+STANDBY = "--callcap-standby"
+XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
 LONGER = 6  # Times a program's scale, for a plain run of over a second.
 
 
