@@ -42,7 +42,6 @@ void require_work(const Query& query) {
 }  // namespace
 
 UnseenWork::UnseenWork(const Comparison& comparison) : comparison_(comparison) {
-  bool both_have_samples = true;
   for (const size_t index : {0, 1}) {
     const Side& side = index == 0 ? comparison.before : comparison.after;
     const Cost& whole = side.tree.total();
@@ -52,16 +51,20 @@ UnseenWork::UnseenWork(const Comparison& comparison) : comparison_(comparison) {
     double longest_ns = 0;
     for (const Process& process : side.query.processes)
       longest_ns = std::max(longest_ns, process.sample_interval_ns);
-    both_have_samples &= longest_ns > 0;
-    interval_ns_ = std::max(interval_ns_, longest_ns);
+    interval_ns_ = longest_ns > 0 ? std::max(interval_ns_, longest_ns) : 0;
+    if (index != 0 || longest_ns > 0) continue;
+    // A run of a few milliseconds may end before the sampler comes.
+    for (const Thread& thread : side.query.threads) {
+      const Process& process = side.query.processes[thread.process];
+      unsampled_ns_ += static_cast<double>(process.end_ns - process.start_ns);
+    }
   }
-  if (!both_have_samples) interval_ns_ = 0;
 }
 
 // The machine may have been slower in one run, and the counted code may have become faster. So the
 // growth must show both by the clock and in proportion to that code.
 double UnseenWork::least_growth(const std::array<Cost, 2>& sides) const {
-  const double old_ns = amount(sides[0], Metric::kPricedNs);
+  const double old_ns = amount(sides[0], Metric::kPricedNs) + unsampled_ns_;
   const double new_ns = amount(sides[1], Metric::kPricedNs);
   const double doubt_ns =
       2 * std::sqrt((old_ns + new_ns) * interval_ns_) + kUsualDrift * old_ns + kStartUpNs;

@@ -27,6 +27,7 @@ class UnseenWork {
 
   const Comparison& comparison_;
   std::array<double, 2> work_per_ns_{};  // Of the code that is counted.
+  double unsampled_ns_ = 0;              // All of the old run, if it has no samples.
   double interval_ns_ = 0;
 };
 

@@ -156,6 +156,20 @@ TEST_F(Gate, RefusesWhatMayHideInCodeWithoutWorkButNotOneCheapCall) {
               HasSubstr("under `callcap record`"));
 }
 
+TEST_F(Gate, ABaselineThatTheSamplerMissedStillBoundsWhatIsUnseen) {
+  EXPECT_EQ(judge(R"(KEEP UNHOOKED void excluded() { REPEAT(NEW ? 500000000 : 1) OPAQUE(); }
+    int main() { excluded(); })",
+                  "work > +10%")
+                .status,
+            2);
+  build_cxx(R"(KEEP UNHOOKED void excluded() { OPAQUE(); } int main() { excluded(); })",
+            "-std=c++17 -O2 --callcap-lines");
+  const Result result =
+      run("rm -r old; CALLCAP_MODE=counts CALLCAP_OUTPUT=old ./app; callcap diff old new --fail-on "
+          "'work > +10%'");
+  EXPECT_THAT(result.err, HasSubstr("which calls excluded"));
+}
+
 TEST(Prices, AreOfGlibcsVariantsAndNotOfOtherLibrariesLookalikes) {
   EXPECT_GT(price_of("snprintf"), price_of("malloc"));
   EXPECT_EQ(price_of("__snprintf_chk"), price_of("snprintf"));
