@@ -150,7 +150,7 @@ struct Derived : Base {};
 struct Final : Derived {};
 
 [[gnu::noinline]] void throw_through(int frames) {
-  const std::string needs_cleaning(opaque("text"));
+  [[maybe_unused]] const std::string needs_cleaning(opaque("text"));
   if (frames == 0) throw std::runtime_error("failed");
   throw_through(frames - 1);
 }

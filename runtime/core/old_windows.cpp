@@ -17,7 +17,7 @@ struct Window {
 // A further one is never unmapped, and has the last place.
 constexpr uint32_t kMostWindows = 64;
 constinit Window windows[kMostWindows + 1] = {};
-constinit Window* newest = nullptr;  // Null once it is retired.
+constinit Window* open_one = nullptr;  // Null once it is retired.
 constinit bool has_other_stacks = false;
 
 uint64_t bit_of(const Window* window) {
@@ -72,20 +72,20 @@ void note_new_window(format::Process& header, size_t size) {
   while (bit_of(window) != 0 && load(window->begin) != nullptr) ++window;
   // The process itself holds it until it is retired.
   *window = {reinterpret_cast<char*>(&header) - kRoomBeforeFile, kRoomBeforeFile + size, 0, 1};
-  store(newest, window);
+  store(open_one, window);
 }
 
 void keep_addresses_of_windows() { store(has_other_stacks, true); }
 
 void hold_on_to_window() {
-  if ((local().old_windows & bit_of(newest)) != 0) return;
-  local().old_windows |= bit_of(newest);
-  fetch_add(newest->holders, 1);
+  if ((local().old_windows & bit_of(open_one)) != 0) return;
+  local().old_windows |= bit_of(open_one);
+  fetch_add(open_one->holders, 1);
 }
 
 void retire_window() {
-  if (newest == nullptr) return;
-  Window& window = *newest;
+  if (open_one == nullptr) return;
+  Window& window = *open_one;
   const ProcessView view(reinterpret_cast<format::Process*>(window.begin + kRoomBeforeFile),
                          window.size - kRoomBeforeFile);
   // A cell of zeroes has its row just after it.
@@ -105,14 +105,14 @@ void retire_window() {
   }
   const bool is_replaced =
       zeroes != nullptr && sys::move_mapping(zeroes, window.kept, window.begin);
-  store(newest, nullptr);
+  store(open_one, nullptr);
   if (!is_replaced && zeroes != nullptr) sys::unmap(zeroes, window.kept);
   if (window.kept < window.size) sys::unmap(window.begin + window.kept, window.size - window.kept);
   drop_holder(window);
 }
 
 void let_go_of_unused_windows() {
-  const uint64_t retired = local().old_windows & ~bit_of(newest);
+  const uint64_t retired = local().old_windows & ~bit_of(open_one);
   if (retired != 0) let_go_of_windows(retired & ~windows_on_stack(retired));
 }
 
@@ -125,7 +125,7 @@ void forget_other_threads() {
   for_each_in(UINT64_MAX, [](Window& window) {
     if (window.begin == nullptr) return;
     window.holders = (local().old_windows & bit_of(&window)) != 0 ? 2 : 1;
-    if (&window != newest) drop_holder(window);
+    if (&window != open_one) drop_holder(window);
   });
 }
 

@@ -67,7 +67,7 @@ class Fields {
 
 // False for a thread that is ending, and has nothing left outside the kernel.
 bool decode_sample(Fields fields, bool is_in_kernel, KernelEvent& event) {
-  auto& sample = event.what.emplace<KernelEvent::Sample>();
+  KernelEvent::Sample sample;
   const uint64_t pc = fields.next();
   if (is_in_kernel) sample.kernel_pc = pc;
   event.pid = fields.next<uint32_t>();
@@ -79,6 +79,7 @@ bool decode_sample(Fields fields, bool is_in_kernel, KernelEvent& event) {
   sample.user.registers = fields.next<binaries::arch::Registers>();
   const Bytes stack = fields.take(fields.next());
   sample.user.stack.assign(stack.data(), std::min<uint64_t>(fields.next(), stack.size()));
+  event.what = std::move(sample);
   return true;
 }
 
@@ -93,7 +94,7 @@ bool decode(Bytes record, KernelEvent& event) {
   event.pid = fields.next<uint32_t>();
   const auto second = fields.next<uint32_t>();
   if (header.type == PERF_RECORD_MMAP2) {
-    auto& mapping = event.what.emplace<binaries::Mapping>();
+    binaries::Mapping mapping;
     mapping.begin = fields.next();
     mapping.end = mapping.begin + fields.next();
     mapping.offset = fields.next();
@@ -101,6 +102,7 @@ bool decode(Bytes record, KernelEvent& event) {
     mapping.inode = fields.next();
     fields.take(2 * sizeof(uint64_t));  // The inode's generation, the rights and the flags.
     mapping.path = text_in(fields.take(record.size()), 0);
+    event.what = std::move(mapping);
     return true;
   }
   if (header.type == PERF_RECORD_FORK) event.what = KernelEvent::Fork{second};
