@@ -2,7 +2,10 @@
 # CALLCAP_PREFIX, CALLCAP_LLVM_MAJOR and CALLCAP_PLUGIN_STAMP. See docs/building.md.
 option(CALLCAP_DISABLE "Put in no hooks, and turn all calls of callcap into nothing" OFF)
 
-if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+if("${CMAKE_C_COMPILER_TARGET};${CMAKE_CXX_COMPILER_TARGET};${CMAKE_LIBRARY_ARCHITECTURE};${CMAKE_SYSTEM_PROCESSOR}"
+   MATCHES "aarch64|arm64")
+  set(_callcap_architecture aarch64)
+elseif(CMAKE_SIZEOF_VOID_P EQUAL 4)
   set(_callcap_architecture i386)
 else()
   set(_callcap_architecture x86_64)
@@ -74,8 +77,12 @@ function(callcap_instrument target)
       "It takes KEEP, EXCLUDE, EXCLUDE_FILE, EXCLUDE_FROM, LINES, PARAMS and STANDBY.")
   endif()
   # As properties, which suit both signatures of target_link_libraries.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES callcap::runtime)
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES callcap::runtime)
+  set(runtime callcap::runtime)
+  if(CALLCAP_DISABLE) # Whoever uses the installed target then needs no callcap.
+    set(runtime $<BUILD_INTERFACE:callcap::runtime>)
+  endif()
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${runtime})
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${runtime})
   if(CALLCAP_DISABLE)
     return()
   endif()
@@ -113,8 +120,16 @@ function(callcap_instrument target)
   endif()
 
   get_target_property(plugin callcap::runtime CALLCAP_PLUGIN)
-  set(flags "-fpass-plugin=${plugin}" -finstrument-function-entry-bare
-    "SHELL:-Xclang -default-function-attr -Xclang callcap-options=${options}")
+  set(flags "-fpass-plugin=${plugin}" -finstrument-function-entry-bare)
+  set(attribute "-Xclang -default-function-attr -Xclang callcap-options=${options}")
+  string(LENGTH "${attribute}" length)
+  if(length LESS 16384)
+    list(APPEND flags "SHELL:${attribute}")
+  else() # A command must fit into one argument of the shell. Another name makes it build again.
+    string(MD5 hash "${attribute}")
+    file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/callcap-${hash}.options" CONTENT "\${attribute}\n")
+    list(APPEND flags "@${CMAKE_BINARY_DIR}/callcap-${hash}.options")
+  endif()
   if(arg_LINES)
     # This makes Clang keep the lines, and unlike a -g option it overrides none of the user's.
     list(APPEND flags -Rpass-analysis=callcap-lines)

@@ -154,6 +154,27 @@ TEST_F(Builds, CMakeFindsThePackage) {
               Not(ContainsRegex("libcallcap|Profile")));
 }
 
+TEST_F(Builds, CMakeTakesALinkedPackageAndLongExclusionsAndExportsNothingIfDisabled) {
+  write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.21)
+    project(user C)
+    find_package(callcap REQUIRED)
+    add_library(lib STATIC lib.c)
+    callcap_instrument(lib EXCLUDE_FROM excluded)
+    add_executable(app main.c)
+    target_link_libraries(app lib)
+    install(TARGETS lib EXPORT user)
+    install(EXPORT user DESTINATION .))");
+  ok(fmt::format(
+      R"(mkdir root; ln -s '{}/lib' root; (seq -f some::long_name_%g 5000; echo inner) > excluded
+    CC=$CLANG cmake -B b -DCMAKE_PREFIX_PATH=$PWD/root && cmake --build b && cp b/app .)",
+      CALLCAP_BUILD_DIR));
+  EXPECT_THAT(ok("CALLCAP_OUTPUT=rec ./app; callcap export rec --format folded --metric calls"),
+              "from_lib 500\n");
+  EXPECT_THAT(ok(R"(cmake b -DCALLCAP_DISABLE=ON > log && cmake --build b > log &&
+    cmake --install b --prefix out > log && cat out/*.cmake)"),
+              Not(HasSubstr("callcap::")));
+}
+
 TEST_F(Builds, PkgConfigGivesTheFlags) {
   ok(
       fmt::format("export PKG_CONFIG_PATH='{}/lib/pkgconfig'; $CLANG -O2 $(pkg-config --cflags "
