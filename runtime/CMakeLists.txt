@@ -7,36 +7,37 @@ find_path(SDT_INCLUDE_DIR sys/sdt.h REQUIRED)
 # These come after the user's flags, and hold in every build type.
 set(guest_options
   -O2 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=all -fasynchronous-unwind-tables
-  -U_FORTIFY_SOURCE -fcf-protection=full $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
+  -U_FORTIFY_SOURCE $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>)
 # Code behind a thunk must leave vector and x87 registers alone, so it may not even call memcpy.
 set(thunk_options -mgeneral-regs-only -fno-builtin -fno-strict-aliasing
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-tree-loop-distribute-patterns>)
 
-function(add_guest_library name type architecture_flag)
+function(add_guest_library name type architecture_flags)
   add_library(${name} ${type} ${ARGN})
   target_include_directories(${name} PRIVATE include)
-  target_compile_options(${name} PRIVATE ${architecture_flag} ${guest_options})
+  target_compile_options(${name} PRIVATE ${architecture_flags} ${guest_options})
 endfunction()
 
-function(add_runtime architecture flag)
+function(add_runtime architecture)
+  set(flags ${CALLCAP_FLAGS_${architecture}})
   set(probes ${CMAKE_CURRENT_BINARY_DIR}/calibration_probes_${architecture}.o)
   set(probes_source ${CMAKE_CURRENT_SOURCE_DIR}/core/calibration_probes.c)
   add_custom_command(OUTPUT ${probes}
-    COMMAND ${CALLCAP_CLANG} ${flag} -O2 -fPIC -fvisibility=hidden -fcf-protection=full
-            -fpass-plugin=$<TARGET_FILE:callcap_plugin> -finstrument-function-entry-bare
+    COMMAND ${CALLCAP_CLANG} --target=${architecture}-linux-gnu ${flags} -O2 -fPIC -fvisibility=hidden
+            -fpass-plugin=${CALLCAP_TREE}/${CALLCAP_LIBDIR}/callcap-plugin.so -finstrument-function-entry-bare
             -c ${probes_source} -o ${probes}
-    DEPENDS callcap_plugin callcap_pass ${probes_source})
+    DEPENDS ${plugin} ${probes_source})
 
-  add_guest_library(callcap_common_${architecture} OBJECT ${flag} ${common_sources})
-  add_guest_library(callcap_guest_${architecture} OBJECT ${flag}
+  add_guest_library(callcap_common_${architecture} OBJECT "${flags}" ${common_sources})
+  add_guest_library(callcap_guest_${architecture} OBJECT "${flags}"
     ${guest_sources} arch/thunks_${architecture}.S)
   target_compile_options(callcap_common_${architecture} PRIVATE ${thunk_options})
   target_compile_options(callcap_guest_${architecture} PRIVATE ${thunk_options})
   # Without errno, a square root is an instruction and needs no libm.
-  add_guest_library(callcap_measures_${architecture} OBJECT ${flag} ${measure_sources})
+  add_guest_library(callcap_measures_${architecture} OBJECT "${flags}" ${measure_sources})
   target_compile_options(callcap_measures_${architecture} PRIVATE
     -fno-math-errno -idirafter ${SDT_INCLUDE_DIR})
-  add_guest_library(callcap_heap_${architecture} MODULE ${flag} heap/interposers.cpp heap/libc_symbols.cpp)
+  add_guest_library(callcap_heap_${architecture} MODULE "${flags}" heap/interposers.cpp heap/libc_symbols.cpp)
   set(objects
     $<TARGET_OBJECTS:callcap_common_${architecture}>
     $<TARGET_OBJECTS:callcap_measures_${architecture}>
@@ -44,11 +45,11 @@ function(add_runtime architecture flag)
   add_library(callcap_static_${architecture} STATIC ${objects})
   add_library(callcap_shared_${architecture} SHARED ${objects})
   add_dependencies(callcap_shared_${architecture} callcap_static_${architecture})
-  add_guest_library(callcap_start_${architecture} STATIC ${flag} api/start_profile.cpp)
+  add_guest_library(callcap_start_${architecture} STATIC "${flags}" api/start_profile.cpp)
   # An object and no archive, since the hooks' symbol is in the runtime too and would not pull it in.
-  add_guest_library(callcap_program_${architecture} OBJECT ${flag} program/cursor_copy.cpp)
+  add_guest_library(callcap_program_${architecture} OBJECT "${flags}" program/cursor_copy.cpp)
   set(directory ${CALLCAP_LIBDIR}/${architecture})
-  set(program_object ${PROJECT_BINARY_DIR}/${directory}/callcap_program.o)
+  set(program_object ${CALLCAP_TREE}/${directory}/callcap_program.o)
   add_custom_command(OUTPUT ${program_object}
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:callcap_program_${architecture}> ${program_object}
     DEPENDS callcap_program_${architecture} $<TARGET_OBJECTS:callcap_program_${architecture}>)
@@ -63,14 +64,14 @@ function(add_runtime architecture flag)
   # Without a name of its own, a program that is linked to it by its path keeps that path. The script
   # does so for links that can be given no -rpath.
   set_target_properties(callcap_shared_${architecture} PROPERTIES NO_SONAME ON SUFFIX .so.1)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so CONTENT "INPUT(./libcallcap.so.1)\n")
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.a CONTENT "INPUT(-lcallcap)\n")
-  file(CREATE_LINK libcallcap.so.1 ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so SYMBOLIC)
-  install(FILES ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.so ${PROJECT_BINARY_DIR}/${directory}/libcallcap.so
-    ${PROJECT_BINARY_DIR}/${directory}/libcallcap_by_path.a DESTINATION ${directory})
+  file(CONFIGURE OUTPUT ${CALLCAP_TREE}/${directory}/libcallcap_by_path.so CONTENT "INPUT(./libcallcap.so.1)\n")
+  file(CONFIGURE OUTPUT ${CALLCAP_TREE}/${directory}/libcallcap_by_path.a CONTENT "INPUT(-lcallcap)\n")
+  file(CREATE_LINK libcallcap.so.1 ${CALLCAP_TREE}/${directory}/libcallcap.so SYMBOLIC)
+  install(FILES ${CALLCAP_TREE}/${directory}/libcallcap_by_path.so ${CALLCAP_TREE}/${directory}/libcallcap.so
+    ${CALLCAP_TREE}/${directory}/libcallcap_by_path.a DESTINATION ${directory})
   foreach(library callcap_shared_${architecture} callcap_heap_${architecture})
     target_link_options(${library} PRIVATE
-      ${flag} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
+      ${flags} -fno-sanitize=all -static-libgcc LINKER:--as-needed,-z,now,-z,nodelete,-z,defs)
   endforeach()
   # The start files would supply helpers by which i386 code finds its GOT, with no unwind notes.
   if(architecture STREQUAL i386)
@@ -84,13 +85,22 @@ function(add_runtime architecture flag)
     callcap_static_${architecture} callcap_shared_${architecture} callcap_start_${architecture}
     callcap_heap_${architecture})
   set_target_properties(${libraries} PROPERTIES
-    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+    ARCHIVE_OUTPUT_DIRECTORY ${CALLCAP_TREE}/${directory}
+    LIBRARY_OUTPUT_DIRECTORY ${CALLCAP_TREE}/${directory})
   install(TARGETS ${libraries} DESTINATION ${directory})
 endfunction()
 
-add_runtime(x86_64 -m64)
-add_runtime(i386 -m32)
+if(CALLCAP_CROSS_RUNTIME)
+  set(plugin ${CALLCAP_TREE}/${CALLCAP_LIBDIR}/callcap-pass.so)
+  add_runtime(${CALLCAP_CROSS_RUNTIME})
+  return()
+endif()
+
+set(plugin callcap_plugin callcap_pass)
+foreach(architecture IN LISTS CALLCAP_ARCHITECTURES)
+  add_runtime(${architecture})
+endforeach()
+include(arch/cross_build.cmake)
 configure_file(dataflow_abi.txt ${PROJECT_BINARY_DIR}/${CALLCAP_LIBDIR}/dataflow_abi.txt COPYONLY)
 install(FILES dataflow_abi.txt DESTINATION ${CALLCAP_LIBDIR})
 

@@ -9,10 +9,10 @@
 
 namespace callcap::abi {
 
-// Each module has a page of its own, so that a gate needs no register. The runtime maps a shared
-// page in its place. Until then it is zeroes, and the hooks decide.
+// Each module has a page of its own, of the largest size, so that a gate needs no register. The
+// runtime maps a shared page in its place.
+// Until then it is zeroes, and the hooks decide.
 inline constexpr const char* kFlagPageSymbol = "__callcap_flag_page_v3";
-inline constexpr size_t kFlagPageSize = 4096;
 inline constexpr size_t kRestingFlag = 1632;  // The offset of a byte in it.
 
 // Both are void (char* flag_page).

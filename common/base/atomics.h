@@ -19,8 +19,9 @@ T load(const T& word) {
       if (high == halves[1]) return uint64_t{high} << 32U | low;
     }
   } else {
+    // With less, AArch64 could do it before an earlier exchange.
     T value;
-    __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
+    __atomic_load(&word, &value, __ATOMIC_SEQ_CST);
     return value;
   }
 }
@@ -28,18 +29,7 @@ T load(const T& word) {
 // Leaves the value that it found in `expected`.
 template <class T>
 bool compare_exchange(T& word, T& expected, std::type_identity_t<T> desired) {
-  if constexpr (sizeof(T) > sizeof(void*)) {
-    // Without vector and x87 registers, GCC would call libatomic.
-    bool replaced = false;
-    asm volatile("lock cmpxchg8b %1"
-                 : "=@ccz"(replaced), "+m"(word), "+A"(expected)
-                 : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U))
-                 : "memory");
-    return replaced;
-  } else {
-    return __atomic_compare_exchange(&word, &expected, &desired, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_SEQ_CST);
-  }
+  return arch::compare_exchange(word, expected, desired);
 }
 
 template <class T>
@@ -86,24 +76,13 @@ void push_front(T*& head, T* item, Link link) {
 
 inline void full_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
-// The next two are for words that one thread writes: safe against its signal handlers, at no cost.
+// The next two are for words that one thread writes: safe against its signal handlers, and no more.
 
 inline void add_unlocked(uint64_t& word, uint64_t amount) { arch::add_to_memory(word, amount); }
 
 template <class T>
 bool replace_unlocked(T& word, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
-  bool replaced = false;
-  if constexpr (sizeof(T) > sizeof(void*)) {
-    asm volatile("cmpxchg8b %1"
-                 : "=@ccz"(replaced), "+m"(word), "+A"(expected)
-                 : "b"(static_cast<uint32_t>(desired)), "c"(static_cast<uint32_t>(desired >> 32U)));
-  } else {
-    asm volatile("cmpxchg %3, %1"
-                 : "=@ccz"(replaced), "+m"(word), "+a"(expected)
-                 : "r"(desired)
-                 : "memory");
-  }
-  return replaced;
+  return arch::replace_unlocked(word, expected, desired);
 }
 
 }  // namespace callcap

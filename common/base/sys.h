@@ -14,11 +14,13 @@
 
 namespace callcap::sys {
 
-inline constexpr size_t kPageSize = 4096;
+inline constexpr size_t kSmallestPage = 4096;
+using arch::kLargestPage;
+using arch::page_size;
 inline constexpr int kPopulateWrite = 23;  // For madvise, since Linux 5.14.
 
-constexpr size_t whole_pages(uint64_t size) {
-  return (static_cast<size_t>(size) + kPageSize - 1) & ~(kPageSize - 1);
+constexpr size_t whole_pages(uint64_t size, size_t page = page_size()) {
+  return (static_cast<size_t>(size) + page - 1) & ~(page - 1);
 }
 
 using Arguments = long[5];
@@ -59,8 +61,8 @@ inline void unmap(const void* address, size_t size) { call(SYS_munmap, address, 
 // Returns whether it was.
 inline bool unlock_pages(const void* begin, size_t size) {
   constexpr int kCold = 20;
-  const char* last_page = static_cast<const char*>(begin) + whole_pages(size) - kPageSize;
-  if (call(SYS_madvise, last_page, kPageSize, kCold) != -EINVAL) return false;
+  const char* last_page = static_cast<const char*>(begin) + whole_pages(size) - page_size();
+  if (call(SYS_madvise, last_page, page_size(), kCold) != -EINVAL) return false;
   call(SYS_munlock, begin, size);
   return true;
 }
@@ -83,8 +85,8 @@ inline bool map_if_free(const void* address, size_t size, int protection) {
 
 // Lengthens the mapping that ends at `end`.
 inline bool grow_in_place(const char* end, size_t more) {
-  const char* last_page = end - kPageSize;
-  return call(SYS_mremap, last_page, kPageSize, kPageSize + more, 0) == as_word(last_page);
+  const char* last_page = end - page_size();
+  return call(SYS_mremap, last_page, page_size(), page_size() + more, 0) == as_word(last_page);
 }
 
 // In one step, in place of what is there.
@@ -94,7 +96,7 @@ inline bool move_mapping(const void* from, size_t size, const void* to) {
 
 // Likewise, but the shared page also stays where it is.
 inline bool map_again(const void* page, const void* to) {
-  return call(SYS_mremap, page, 0, kPageSize, MREMAP_MAYMOVE | MREMAP_FIXED, to) == as_word(to);
+  return call(SYS_mremap, page, 0, page_size(), MREMAP_MAYMOVE | MREMAP_FIXED, to) == as_word(to);
 }
 
 inline bool map_anonymous_at(const void* address, size_t size) {
@@ -173,7 +175,7 @@ inline bool reserve_pages(char* begin, size_t size) {
     return result == 0;
   // Before Linux 5.14, or in a sandbox: a store made by the kernel fails with EFAULT where ours
   // would raise SIGBUS.
-  for (char* page = begin; page < begin + size; page += kPageSize) {
+  for (char* page = begin; page < begin + size; page += page_size()) {
     const long stored = call(SYS_getcpu, page, 0, 0);
     if (stored != 0) return stored != -EFAULT;
     *reinterpret_cast<volatile uint32_t*>(page) = 0;

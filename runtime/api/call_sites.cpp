@@ -153,7 +153,8 @@ bool close_carried_scope(Thread& thread, OpenPairs& open) {
 // Set once a scope was ended in a way that the linker could not tell of.
 constinit bool has_unknown_ender = false;
 
-void begin_scope(const char* name, uintptr_t stack_address, bool is_carried) {
+// Inlined, these two would move the frame's address away from the caller's stack pointer.
+[[gnu::noinline]] void begin_scope(const char* name, uintptr_t stack_address, bool is_carried) {
   const Visit visit;
   Thread* thread = thread_with_path();
   if (config.has_plain_bodies) note_scope_begun(name, stack_address, is_carried);
@@ -162,7 +163,7 @@ void begin_scope(const char* name, uintptr_t stack_address, bool is_carried) {
             [&](Node& caller, bool& /*counts*/) { return find_scope(*thread, caller, name); });
 }
 
-void end_scope(uintptr_t stack_address) {
+[[gnu::noinline]] void end_scope(uintptr_t stack_address) {
   const Visit visit;
   Thread* thread = thread_with_path();
   if (config.has_plain_bodies) note_scope_ended(stack_address);

@@ -58,10 +58,9 @@ int add_mark(int64_t time_ns, long marker, const char* comment) {
 }
 
 // As the program sees it. Where a seccomp filter forbids the system call, libc can still read the
-// time-stamp counter.
+// processor's counter.
 int64_t now_ns() {
-  if (config.clock != ClockSource::kTsc)
-    return static_cast<int64_t>(monotonic_ns() + clock_offset_ns);
+  if (config.clock != kCounter) return static_cast<int64_t>(monotonic_ns() + clock_offset_ns);
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;

@@ -99,7 +99,8 @@ void Symbol::find_in_file(const char* path, uintptr_t offset) {
       if (symbol.st_value != offset || (type != STT_FUNC && type != STT_NOTYPE)) continue;
       if (symbol.st_name == 0 || symbol.st_name >= strings.sh_size) continue;
       const char* name = file_ + strings.sh_offset + symbol.st_name;
-      if (!is_better_name(name, name_)) continue;
+      // Those with a $ only tell code from data.
+      if (*name == '$' || !is_better_name(name, name_)) continue;
       name_ = name;
       if (symbol.st_size != 0) end_ = begin_ + symbol.st_size;
     }

@@ -9,8 +9,8 @@
 // keeps the stack aligned to only 4 bytes, so each thunk aligns it.
 
 #include "runtime/arch/layout.h"
-#include "runtime/arch/macros.inc"
-#include "runtime/arch/saved_state.h"
+#include "runtime/arch/x86_macros.inc"
+#include "runtime/arch/x86_saved_state.h"
 #include "runtime/arch/thread_state.inc"
 
   .text

@@ -8,8 +8,8 @@
 // behind uses no vector or x87 register, so it needs no aligned stack either.
 
 #include "runtime/arch/layout.h"
-#include "runtime/arch/macros.inc"
-#include "runtime/arch/saved_state.h"
+#include "runtime/arch/x86_macros.inc"
+#include "runtime/arch/x86_saved_state.h"
 #include "runtime/arch/thread_state.inc"
 
   .text

@@ -1,6 +1,5 @@
 #include "runtime/base/guards.h"
 
-#include <cpuid.h>
 #include <linux/futex.h>
 
 #include <cerrno>
@@ -8,11 +7,10 @@
 
 #include "common/base/atomics.h"
 #include "common/base/sys.h"
+#include "runtime/arch/arch.h"
+#include "runtime/base/on_demand.h"
 #include "runtime/base/per_process.h"
 #include "runtime/base/sanitizers.h"
-
-extern "C" void callcap_call_with_saved_state(void (*function)(void*), void* argument,
-                                              int has_xsave, char* stack_or_null);
 
 namespace callcap::runtime {
 namespace {
@@ -29,17 +27,6 @@ struct Lock {
   volatile char room[768];
   room[0] = 0;
   asm volatile("" : : "r"(room) : "memory");
-}
-
-bool has_xsave() {
-  // Asked once, because cpuid traps to the hypervisor in a virtual machine.
-  static constinit int answer = -1;
-  if (load(answer) < 0) {
-    unsigned registers[4];
-    __cpuid(1, registers[0], registers[1], registers[2], registers[3]);
-    store(answer, (registers[2] & bit_OSXSAVE) != 0 ? 1 : 0);
-  }
-  return load(answer) != 0;
 }
 
 struct Call {
@@ -91,14 +78,18 @@ bool ProcessLock::is_held_by_caller() {
 
 void call_into_libc(void (*function)(void*), void* argument) {
   Call call{function, argument};
-  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0, nullptr);
+  callcap_call_with_saved_state(call_keeping_errno, &call, arch::kind_of_vector_state(), nullptr);
 }
 
 void call_on_large_stack(const ProcessLock& /*proof*/, void (*function)(void*)) {
-  static constinit char stack[128 << 10] = {};
+  struct Stack {
+    char bytes[128 << 10];
+  };
+  static constinit OnDemand<Stack> on_demand;
+  Stack* stack = on_demand.make();
   Call call{function, nullptr};
-  callcap_call_with_saved_state(call_keeping_errno, &call, has_xsave() ? 1 : 0,
-                                stack + sizeof stack);
+  callcap_call_with_saved_state(call_keeping_errno, &call, arch::kind_of_vector_state(),
+                                stack != nullptr ? stack->bytes + sizeof *stack : nullptr);
 }
 
 }  // namespace callcap::runtime

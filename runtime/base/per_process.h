@@ -7,7 +7,7 @@
 
 namespace callcap::runtime {
 
-struct alignas(sys::kPageSize) ProcessState {
+struct alignas(sys::kLargestPage) ProcessState {
   format::Process* header = nullptr;  // Null until the process has started.
   size_t capacity = 0;                // What the mapping that the header starts may grow to.
   bool low_on_memory = false;         // New paths go to "[other paths]".

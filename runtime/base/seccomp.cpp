@@ -75,7 +75,8 @@ void add_filter(LastChance last_chance_to_grow, Fill fill) {
     return;
   }
   filter->length = static_cast<size_t>(length);
-  if (!filters_allow(filter, SYS_mremap, {0, sys::kPageSize, 2 * sys::kPageSize}))
+  if (!filters_allow(filter, SYS_mremap,
+                     {0, sys::as_word(sys::page_size()), sys::as_word(2 * sys::page_size())}))
     last_chance_to_grow();
   push_front<const Filter>(newest_filter, filter,
                            [&](const Filter* first) { filter->older = first; });

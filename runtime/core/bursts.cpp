@@ -1,7 +1,7 @@
 #include "runtime/core/bursts.h"
 
 #include "common/recording/shared/clock.h"
-#include "runtime/arch/frames.h"
+#include "runtime/arch/arch.h"
 #include "runtime/core/callee_table.h"
 #include "runtime/core/workspace.h"
 

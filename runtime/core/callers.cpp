@@ -168,10 +168,10 @@ struct Finding {
 
 [[gnu::noinline]] Finding walk_to_caller(Thread& thread, Cell& current, const Arrival& arrival) {
   using End = StackWalk::End;
-  const auto slot = reinterpret_cast<uintptr_t>(arrival.return_slot);
+  const uintptr_t stack = arrival.call.stack;
   StackWalk walk;
   for (Origin origin = Origin::kHookedCode; walk.next_frame();) {
-    if (walk.registers().stack() <= slot) {
+    if (walk.registers().stack() < stack) {
       if (holds_inlined(walk.code(), arrival))
         return {&cell_of_frame(walk, current, abi::key_of(arrival.callee.id)), origin};
     } else if (is_plain_body(walk.code())) {
@@ -186,8 +186,8 @@ struct Finding {
       origin = Origin::kCallback;
     }
   }
-  if (walk.registers().stack() <= slot || walk.end() == End::kUnknown) return {};
-  if (walk.end() == End::kUndescribedCode && is_on_own_stack(thread, slot)) return {};
+  if (walk.registers().stack() < stack || walk.end() == End::kUnknown) return {};
+  if (walk.end() == End::kUndescribedCode && is_on_own_stack(thread, stack)) return {};
   if (walk.has_reached_own_base()) return {&as_cell(*thread.root.get())};
   return {&place_for_new_fiber(current), Origin::kNewFiber};
 }
@@ -206,22 +206,26 @@ bool is_called_by(Function& caller, const Arrival& arrival) {
   // The linker may have inlined the callee, and the return address is then another function's.
   const bool may_be_inlined = caller.id != arrival.callee.id;
   return (may_be_inlined && is_in_known_code_of(caller, arrival.hook_address)) ||
-         is_in_code_of(caller, *arrival.return_slot) ||
+         is_in_code_of(caller, arrival.call.return_address) ||
          (may_be_inlined && is_in_code_of(caller, arrival.hook_address));
 }
 
 // Saves most callbacks on new paths a walk.
 bool is_called_back_for(const Thread& thread, Function& caller, const Arrival& arrival) {
   constexpr unsigned kMostFrames = 8;
-  const char* const* slot = arrival.return_slot;
+  arch::Call call = arrival.call;
+  uintptr_t known = call.stack - 1;  // To be readable.
   for (unsigned frames = 0; frames < kMostFrames; ++frames) {
-    const uint32_t size = size_of_frame_without_hooks(*slot);
-    if (size == 0) return frames != 0 && is_in_code_of(caller, *slot);
-    const auto address = reinterpret_cast<uintptr_t>(slot);
-    if ((address + size) / sys::kPageSize != address / sys::kPageSize &&
-        !(is_on_own_stack(thread, address) && is_on_own_stack(thread, address + size)))
+    const SimpleFrame frame = frame_without_hooks(call.return_address);
+    if (frame.size == 0) return frames != 0 && is_in_code_of(caller, call.return_address);
+    const uintptr_t slot = call.stack + frame.place_of_return_address;
+    if (slot / sys::kSmallestPage != known / sys::kSmallestPage &&
+        !(is_on_own_stack(thread, known) && is_on_own_stack(thread, slot)))
       return false;
-    slot += size / sizeof *slot;
+    call = {reinterpret_cast<const char*>(
+                arch::code_address_in(*reinterpret_cast<const uintptr_t*>(slot))),
+            call.stack + frame.size};
+    known = slot;
   }
   return false;
 }
@@ -288,8 +292,8 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
   Node& node = node_of(current);
   const uint64_t hash =
       scramble(scramble(scramble(reinterpret_cast<uintptr_t>(&node) ^ arrival.callee.id) +
-                        reinterpret_cast<uintptr_t>(arrival.return_slot)) +
-               reinterpret_cast<uintptr_t>(*arrival.return_slot));
+                        arrival.call.stack) +
+               reinterpret_cast<uintptr_t>(arrival.call.return_address));
   uint64_t& known = known_callbacks[hash % 256];
   if (!may_have_switched) {
     if (may_have_jumped_to(current, arrival.callee)) {
@@ -316,8 +320,7 @@ Origin find_caller(Thread& thread, const Arrival& arrival, bool may_have_switche
       return Origin::kCallback;
     if (function != nullptr
             ? is_called_by(*function, arrival)
-            : &node != thread.root.get() ||
-                  is_on_own_stack(thread, reinterpret_cast<uintptr_t>(arrival.return_slot)))
+            : &node != thread.root.get() || is_on_own_stack(thread, arrival.call.stack))
       return Origin::kHookedCode;
   }
 

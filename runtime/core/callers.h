@@ -2,6 +2,7 @@
 // exception or a switch of stacks. docs/design.md explains how.
 #pragma once
 
+#include "runtime/arch/call.h"
 #include "runtime/core/carried_scopes.h"
 #include "runtime/core/current.h"
 #include "runtime/core/fast_path.h"
@@ -13,7 +14,7 @@ namespace callcap::runtime {
 struct Arrival {
   const abi::Descriptor& callee;
   const char* hook_address;
-  const char* const* return_slot;
+  arch::Call call;
 };
 
 enum class Origin : uint8_t { kHookedCode, kCallback, kNewFiber };
@@ -32,9 +33,8 @@ inline bool doubts_paths(const ThreadState& state) {
 }
 
 // Whether the thread is on a stack that it was not on at its last entry or exit, or may be.
-inline bool may_have_switched(ThreadState& state, const void* stack_address) {
+inline bool may_have_switched(ThreadState& state, uintptr_t address) {
   constexpr uintptr_t kLessThanAnyStack = 4096;
-  const auto address = reinterpret_cast<uintptr_t>(stack_address);
   if (address + kLessThanAnyStack < state.stack_low ||
       address > state.stack_high + kLessThanAnyStack) {
     state.stack_low = state.stack_high = address;
@@ -53,7 +53,7 @@ inline bool is_in_known_code_of(const Function& function, const char* return_add
 // Code with hooks keeps the path right, so a call from there needs no look at the stack.
 inline bool is_from_hooked_code(const Node& caller, const Arrival& arrival) {
   const Function* function = caller.function.get();
-  return function != nullptr && is_in_known_code_of(*function, *arrival.return_slot) &&
+  return function != nullptr && is_in_known_code_of(*function, arrival.call.return_address) &&
          !is_opened_by_hand(*function);
 }
 

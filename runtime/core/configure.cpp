@@ -123,9 +123,10 @@ void read_mode_and_budget() {
   read_option(kBudgetVariable, parse_size, kSizeChoices, config.budget);
 }
 
+// Under an emulator, the recording's may be another processor's counter.
 void use_clock(ClockSource clock) {
-  config.clock = clock;
-  timing.uses_tsc = config.mode > Mode::kCounts && clock == ClockSource::kTsc ? 1 : 0;
+  config.clock = clock == kCounter ? clock : ClockSource::kMonotonic;
+  timing.uses_counter = config.mode > Mode::kCounts && clock == kCounter ? 1 : 0;
 }
 
 bool names_variable(const char* entry, const char* variable) {

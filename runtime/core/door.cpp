@@ -30,6 +30,7 @@ void copy_request(const Door& from, Door& to) {
   to.request.witness = from.request.witness;
   to.request.clock = from.request.clock;
   text::copy(to.request.settings, from.request.settings, sizeof to.request.settings);
+  full_fence();
   if (load(from.request.id) == id) store(to.request.id, id);
 }
 
@@ -49,8 +50,8 @@ bool swap_in(Door* fresh, bool keeps_requests) {
   if (keeps_requests) copy_request(door, *fresh);
   fresh->is_invited = keeps_requests ? load(door.is_invited) : 0;
   fill(*fresh);
-  if (sys::move_mapping(fresh, sizeof door, &door)) return true;
-  sys::unmap(fresh, sizeof door);
+  if (sys::move_mapping(fresh, sizeof(Door), &door)) return true;
+  sys::unmap(fresh, sizeof(Door));
   return false;
 }
 
@@ -86,7 +87,7 @@ bool is_any_window_wanted() {
 
 }  // namespace
 
-constinit Door door{};
+constinit OwnDoor door{};
 
 void open_first_door() {
   door.family = random_id();

@@ -1,12 +1,14 @@
 // The process's own door, and those of its relatives. See format/door.h.
 #pragma once
 
+#include "common/base/sys.h"
 #include "common/recording/format/door.h"
 
 namespace callcap::runtime {
 
 // It is private memory where the kernel has no segment to give.
-[[gnu::visibility("hidden")]] extern constinit format::Door door;
+struct alignas(sys::kLargestPage) OwnDoor : format::Door {};
+[[gnu::visibility("hidden")]] extern constinit OwnDoor door;
 
 // These three need the ProcessLock, or a process with one thread.
 

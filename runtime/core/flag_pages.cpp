@@ -17,7 +17,7 @@ constinit bool fixed_flag = false;
 
 void show_flag(char* page) {
   if (shared_page != nullptr && sys::map_again(shared_page, page)) return;
-  if (sys::map_anonymous_at(page, abi::kFlagPageSize) && shared_page == nullptr && fixed_flag)
+  if (sys::map_anonymous_at(page, sys::page_size()) && shared_page == nullptr && fixed_flag)
     page[abi::kRestingFlag] = 1;
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/recording/shared/changes.h"
 #include "common/recording/shared/rest.h"
+#include "runtime/arch/arch.h"
 #include "runtime/core/block_counts.h"
 #include "runtime/core/bursts.h"
 #include "runtime/core/callee_table.h"
@@ -25,9 +26,14 @@
 
 namespace callcap::runtime {
 
+// On the way in, it tells how the function was called.
 struct Entry {
   uintptr_t token;
-  uint64_t start;  // On the way in, its first word is where the function's return address lies.
+  uint64_t start;
+
+  [[nodiscard]] arch::Call call() const {
+    return arch::call_from(token, static_cast<uintptr_t>(start));
+  }
 };
 
 namespace {
@@ -286,14 +292,12 @@ namespace {
   Thread& thread = *state.thread;
   const InThunk in_thunk(thread);
   const uint32_t stamp = catch_up(thread);
-  const Arrival arrival{*callee, hook_address,
-                        reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start))};
+  const Arrival arrival{*callee, hook_address, entry->call()};
   const bool is_caller_known = from != nullptr && !follows_scopes(state);
   if (!is_caller_known) from = &current_cell(thread);
   Node* node = find_callee(target_of(node_of(*from)), callee->id);
   if (node == nullptr || node->heat < kCallsToProveHot || doubts_paths(state)) {
-    const bool is_elsewhere =
-        has_untested_switches && may_have_switched(state, arrival.return_slot);
+    const bool is_elsewhere = has_untested_switches && may_have_switched(state, arrival.call.stack);
     origin = asks_stack(*from) || (!is_elsewhere && is_from_hooked_code(node_of(*from), arrival))
                  ? Origin::kHookedCode
                  : find_caller(thread, arrival, is_elsewhere);
@@ -390,7 +394,8 @@ namespace {
   }
   Thread& thread = *state.thread;
   const InThunk in_thunk(thread);
-  if (is_timed && has_untested_switches && may_have_switched(state, __builtin_frame_address(0)))
+  if (is_timed && has_untested_switches &&
+      may_have_switched(state, reinterpret_cast<uintptr_t>(__builtin_frame_address(0))))
     find_own_path(thread);
   Cell& current = current_cell(thread);
   current.external_call = 0;
@@ -465,9 +470,8 @@ Cursor* enter_while_resting(Cursor& cursor, uint32_t stamp, const abi::Descripto
     const uint32_t stamp = load(thread->cursor.stamp);
     if (is_resting(load(process.header->rest)))
       return enter_while_resting(thread->cursor, stamp, *callee, *entry);
-    const auto* slot = reinterpret_cast<const char* const*>(static_cast<uintptr_t>(entry->start));
     return enter_tree(callee, hook_address, entry,
-                      find_caller_if_in_doubt(*thread, {*callee, hook_address, slot}));
+                      find_caller_if_in_doubt(*thread, {*callee, hook_address, entry->call()}));
   }
   return enter_tree(callee, hook_address, entry);
 }
@@ -523,10 +527,9 @@ Cell* resume_among_plain_bodies(Cell& given) {
   return own != nullptr ? &as_cell(*own) : &given;
 }
 
-// The case of nearly every call in mode exact, in a thread without folds. The thunks for x86-64 do
-// the same by themselves.
+// The case of nearly every call in mode exact, in a thread without folds.
 [[gnu::always_inline]] inline Thread* thread_if_it_only_times() {
-  if (sizeof(void*) == 8 || state_offset == 0) return nullptr;
+  if (arch::kThunksTimeCalls || state_offset == 0) return nullptr;
   const ThreadState& state = local();
   return state.cursor->stamp == state.cursor->timing_stamp && is_attached(*state.thread)
              ? state.thread
@@ -537,10 +540,10 @@ Cell* resume_among_plain_bodies(Cell& given) {
   return (node.flags & Cell::kInChunk) == 0 && is_own(thread, node);
 }
 
-[[gnu::always_inline]] inline uint64_t charge_by_tsc(Thread& thread, uint64_t stopwatch,
-                                                     Node& node) {
+[[gnu::always_inline]] inline uint64_t charge_by_counter(Thread& thread, uint64_t stopwatch,
+                                                         Node& node) {
   const uint64_t last = load(thread.last_event);
-  return advance_clock(thread, last, format::stopwatch::reading(stopwatch, __builtin_ia32_rdtsc()),
+  return advance_clock(thread, last, format::stopwatch::reading(stopwatch, arch::read_counter()),
                        node.self_ticks);
 }
 
@@ -561,7 +564,7 @@ extern "C" Cursor* callcap_enter(const abi::Descriptor* callee, const char* hook
       caller.phase != thread->phase || !format::stopwatch::is_running(stopwatch))
     return enter(callee, hook_address, entry);
   add_unlocked(node->calls, 1);
-  *entry = entry_from(as_cell(*from), true, charge_by_tsc(*thread, stopwatch, caller));
+  *entry = entry_from(as_cell(*from), true, charge_by_counter(*thread, stopwatch, caller));
   set_current(*thread, *node);
   return &thread->cursor;
 }
@@ -576,7 +579,7 @@ extern "C" void callcap_exit(uintptr_t token, uint64_t start) {
     if (target != nullptr && is_own_node(*thread, back) && call.parent.get() == &target_of(back) &&
         target->phase == thread->phase && format::stopwatch::is_running(stopwatch)) {
       call.external_call = 0;
-      note_duration(*thread, *target, start, charge_by_tsc(*thread, stopwatch, *target));
+      note_duration(*thread, *target, start, charge_by_counter(*thread, stopwatch, *target));
       set_current(*thread, back);
       return;
     }
@@ -613,7 +616,7 @@ extern "C" Cell* callcap_resume(uintptr_t cell_and_how) {
     return cell;  // Code without hooks has opened a scope or a pair in this function.
   }
   change_path(*thread, *own, !has_jumped);
-  may_have_switched(local(), __builtin_frame_address(0));
+  may_have_switched(local(), reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
   return cell;
 }
 

@@ -67,7 +67,7 @@ char* far_place() {
   const auto random = scramble(reinterpret_cast<uintptr_t>(&newest) ^
                                reinterpret_cast<uintptr_t>(__builtin_frame_address(0)));
   const uintptr_t lowest =
-      newest.is_far ? reinterpret_cast<uintptr_t>(newest.start) + newest.size + sys::kPageSize
+      newest.is_far ? reinterpret_cast<uintptr_t>(newest.start) + newest.size + sys::page_size()
                     : arch::far_address(getauxval(AT_PHDR), random);
   return reinterpret_cast<char*>(((lowest + kRoomBeforeFile + kHugePage - 1) & ~(kHugePage - 1)) -
                                  kRoomBeforeFile);
@@ -88,7 +88,7 @@ Mapping place_far(size_t size, size_t capacity) {
 
 // Settles for less where the address space has no room.
 Mapping place_whole(size_t least, size_t size) {
-  for (; size >= least; size = sys::whole_pages(size / 4)) {
+  for (; size >= least; size = size / 4 & ~(sys::page_size() - 1)) {
     auto* place = static_cast<char*>(sys::map_anonymous(kRoomBeforeFile + size));
     if (place == nullptr) continue;
     Mapping mapping{};
@@ -101,7 +101,7 @@ Mapping place_whole(size_t least, size_t size) {
 
 void copy_pages(char* begin, size_t size) {
   if (sys::call(SYS_madvise, begin, size, sys::kPopulateWrite) == 0) return;
-  for (char* page = begin; page < begin + size; page += sys::kPageSize) {
+  for (char* page = begin; page < begin + size; page += sys::page_size()) {
     for (char seen = load(*page); !compare_exchange(*page, seen, seen);) {
     }
   }
@@ -111,7 +111,7 @@ void finish(UnfinishedCopy& copy) {
   if (copy.start == nullptr) return;
   copy_pages(copy.start, copy.kept);
   const size_t reachable = sys::whole_pages(load(copy.shared_header->used));
-  sys::unmap(copy.shared_header, sys::kPageSize);
+  sys::unmap(copy.shared_header, sys::page_size());
   if (reachable < copy.size) sys::unmap(copy.start + reachable, copy.size - reachable);
   copy.start = nullptr;
 }
@@ -119,10 +119,10 @@ void finish(UnfinishedCopy& copy) {
 bool put_off_copy(const sys::File& file, size_t kept) {
   for (UnfinishedCopy& copy : unfinished_copies) {
     if (copy.start != nullptr) continue;
-    const void* header = sys::map(sys::kPageSize, PROT_READ, MAP_SHARED, file.fd());
+    const void* header = sys::map(sys::page_size(), PROT_READ, MAP_SHARED, file.fd());
     if (header == nullptr) return false;
     if (!extend_with_zeroes(newest, newest.capacity)) {
-      sys::unmap(header, sys::kPageSize);
+      sys::unmap(header, sys::page_size());
       return false;
     }
     copy = {newest.start, kept, newest.size, static_cast<const format::Process*>(header)};
@@ -149,7 +149,7 @@ void copy_now(const sys::File& file, size_t kept) {
 
 size_t share_of_addresses() {
   const uint64_t share = sys::soft_limit(RLIMIT_AS) / 16;
-  return (share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX) & ~(sys::kPageSize - 1);
+  return (share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX) & ~(sys::page_size() - 1);
 }
 
 int create_mapping(const sys::File* file, size_t size, size_t& capacity, format::Process*& header) {
@@ -179,10 +179,10 @@ int create_mapping(const sys::File* file, size_t size, size_t& capacity, format:
 int create_segment_mapping(size_t least, size_t& capacity, format::Process*& header, int& id) {
   // After mlockall the kernel fills in every new mapping at once.
   constexpr size_t kMostLocked = 4 << 20;
-  void* probe = sys::map(sys::kPageSize, PROT_READ, sys::kAnonymous, -1);
-  if (probe != nullptr && sys::unlock_pages(probe, sys::kPageSize))
+  void* probe = sys::map(sys::page_size(), PROT_READ, sys::kAnonymous, -1);
+  if (probe != nullptr && sys::unlock_pages(probe, sys::page_size()))
     capacity = smaller(capacity, kMostLocked);
-  if (probe != nullptr) sys::unmap(probe, sys::kPageSize);
+  if (probe != nullptr) sys::unmap(probe, sys::page_size());
 
   const Mapping mapping = place_whole(least, smaller(capacity, share_of_addresses()));
   if (mapping.start == nullptr) return ENOMEM;
@@ -215,7 +215,7 @@ size_t grow_mapping(size_t size, bool is_essential) {
   if (wanted > newest.size) resize(newest, wanted);
   if (is_essential || newest.size == newest.capacity) return newest.size;
   const size_t for_detail = smaller(newest.size - smaller(ahead, newest.size / 4), share / 4 * 3);
-  return for_detail & ~(sys::kPageSize - 1);
+  return for_detail & ~(sys::page_size() - 1);
 }
 
 void grow_mapping_to_capacity() {

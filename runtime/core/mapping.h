@@ -13,7 +13,7 @@
 namespace callcap::runtime {
 
 // Zeroed private memory lies before the header: scratch for the calibration, then the empty row.
-inline constexpr size_t kRoomBeforeFile = 80 << 10;
+inline constexpr size_t kRoomBeforeFile = sys::whole_pages(80 << 10, sys::kLargestPage);
 
 inline constexpr size_t kHugePage = 2 << 20;
 

@@ -85,7 +85,7 @@ const abi::Descriptor* descriptor_of_hooked(const Code& code, StackReader& memor
 const abi::Descriptor* called_before(const char* return_address) {
   const auto* address = reinterpret_cast<const uint8_t*>(return_address);
   const Code caller = address != nullptr ? find_code(address - 1) : Code{};
-  if (caller.begin == nullptr || address - caller.begin < 5) return nullptr;
+  if (caller.begin == nullptr || address - caller.begin < arch::kSizeOfDirectCall) return nullptr;
   const uint8_t* target = arch::direct_callee_before(address);
   const Code code = target != nullptr ? find_code(target) : Code{};
   return code.begin == target ? descriptor_of_plain(code) : nullptr;
@@ -143,13 +143,13 @@ class FrameList {
 // Returns whether the innermost frame's hooks can be relied on from here.
 [[gnu::noinline]] bool list_frames(Thread& thread, OpenFrames*& open, const Arrival* arrival) {
   FrameList list(thread, open);
-  auto slot = reinterpret_cast<uintptr_t>(arrival != nullptr ? arrival->return_slot : nullptr);
+  uintptr_t lowest = arrival != nullptr ? arrival->call.stack : 0;
   if (arrival != nullptr)
-    list.add(&arrival->callee, false, {}, 0, slot + sizeof slot, *arrival->return_slot);
+    list.add(&arrival->callee, false, {}, 0, lowest, arrival->call.return_address);
   bool is_in_handler = false;
-  for (StackWalk walk(StackWalk::kWholeStack);; slot = 0) {
+  for (StackWalk walk(StackWalk::kWholeStack);; lowest = 0) {
     while (walk.next_frame()) {
-      if (walk.registers().stack() <= slot) continue;
+      if (walk.registers().stack() < lowest) continue;
       const abi::Descriptor* function = descriptor_of_plain(walk.code());
       if (function == nullptr) function = descriptor_of_hooked(walk.code(), walk);
       list.add(function, true, walk.code(), walk.registers().stack(), walk.frame_end(),
@@ -233,21 +233,20 @@ void move_to(Thread& thread, const OpenFrame* frame, bool is_reliable) {
 }
 
 uint32_t hash_of(const Arrival& arrival, const OpenFrame& frame) {
-  return static_cast<uint32_t>(
-      scramble(scramble(reinterpret_cast<uintptr_t>(arrival.return_slot) +
-                        reinterpret_cast<uintptr_t>(*arrival.return_slot)) +
-               frame.end + reinterpret_cast<uintptr_t>(frame.position)));
+  return static_cast<uint32_t>(scramble(
+      scramble(arrival.call.stack + reinterpret_cast<uintptr_t>(arrival.call.return_address)) +
+      frame.end + reinterpret_cast<uintptr_t>(frame.position)));
 }
 
 // Null if it takes a walk to tell.
 const OpenFrame* find_calling_frame(OpenFrames& open, const Arrival& arrival) {
   constexpr uintptr_t kMostPushed = 4096;
-  const auto stack = reinterpret_cast<uintptr_t>(arrival.return_slot + 1);
-  const auto* from = reinterpret_cast<const uint8_t*>(*arrival.return_slot);
+  const uintptr_t stack = arrival.call.stack;
+  const auto* from = reinterpret_cast<const uint8_t*>(arrival.call.return_address);
   for (const OpenFrame* frame = nullptr; (frame = open.top()) != nullptr; ++open.innermost) {
-    const bool has_jumped = stack == frame->end && *arrival.return_slot == frame->return_address &&
-                            frame->called_as != nullptr &&
-                            frame->called_as->id != arrival.callee.id;
+    const bool has_jumped =
+        stack == frame->end && arrival.call.return_address == frame->return_address &&
+        frame->called_as != nullptr && frame->called_as->id != arrival.callee.id;
     if (has_jumped) return frame;
     if (stack >= frame->end) continue;
     const uint32_t hash = hash_of(arrival, *frame);

@@ -15,10 +15,10 @@ OpenPairs* own_open_pairs() {
 }
 
 bool OpenPairs::make_room() {
-  static_assert(kPerPage * sizeof(OpenPair) <= sys::kPageSize);
+  static_assert(kPerPage * sizeof(OpenPair) <= sys::kSmallestPage);
   if (count == kCapacity) return false;
   OpenPair*& page = pages[count / kPerPage];
-  if (page == nullptr) page = static_cast<OpenPair*>(sys::map_anonymous(sys::kPageSize));
+  if (page == nullptr) page = static_cast<OpenPair*>(sys::map_anonymous(sys::kSmallestPage));
   return page != nullptr;
 }
 
@@ -31,7 +31,7 @@ void release_open_pairs() {
   OpenPairs* pairs = exchange(local().open_pairs, nullptr);
   if (pairs == nullptr) return;
   for (const OpenPair* page : pairs->pages) {
-    if (page != nullptr) sys::unmap(page, sys::kPageSize);
+    if (page != nullptr) sys::unmap(page, sys::kSmallestPage);
   }
   sys::unmap(pairs, sizeof *pairs);
 }

@@ -49,7 +49,7 @@ void drop_abandoned(OpenScopes& open, uintptr_t stack_address) {
 }  // namespace
 
 void note_scope_begun(const char* name, uintptr_t stack_address, bool is_carried) {
-  static_assert(sizeof(OpenScopes) <= sys::kPageSize);
+  static_assert(sizeof(OpenScopes) <= sys::kSmallestPage);
   OpenScopes*& open = local().open_scopes;
   if (open == nullptr) {
     open = static_cast<OpenScopes*>(sys::map_anonymous(sizeof(OpenScopes)));

@@ -238,7 +238,7 @@ extern "C" [[gnu::visibility("default")]] void __callcap_before_filter_v3(abi::F
   if (call == abi::FilterCall::kClone) take_all_addresses();
   if (call > abi::FilterCall::kOpaque) return;
   if (!expect_filter(call, {a, b, c, d}, take_all_addresses)) return;
-  timing.uses_tsc = 0;
+  timing.uses_counter = 0;
   config.clock = ClockSource::kMonotonic;
   if (config.mode > Mode::kCounts) config.mode = Mode::kCounts;
   const Visit visit(Visit::kOpensNothing);

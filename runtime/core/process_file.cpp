@@ -18,18 +18,18 @@ namespace callcap::runtime {
 namespace {
 
 constexpr size_t kBlocksOffset = 1664;
-constexpr size_t kFirstReservation = 2 * sys::kPageSize;
 constexpr size_t kLargestStep = size_t{1} << 20U;
 constexpr uint64_t kSizeForHugePages = 256 * kHugePage;
 constexpr size_t kPrivateCapacity = size_t{32} << 20U;
 // Counts per function may take this much past the budget, so that they stay exact.
 constexpr size_t kRoomPastBudget = size_t{64} << 20U;
-// On x86-64, as far as the distance to a row reaches.
+// With 64 bits, as far as the distance to a row reaches.
 constexpr uint64_t kLargestMapping =
     (uint64_t{sizeof(void*) == 4 ? 1 : 16} << 30U) - 2 * kRoomBeforeFile;
 static_assert(sizeof(format::Process) <= kBlocksOffset);
 
-constexpr size_t round_down_to_page(size_t size) { return size & ~(sys::kPageSize - 1); }
+size_t first_reservation() { return sys::whole_pages(2 * sys::kSmallestPage); }
+size_t round_down_to_page(size_t size) { return size & ~(sys::page_size() - 1); }
 
 struct Capacity {
   size_t bytes = 0;
@@ -70,7 +70,7 @@ Capacity plan_capacity(uint64_t wanted) {
 // Returns 0 or an error number.
 int map_up_to(Capacity& capacity, const sys::File* file, format::Process*& header) {
   size_t reach = capacity.bytes;
-  const int error = create_mapping(file, kFirstReservation, reach, header);
+  const int error = create_mapping(file, first_reservation(), reach, header);
   capacity.lower_to(reach, Limit::kAddressSpace);
   return error;
 }
@@ -101,12 +101,12 @@ bool leaves_room_for_program(size_t added) {
 int map_file(const sys::File& file, format::Process*& header) {
   Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
   capacity.lower_to(sys::soft_limit(RLIMIT_FSIZE), Limit::kFileSize);
-  if (capacity.bytes < kFirstReservation) return EFBIG;
-  if (!leaves_room_for_program(kFirstReservation)) return ENOSPC;
+  if (capacity.bytes < first_reservation()) return EFBIG;
+  if (!leaves_room_for_program(first_reservation())) return ENOSPC;
   if (const int error = lengthen(file, capacity.bytes); error != 0) return error;
   format::Process* mapping = nullptr;
   if (const int error = map_up_to(capacity, &file, mapping); error != 0) return error;
-  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), kFirstReservation)) {
+  if (!sys::reserve_pages(reinterpret_cast<char*>(mapping), first_reservation())) {
     discard_mapping();
     return ENOSPC;
   }
@@ -118,8 +118,8 @@ int map_file(const sys::File& file, format::Process*& header) {
 format::Process* create_shared() {
   format::Control& control = *config.control;
   // The extra page is for the sampler's file.
-  constexpr size_t kFirstSpace = kFirstReservation + sys::kPageSize;
-  if (!take_space(control, kFirstSpace, space_use_for(Need::kEssential))) {
+  const size_t first_space = first_reservation() + sys::page_size();
+  if (!take_space(control, first_space, space_use_for(Need::kEssential))) {
     fetch_add(control.processes_past_max_size, 1);
     warn_of_limit(Limit::kMaxSize);
     return nullptr;
@@ -134,7 +134,7 @@ format::Process* create_shared() {
   format::Process* header = nullptr;
   if (const int error = file.error() != 0 ? file.error() : map_file(file, header); error != 0) {
     if (file.error() == 0) remove_file(file_path.c_str());
-    give_back_space(control, kFirstSpace);
+    give_back_space(control, first_space);
     fetch_add(control.processes_without_file, 1);
     Warning warning;
     warn_of_trouble(warning << "process " << name.pid << " runs unrecorded: cannot write to "
@@ -146,10 +146,10 @@ format::Process* create_shared() {
   header->identity = own_identity();
   header->identity.holds_lock = holds_lock ? 1 : 0;
   header->serial = name.serial;
-  header->space_taken = kFirstSpace;
+  header->space_taken = first_space;
   header->recording_id = control.id;
   own_file().exists = true;
-  own_file().reserved = kFirstReservation;
+  own_file().reserved = first_reservation();
   return header;
 }
 
@@ -159,7 +159,7 @@ format::Process* create_private() {
   format::Process* header = nullptr;
   if (map_up_to(capacity, nullptr, header) != 0) return nullptr;
   adopt_mapping(*header, capacity, Mode::kNever);
-  own_file().reserved = kFirstReservation;
+  own_file().reserved = first_reservation();
   file_path.clear();
   return header;
 }
@@ -218,13 +218,13 @@ void hit_limit(Limit limit) {
 int create_window_memory(format::Process*& header, int& segment) {
   Capacity capacity = plan_capacity(config.budget + kRoomPastBudget);
   size_t reach = capacity.bytes;
-  if (const int error = create_segment_mapping(kFirstReservation, reach, header, segment);
+  if (const int error = create_segment_mapping(first_reservation(), reach, header, segment);
       error != 0)
     return error;
   capacity.lower_to(reach, Limit::kAddressSpace);
   adopt_mapping(*header, capacity, config.mode);
   header->identity = own_identity();
-  own_file().reserved = kFirstReservation;
+  own_file().reserved = first_reservation();
   return 0;
 }
 

@@ -42,7 +42,7 @@ template <class Entry, class Fill>
   while (!replace_unlocked(ring->written, number, number + 1)) number = load(ring->written);
   auto& entry = entry_in<Entry>(*ring, static_cast<uint32_t>(number) & (ring->capacity - 1));
   store(entry.stamp, 0);
-  asm volatile("" ::: "memory");
+  __atomic_thread_fence(__ATOMIC_RELEASE);
   fill(entry);
   store(entry.stamp, static_cast<uint32_t>(number) + 1);
 }

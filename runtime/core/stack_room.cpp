@@ -37,19 +37,19 @@ constinit bool may_limit_memory = false;
 // page at the limit carries the stack on. That takes no address space until it is used, and neither
 // the program nor its children see another limit.
 void seed_main_stack() {
-  const uint64_t limit = sys::soft_limit(RLIMIT_STACK) & ~uint64_t{sys::kPageSize - 1};
+  const uint64_t limit = sys::soft_limit(RLIMIT_STACK) & ~uint64_t{sys::page_size() - 1};
   main_stack.limit =
       limit < main_stack.top / 8 ? static_cast<uintptr_t>(limit) : main_stack.top / 8;
   uintptr_t end = main_stack.top;
   for (uintptr_t& seed : main_stack.seeds) {
     end -= main_stack.limit;
-    seed = limit == main_stack.limit && limit != 0 ? end - sys::kPageSize : 0;
+    seed = limit == main_stack.limit && limit != 0 ? end - sys::page_size() : 0;
     if (seed == 0) continue;
     void* page = sys::mapping_or_null(
-        sys::call(arch::kMmapCall, seed, sys::kPageSize, PROT_READ | PROT_WRITE,
+        sys::call(arch::kMmapCall, seed, sys::page_size(), PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_GROWSDOWN | MAP_FIXED_NOREPLACE, -1));
     if (page == reinterpret_cast<void*>(seed)) continue;
-    if (page != nullptr) sys::unmap(page, sys::kPageSize);
+    if (page != nullptr) sys::unmap(page, sys::page_size());
     seed = 0;
   }
 }
@@ -99,7 +99,7 @@ void make_stack_room() {
   // The program's file name is the last thing on the stack.
   if (const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN))) {
     main_stack.top =
-        (reinterpret_cast<uintptr_t>(name + text::length(name)) | (sys::kPageSize - 1)) + 1;
+        (reinterpret_cast<uintptr_t>(name + text::length(name)) | (sys::page_size() - 1)) + 1;
     seed_main_stack();
     if (main_stack.top - reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < main_stack.limit)
       main_stack.local_storage_end = local_storage_end();
@@ -131,7 +131,7 @@ extern "C" [[gnu::visibility("default")]] void __callcap_limits_changed_v3() {
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (main_stack.top - here >= main_stack.limit) return;  // The seeds may be in use.
   for (const uintptr_t seed : main_stack.seeds) {
-    if (seed != 0) sys::unmap(reinterpret_cast<void*>(seed), sys::kPageSize);
+    if (seed != 0) sys::unmap(reinterpret_cast<void*>(seed), sys::page_size());
   }
   seed_main_stack();
 }

@@ -15,7 +15,7 @@ constexpr size_t kFrameSizes = 256;
 
 // Showing that a function has no hook takes a look at all of it.
 constinit uintptr_t functions_without_hooks[128] = {};
-// The low bits are the size, and the others a hash of the return address.
+// The low bits are a SimpleFrame, and the others a hash of the return address.
 constinit uint64_t frame_sizes[kFrameSizes] = {};
 
 uintptr_t offset_of(const FrameRules::Rule& rule) {
@@ -26,10 +26,11 @@ uintptr_t offset_of(const FrameRules::Rule& rule) {
 
 // Signals are blocked already, so that blocking those named at the address only reads it.
 bool StackReader::read(uintptr_t address, uintptr_t& word) {
-  const uintptr_t page = address / sys::kPageSize;
+  const uintptr_t page = address / sys::kSmallestPage;
   if (address % sizeof word != 0 || page == 0) return false;
-  if (page != readable_page_ && page != reinterpret_cast<uintptr_t>(this) / sys::kPageSize) {
-    if (sys::call(SYS_rt_sigprocmask, SIG_BLOCK, page * sys::kPageSize, 0, 8) != 0) return false;
+  if (page != readable_page_ && page != reinterpret_cast<uintptr_t>(this) / sys::kSmallestPage) {
+    if (sys::call(SYS_rt_sigprocmask, SIG_BLOCK, page * sys::kSmallestPage, 0, 8) != 0)
+      return false;
     readable_page_ = page;
   }
   word = *reinterpret_cast<const uintptr_t*>(address);
@@ -78,7 +79,7 @@ uint64_t StackWalk::code_of_signal_return() {
 
 StackWalk::End StackWalk::find_frames_code() {
   const uint8_t* pc = frame_.pc();
-  if (reinterpret_cast<uintptr_t>(pc) < sys::kPageSize) return End::kBaseOfStack;
+  if (reinterpret_cast<uintptr_t>(pc) < sys::kSmallestPage) return End::kBaseOfStack;
   code_ = find_code(pc - 1);
   // A fiber's first function is often made to return to the start of another.
   const bool is_after_call =
@@ -92,14 +93,22 @@ StackWalk::End StackWalk::find_frames_code() {
 StackWalk::End StackWalk::find_caller() {
   FrameRules rules;
   if (!find_rules(code_, frame_.pc(), rules)) return End::kUnknown;
-  if (rules.saved[arch::kProgramCounter].kind == Kind::kUndefined) return End::kBaseOfStack;
+  if (rules.saved[arch::kReturnAddress].kind == Kind::kUndefined) return End::kBaseOfStack;
   uintptr_t stack = frame_.values[rules.frame.base] + offset_of(rules.frame);
-  if ((rules.frame.kind == Kind::kAtRegister && !read(stack, stack)) || stack <= frame_.stack())
+  // A signal may have come to a function that has no frame, and its return address in a register.
+  const bool may_be_empty = rules.saved[arch::kReturnAddress].kind == Kind::kUnchanged;
+  if (may_be_empty && arch::code_address_in(frame_.values[arch::kReturnAddress]) ==
+                          frame_.values[arch::kProgramCounter])
+    return End::kUnknown;
+  if ((rules.frame.kind == Kind::kAtRegister && !read(stack, stack)) ||
+      stack + (may_be_empty ? 1 : 0) <= frame_.stack())
     return End::kUnknown;
   for (unsigned index = 0; index <= arch::kProgramCounter; ++index) {
     if (!restore(rules.saved[index], frame_, stack, caller_.values[index])) return End::kUnknown;
   }
   caller_.values[arch::kStackPointer] = stack;
+  caller_.values[arch::kProgramCounter] =
+      arch::code_address_in(caller_.values[arch::kReturnAddress]);
   return End::kNotYet;
 }
 
@@ -110,12 +119,13 @@ const KnownFrames::Frame& HookedFrames::find_frame() {
   const Code code = find_code(registers_.pc() - 1);
   FrameRules rules;
   const bool is_ordinary = code.begin != nullptr && find_rules(code, registers_.pc(), rules) &&
-                           rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
+                           rules.saved[arch::kReturnAddress].kind == Kind::kAtFrame;
   const uint8_t* hooked_body = is_ordinary ? arch::hooked_body_of(code.begin, code.end) : nullptr;
   const Code hooked = hooked_body != nullptr ? find_code(hooked_body) : code;
   const uint8_t* at = hooked.begin;
   frame.pc = pc;
   frame.key = is_ordinary && has_hooks(hooked) ? arch::next_hook(at, hooked.end) : 0;
+  frame.return_address = is_ordinary ? rules.saved[arch::kReturnAddress].offset : 0;
   frame.frame = is_ordinary ? rules.frame : FrameRules::Rule{};
   frame.frame_pointer = is_ordinary ? rules.saved[arch::kFramePointer] : FrameRules::Rule{};
   return frame;
@@ -130,11 +140,14 @@ bool HookedFrames::leave(const KnownFrames::Frame& frame) {
   if (!restore(frame.frame_pointer, registers_, stack, registers_.values[arch::kFramePointer]))
     return false;
   registers_.values[arch::kStackPointer] = stack;
-  return read(stack - sizeof stack, registers_.values[arch::kProgramCounter]);
+  uintptr_t& pc = registers_.values[arch::kProgramCounter];
+  if (!read(stack + static_cast<uintptr_t>(intptr_t{frame.return_address}), pc)) return false;
+  pc = arch::code_address_in(pc);
+  return true;
 }
 
 uint32_t HookedFrames::next() {
-  while (registers_.values[arch::kProgramCounter] >= sys::kPageSize) {
+  while (registers_.values[arch::kProgramCounter] >= sys::kSmallestPage) {
     const KnownFrames::Frame& frame = find_frame();
     if (!leave(frame)) registers_.values[arch::kProgramCounter] = 0;
     if (frame.key != 0) return frame.key;
@@ -142,12 +155,14 @@ uint32_t HookedFrames::next() {
   return 0;
 }
 
-uint32_t size_of_frame_without_hooks(const char* return_address) {
-  constexpr uint64_t kSizes = 4096;
+SimpleFrame frame_without_hooks(const char* return_address) {
+  constexpr uint32_t kSizes = 4096;
+  constexpr uint64_t kFrames = uint64_t{kSizes} * kSizes;
   const uint64_t hash = scramble(reinterpret_cast<uintptr_t>(return_address));
   uint64_t& known = frame_sizes[hash % kFrameSizes];
-  if (const uint64_t earlier = load(known); earlier / kSizes == hash / kSizes)
-    return earlier % kSizes;
+  if (const uint64_t earlier = load(known); earlier / kFrames == hash / kFrames)
+    return {static_cast<uint32_t>(earlier % kSizes),
+            static_cast<uint32_t>(earlier / kSizes % kSizes)};
   const auto* pc = reinterpret_cast<const uint8_t*>(return_address);
   const Code code = find_code(pc - 1);
   FrameRules rules;
@@ -155,10 +170,11 @@ uint32_t size_of_frame_without_hooks(const char* return_address) {
       code.begin != nullptr && pc < code.end && !has_hooks(code) &&
       arch::hooked_body_of(code.begin, code.end) == nullptr && find_rules(code, pc, rules) &&
       rules.frame.kind == Kind::kInRegister && rules.frame.base == arch::kStackPointer &&
-      offset_of(rules.frame) < kSizes && rules.saved[arch::kProgramCounter].kind == Kind::kAtFrame;
+      offset_of(rules.frame) < kSizes && rules.saved[arch::kReturnAddress].kind == Kind::kAtFrame;
   const uint32_t size = has_size ? rules.frame.offset : 0;
-  store(known, hash / kSizes * kSizes + size);
-  return size;
+  const uint32_t place = has_size ? (size + rules.saved[arch::kReturnAddress].offset) % kSizes : 0;
+  store(known, hash / kFrames * kFrames + uint64_t{place} * kSizes + size);
+  return {size, place};
 }
 
 bool has_hooks(const Code& code) {

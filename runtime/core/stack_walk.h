@@ -73,7 +73,8 @@ class StackWalk : public StackReader {
 struct KnownFrames {
   struct Frame {
     uintptr_t pc;
-    uint32_t key;  // Of its function, or 0 if that has no hooks.
+    uint32_t key;            // Of its function, or 0 if that has no hooks.
+    int32_t return_address;  // Its offset from the caller's stack pointer.
     FrameRules::Rule frame;
     FrameRules::Rule frame_pointer;
   };
@@ -105,9 +106,15 @@ class HookedFrames : StackReader {
   arch::Registers registers_;
 };
 
-// Of the frame without hooks that this address returns into, with its own return address. 0 if the
-// function has hooks, or if the stack pointer alone does not tell.
-uint32_t size_of_frame_without_hooks(const char* return_address);
+// Both count from its stack pointer at a call.
+struct SimpleFrame {
+  uint32_t size;
+  uint32_t place_of_return_address;
+};
+
+// The one that this address returns into. Its size is 0 if the function has hooks, or if the stack
+// pointer alone does not tell.
+SimpleFrame frame_without_hooks(const char* return_address);
 
 // Whether the function has an entry hook.
 bool has_hooks(const Code& code);

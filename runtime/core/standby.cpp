@@ -64,9 +64,11 @@ bool is_another_process(uint32_t pid) { return pid != 0 && pid != per_process<Do
 
 // It asks the kernel only every few hundredths of a second.
 bool is_still_wanted(uint32_t witness, bool asks_now) {
-  constexpr uint64_t kTicksBetweenChecks = uint64_t{1} << 26U;
+  constexpr uint64_t kShortCallsBetweenChecks = 10'000;
   const uint64_t now = read_ticks(config.clock);
-  if (!asks_now && now - load(last_check_ticks) < kTicksBetweenChecks) return true;
+  if (!asks_now &&
+      now - load(last_check_ticks) < kShortCallsBetweenChecks * (timing.short_call_ticks + 1))
+    return true;
   store(last_check_ticks, now);
   return is_window_wanted(witness);
 }

@@ -18,7 +18,7 @@ using format::Thread;
 
 // What a timed call must do.
 struct Timing {
-  uint32_t uses_tsc = 0;
+  uint32_t uses_counter = 0;
   uint32_t watchers = 0;  // A bit for each collector that sees every call.
   uint64_t short_call_ticks = 0;
   int64_t clock_read_ticks = 0;

@@ -21,7 +21,7 @@ uint32_t catch_up_with_stamp(Thread& thread) {
   thread.is_sampled = is_sampled ? 1 : 0;
   thread.phase = static_cast<uint8_t>(load(process.header->phase));
   thread.seen_stamp = stamp;
-  if (timing.uses_tsc != 0 && timing.watchers == 0 && !timing.has_timed_functions &&
+  if (timing.uses_counter != 0 && timing.watchers == 0 && !timing.has_timed_functions &&
       !is_adaptive(thread) && !doubts_paths(local()) && load(process.header->window) == 0)
     store(thread.cursor.timing_stamp, stamp + thread.has_folds);
 

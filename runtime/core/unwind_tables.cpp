@@ -11,7 +11,7 @@ namespace {
 
 using Kind = FrameRules::Kind;
 
-// Of pointers, as DW_EH_PE_*. Every x86 toolchain uses these, unless its code spans over 2 GiB.
+// Of pointers, as DW_EH_PE_*. Every toolchain uses these, unless its code spans over 2 GiB.
 constexpr uint8_t kNearEncoding = 0x1b;
 constexpr uint8_t kTableEncoding = 0x3b;
 
@@ -102,11 +102,11 @@ bool read_common(const uint8_t* start, Common& common) {
   }
   common.code_unit = reader.number();
   common.data_unit = reader.number(true);
-  if (reader.number() != arch::kProgramCounter || *letters++ != 'z') return false;
+  if (reader.number() != arch::kReturnAddress || *letters++ != 'z') return false;
   const int32_t size = reader.number();
   common.program = reader.at + size;
-  // The letter S marks a signal's frame, and comes last.
-  for (; *letters != 0; ++letters) {
+  // The letter S marks a signal's frame. B and G, of AArch64, come last and have no data.
+  for (; *letters != 0 && *letters != 'B' && *letters != 'G'; ++letters) {
     if (*letters == 'S') return false;
   }
   return letters[-1] == 'R' && common.program[-1] == kNearEncoding;
@@ -141,6 +141,10 @@ class RuleBuilder {
     constexpr uint8_t kLoad = 0x06;
     const int32_t size = reader.number();
     const uint8_t* end = reader.at + size;
+    if (&rule == &unused_) {
+      reader.at = end;
+      return true;
+    }
     const int32_t base = reader.byte() - kFirstRegister;
     rule = {Kind::kAtRegister, 0, reader.number(true)};
     return (!loads || reader.byte() == kLoad) && reader.at == end && set_base(rule, base);
@@ -161,7 +165,7 @@ class RuleBuilder {
     return true;
   }
 
-  // The numbers are those of DW_CFA_*. No compiler restores the return address's rule.
+  // The numbers are those of DW_CFA_*. None has a first rule for what it restores.
   bool step(Reader& reader) {
     const uint8_t operation = reader.byte();
     const int32_t low_bits = operation % 64;
@@ -219,7 +223,7 @@ class RuleBuilder {
         reader.number();
         return true;
       default:
-        return operation == 0;
+        return operation == 0 || operation == 0x2d;  // That says whether the address is signed.
     }
   }
 

@@ -4,7 +4,7 @@
 // aborts at a table that it does not understand.
 #pragma once
 
-#include "runtime/arch/frames.h"
+#include "runtime/arch/arch.h"
 
 namespace callcap::runtime {
 

@@ -238,7 +238,7 @@ void free(void* address) noexcept {
 
 }  // extern "C"
 
-#ifdef __x86_64__
+#if __SIZEOF_SIZE_T__ == 8
 #define SIZE "m"
 #else
 #define SIZE "j"

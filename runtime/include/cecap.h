@@ -58,10 +58,15 @@ typedef struct _USERCOUNTERINFO {
 } USERCOUNTERINFO, *PUSERCOUNTERINFO;
 #endif
 
-/* For a naked reader: push cx, bx and bp; pop them and return. As bytes, which are the same on both
-   targets and in both assembly dialects. */
+/* For a naked reader: push cx, bx and bp; pop them and return. As bytes, which are the same on
+   x86-64 and i386 and in both assembly dialects. On AArch64 they save x29 and x30. */
+#ifdef __aarch64__
+#define COUNTER_FUNCTION_PROLOGE __asm__("stp x29, x30, [sp, #-16]!");
+#define COUNTER_FUNCTION_EPILOGE __asm__("ldp x29, x30, [sp], #16; ret");
+#else
 #define COUNTER_FUNCTION_PROLOGE __asm__(".byte 0x51, 0x53, 0x55");
 #define COUNTER_FUNCTION_EPILOGE __asm__(".byte 0x5d, 0x5b, 0x59, 0xc3");
+#endif
 
 #ifdef __cplusplus
 extern "C" {

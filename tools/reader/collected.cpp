@@ -27,11 +27,12 @@ uint64_t read_ring(const Index& index, const format::Thread& thread, format::Rin
        number < ring.written; ++number) {
     const Bytes slot =
         view.bytes.subspan(ring.entries_offset + number % ring.capacity * sizeof(Entry));
-    const auto entry = copy_of<Entry>(slot);
-    // The second look is for a running thread that has begun to overwrite it.
+    // A running thread may still be writing it, or have begun to overwrite it.
+    const uint32_t stamp = copy_of<Entry>(slot).stamp;
     std::atomic_thread_fence(std::memory_order_acquire);
-    if (entry.stamp == static_cast<uint32_t>(number + 1) &&
-        copy_of<Entry>(slot).stamp == entry.stamp)
+    const auto entry = copy_of<Entry>(slot);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (stamp == static_cast<uint32_t>(number + 1) && copy_of<Entry>(slot).stamp == stamp)
       entries.push_back(entry);
   }
   return ring.written - entries.size();

@@ -17,7 +17,7 @@ bool write_at(const sys::File& file, const void* data, size_t size, size_t offse
 }  // namespace
 
 SampleFile::SampleFile(std::filesystem::path path, format::Control& control)
-    : path_(std::move(path)), control_(control), paid_for_(sys::kPageSize) {
+    : path_(std::move(path)), control_(control), paid_for_(sys::page_size()) {
   header_.file = {
       .magic = format::kSamplesMagic, .version = format::kSamplesVersion, .size = sizeof header_};
   header_.pid = sys::pid();
@@ -27,13 +27,13 @@ SampleFile::SampleFile(std::filesystem::path path, format::Control& control)
   header_.kernel_interval_ns = earlier_header_.kernel_interval_ns;
   header_.lost_kernel_samples = earlier_header_.lost_kernel_samples;
   for (Slot slot; earlier.read(&slot, sizeof slot) == sizeof slot;) records_.push_back(slot);
-  while (paid_for_ < sizeof header_ + records_.size() * sizeof(Slot)) paid_for_ += sys::kPageSize;
+  while (paid_for_ < sizeof header_ + records_.size() * sizeof(Slot)) paid_for_ += sys::page_size();
 }
 
 bool SampleFile::flush() {
   // Samples are few beside the paths, and of little use in part, so they are never refused.
-  for (; paid_for_ < sizeof header_ + records_.size() * sizeof(Slot); paid_for_ += sys::kPageSize)
-    fetch_add(control_.reserved_bytes, sys::kPageSize);
+  for (; paid_for_ < sizeof header_ + records_.size() * sizeof(Slot); paid_for_ += sys::page_size())
+    fetch_add(control_.reserved_bytes, sys::page_size());
   const sys::File file(path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW);
   if (!write_at(file, &header_, sizeof header_, 0)) return false;
   for (; !changed_chunks_.empty(); changed_chunks_.erase(changed_chunks_.begin())) {

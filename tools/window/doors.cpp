@@ -46,13 +46,13 @@ class Doors::Memory : public Member {
     auto* start = reinterpret_cast<char*>(view_.header());
     view_.for_each_thread([&](format::Thread& thread) {
       const auto offset = static_cast<size_t>(reinterpret_cast<char*>(&thread) - start);
-      kept.insert({offset / sys::kPageSize, (offset + sizeof thread) / sys::kPageSize});
+      kept.insert({offset / sys::page_size(), (offset + sizeof thread) / sys::page_size()});
     });
-    kept.insert(attachment_->size() / sys::kPageSize);
+    kept.insert(attachment_->size() / sys::page_size());
     size_t first = 0;
     for (const size_t page : kept) {
       if (page > first)
-        madvise(start + first * sys::kPageSize, (page - first) * sys::kPageSize, MADV_REMOVE);
+        madvise(start + first * sys::page_size(), (page - first) * sys::page_size(), MADV_REMOVE);
       first = page + 1;
     }
   }
@@ -133,6 +133,7 @@ void Doors::ask(IpcNamespace& space, KnownDoor& known) {
     return;
   known.is_asked = true;
   store(door.request.id, 0);
+  full_fence();
   door.error = 0;
   door.request.clock = run_->control().clock;
   std::memset(door.request.settings, 0, sizeof door.request.settings);

@@ -73,7 +73,8 @@ void IpcNamespace::remove(const Segment& segment) {
 
 uint32_t IpcNamespace::witness() {
   if (witness_ != 0) return witness_;
-  const int id = enter() ? create_segment(format::SegmentKind::kWitness, sys::kPageSize) : -EPERM;
+  const int id =
+      enter() ? create_segment(format::SegmentKind::kWitness, sys::kSmallestPage) : -EPERM;
   void* address = id >= 0 ? sys::mapping_or_null(sys::call(SYS_shmat, id, 0, SHM_RDONLY)) : nullptr;
   if (id >= 0) remove_segment(id);
   if (address == nullptr)
@@ -81,8 +82,8 @@ uint32_t IpcNamespace::witness() {
         "cannot make a segment of shared memory: {}; `ipcs -m` lists those in use, and "
         "kernel.shmmni is their limit",
         std::strerror(id < 0 ? -id : ENOMEM));
-  sys::call(SYS_madvise, address, sys::kPageSize, MADV_DONTFORK);
-  witness_segment_ = std::make_unique<Attachment>(address, sys::kPageSize);
+  sys::call(SYS_madvise, address, sys::kSmallestPage, MADV_DONTFORK);
+  witness_segment_ = std::make_unique<Attachment>(address, sys::kSmallestPage);
   return witness_ = id + 1;
 }
 

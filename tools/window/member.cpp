@@ -32,7 +32,7 @@ bool Member::join(const recording::Run& run) {
   format::Control& control = run.control();
   paid_for_ = sys::whole_pages(view().used());
   // The extra page is for the sampler's file.
-  if (!take_space(control, paid_for_ + sys::kPageSize, SpaceUse::kCountsToBePacked)) {
+  if (!take_space(control, paid_for_ + sys::page_size(), SpaceUse::kCountsToBePacked)) {
     fetch_add(control.processes_past_max_size, 1);
     return false;
   }
@@ -58,7 +58,7 @@ bool Member::write_copy(const std::filesystem::path& path, uint64_t& paid_for) {
     write_all(file, &limit, sizeof limit, offsetof(format::Process, limit));
     return false;
   }
-  header.space_taken = (paid_for = size) + sys::kPageSize;
+  header.space_taken = (paid_for = size) + sys::page_size();
   header.recording_id = file_.name.recording_id;
   header.serial = file_.name.serial;
   header.identity.holds_lock = 1;

@@ -4,7 +4,7 @@
 #include <linux/audit.h>
 #include <sys/syscall.h>
 
-#include <cstdint>
+#include "common/base/arch/x86.h"  // IWYU pragma: export
 
 namespace callcap::arch {
 

@@ -33,19 +33,20 @@ struct alignas(64) DoorSlot {
   uint32_t visits;  // Of the runtime's code to the window's memory, that have not yet ended.
 };
 inline constexpr uint32_t kDoorSlots = 64;
+inline constexpr size_t kDoorPage = 4096;
 
-struct alignas(abi::kFlagPageSize) Door {
+struct alignas(kDoorPage) Door {
   FileHeader file;
   uint64_t family;      // The same in all that were forked from one program.
   uint32_t is_invited;  // One of those wants it in their own recording.
   uint32_t error;       // Why it could not open the window.
   char unused[abi::kRestingFlag - 32];
   uint64_t rest;  // See shared/rest.h.
-  alignas(abi::kFlagPageSize) DoorSlot slots[kDoorSlots];
+  alignas(kDoorPage) DoorSlot slots[kDoorSlots];
   Request request;
 };
 
-static_assert(offsetof(Door, rest) == abi::kRestingFlag && sizeof(Door) == 3 * abi::kFlagPageSize);
+static_assert(offsetof(Door, rest) == abi::kRestingFlag && sizeof(Door) == 3 * kDoorPage);
 static_assert(sizeof(Request) <= static_cast<size_t>(SegmentKind::kDoor));
 
 }  // namespace callcap::format

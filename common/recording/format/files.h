@@ -40,7 +40,7 @@ struct alignas(8) Ref {
   uint32_t high = 0;
 #endif
 
-  [[nodiscard]] T* get() const { return __atomic_load_n(&pointer, __ATOMIC_ACQUIRE); }
+  [[nodiscard]] T* get() const { return __atomic_load_n(&pointer, __ATOMIC_SEQ_CST); }
   void set(T* value) { __atomic_store_n(&pointer, value, __ATOMIC_RELEASE); }
   [[nodiscard]] uint64_t address() const {
 #if __SIZEOF_POINTER__ == 4
@@ -106,7 +106,7 @@ template <class T>
 struct Near {
   int32_t distance;
 
-  [[nodiscard]] T* get() const { return at(__atomic_load_n(&distance, __ATOMIC_ACQUIRE)); }
+  [[nodiscard]] T* get() const { return at(__atomic_load_n(&distance, __ATOMIC_SEQ_CST)); }
   void set(const T* target) { __atomic_store_n(&distance, distance_to(target), __ATOMIC_RELEASE); }
 
   [[nodiscard]] int32_t distance_to(const T* target) const {

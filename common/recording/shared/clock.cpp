@@ -47,10 +47,11 @@ ClockPair read_clock_pair(ClockSource source) {
 }
 
 ClockSource best_clock_source() {
-  // The kernel takes "tsc" off this list when it finds the counter unstable.
+  // The kernel takes the counter off this list when it finds it unstable.
   char sources[128];
   sys::read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources);
-  return text::find_after(sources, "tsc ") != nullptr ? ClockSource::kTsc : ClockSource::kMonotonic;
+  return text::find_after(sources, arch::kCounterName) != nullptr ? kCounter
+                                                                  : ClockSource::kMonotonic;
 }
 
 }  // namespace callcap

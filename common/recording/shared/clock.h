@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "common/base/arch/arch.h"
 #include "common/recording/terms/clock.h"
 
 namespace callcap {
@@ -19,16 +20,19 @@ void find_clock_offset();
 // asking.
 uint64_t monotonic_ns();
 
+// The processor's own, which takes no system call.
+inline constexpr auto kCounter = static_cast<ClockSource>(arch::kCounterNumber);
+
 inline uint64_t read_ticks(ClockSource source) {
-  if (source == ClockSource::kTsc) [[likely]] {
-    return __builtin_ia32_rdtsc();
+  if (source == kCounter) [[likely]] {
+    return arch::read_counter();
   }
   return monotonic_ns();
 }
 
 ClockPair read_clock_pair(ClockSource source);
 
-// The time-stamp counter if the kernel trusts it.
+// That counter if the kernel trusts it.
 ClockSource best_clock_source();
 
 }  // namespace callcap

@@ -57,7 +57,7 @@ int make_requested_directory(const text::Path& directory) {
 int size_control(const sys::File& file) {
   // Growing a file past the limit would raise SIGXFSZ.
   const uint64_t limit = sys::soft_limit(RLIMIT_FSIZE);
-  if (limit < sys::kPageSize) return EFBIG;
+  if (limit < sys::page_size()) return EFBIG;
   return lengthen(file, limit < format::kControlFileSize ? limit : format::kControlFileSize);
 }
 
@@ -86,7 +86,8 @@ OpenedControl create_control(const sys::File& file, Fill fill) {
   const OpenedControl opened = map_control(file);
   if (opened.error != 0) return opened;
   sys::call(SYS_madvise, opened.control, format::kControlFileSize, MADV_RANDOM);
-  const bool has_room = sys::reserve_pages(reinterpret_cast<char*>(opened.control), sys::kPageSize);
+  const bool has_room =
+      sys::reserve_pages(reinterpret_cast<char*>(opened.control), sys::page_size());
   if (!has_room || !fill(*opened.control)) {
     close_control(opened.control);
     return {.error = has_room ? EPROTO : ENOSPC};
@@ -212,7 +213,7 @@ int append_working_directory(text::Path& path) {
 }  // namespace
 
 uint64_t random_id() {
-  return scramble(scramble(monotonic_ns() + __builtin_ia32_rdtsc()) + sys::tid()) | 1U;
+  return scramble(scramble(monotonic_ns() + arch::read_counter()) + sys::tid()) | 1U;
 }
 
 int name_recording_directory(const char* requested, const char* program, text::Path& directory) {

@@ -96,7 +96,7 @@ bool parse_counters(const char* text, KernelCounters& counters) {
 }
 
 size_t KernelEvent::mapping_size() const {
-  return (counter_->type == PERF_TYPE_SOFTWARE ? 2 : 1) * sys::kPageSize;
+  return (counter_->type == PERF_TYPE_SOFTWARE ? 2 : 1) * sys::page_size();
 }
 
 int KernelEvent::open(const KernelCounter& counter) {
@@ -124,8 +124,7 @@ uint64_t KernelEvent::read_hardware() const {
     if (index != 0) {
       const unsigned unused_bits = 64 - page_->pmc_width;
       count +=
-          static_cast<int64_t>(__builtin_ia32_rdpmc(static_cast<int>(index - 1)) << unused_bits) >>
-          unused_bits;
+          static_cast<int64_t>(arch::read_event_counter(index - 1) << unused_bits) >> unused_bits;
     }
     if (page_->lock == version) return static_cast<uint64_t>(count);
   }
@@ -166,7 +165,7 @@ const char* why_counter_failed(int error) {
   }
   if (error == EMFILE || error == ENFILE) return "no file descriptor is left; raise `ulimit -n`";
   if (error == ENOMEM) return "no locked memory is left; raise `ulimit -l`";
-  if (error == EIO) return "programs may not read it; write 1 to /sys/devices/cpu/rdpmc";
+  if (error == EIO) return arch::kWhyNoEventCounter;
   if (error == EBUSY)
     return "it had to take turns with other hardware counters, so its numbers are too low; ask for "
            "fewer";

@@ -214,7 +214,7 @@ void retire_live_directory(const char* directory, const char* live) {
   if (!is_ours(file) || hold_lock_alone(file, kMemberLock) != 0) return;
   uint64_t magic = 0;
   file.read(&magic, sizeof magic);
-  auto* control = static_cast<Control*>(magic != 0 ? file.map_shared(sys::kPageSize) : nullptr);
+  auto* control = static_cast<Control*>(magic != 0 ? file.map_shared(sys::kSmallestPage) : nullptr);
   if (control == nullptr) return;
   if (!is_retired(*control) && move_ended_processes(directory, live, 0, true) &&
       change_home_control(directory, [&](Control& home) { add_to_home(*control, home); })) {
@@ -223,7 +223,7 @@ void retire_live_directory(const char* directory, const char* live) {
     store(origin_of(*control).is_retired, 1);
     sys::call(SYS_unlinkat, AT_FDCWD, live, AT_REMOVEDIR);
   }
-  sys::unmap(control, sys::kPageSize);
+  sys::unmap(control, sys::kSmallestPage);
 }
 
 }  // namespace callcap

@@ -36,9 +36,9 @@ bool lock_for_life(const char* path, const sys::File& file) {
     // Opened anew, because a forked child keeps the main mapping and must not keep the lock.
     const sys::File holder(path, O_RDONLY | O_NOFOLLOW);
     if (hold_lock(holder, kMemberLock) != 0) return false;
-    void* page = sys::map(sys::kPageSize, PROT_NONE, MAP_SHARED, holder.fd());
-    if (page != nullptr && sys::call(SYS_madvise, page, sys::kPageSize, MADV_DONTFORK) != 0)
-      sys::unmap(page, sys::kPageSize);
+    void* page = sys::map(sys::page_size(), PROT_NONE, MAP_SHARED, holder.fd());
+    if (page != nullptr && sys::call(SYS_madvise, page, sys::page_size(), MADV_DONTFORK) != 0)
+      sys::unmap(page, sys::page_size());
   }
   return is_locked(file, kMemberLock);
 }

@@ -5,7 +5,7 @@
 
 namespace callcap {
 
-// On x86 this allows reading too. In /proc it tells a visitor from a forked child, which has
+// On Linux this allows reading too. In /proc it tells a visitor from a forked child, which has
 // inherited the file as "rw" and so belongs to the recording.
 constexpr int kVisitorsAccess = PROT_WRITE;
 

@@ -40,7 +40,8 @@ class ProcessView {
   template <class T>
   [[nodiscard]] T* record_at(uint64_t address) const {
     T* found = at<T>(address);
-    if (found == nullptr || format::kind_of(found->record) != T::kKind) return nullptr;
+    if (found == nullptr || format::kind_of({0, load(found->record.kind)}) != T::kKind)
+      return nullptr;
     return at<T>(address, found->record.size);
   }
 

@@ -10,7 +10,7 @@ using format::SegmentKind;
 int create_segment(SegmentKind kind, size_t size) {
   const int permissions = kind == SegmentKind::kWitness ? 0400 : 0600;
   return static_cast<int>(sys::call(SYS_shmget, IPC_PRIVATE,
-                                    size - sys::kPageSize + static_cast<size_t>(kind),
+                                    size - sys::kSmallestPage + static_cast<size_t>(kind),
                                     IPC_CREAT | SHM_NORESERVE | permissions));
 }
 
@@ -55,11 +55,11 @@ bool SegmentList::next(Segment& segment) {
   for (shmid_ds status; index_ >= 0;) {
     const long id = sys::call(SYS_shmctl, index_--, SHM_STAT_ANY, &status);
     if (id < 0) continue;
-    const auto kind = static_cast<SegmentKind>(status.shm_segsz % sys::kPageSize);
+    const auto kind = static_cast<SegmentKind>(status.shm_segsz % sys::kSmallestPage);
     if (kind < SegmentKind::kDoor || kind > SegmentKind::kWitness) continue;
     segment = {static_cast<int>(id),
                kind,
-               sys::whole_pages(status.shm_segsz),
+               sys::whole_pages(status.shm_segsz, sys::kSmallestPage),
                static_cast<uint32_t>(status.shm_cpid),
                status.shm_perm.uid,
                static_cast<uint32_t>(status.shm_nattch)};

@@ -48,9 +48,9 @@ uint32_t mailboxes_used(const format::Control& control) {
 // Mailboxes are rare, so the file's pages get their blocks only as they are needed.
 bool reserve_mailbox(format::Control& control, uint32_t index) {
   const size_t end = format::kMailboxOffset + (index + 1) * sizeof(Mailbox);
-  const size_t last_page = (end - 1) / sys::kPageSize * sys::kPageSize;
+  const size_t last_page = (end - 1) / sys::page_size() * sys::page_size();
   return end - last_page > sizeof(Mailbox) ||
-         sys::reserve_pages(reinterpret_cast<char*>(&control) + last_page, sys::kPageSize);
+         sys::reserve_pages(reinterpret_cast<char*>(&control) + last_page, sys::page_size());
 }
 
 Mailbox* append_mailbox(format::Control& control, uint64_t owner) {

@@ -9,7 +9,6 @@ namespace {
 
 using format::Kind;
 
-constexpr uint64_t kTicksPerCall = 2048;
 constexpr uint64_t kNsPerCall = 1000;
 
 // Allocations, counters, traces and ranges all hang on particular paths.
@@ -39,9 +38,13 @@ std::vector<bool> choose_rows(uint64_t least, const Contents& contents) {
   if (contents.samples.size() >= sizeof(format::Samples))
     for_each_record(contents.samples, copy_of<format::FileHeader>(contents.samples).size,
                     add_weight);
+  const ClockPair& start = contents.header.start;
+  const ClockPair& latest = contents.header.latest[contents.header.latest_index % 2];
+  const uint64_t ticks_per_call =
+      (latest.ticks - start.ticks) / ((latest.ns - start.ns) / kNsPerCall + 1) + 1;
   for (size_t index = rows.size(); index-- > 0;) {
     const NodeRow& row = rows[index];
-    weights[index] += row.calls + row.fast_calls + row.self_ticks / kTicksPerCall;
+    weights[index] += row.calls + row.fast_calls + row.self_ticks / ticks_per_call;
     if (weights[index] >= least || row.function == NodeRow::kNoFunction) kept[index] = true;
     if (kept[index]) kept[row.parent] = kept[row.target] = true;
     if (row.parent != index) weights[row.parent] += weights[index];

@@ -170,8 +170,10 @@ void copy_snapshots(const Recording& recording, const fs::path& destination) {
 }  // namespace
 
 uint64_t size_of_snapshot(const Recording& recording) {
-  const auto on_disk = [](uint64_t size) { return (size / sys::kPageSize + 1) * sys::kPageSize; };
-  uint64_t size = 3 * sys::kPageSize;  // The directory, the control file and the marks.
+  const auto on_disk = [](uint64_t size) {
+    return (size / sys::page_size() + 1) * sys::page_size();
+  };
+  uint64_t size = 3 * sys::page_size();  // The directory, the control file and the marks.
   for (const fs::path& archive : list_archives(recording.directory()))
     size += on_disk(fs::file_size(archive));
   for (const ProcessFile& file : recording.files()) {

@@ -102,8 +102,8 @@ void Packer::pack(const ProcessFile& file) {
   settle_account();
   batch_.push_back(file);
   batch_size_ += header->space_taken +
-                 std::max(sys::whole_pages(samples->bytes().size()), sys::kPageSize) -
-                 sys::kPageSize;
+                 std::max(sys::whole_pages(samples->bytes().size()), sys::page_size()) -
+                 sys::page_size();
 }
 
 void Packer::finish_batch() {

@@ -66,6 +66,7 @@ struct PlacedRecord : RecordView {
 template <class Visit>
 uint64_t for_each_record_of_process(const format::Process& header, Bytes file, Visit visit) {
   const Bytes blocks = file.first(std::min<uint64_t>(header.used, file.size()));
+  std::atomic_thread_fence(std::memory_order_acquire);  // The blocks are at least as new as `used`.
   uint64_t damaged = 0;
   for (uint64_t offset = header.blocks_offset; offset < blocks.size();) {
     const auto start = copy_of<format::Record>(blocks.subspan(offset));

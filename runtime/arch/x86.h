@@ -1,11 +1,31 @@
-// What a walk of the stack needs to know of the processor.
+// See arch.h.
 #pragma once
 
-#include <cstdint>
+#include <cpuid.h>
 
 #include "common/abi/arch/x86_hooks.h"
+#include "runtime/arch/call.h"
 
 namespace callcap::arch {
+
+// Whether they do what nearly every call in mode exact needs.
+inline constexpr bool kThunksTimeCalls = sizeof(void*) == 8;
+
+// From the two words that the enter thunk passes.
+inline Call call_from(uintptr_t /*first*/, uintptr_t second) {
+  return {*reinterpret_cast<const char* const*>(second), second + sizeof second};
+}
+
+// Whether there is XSAVE. Asked once, because cpuid traps to the hypervisor in a virtual machine.
+inline int kind_of_vector_state() {
+  static constinit int answer = -1;
+  if (__atomic_load_n(&answer, __ATOMIC_RELAXED) < 0) {
+    unsigned registers[4];
+    __cpuid(1, registers[0], registers[1], registers[2], registers[3]);
+    __atomic_store_n(&answer, (registers[2] & bit_OSXSAVE) != 0 ? 1 : 0, __ATOMIC_RELAXED);
+  }
+  return __atomic_load_n(&answer, __ATOMIC_RELAXED);
+}
 
 // Registers go by their numbers in DWARF.
 #ifdef __x86_64__
@@ -19,6 +39,7 @@ inline constexpr unsigned kStackPointer = 4;
 inline constexpr unsigned kProgramCounter = 8;
 inline constexpr unsigned kCalleeSaved[] = {3, 5, 6, 7};
 #endif
+inline constexpr unsigned kReturnAddress = kProgramCounter;
 
 struct Registers {
   uintptr_t values[kProgramCounter + 1];
@@ -51,8 +72,7 @@ struct Registers {
       : "memory");
 }
 
-// Or the clock may be read before they are done.
-inline void await_earlier_instructions() { asm volatile("lfence" ::: "memory"); }
+inline uintptr_t code_address_in(uintptr_t return_address) { return return_address; }
 
 // False where `address` follows a return or padding, as one does that was put on a stack by hand.
 inline bool may_follow_call(const uint8_t* address) {
@@ -84,9 +104,11 @@ bool read_interrupted_registers(uint64_t code, uintptr_t stack, Registers& regis
   return true;
 }
 
+inline constexpr int kSizeOfDirectCall = 5;
+
 // What the instruction before `return_address` may call, or null if that is no direct call.
 inline const uint8_t* direct_callee_before(const uint8_t* return_address) {
-  const uint8_t* at = return_address - 5;
+  const uint8_t* at = return_address - kSizeOfDirectCall;
   const auto distance =
       static_cast<int32_t>(at[1] | at[2] << 8U | at[3] << 16U | uint32_t{at[4]} << 24U);
   return at[0] == 0xe8 ? return_address + distance : nullptr;
