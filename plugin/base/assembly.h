@@ -7,11 +7,7 @@
 
 #include <string>
 
-#include "plugin/base/command_line.h"
-
 namespace callcap::plugin {
-
-inline constexpr const char* kClobbersFlags = "~{dirflag},~{fpsr},~{flags}";
 
 inline llvm::IntegerType* word_type(llvm::IRBuilder<>& builder) {
   return builder.getIntPtrTy(builder.GetInsertBlock()->getModule()->getDataLayout());
@@ -37,20 +33,10 @@ inline llvm::CallInst* create_assembly(llvm::IRBuilder<>& builder, const Assembl
   types.reserve(inputs.size());
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(words(builder, assembly.results), types, false);
-  llvm::CallInst* call =
-      builder.CreateCall(type,
-                         llvm::InlineAsm::get(type, in_any_syntax(assembly.text),
-                                              assembly.constraints, true, assembly.aligns_stack),
-                         inputs);
-  call->setDoesNotThrow();
-  return call;
-}
-
-// Sanitizers do not see it.
-inline llvm::Value* load_word(llvm::IRBuilder<>& builder, llvm::Value* address) {
-  auto* type = llvm::FunctionType::get(word_type(builder), {address->getType()}, false);
   llvm::CallInst* call = builder.CreateCall(
-      type, llvm::InlineAsm::get(type, in_any_syntax("mov ($1), $0"), "=r,r", true), {address});
+      type,
+      llvm::InlineAsm::get(type, assembly.text, assembly.constraints, true, assembly.aligns_stack),
+      inputs);
   call->setDoesNotThrow();
   return call;
 }

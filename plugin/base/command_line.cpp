@@ -9,9 +9,7 @@
 #include <vector>
 
 namespace callcap::plugin {
-namespace {
 
-// The driver's, or those of the compiler proper if that runs in a process of its own.
 const std::vector<std::string>& compiler_arguments() {
   static const std::vector<std::string> kArguments = [] {
     llvm::BumpPtrAllocator memory;
@@ -25,8 +23,6 @@ const std::vector<std::string>& compiler_arguments() {
   }();
   return kArguments;
 }
-
-}  // namespace
 
 std::string with_prefix_mapped(const std::string& path) {
   std::error_code ignored;
@@ -54,18 +50,6 @@ bool has_optimization_profile() {
            argument.starts_with("-fprofile-instrument-use") ||
            argument == "-fprofile-instrument=llvm";
   });
-}
-
-std::string in_any_syntax(const std::string& text) {
-  static const bool kIsIntel = [] {
-    bool is_intel = false;
-    for (const std::string& argument : compiler_arguments()) {
-      if (argument.starts_with("-masm=") || argument.starts_with("-x86-asm-syntax="))
-        is_intel = argument.ends_with("=intel");
-    }
-    return is_intel;
-  }();
-  return kIsIntel ? ".att_syntax\n" + text + "\n.intel_syntax noprefix" : text;
 }
 
 }  // namespace callcap::plugin

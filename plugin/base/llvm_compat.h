@@ -23,8 +23,6 @@
 #include <string>
 #include <vector>
 
-#include "plugin/base/command_line.h"
-
 namespace callcap::plugin::compat {
 
 inline void forget_memory_effects(llvm::Function& function) {
@@ -135,8 +133,7 @@ inline llvm::CallBrInst* create_asm_goto(llvm::IRBuilder<>& builder, llvm::Type*
   types.reserve(inputs.size());
   for (const llvm::Value* input : inputs) types.push_back(input->getType());
   auto* type = llvm::FunctionType::get(result, types, false);
-  auto* code = llvm::InlineAsm::get(type, in_any_syntax(text),
-                                    constraints + label_constraint + clobbers, true);
+  auto* code = llvm::InlineAsm::get(type, text, constraints + label_constraint + clobbers, true);
   return builder.CreateCallBr(type, code, next, {label}, inputs);
 }
 

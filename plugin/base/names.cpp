@@ -100,8 +100,8 @@ std::string source_symbol(const llvm::Function& function) {
 
 std::string qualified_name(const llvm::Function& function) {
   const std::string symbol = source_symbol(function);
-  const Demangled name = demangle(symbol);
-  return name.is_cxx_function ? name.name : symbol;
+  const Demangled name = demangle(symbol, function.getParent()->getSourceFileName());
+  return name.is_function ? name.name : symbol;
 }
 
 Identity identity_of(const llvm::Function& function) {

@@ -49,7 +49,8 @@ void keep_those_with_a_call(llvm::DenseMap<const Function*, std::vector<CallBase
 
 }  // namespace
 
-Callees::Callees(llvm::Module& module) : library_(llvm::Triple(module.getTargetTriple())) {
+Callees::Callees(llvm::Module& module, const Target& target)
+    : target_(target), library_(llvm::Triple(module.getTargetTriple())) {
   llvm::DenseMap<const Function*, std::vector<CallBase*>> unchecked_calls;
   llvm::DenseMap<const Function*, std::vector<CallBase*>> last_calls;
   for (Function& function : module) {
@@ -74,9 +75,8 @@ bool Callees::is_standard(const Function& function) const {
 }
 
 bool Callees::may_switch_stacks(const CallBase& call) const {
-  static const llvm::Regex kSwitchingAssembly("%[re]sp|[^a-z][re]sp[^a-z]|call|jmp");
   if (const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand()))
-    return assembly->hasSideEffects() && kSwitchingAssembly.match(assembly->getAsmString());
+    return assembly->hasSideEffects() && target_.may_switch_stacks(assembly->getAsmString());
   if (!calls_function(call) || call.doesNotReturn() || call.onlyReadsMemory()) return false;
   const Function* callee = callee_of(call);
   if (callee == nullptr) return true;

@@ -5,12 +5,14 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/InstrTypes.h>
 
+#include "plugin/target/target.h"
+
 namespace callcap::plugin {
 
 class Callees {
  public:
   // Before any function has its hooks.
-  explicit Callees(llvm::Module& module);
+  Callees(llvm::Module& module, const Target& target);
 
   // It may return after other stacks have run, with no exit hook to put the path right.
   [[nodiscard]] bool may_switch_stacks(const llvm::CallBase& call) const;
@@ -27,6 +29,7 @@ class Callees {
  private:
   [[nodiscard]] bool is_standard(const llvm::Function& function) const;
 
+  const Target& target_;
   llvm::TargetLibraryInfoImpl library_;
   llvm::DenseSet<const llvm::Function*> hooked_;
   llvm::DenseSet<const llvm::Function*> switching_;

@@ -90,7 +90,7 @@ llvm::Value* CursorLoads::load(llvm::IRBuilder<>& builder) {
 llvm::Value* CursorLoads::current_cell(llvm::IRBuilder<>& builder, llvm::Value* fallback) {
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* rest = cut_block(builder);
-  llvm::Value* current = load_word(builder, load_or_branch(builder, rest));
+  llvm::Value* current = target_.load_word(builder, load_or_branch(builder, rest));
   llvm::BasicBlock* loaded = builder.CreateBr(rest)->getParent();
   builder.SetInsertPoint(&rest->front());
   llvm::PHINode* cell = builder.CreatePHI(word_type(builder), 2);
@@ -101,7 +101,7 @@ llvm::Value* CursorLoads::current_cell(llvm::IRBuilder<>& builder, llvm::Value* 
 
 void CursorLoads::set_current_cell(llvm::IRBuilder<>& builder, llvm::Value* cell) {
   llvm::BasicBlock* rest = cut_block(builder);
-  create_assembly(builder, {"mov $1, ($0)", "r,r"}, {load_or_branch(builder, rest), cell});
+  target_.store_word(builder, load_or_branch(builder, rest), cell);
   builder.CreateBr(rest);
 }
 

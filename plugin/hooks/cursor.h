@@ -14,6 +14,8 @@ class CursorLoads {
  public:
   CursorLoads(llvm::Module& module, const Target& target);
 
+  [[nodiscard]] const Target& target() const { return target_; }
+
   // See abi::kCursorOffsetSymbol. Null in code for a program.
   [[nodiscard]] llvm::Constant* offset_variable() const { return offset_variable_; }
 

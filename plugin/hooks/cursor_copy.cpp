@@ -18,9 +18,9 @@ using llvm::GlobalValue;
 constexpr const char* kNoteName = "__callcap_cursor_note";
 
 llvm::Function* emit_finder(llvm::GlobalVariable& copy) {
-  auto* finder =
-      llvm::Function::Create(llvm::FunctionType::get(copy.getType(), false),
-                             GlobalValue::InternalLinkage, "__callcap_find_copy", copy.getParent());
+  auto* finder = llvm::Function::createWithDefaultAttr(
+      llvm::FunctionType::get(copy.getType(), false), GlobalValue::InternalLinkage, 0,
+      "__callcap_find_copy", copy.getParent());
   finder->addFnAttr(kSkipAttribute, "it is callcap's");
   finder->setDoesNotThrow();
   llvm::IRBuilder<>(llvm::BasicBlock::Create(copy.getContext(), "", finder)).CreateRet(&copy);

@@ -2,7 +2,6 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Support/FormatVariadic.h>
 
 #include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
@@ -60,8 +59,8 @@ bool leads_to(const Instructions& beginnings, const llvm::Instruction* next, con
 
 llvm::Instruction* note_external_call(llvm::IRBuilder<>& builder, llvm::Value* cell,
                                       unsigned number, CursorLoads& cursor) {
-  const std::string text = llvm::formatv("movb $${0}, {1}($0)", number, abi::kCellExternalCall);
-  llvm::Instruction* assembly = create_assembly(builder, {text, "r"}, {cell});
+  llvm::Instruction* assembly = cursor.target().store_byte(builder, cell, abi::kCellExternalCall,
+                                                           static_cast<uint8_t>(number));
   cursor.note_harmless(assembly);
   return assembly;
 }

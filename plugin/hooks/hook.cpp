@@ -36,7 +36,7 @@ using llvm::BasicBlock;
 using llvm::CallBase;
 using llvm::Instruction;
 
-// Straight code has registers to spare on x86-64, and a frame would be much of its cost. Under LTO
+// Straight code has registers to spare, and a frame would be much of its cost. Under LTO
 // it is better off being inlined.
 bool needs_no_frame(const llvm::Function& function, const Target& target) {
   return target.can_go_frameless() && !is_for_link_time_optimizer(*function.getParent()) &&
@@ -259,7 +259,7 @@ class FunctionHooks {
     llvm::SplitBlockAndInsertIfThenElse(needs_thunk(builder), before, &slow, &fast,
                                         seldom(builder));
     builder.SetInsertPoint(fast);
-    create_assembly(builder, {"mov $1, ($0)", "r,r"}, {cursor_.load(builder), entry_.token});
+    target_.store_word(builder, cursor_.load(builder), entry_.token);
     builder.SetInsertPoint(slow);
     // A chain of jumps leaves its last link current, and the thunk must know which call is ending.
     if (!tail_calls_.empty()) cursor_.set_current_cell(builder, cell_.position(builder));
@@ -293,13 +293,14 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
                                       llvm::ModuleAnalysisManager& analyses) const {
   const std::unique_ptr<Target> target = Target::of(module);
   if (target == nullptr) {
-    llvm::errs() << "callcap: warning: only x86-64 and i386 Linux are supported; code for "
-                 << llvm::Triple(module.getTargetTriple()).str() << " gets no hooks\n";
+    llvm::errs() << "callcap: warning: only Linux on " << Target::kNames
+                 << " is supported; code for " << llvm::Triple(module.getTargetTriple()).str()
+                 << " gets no hooks\n";
     return llvm::PreservedAnalyses::all();
   }
   finish_coroutines(module, analyses);
   const Options options = find_options(module);
-  const Callees callees(module);
+  const Callees callees(module, *target);
   auto& by_function =
       analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
   Checksums checksums;
@@ -311,8 +312,6 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
   }
   for (llvm::Function* original : chosen) {
     remark(*original, "hooked", "it is still a function after inlining");
-    if (!two_bodies && original->getName() == "main")
-      emit_note(module, abi::NoteType::kOrdinaryMain);
     llvm::Function& function = two_bodies ? two_bodies->body_for_hooks(*original) : *original;
     announce_split_scopes(function);
     by_function.invalidate(function, llvm::PreservedAnalyses::none());
@@ -329,6 +328,9 @@ llvm::PreservedAnalyses HookPass::run(llvm::Module& module,
     by_function.invalidate(function, llvm::PreservedAnalyses::none());
   }
   if (two_bodies) two_bodies->finish();
+  const llvm::Function* main = module.getFunction("main");
+  if (!two_bodies && main != nullptr && !main->isDeclaration())
+    emit_note(module, abi::NoteType::kOrdinaryMain);
   emit_cursor_copy(module);
   return llvm::PreservedAnalyses::none();
 }

@@ -19,7 +19,7 @@ bool takes_value(char letter) { return llvm::StringRef("iubfp").contains(letter)
 char letter_of(const llvm::Type& type, bool is_unsigned) {
   if (type.isVoidTy()) return 'v';
   if (type.isPointerTy()) return 'p';
-  if (type.isFloatTy() || type.isDoubleTy() || type.isX86_FP80Ty()) return 'f';
+  if (type.isFloatingPointTy() && !type.isBFloatTy()) return 'f';
   if (!type.isIntegerTy() || type.getIntegerBitWidth() > 64) return 'a';
   if (type.isIntegerTy(1)) return 'b';
   return is_unsigned ? 'u' : 'i';
@@ -78,8 +78,9 @@ llvm::Value* as_64_bits(llvm::IRBuilder<>& builder, llvm::Value* value, char let
 
 Parameters::Parameters(llvm::Function& function) : function_(function) {
   const llvm::DISubprogram* declaration = function.getSubprogram();
-  if (declaration != nullptr && declaration->getType() != nullptr &&
-      declaration->getType()->getTypeArray().size() > 0) {
+  // Flang's debug information ties no parameter to its value.
+  if (declaration != nullptr && !declaration->getUnit()->getProducer().contains("flang") &&
+      declaration->getType() != nullptr && declaration->getType()->getTypeArray().size() > 0) {
     describe_as_declared(*declaration);
   } else {
     describe_as_passed();

@@ -80,9 +80,9 @@ bool may_bypass_entry(const llvm::Function& function) {
 llvm::Function* emit_notifier(llvm::GlobalVariable& page, const char* symbol) {
   llvm::Module& module = *page.getParent();
   llvm::IRBuilder<> builder(module.getContext());
-  auto* notifier = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
-                                          llvm::GlobalValue::LinkOnceODRLinkage,
-                                          std::string(symbol) + "_here", module);
+  auto* notifier = llvm::Function::createWithDefaultAttr(
+      llvm::FunctionType::get(builder.getVoidTy(), false), llvm::GlobalValue::LinkOnceODRLinkage, 0,
+      std::string(symbol) + "_here", &module);
   notifier->setVisibility(llvm::GlobalValue::HiddenVisibility);
   notifier->setComdat(module.getOrInsertComdat(notifier->getName()));
   notifier->addFnAttr(kSkipAttribute, "it is callcap's");
@@ -93,14 +93,14 @@ llvm::Function* emit_notifier(llvm::GlobalVariable& page, const char* symbol) {
   return notifier;
 }
 
-llvm::GlobalVariable& flag_page_in(llvm::Module& module) {
+llvm::GlobalVariable& flag_page_in(llvm::Module& module, size_t size) {
   if (llvm::GlobalVariable* known = module.getNamedGlobal(abi::kFlagPageSymbol)) return *known;
-  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), abi::kFlagPageSize);
+  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), size);
   auto* page = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::LinkOnceAnyLinkage,
                                         llvm::Constant::getNullValue(type), abi::kFlagPageSymbol);
   page->setVisibility(llvm::GlobalValue::HiddenVisibility);
   page->setComdat(module.getOrInsertComdat(abi::kFlagPageSymbol));
-  page->setAlignment(llvm::Align(abi::kFlagPageSize));
+  page->setAlignment(llvm::Align(size));
   compat::keep_from_sanitizers(*page);
   llvm::Function* loaded = emit_notifier(*page, abi::kModuleLoadedSymbol);
   llvm::Function* unloaded = emit_notifier(*page, abi::kModuleUnloadedSymbol);
@@ -165,7 +165,7 @@ llvm::Function& TwoBodies::body_for_hooks(llvm::Function& function) {
 }
 
 llvm::Constant* TwoBodies::flag() {
-  llvm::GlobalVariable& page = flag_page_in(module_);
+  llvm::GlobalVariable& page = flag_page_in(module_, target_.largest_page());
   llvm::IRBuilder<> builder(module_.getContext());
   return llvm::cast<llvm::Constant>(
       builder.CreateConstInBoundsGEP2_32(page.getValueType(), &page, 0, abi::kRestingFlag));

@@ -15,9 +15,9 @@ llvm::Instruction* call_thunk(llvm::IRBuilder<>& builder, const std::string& thu
   llvm::Type* word = word_type(builder);
   llvm::Constant* pointer = builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
       thunk + abi::kThunkPointerSuffix, word);
-  return create_assembly(builder,
-                         {"call *$2", std::string("={ecx},{ecx},r,~{memory},") + kClobbersFlags, 1},
-                         {ecx, hide_from_sanitizers(builder.CreateLoad(word, pointer, true))});
+  return create_x86_assembly(
+      builder, {"call *$2", std::string("={ecx},{ecx},r,~{memory},").append(kClobbersFlags), 1},
+      {ecx, hide_from_sanitizers(builder.CreateLoad(word, pointer, true))});
 }
 
 llvm::Value* frame_word(llvm::IRBuilder<>& builder, const Entry& entry, unsigned index) {
@@ -34,7 +34,7 @@ class I386 : public X86 {
   // Only the compiler knows where the GOT is.
   llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const override {
     if (offset != nullptr)
-      return create_assembly(builder, {"movl %gs:($1), $0", "=r,r", 1}, {offset});
+      return create_x86_assembly(builder, {"movl %gs:($1), $0", "=r,r", 1}, {offset});
     llvm::Function& function = *builder.GetInsertBlock()->getParent();
     auto* variable = llvm::cast<llvm::GlobalVariable>(
         function.getParent()->getOrInsertGlobal(abi::kCursorSymbol, word_type(builder)));
@@ -63,8 +63,9 @@ class I386 : public X86 {
         abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
         abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey,
         function.counts_blocks ? to_node : "");
-    llvm::Value* outputs = compat::create_asm_goto(builder, words(builder, 2), text, "=&r,=&r,r,",
-                                                   kClobbersFlags, {cursor}, hit, miss);
+    llvm::Value* outputs =
+        compat::create_asm_goto(builder, words(builder, 2), in_any_syntax(text), "=&r,=&r,r,",
+                                kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
     return {after.CreateExtractValue(outputs, 0), after.CreateExtractValue(outputs, 1), cursor};
   }
@@ -103,8 +104,8 @@ class I386 : public X86 {
                                     llvm::Value* amount) const override {
     const std::string text =
         llvm::formatv("addl $1, {0}($0)\nadcl $$0, {1}($0)", offset, offset + 4);
-    return create_assembly(builder, {text, std::string("r,ri,") + kClobbersFlags},
-                           {base, amount != nullptr ? amount : builder.getInt32(1)});
+    return create_x86_assembly(builder, {text, std::string("r,ri,").append(kClobbersFlags)},
+                               {base, amount != nullptr ? amount : builder.getInt32(1)});
   }
 };
 

@@ -28,12 +28,27 @@ struct Hooked {
 
 class Target {
  public:
+  static constexpr const char* kNames = "x86-64, i386 and AArch64";
+
   // Null if the module is for another.
   static std::unique_ptr<Target> of(const llvm::Module& module);
   virtual ~Target() = default;
 
   [[nodiscard]] virtual bool can_go_frameless() const = 0;
+  [[nodiscard]] virtual size_t largest_page() const = 0;
   [[nodiscard]] virtual bool may_install_filter(uint64_t system_call) const = 0;
+  [[nodiscard]] virtual bool may_switch_stacks(llvm::StringRef assembly) const = 0;
+  // Null if the function can have hooks.
+  [[nodiscard]] virtual const char* reason_to_skip(const llvm::Function& /*function*/) const {
+    return nullptr;
+  }
+
+  // Sanitizers do not see these three.
+  virtual llvm::Instruction* load_word(llvm::IRBuilder<>& builder, llvm::Value* address) const = 0;
+  virtual void store_word(llvm::IRBuilder<>& builder, llvm::Value* address,
+                          llvm::Value* word) const = 0;
+  virtual llvm::Instruction* store_byte(llvm::IRBuilder<>& builder, llvm::Value* base,
+                                        unsigned offset, uint8_t byte) const = 0;
 
   // `offset` is the value of abi::kCursorOffsetSymbol, or null in code for a program.
   virtual llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const = 0;
@@ -70,5 +85,6 @@ class Target {
 
 std::unique_ptr<Target> make_x86_64();
 std::unique_ptr<Target> make_i386();
+std::unique_ptr<Target> make_aarch64();
 
 }  // namespace callcap::plugin

@@ -2,26 +2,71 @@
 #pragma once
 
 #include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/Regex.h>
 
 #include "common/abi/arch/x86_hooks.h"
 #include "common/abi/hooks.h"
 #include "plugin/base/assembly.h"
+#include "plugin/base/command_line.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/target/target.h"
 
 namespace callcap::plugin {
 
+inline constexpr const char* kClobbersFlags = "~{dirflag},~{fpsr},~{flags}";
+
+// Inline assembly in AT&T syntax that an assembler also takes in a file of Intel syntax.
+inline std::string in_any_syntax(const std::string& text) {
+  static const bool kIsIntel = [] {
+    bool is_intel = false;
+    for (const std::string& argument : compiler_arguments()) {
+      if (argument.starts_with("-masm=") || argument.starts_with("-x86-asm-syntax="))
+        is_intel = argument.ends_with("=intel");
+    }
+    return is_intel;
+  }();
+  return kIsIntel ? ".att_syntax\n" + text + "\n.intel_syntax noprefix" : text;
+}
+
+inline llvm::CallInst* create_x86_assembly(llvm::IRBuilder<>& builder, Assembly assembly,
+                                           llvm::ArrayRef<llvm::Value*> inputs = {}) {
+  assembly.text = in_any_syntax(assembly.text);
+  return create_assembly(builder, assembly, inputs);
+}
+
 class X86 : public Target {
  public:
+  [[nodiscard]] size_t largest_page() const override { return 4096; }
+
+  [[nodiscard]] bool may_switch_stacks(llvm::StringRef assembly) const override {
+    static const llvm::Regex kTelltale("%[re]sp|[^a-z][re]sp[^a-z]|call|jmp");
+    return kTelltale.match(assembly);
+  }
+
+  llvm::Instruction* load_word(llvm::IRBuilder<>& builder, llvm::Value* address) const override {
+    return create_x86_assembly(builder, {"mov ($1), $0", "=r,r", 1}, {address});
+  }
+
+  void store_word(llvm::IRBuilder<>& builder, llvm::Value* address,
+                  llvm::Value* word) const override {
+    create_x86_assembly(builder, {"mov $1, ($0)", "r,r"}, {address, word});
+  }
+
+  llvm::Instruction* store_byte(llvm::IRBuilder<>& builder, llvm::Value* base, unsigned offset,
+                                uint8_t byte) const override {
+    return create_x86_assembly(
+        builder, {llvm::formatv("movb $${0}, {1}($0)", int{byte}, offset), "r"}, {base});
+  }
+
   llvm::Instruction* test_flag(llvm::IRBuilder<>& builder, llvm::Value* cell,
                                uint8_t flag) const override {
     auto* type = llvm::FunctionType::get(builder.getInt8Ty(), {cell->getType()}, false);
     const std::string text = llvm::formatv("testb $${0}, {1}($1)", int{flag}, abi::kCellFlags);
-    llvm::CallInst* test =
-        builder.CreateCall(type,
-                           llvm::InlineAsm::get(type, in_any_syntax(text),
-                                                std::string("={@ccnz},r,") + kClobbersFlags, true),
-                           {cell});
+    llvm::CallInst* test = builder.CreateCall(
+        type,
+        llvm::InlineAsm::get(type, in_any_syntax(text),
+                             std::string("={@ccnz},r,").append(kClobbersFlags), true),
+        {cell});
     test->setDoesNotThrow();
     return llvm::cast<llvm::Instruction>(builder.CreateIsNotNull(test));
   }

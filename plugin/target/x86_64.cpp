@@ -28,10 +28,10 @@ class X86_64 : public X86 {
   // In a program the linker turns the load from the GOT into a constant.
   llvm::Instruction* load_cursor(llvm::IRBuilder<>& builder, llvm::Value* offset) const override {
     if (offset != nullptr)
-      return create_assembly(builder, {"movq %fs:($1), $0", "=r,r", 1}, {offset});
-    return create_assembly(builder, {"movq " + std::string(abi::kCursorSymbol) +
-                                         "@gottpoff(%rip), $0\nmovq %fs:($0), $0",
-                                     "=r", 1});
+      return create_x86_assembly(builder, {"movq %fs:($1), $0", "=r,r", 1}, {offset});
+    return create_x86_assembly(builder, {"movq " + std::string(abi::kCursorSymbol) +
+                                             "@gottpoff(%rip), $0\nmovq %fs:($0), $0",
+                                         "=r", 1});
   }
 
   // $0 token, $1 cell, $2 scratch, $3 cursor, then the label.
@@ -51,8 +51,9 @@ class X86_64 : public X86 {
         abi::kCellRow, static_cast<int32_t>(abi::key_of(function.id)), abi::kCursorStamp,
         abi::column_of(function.id) * abi::kCellSize, abi::kRowUnit, abi::kCellKey,
         function.counts_blocks ? to_node : "");
-    llvm::Value* outputs = compat::create_asm_goto(
-        builder, words(builder, 3), text, "=&r,=&r,=&r,r,", kClobbersFlags, {cursor}, hit, miss);
+    llvm::Value* outputs =
+        compat::create_asm_goto(builder, words(builder, 3), in_any_syntax(text), "=&r,=&r,=&r,r,",
+                                kClobbersFlags, {cursor}, hit, miss);
     llvm::IRBuilder<> after(hit);
     return {after.CreateExtractValue(outputs, 0), after.CreateExtractValue(outputs, 1), cursor};
   }
@@ -62,7 +63,7 @@ class X86_64 : public X86 {
         thunk_call(function, abi::kEnterSymbol, 3, "={r11},={r10},=r,{r11},{r10},~{rax},");
     call.text += "\nmovq %rax, $2";  // The function will want rax for its result.
     llvm::Value* results =
-        create_assembly(builder, call, {function.descriptor, place_of_return_address(builder)});
+        create_x86_assembly(builder, call, {function.descriptor, place_of_return_address(builder)});
     Entry entry{.token = builder.CreateExtractValue(results, 0),
                 .cursor = builder.CreateExtractValue(results, 2),
                 .start = builder.CreateExtractValue(results, 1)};
@@ -82,25 +83,26 @@ class X86_64 : public X86 {
   void call_exit(llvm::IRBuilder<>& builder, const Hooked& function,
                  const Entry& entry) const override {
     llvm::Value* start = function.is_frameless ? entry.start : load_start(builder, entry);
-    create_assembly(builder,
-                    thunk_call(function, abi::kExitSymbol, 2, "={r11},={r10},{r11},{r10},"),
-                    {entry.token, start});
+    create_x86_assembly(builder,
+                        thunk_call(function, abi::kExitSymbol, 2, "={r11},={r10},{r11},{r10},"),
+                        {entry.token, start});
   }
 
   llvm::Instruction* call_resume(llvm::IRBuilder<>& builder, const Hooked& function,
                                  llvm::Value* cell) const override {
-    return create_assembly(builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"),
-                           {cell});
+    return create_x86_assembly(
+        builder, thunk_call(function, abi::kResumeSymbol, 1, "={r11},{r11},"), {cell});
   }
 
   llvm::Instruction* add_to_counter(llvm::IRBuilder<>& builder, llvm::Value* base, int offset,
                                     llvm::Value* amount) const override {
     const std::string counter = std::to_string(offset) + "($0)";
     if (amount == nullptr)
-      return create_assembly(builder, {"incq " + counter, std::string("r,") + kClobbersFlags},
-                             {base});
-    return create_assembly(builder, {"addq $1, " + counter, std::string("r,r,") + kClobbersFlags},
-                           {base, amount});
+      return create_x86_assembly(
+          builder, {"incq " + counter, std::string("r,").append(kClobbersFlags)}, {base});
+    return create_x86_assembly(builder,
+                               {"addq $1, " + counter, std::string("r,r,").append(kClobbersFlags)},
+                               {base, amount});
   }
 };
 
