@@ -405,6 +405,9 @@ class Estimator {
     // The more it has of its group's time, the better that tells its own.
     if (time.is_sampled)
       variance *= 1 - part_of(open_ns, clock_.group_ns[measured.group] + interval_ns_);
+    // A tick may be 40 ns on AArch64. Each call begins two intervals, which are off by up to one.
+    if (!time.is_sampled)
+      variance += square(ns_per_tick_) * static_cast<double>(process_.nodes[node].calls) / 3;
     time.variance = static_cast<float>(variance + square(kErrorOfRemoval * measured.removed_ns));
   }
 

@@ -24,19 +24,18 @@ std::optional<FrameRule> rule_of(Dwarf_Frame* frame, bool is_64_bit) {
   size_t count = 0;
   const std::optional<int64_t> return_address =
       offset_of_saved(frame, dwarf_frame_info(frame, nullptr, nullptr, nullptr));
-  if (!return_address || dwarf_frame_cfa(frame, &steps, &count) != 0 || count != 1 ||
-      steps->atom != DW_OP_bregx)
+  if (dwarf_frame_cfa(frame, &steps, &count) != 0 || count != 1 || steps->atom != DW_OP_bregx)
     return std::nullopt;
   const bool is_by_frame_pointer = steps->number == arch::frame_register(is_64_bit);
   if (!is_by_frame_pointer && steps->number != arch::stack_register(is_64_bit)) return std::nullopt;
-  return FrameRule{is_by_frame_pointer, static_cast<int64_t>(steps->number2), *return_address,
+  return FrameRule{is_by_frame_pointer, static_cast<int64_t>(steps->number2), return_address,
                    offset_of_saved(frame, arch::frame_register(is_64_bit))};
 }
 
 }  // namespace
 
 bool Routine::is_in_hook(uint64_t address) const {
-  return std::ranges::any_of(hooks, [&](const arch::EntryHook& hook) {
+  return std::ranges::any_of(hooks, [&](const EntryHook& hook) {
     return address - begin >= hook.begin && address - begin < hook.end;
   });
 }
@@ -87,10 +86,10 @@ const std::vector<Binary::Start>& Binary::starts() {
     starts_.push_back({header.sh_addr, is_stub ? header.sh_size : 0, "", is_stub});
     code.emplace_back(header.sh_addr, header.sh_size);
   });
-  // Assembly often gives its symbols no type.
+  // Assembly often gives its symbols no type. Those with a $ only tell code from data.
   const auto add = [&](const GElf_Sym& symbol, std::string_view name) {
     const int type = GELF_ST_TYPE(symbol.st_info);
-    if ((type == STT_FUNC || type == STT_NOTYPE) && !name.empty() &&
+    if ((type == STT_FUNC || type == STT_NOTYPE) && !name.empty() && name[0] != '$' &&
         std::ranges::any_of(code,
                             [&](auto one) { return symbol.st_value - one.first < one.second; }))
       starts_.push_back({symbol.st_value, symbol.st_size, name});

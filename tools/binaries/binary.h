@@ -1,7 +1,7 @@
 // What a file of machine code says about an address in it: the function, its line and its caller.
 #pragma once
 
-#include "tools/binaries/arch/x86.h"
+#include "tools/binaries/arch/arch.h"
 #include "tools/binaries/debug_lines.h"
 
 namespace callcap::binaries {
@@ -11,7 +11,7 @@ struct Routine {
   uint64_t begin = 0;
   std::string name;  // Its address if it has no symbol. Empty for a stub of the PLT.
   // The first is its own. Any others are those of functions that the linker has inlined.
-  std::vector<arch::EntryHook> hooks{};
+  std::vector<EntryHook> hooks{};
 
   [[nodiscard]] bool is_in_hook(uint64_t address) const;
 };
@@ -19,8 +19,8 @@ struct Routine {
 // How to get from a frame to its caller's. The offsets are from the caller's stack pointer.
 struct FrameRule {
   bool is_by_frame_pointer = false;
-  int64_t size = 0;  // From that register, or else from the stack pointer.
-  int64_t return_address = 0;
+  int64_t size = 0;                         // From that register, or else from the stack pointer.
+  std::optional<int64_t> return_address{};  // None if it is still in its register.
   std::optional<int64_t> frame_pointer{};
 };
 

@@ -16,7 +16,10 @@ class StackWalk {
   bool go_to_caller() {
     const std::optional<FrameRule> rule =
         location_.binary != nullptr ? location_.binary->rule_at(location_.address) : std::nullopt;
-    return rule ? follow(*rule) : guess();
+    const bool has_rule = rule && (rule->return_address || link_);
+    const bool has_gone = has_rule ? follow(*rule) : guess();
+    link_.reset();
+    return has_gone;
   }
 
  private:
@@ -32,9 +35,11 @@ class StackWalk {
   bool follow(const FrameRule& rule, bool must_see_call = false) {
     const uint64_t stack =
         (rule.is_by_frame_pointer ? registers_.frame : registers_.stack) + rule.size;
-    const std::optional<uint64_t> pc = read(stack + rule.return_address);
+    const std::optional<uint64_t> pc =
+        rule.return_address ? read(stack + *rule.return_address) : link_;
+    const bool goes_up = rule.return_address ? stack > registers_.stack : stack >= registers_.stack;
     std::optional<Location> caller =
-        pc && stack > registers_.stack ? space_.locate(*pc - 1) : std::nullopt;
+        pc && goes_up ? space_.locate(state_.registers.code_address_in(*pc) - 1) : std::nullopt;
     if (!caller || (must_see_call && (caller->binary == nullptr ||
                                       !caller->binary->callee_before(caller->address + 1))))
       return false;
@@ -52,7 +57,7 @@ class StackWalk {
     const int64_t word = word_size();
     const bool has_frame = registers_.frame - registers_.stack < uint64_t(kFarthestWord * word) &&
                            location_.binary == nullptr;
-    if (follow({false, word, -word}, true)) return true;
+    if (follow({}, true) || follow({false, word, -word}, true)) return true;
     if (has_frame && follow({true, 2 * word, -word, -2 * word}, true)) return true;
     for (int64_t index = 2; index <= kFarthestWord; ++index) {
       if (follow({false, index * word, -word}, true)) return true;
@@ -63,6 +68,7 @@ class StackWalk {
   const AddressSpace& space_;
   const UserState& state_;
   arch::Registers registers_;
+  std::optional<uint64_t> link_ = registers_.return_address();  // Only the first frame has it.
   Location location_;
 };
 

@@ -80,15 +80,16 @@ Finding check_plugin() {
 }
 
 Finding check_32_bit() {
+  if (toolchain::kOwnArchitectures.size() == 1) return {kLimit, "this processor has no -m32"};
   if (const auto fault = try_small_program("-m32"))
     return {kLimit, fmt::format("-m32 fails ({}); install g++-multilib", *fault)};
   return {kOk, "-m32 works"};
 }
 
 Finding check_clock() {
-  if (best_clock_source() == ClockSource::kTsc) return {kOk, "the time-stamp counter"};
+  if (best_clock_source() == kCounter) return {kOk, "the processor's counter"};
   return {kLimit,
-          "the kernel does not trust the time-stamp counter, so each timed call costs two system "
+          "the kernel does not trust the processor's counter, so each timed call costs two system "
           "calls; use mode adaptive or counts"};
 }
 

@@ -12,7 +12,8 @@ namespace callcap::commands {
 
 int flags(const FlagsOptions& options) {
   for (const std::string& word : options.arguments) {
-    if (word != "-m32" && word != "-m64" && word != "-static" && !word.starts_with("--callcap-")) {
+    if (toolchain::architecture_chosen_by(word) == nullptr && word != "-static" &&
+        !word.starts_with("--callcap-")) {
       throw Failure("unknown option {}; see `callcap flags --help`", word);
     }
   }
@@ -21,9 +22,7 @@ int flags(const FlagsOptions& options) {
   const toolchain::Invocation invocation = toolchain::read_invocation(options.arguments);
   toolchain::Link link{.is_program = options.program};
   for (const std::string& word : options.arguments) {
-    if (word == "-m32" || word == "-m64")
-      link.architecture =
-          word == "-m32" ? toolchain::Architecture::kI386 : toolchain::Architecture::kX86_64;
+    if (const auto* chosen = toolchain::architecture_chosen_by(word)) link.architecture = chosen;
     link.is_static |= word == "-static";
   }
   Words words = invocation.clang_arguments;

@@ -27,15 +27,14 @@ void try_counters() {
 
 // By name and search path, so that the loader picks the one for each program's architecture.
 void preload_interposers() {
-  using toolchain::Architecture;
   const auto get = [](const char* name) {
     return std::string(getenv(name) != nullptr ? getenv(name) : "");
   };
-  const std::string search_path = get("LD_LIBRARY_PATH");
-  set_variable("LD_LIBRARY_PATH",
-               fmt::format("{}{}{}:{}", search_path, search_path.empty() ? "" : ":",
-                           toolchain::runtime_directory(Architecture::kX86_64).string(),
-                           toolchain::runtime_directory(Architecture::kI386).string()));
+  std::string search_path = get("LD_LIBRARY_PATH");
+  for (const toolchain::Architecture& architecture : toolchain::kOwnArchitectures)
+    search_path +=
+        (search_path.empty() ? "" : ":") + toolchain::runtime_directory(architecture).string();
+  set_variable("LD_LIBRARY_PATH", search_path);
   set_variable("LD_PRELOAD", "libcallcap_heap.so " + get("LD_PRELOAD"));
   // A shared AddressSanitizer refuses to come second, though the interposers only pass calls on to
   // it.

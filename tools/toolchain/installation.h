@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-namespace callcap::toolchain {
+#include "tools/toolchain/arch/architectures.h"
 
-enum class Architecture : uint8_t { kX86_64, kI386 };
+namespace callcap::toolchain {
 
 inline std::filesystem::path prefix() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
@@ -18,8 +18,8 @@ inline std::filesystem::path plugin_path() {
 
 inline std::filesystem::path include_directory() { return prefix() / "include"; }
 
-inline std::filesystem::path runtime_directory(Architecture architecture) {
-  return prefix() / CALLCAP_LIBDIR / (architecture == Architecture::kI386 ? "i386" : "x86_64");
+inline std::filesystem::path runtime_directory(const Architecture& architecture) {
+  return prefix() / CALLCAP_LIBDIR / architecture.name;
 }
 
 }  // namespace callcap::toolchain

@@ -9,10 +9,9 @@
 
 #include "common/abi/arch/x86_hooks.h"
 #include "common/support/bytes.h"
+#include "tools/binaries/arch/machine_code.h"
 
-namespace callcap::binaries::arch {
-
-using Code = std::span<const uint8_t>;
+namespace callcap::binaries::x86 {
 
 // Which registers a kernel sample is to hold, and the order in which it has them.
 inline constexpr uint64_t kSampledRegisters = 0x1c0;
@@ -20,18 +19,16 @@ struct Registers {
   uint64_t frame = 0;
   uint64_t stack = 0;
   uint64_t pc = 0;
+
+  // That of a function which has not saved it, if the processor has a register for it.
+  [[nodiscard]] static std::optional<uint64_t> return_address() { return std::nullopt; }
+  // In a return address.
+  [[nodiscard]] static uint64_t code_address_in(uint64_t word) { return word; }
 };
 
 // Their numbers in DWARF.
 constexpr unsigned frame_register(bool is_64_bit) { return is_64_bit ? 6 : 5; }
 constexpr unsigned stack_register(bool is_64_bit) { return is_64_bit ? 7 : 4; }
-
-// Offsets in its function's code.
-struct EntryHook {
-  uint32_t key;
-  size_t begin;
-  size_t end;
-};
 
 // For the few instructions that an entry hook has.
 inline size_t length_in_hook(const uint8_t* opcode) {
@@ -42,7 +39,7 @@ inline size_t length_in_hook(const uint8_t* opcode) {
 }
 
 // A sample shows the instruction after the one that took the time. So each begins at its second.
-inline std::vector<EntryHook> find_entry_hooks(Code code, bool is_64_bit) {
+inline std::vector<EntryHook> find_entry_hooks(MachineCode code, bool is_64_bit) {
   constexpr uint8_t kStore = 0x89;
   constexpr int kMostInstructions = 10;
   const size_t before_multiplication = is_64_bit ? 6 : 10;
@@ -63,33 +60,23 @@ inline std::vector<EntryHook> find_entry_hooks(Code code, bool is_64_bit) {
   }
 }
 
-struct Gate {
-  int64_t distance;  // To the hooked body.
-  size_t size;
-};
-
 // None unless the code is a plain body.
-inline std::optional<Gate> find_gate(Code code, bool is_64_bit) {
-  using namespace abi::x86;
+inline std::optional<Gate> find_gate(MachineCode code, bool is_64_bit) {
+  using abi::x86::kBranchTarget64, abi::x86::kGate32, abi::x86::kGate64;
   const int32_t distance =
-      distance_to_hooked_body(code.data(), code.data() + code.size(), is_64_bit);
+      abi::x86::distance_to_hooked_body(code.data(), code.data() + code.size(), is_64_bit);
   if (distance == 0) return std::nullopt;
   return Gate{distance, (is_64_bit ? kGate64 : kGate32).size() +
                             (code[0] == kBranchTarget64[0] ? sizeof kBranchTarget64 : 0)};
 }
 
-inline int32_t displacement_at(Code code, size_t offset) {
+inline int32_t displacement_at(MachineCode code, size_t offset) {
   return copy_of<int32_t>({reinterpret_cast<const char*>(code.data()) + offset, sizeof(int32_t)});
 }
 
 // The instruction before a return address, as far as this many bytes tell.
 inline constexpr size_t kLongestCall = 7;
-struct Call {
-  std::optional<uint64_t> target;  // Either, or neither for a call through a pointer.
-  std::optional<uint64_t> slot;    // In the GOT.
-};
-
-inline std::optional<Call> call_before(Code bytes, uint64_t return_address, bool is_64_bit) {
+inline std::optional<Call> call_before(MachineCode bytes, uint64_t return_address, bool is_64_bit) {
   const auto displacement = static_cast<uint64_t>(int64_t{displacement_at(bytes, 3)});
   if (bytes[2] == 0xe8) return Call{.target = return_address + displacement, .slot = {}};
   if (bytes[1] == 0xff && bytes[2] == 0x15)
@@ -103,7 +90,7 @@ inline std::optional<Call> call_before(Code bytes, uint64_t return_address, bool
 
 // The slot in the GOT that an entry of the PLT jumps through.
 inline constexpr size_t kSizeOfStub = 16;
-inline std::optional<uint64_t> slot_of_stub(Code stub, uint64_t address, uint64_t got,
+inline std::optional<uint64_t> slot_of_stub(MachineCode stub, uint64_t address, uint64_t got,
                                             bool is_64_bit) {
   for (size_t at = 0; at + 6 <= stub.size(); ++at) {
     if (stub[at] != 0xff || (stub[at + 1] != 0x25 && stub[at + 1] != 0xa3)) continue;
@@ -113,4 +100,4 @@ inline std::optional<uint64_t> slot_of_stub(Code stub, uint64_t address, uint64_
   return std::nullopt;
 }
 
-}  // namespace callcap::binaries::arch
+}  // namespace callcap::binaries::x86
