@@ -27,9 +27,11 @@ class CommandLine {
   callcap record -- ./app
   callcap report)");
     app_.require_subcommand(0, 1);
-    // main() runs these two itself, so that every argument reaches Clang as it is.
+    // main() runs these itself, so that every argument reaches the compiler as it is.
     app_.add_subcommand("cc", "Compile and link C: Clang with the hooks and the runtime");
     app_.add_subcommand("c++", "The same for C++");
+    app_.add_subcommand("fc", "The same for Fortran, with Flang");
+    app_.add_subcommand("cargo", "Run Cargo so that it builds Rust with the hooks and the runtime");
     add_flags();
     add_record();
     add_report();
@@ -167,9 +169,10 @@ class CommandLine {
         add("flags", "Print the flags for calling Clang yourself",
             R"(  clang $(callcap flags --compile) -O2 app.c $(callcap flags --link --program)
   callcap flags --link -m32 -static
+  callcap flags --compile --link --target=aarch64-linux-gnu
   callcap flags --compile --callcap-keep=none
 
-Compile options, which callcap cc and callcap c++ take too:
+Compile options, which callcap cc, c++, fc and cargo take too:
   --callcap-keep=auto|none|all|GLOB  Which functions are kept from being inlined
   --callcap-exclude=GLOB             No hooks in these functions
   --callcap-exclude-file=GLOB        No hooks in these source files
@@ -367,7 +370,9 @@ Compile options, which callcap cc and callcap c++ take too:
     app.add_flag("--dry-run", options.dry_run, "Only say what would be removed");
   }
 
-  CLI::App app_{"A call profiler for C and C++: every call counted on its full path.", "callcap"};
+  CLI::App app_{
+      "A call profiler for C, C++, Fortran and Rust: every call counted on its full path.",
+      "callcap"};
   std::function<int()> command_;
 };
 

@@ -3,7 +3,7 @@
 _callcap() {
   local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
   local command=${COMP_WORDS[1]} choices=""
-  [[ $command != cc && $command != c++ ]] || command=flags
+  [[ ! $command =~ ^(cc|c\+\+|fc|cargo)$ ]] || command=flags
   if ((COMP_CWORD == 1)); then
     choices="--help --version $("$1" --help | sed -nE '/^Subcommands/I,/^$/s/^  ([^ ]+).*/\1/p')"
   elif [[ $previous == --view || $previous == --format || $previous == --mode ]]; then

@@ -20,12 +20,16 @@ int run(int argc, char** argv) {
   if (program.ends_with("cc") || program.ends_with("clang"))
     return compile(CALLCAP_CLANG, {argv + 1, argv + argc});
   if (program.ends_with("++")) return compile(CALLCAP_CLANGXX, {argv + 1, argv + argc});
+  if (program.ends_with("-fc")) return callcap::commands::compile_fortran({argv + 1, argv + argc});
+  if (program.ends_with("-rustc")) return callcap::commands::compile_rust({argv + 1, argv + argc});
   for (const std::string tool : {"clang-scan-deps", "llvm-ar", "llvm-ranlib"}) {
     if (program.ends_with("callcap-" + tool))
       return callcap::commands::run_llvm_tool(tool, {argv + 1, argv + argc});
   }
   if (command == "cc") return compile(CALLCAP_CLANG, {argv + 2, argv + argc});
   if (command == "c++") return compile(CALLCAP_CLANGXX, {argv + 2, argv + argc});
+  if (command == "fc") return callcap::commands::compile_fortran({argv + 2, argv + argc});
+  if (command == "cargo") return callcap::commands::cargo({argv + 2, argv + argc});
   callcap::find_clock_offset();
   return callcap::run_command_line(argc, argv);
 }

@@ -20,6 +20,10 @@ inline std::string describe_wait_status(int status) {
                              : fmt::format("exit {}", WEXITSTATUS(status));
 }
 
+inline void set_variable(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 1);
+}
+
 // For exec and posix_spawn. It points into `words`.
 inline std::vector<char*> as_argv(std::vector<std::string>& words) {
   std::vector<char*> argv;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "common/symbols/long_names.h"
+#include "common/symbols/other_languages.h"
 
 namespace callcap {
 namespace {
@@ -56,25 +57,28 @@ bool split_declaration(const std::string& text, Demangled& parts) {
 
 }  // namespace
 
-Demangled demangle(const std::string& symbol) {
+Demangled demangle(const std::string& symbol, const std::string& source_file) {
   Demangled parts;
   parts.name = symbol;
+  if (symbol.size() > kLongestSymbol || demangle_fortran(symbol, source_file, parts) ||
+      demangle_rust(symbol, parts))
+    return parts;
   // Any short C name is also the code of some type.
-  if (!symbol.starts_with("_Z") || symbol.size() > kLongestSymbol) return parts;
+  if (!symbol.starts_with("_Z")) return parts;
   const std::string mangled = symbol.substr(0, symbol.find('.'));
   llvm::ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(mangled.c_str())) {
     // LLVM 18 and 19 reject the member templates of local classes, such as generic lambdas.
-    parts.is_cxx_function = split_declaration(
+    parts.is_function = split_declaration(
         take_text(__cxxabiv1::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr)), parts);
-    if (parts.is_cxx_function) parts.suffix = symbol.substr(mangled.size());
+    if (parts.is_function) parts.suffix = symbol.substr(mangled.size());
     return parts;
   }
   parts.suffix = symbol.substr(mangled.size());
-  parts.is_cxx_function = demangler.isFunction();
-  if (parts.is_cxx_function && demangler.isCtorOrDtor()) parts.variant = variant_of(mangled);
+  parts.is_function = demangler.isFunction();
+  if (parts.is_function && demangler.isCtorOrDtor()) parts.variant = variant_of(mangled);
   if (abridge_if_too_long(mangled, parts)) return parts;
-  if (!parts.is_cxx_function) {
+  if (!parts.is_function) {
     parts.name = take_text(demangler.finishDemangle(nullptr, nullptr));
     return parts;
   }

@@ -7,13 +7,17 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include <fstream>
+
 #include "plugin/base/command_line.h"
 #include "plugin/base/instructions.h"
 #include "plugin/base/llvm_compat.h"
 #include "plugin/base/names.h"
 #include "plugin/base/remarks.h"
+#include "plugin/choose/languages.h"
 #include "plugin/choose/patterns.h"
 #include "plugin/options/options.h"
+#include "plugin/target/target.h"
 
 namespace callcap::plugin {
 namespace {
@@ -129,6 +133,7 @@ class Selector {
  public:
   explicit Selector(llvm::Module& module)
       : module_(module),
+        target_(Target::of(module)),
         options_(find_options(module)),
         excluded_(abi::PatternUse::kExclude, options_.excluded),
         excluded_files_(abi::PatternUse::kExcludeFile, options_.excluded_files),
@@ -142,7 +147,8 @@ class Selector {
   void decide(Function& function) {
     if (options_.lines) note_symbol_in_debug_info(function);
     if (function.hasFnAttribute(Attribute::NoInline)) function.addFnAttr(kKeptBySourceAttribute);
-    if (is_virtual_thunk(function)) keep_target_of_thunk(function);
+    if (is_virtual_thunk(function) || (function.getName() == "main" && is_plumbing(function)))
+      keep_target_of_thunk(function);
     const bool is_asked_for = kept_.match(function) || options_.keep == "all";
     if (const char* reason = reason_to_skip(function)) {
       skip(function, reason);
@@ -169,7 +175,10 @@ class Selector {
     const bool is_excluded = excluded_.match(function);
     const bool is_in_excluded_file = excluded_files_.match(function);
     if (function.hasFnAttribute(Attribute::Naked)) return "it is naked";
+    if (const char* reason = target_ != nullptr ? target_->reason_to_skip(function) : nullptr)
+      return reason;
     if (is_virtual_thunk(function)) return "it only forwards a virtual call";
+    if (is_plumbing(function)) return "it only passes control on to the program's code";
     if (requests_are_on_ && !function.hasFnAttribute(kEntryRequest) &&
         !runs_static_constructors(function))
       return "no_instrument_function";
@@ -194,6 +203,7 @@ class Selector {
   }
 
   llvm::Module& module_;
+  std::unique_ptr<Target> target_;
   Options options_;
   Patterns excluded_;
   Patterns excluded_files_;
@@ -210,6 +220,11 @@ bool wants_hooks(const Function& function) {
 }
 
 Options find_options(const llvm::Module& module) {
+  if (const char* path = std::getenv(kOptionsFileVariable)) {
+    std::string text;
+    std::getline(std::ifstream(path), text);
+    return decode(text);
+  }
   for (const Function& function : module) {
     const Attribute attribute = function.getFnAttribute(kOptionsAttribute);
     if (attribute.isValid()) return decode(attribute.getValueAsString().str());
@@ -219,6 +234,7 @@ Options find_options(const llvm::Module& module) {
 
 llvm::PreservedAnalyses SelectPass::run(llvm::Module& module,
                                         llvm::ModuleAnalysisManager& /*analyses*/) {
+  adapt_to_language(module);
   Selector selector(module);
   for (llvm::GlobalIFunc& ifunc : module.ifuncs()) {
     skip_resolver_and_callees(ifunc.getResolverFunction());

@@ -14,6 +14,8 @@
 namespace callcap::plugin {
 
 inline constexpr const char* kOptionsAttribute = "callcap-options";
+// Flang and lld take no such flag. For them, this names a file with the same text.
+inline constexpr const char* kOptionsFileVariable = "CALLCAP_PLUGIN_OPTIONS";
 
 // Globs are on qualified names.
 struct Options {

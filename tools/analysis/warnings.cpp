@@ -75,10 +75,10 @@ class Warnings {
       warn("no-calls-yet", "no calls were recorded: the program had not reached its first hook");
       return;
     }
-    warn(
-        "no-hooks",
-        "no calls were recorded; if the program has no callcap hooks, rebuild it with `callcap cc` "
-        "or `callcap c++`");
+    warn("no-hooks",
+         "no calls were recorded; if the program has no callcap hooks, rebuild it with `callcap "
+         "cc`, "
+         "`c++`, `fc` or `cargo`");
   }
 
   void about_losses() {

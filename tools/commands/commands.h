@@ -14,6 +14,10 @@ namespace callcap::commands {
 using Words = std::vector<std::string>;
 
 int compile(const char* clang, const Words& arguments);
+int compile_fortran(const Words& arguments);
+int cargo(const Words& arguments);
+// As Cargo calls a wrapper: with rustc as the first word.
+int compile_rust(const Words& command);
 // Stands in for the tool of LLVM that a build looks for beside the compiler, under callcap's
 // prefix.
 int run_llvm_tool(const std::string& name, Words arguments);

@@ -6,6 +6,7 @@
 #include "common/support/failure.h"
 #include "common/support/process.h"
 #include "tools/commands/commands.h"
+#include "tools/toolchain/cargo.h"
 #include "tools/toolchain/flags.h"
 
 namespace callcap::commands {
@@ -20,7 +21,7 @@ Words command_for(const char* clang, const Words& arguments) {
   };
   const bool is_for_driver = arguments.empty() || !arguments.front().starts_with("-cc1");
   const auto link = is_for_driver ? toolchain::find_link(clang, invocation) : std::nullopt;
-  if (!is_for_driver || (link && link->is_freestanding)) {
+  if (!is_for_driver || toolchain::is_part_of_cargo_itself() || (link && link->is_freestanding)) {
     append(invocation.clang_arguments);
     return command;
   }
@@ -36,7 +37,7 @@ Words command_for(const char* clang, const Words& arguments) {
 }
 
 [[noreturn]] void execute(Words command) {
-  execv(command.front().c_str(), as_argv(command).data());
+  execvp(command.front().c_str(), as_argv(command).data());
   throw Failure("cannot run {}: {}; install it for Clang {}, for which this callcap was built",
                 command.front(), std::strerror(errno), CALLCAP_LLVM_VERSION);
 }
@@ -44,6 +45,29 @@ Words command_for(const char* clang, const Words& arguments) {
 }  // namespace
 
 int compile(const char* clang, const Words& arguments) { execute(command_for(clang, arguments)); }
+
+int compile_fortran(const Words& arguments) {
+  const std::filesystem::path clang = CALLCAP_CLANG;
+  // It has had both names.
+  std::string flang = clang.parent_path() / "flang";
+  if (!std::filesystem::exists(flang)) flang += "-new";
+  if (!std::filesystem::exists(flang))
+    throw Failure("{} is missing; install flang-{}", flang, std::atoi(CALLCAP_LLVM_VERSION));
+  const toolchain::Invocation invocation = toolchain::read_invocation(arguments);
+  Words command = toolchain::flang_flags(invocation);
+  command.insert(command.begin(), flang);
+  command.insert(command.end(), invocation.clang_arguments.begin(),
+                 invocation.clang_arguments.end());
+  if (const auto link = toolchain::find_link(flang.c_str(), invocation))
+    std::ranges::copy(toolchain::without_xlinker(toolchain::link_flags(*link)),
+                      std::back_inserter(command));
+  toolchain::export_options(invocation);
+  execute(std::move(command));
+}
+
+int cargo(const Words& arguments) { execute(toolchain::prepare_cargo(arguments)); }
+
+int compile_rust(const Words& command) { execute(toolchain::prepare_rustc(command)); }
 
 int run_llvm_tool(const std::string& name, Words arguments) {
   // The scanner does not run the compiler that it is given, but does what that would.

@@ -5,13 +5,10 @@
 
 #include "common/recording/shared/settings.h"
 #include "common/recording/store/run.h"
+#include "common/support/process.h"
 #include "tools/commands/commands.h"
 
 namespace callcap::commands {
-
-inline void set_variable(const char* name, const std::string& value) {
-  setenv(name, value.c_str(), 1);
-}
 
 // Puts the flags into the environment, and checks all that is there. Throws Failure.
 void export_options(const RecordOptions& options);

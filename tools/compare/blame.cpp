@@ -20,7 +20,8 @@ using Lines = std::map<std::pair<std::string, uint32_t>, LineWork>;
 
 bool is_system_file(const std::string& path) {
   return (path.starts_with("/usr/") && path.find("/include/") != std::string::npos) ||
-         path.find("/include/c++/") != std::string::npos;
+         path.find("/include/c++/") != std::string::npos || path.starts_with("/rustc/") ||
+         path.find("/rustlib/src/") != std::string::npos;
 }
 
 // The innermost line that is the program's own.

@@ -86,6 +86,8 @@ struct Component {
 
 size_t name_length(string_view text) {
   if (text.starts_with(kAnonymous)) return kAnonymous.size();
+  if (text.starts_with('{'))
+    return std::min(text.find('}'), text.size() - 1) + 1;  // Rust's closures.
   if (text.starts_with('\'')) return std::min(text.find('\'', 1), text.size() - 1) + 1;
   size_t length = text.starts_with('~') ? 1 : 0;
   while (length < text.size() && is_word_character(text[length])) ++length;
@@ -132,7 +134,9 @@ class Splitter {
   [[nodiscard]] NameParts qualified(const std::vector<Component>& components, size_t shown,
                                     uint32_t lambda_line = 0) const {
     size_t first_shown = components.size() - std::min(shown, components.size());
-    while (first_shown > 0 && components[first_shown].is_lambda()) --first_shown;
+    while (first_shown > 0 &&
+           (components[first_shown].is_lambda() || components[first_shown].name.starts_with('{')))
+      --first_shown;
     NameParts parts;
     NameParts scopes;
     for (size_t index = 0; index < components.size(); ++index) {
@@ -263,13 +267,14 @@ NameParts split_name(const Demangled& name, const Function& function) {
                                  has_own_line ? function.line : 0);
     parts.push_back(part(Kind::kText, fmt::format(" [in {}]", wrapped->wrapper)));
     rest = {};
-  } else if (name.is_cxx_function) {
+  } else if (name.is_function) {
     std::vector<Component> components = take_qualified_name(rest);
     const Component* scope = components.size() > 1 ? &components[components.size() - 2] : nullptr;
-    size_t shown = scope != nullptr && (function.member || !name.qualifiers.empty() ||
-                                        !function.library.empty() || !scope->arguments.empty())
-                       ? 2
-                       : 1;
+    size_t shown =
+        scope != nullptr && (function.member || name.is_member || !name.qualifiers.empty() ||
+                             !function.library.empty() || !scope->arguments.empty())
+            ? 2
+            : 1;
     const bool is_lambda_body =
         scope != nullptr && scope->is_lambda() && components.back().name == "operator()";
     if (is_lambda_body) {

@@ -142,7 +142,8 @@ std::vector<std::string> unique_names(const FunctionTable& functions, Split spli
 }  // namespace
 
 std::string plainest_name(const Function& function) {
-  return printable(Candidate{0, split_name(demangle(function.symbol), function), {}}.rendered());
+  return printable(
+      Candidate{0, split_name(demangle(function.symbol, function.file), function), {}}.rendered());
 }
 
 std::string name_of_symbol(const std::string& symbol) {
@@ -166,7 +167,7 @@ std::vector<std::string> distinct_qualified_names(const FunctionTable& functions
 }
 
 std::string name_without_template_arguments(const Function& function) {
-  Candidate candidate{0, split_name(demangle(function.symbol), function), {}};
+  Candidate candidate{0, split_name(demangle(function.symbol, function.file), function), {}};
   restore_scopes(candidate.parts);
   return printable(candidate.rendered());
 }
@@ -175,7 +176,7 @@ std::vector<FunctionNames> name_functions(const FunctionTable& functions) {
   std::vector<Demangled> demangled;
   demangled.reserve(functions.size());
   for (FunctionIndex index = 0; index < functions.size(); ++index) {
-    demangled.push_back(demangle(functions[index].symbol));
+    demangled.push_back(demangle(functions[index].symbol, functions[index].file));
   }
   // A symbol does not tell a class from a namespace, but any member that is known as one does.
   const auto scope_of = [&](FunctionIndex index) {

@@ -14,6 +14,8 @@ constexpr std::pair<const char*, uint32_t> kPrices[] = {
 
 // glibc's headers choose among several names for one function.
 std::string without_variant(llvm::StringRef name) {
+  if (name.contains("7___rustc") && name.contains("alloc"))  // Rust's allocator passes these on.
+    return name.contains("no_alloc_shim") ? "abs" : "malloc";
   if (!name.consume_front("__isoc99_") && !name.consume_front("__isoc23_"))
     name.consume_front("__");
   for (const char* ending : {"_chk", "_unlocked", "_2", "_time64", "64"}) name.consume_back(ending);

@@ -12,7 +12,8 @@ struct Region {
 };
 
 bool is_parallel_region(const Function& function) {
-  return function.symbol.find(".omp_outlined") != std::string::npos;
+  return function.symbol.find(".omp_outlined") != std::string::npos ||
+         function.symbol.find("..omp_par") != std::string::npos;
 }
 
 std::map<FunctionIndex, Region> find_regions(const Profile& profile) {

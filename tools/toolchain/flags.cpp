@@ -2,6 +2,7 @@
 
 #include "common/support/checksum.h"
 #include "common/support/failure.h"
+#include "common/support/process.h"
 #include "common/support/strings.h"
 #include "plugin/options/options.h"
 
@@ -70,12 +71,38 @@ Arguments allowed_to_go_unused(Arguments flags) {
   return flags;
 }
 
+std::string encoded_options(const Invocation& invocation) {
+  return fmt::format("{},build:{:x}", plugin::encode(read_options(invocation.callcap_arguments)),
+                     checksum_of_plugin());
+}
+
+void export_options(const Invocation& invocation) {
+  set_variable(plugin::kOptionsFileVariable, file_in_memory(encoded_options(invocation)));
+}
+
+Arguments flang_flags(const Invocation& invocation) {
+  Arguments flags{"-fpass-plugin=" + plugin_path().string()};
+  // Flang would prefer ours to the user's.
+  const bool has_own = std::ranges::any_of(invocation.words, [](const std::string& word) {
+    return word.starts_with("-g") && word != "-g0";
+  });
+  if (read_options(invocation.callcap_arguments).lines && !has_own)
+    flags.emplace_back("-gline-tables-only");
+  return flags;
+}
+
+Arguments without_xlinker(const Arguments& flags) {
+  Arguments joined;
+  for (size_t index = 0; index < flags.size(); ++index)
+    joined.push_back(flags[index] == "-Xlinker" ? "-Wl," + flags[++index] : flags[index]);
+  return joined;
+}
+
 Arguments compile_flags(const Invocation& invocation, bool is_wrapper) {
   const plugin::Options chosen = read_options(invocation.callcap_arguments);
-  const std::string options = plugin::encode(chosen);
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
   std::string attribute =
-      fmt::format("{}={},build:{:x}", plugin::kOptionsAttribute, options, checksum_of_plugin());
+      fmt::format("{}={}", plugin::kOptionsAttribute, encoded_options(invocation));
   if (attribute.size() > kLongestArgument) {
     if (!is_wrapper)
       throw Failure(
@@ -103,13 +130,10 @@ Arguments compile_flags(const Invocation& invocation, bool is_wrapper) {
 }
 
 Arguments dependency_flags(const Invocation& invocation) {
-  constexpr std::string_view kOption = "--callcap-exclude-from=";
   Arguments flags;
   for (const std::string& argument : invocation.callcap_arguments) {
-    if (argument.starts_with(kOption))
-      flags.insert(
-          flags.end(),
-          {"-Xclang", "-fdepfile-entry=" + std::string(trimmed(argument.substr(kOption.size())))});
+    if (const auto file = exclusion_file_in(argument))
+      flags.insert(flags.end(), {"-Xclang", "-fdepfile-entry=" + *file});
   }
   // A cache goes by the preprocessor's output, unless it can check every file that is named there.
   const bool writes_dependencies = std::ranges::any_of(
@@ -125,7 +149,10 @@ Arguments dependency_flags(const Invocation& invocation) {
 }
 
 Arguments link_flags(const Link& link) {
-  const std::string directory = runtime_directory(link.architecture).string();
+  const std::string directory = runtime_directory(*link.architecture).string();
+  if (!std::filesystem::exists(directory))
+    throw Failure("this callcap has no runtime for {}; {}", link.architecture->name,
+                  link.architecture->remedy);
   // CMake hands these libraries to other compilers' links, also of shared libraries, but no -rpath.
   if (link.is_probe_by_cmake && !link.is_static)
     return {"-L" + directory, "-lcallcap_start", "-lcallcap_by_path"};

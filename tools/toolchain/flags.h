@@ -9,6 +9,14 @@ namespace callcap::toolchain {
 // Clang, with these before all of the user's.
 Arguments compile_flags(const Invocation& invocation, bool is_wrapper);
 
+// As the plugin reads them, and with its checksum.
+std::string encoded_options(const Invocation& invocation);
+// Puts them where the plugin finds them in Flang or lld, if this process starts those.
+void export_options(const Invocation& invocation);
+Arguments flang_flags(const Invocation& invocation);
+// Flang does not know that flag.
+Arguments without_xlinker(const Arguments& flags);
+
 // Builds pass one set of flags to every step, often with -Werror.
 Arguments allowed_to_go_unused(Arguments flags);
 

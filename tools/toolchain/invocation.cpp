@@ -1,22 +1,20 @@
 #include "tools/toolchain/invocation.h"
 
-#include <fcntl.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/Program.h>
 #include <llvm/Support/StringSaver.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
+#include <sstream>
 
 #include "common/support/failure.h"
+#include "common/support/process.h"
 #include "common/support/strings.h"
 #include "tools/toolchain/linker_state.h"
 
 namespace callcap::toolchain {
 namespace {
+
+constexpr const char* kInheritedVariable = "CALLCAP_INHERITED_OPTIONS";
 
 bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted) {
   return std::ranges::any_of(words,
@@ -54,13 +52,10 @@ bool plainly_stops_before_link(const Arguments& words) {
 
 // Each is a program and its arguments.
 std::vector<Arguments> jobs_of(const char* clang, const Arguments& arguments) {
-  std::vector<llvm::StringRef> command{clang, "-###"};
+  Arguments command{clang, "-###"};
   command.insert(command.end(), arguments.begin(), arguments.end());
-  const std::string answer = file_in_memory("");
-  llvm::sys::ExecuteAndWait(clang, command, {},
-                            {llvm::StringRef(), llvm::StringRef(), llvm::StringRef(answer)});
   std::vector<Arguments> jobs;
-  std::ifstream lines(answer);
+  std::istringstream lines(ask_program(command).errors);
   for (std::string line; std::getline(lines, line);) {
     if (!line.starts_with(" \"")) continue;
     llvm::BumpPtrAllocator memory;
@@ -69,24 +64,10 @@ std::vector<Arguments> jobs_of(const char* clang, const Arguments& arguments) {
     llvm::cl::TokenizeGNUCommandLine(line, saver, words);
     jobs.push_back(with_response_files_read({words.begin(), words.end()}));
   }
-  close(std::stoi(answer.substr(answer.rfind('/') + 1)));
   return jobs;
 }
 
 }  // namespace
-
-std::string file_in_memory(const std::string& text) {
-  // Out of the way of descriptors that a build passes on, such as make's for its jobs.
-  constexpr int kLowestDescriptor = 200;
-  const int made = memfd_create("callcap", MFD_CLOEXEC);
-  const int file =
-      std::max(fcntl(made, F_DUPFD, kLowestDescriptor), fcntl(made, F_SETFD, 0) == 0 ? made : -1);
-  if (file < 0 || write(file, text.data(), text.size()) != std::ssize(text))
-    throw Failure("cannot make a file in memory: {}; raise `ulimit -n` and `ulimit -f`",
-                  std::strerror(errno));
-  if (file != made) close(made);
-  return "/proc/self/fd/" + std::to_string(file);
-}
 
 Invocation read_invocation(const Arguments& arguments) {
   Invocation invocation;
@@ -97,16 +78,40 @@ Invocation read_invocation(const Arguments& arguments) {
   const bool all_in_sight =
       std::ranges::count_if(arguments, is_ours) == std::ssize(invocation.callcap_arguments) &&
       std::ranges::none_of(arguments, names_pipe);
+  std::istringstream inherited(getenv(kInheritedVariable) != nullptr ? getenv(kInheritedVariable)
+                                                                     : "");
+  for (std::string word; std::getline(inherited, word);)
+    invocation.callcap_arguments.push_back(word);
   std::ranges::remove_copy_if(all_in_sight ? arguments : invocation.words,
                               std::back_inserter(invocation.clang_arguments), is_ours);
   return invocation;
+}
+
+void pass_on_options(const Invocation& invocation) {
+  std::string lines;
+  for (const std::string& word : invocation.callcap_arguments) {
+    const auto file = exclusion_file_in(word);
+    lines += (file ? word.substr(0, word.find('=') + 1) + std::filesystem::absolute(*file).string()
+                   : word) +
+             '\n';
+  }
+  set_variable(kInheritedVariable, lines);
+}
+
+std::optional<std::string> exclusion_file_in(const std::string& argument) {
+  constexpr std::string_view kOption = "--callcap-exclude-from=";
+  if (!argument.starts_with(kOption)) return std::nullopt;
+  return std::string(trimmed(argument.substr(kOption.size())));
 }
 
 std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
   if (plainly_stops_before_link(invocation.words)) return std::nullopt;
   for (const Arguments& job : jobs_of(clang, invocation.clang_arguments)) {
     const auto emulation = std::ranges::find(job, "-m");
-    if (job.end() - emulation < 2 || !is_one_of(emulation[1], {"elf_x86_64", "elf_i386"})) continue;
+    if (job.end() - emulation < 2) continue;
+    const auto* architecture =
+        std::ranges::find(kArchitectures, emulation[1], &Architecture::emulation);
+    if (architecture == std::end(kArchitectures)) continue;
     if (has_any(job, {"-r", "-i", "-Ur", "--relocatable", "-relocatable"})) break;
     const bool is_program = !has_any(job, {"-shared", "--shared", "-Bshareable"});
     const LinkerState state = linker_state_after(job);
@@ -116,17 +121,15 @@ std::optional<Link> find_link(const char* clang, const Invocation& invocation) {
     const bool links_libc_by_hand = has_any(
         invocation.words, {"-nodefaultlibs", "-nostdlib", "--no-standard-libraries", "-nolibc"});
     return Link{
-        .architecture = emulation[1] == "elf_i386" ? Architecture::kI386 : Architecture::kX86_64,
+        .architecture = architecture,
         .is_static = is_static,
         .is_program = is_program,
         .is_freestanding = is_static && !state.has_static_libc && !state.has_shared_libc,
         .wants_archives = state.takes_only_archives,
         .has_open_group = state.has_open_group,
-        .is_probe_by_cmake = std::ranges::any_of(job,
-                                                 [](const std::string& word) {
-                                                   return word.find("CompilerABI.c") !=
-                                                          std::string::npos;
-                                                 }),
+        .is_probe_by_cmake = std::ranges::any_of(
+            job,
+            [](const std::string& word) { return word.find("CompilerABI.") != std::string::npos; }),
         .own_libc = links_libc_by_hand ? state.system_libraries : Arguments()};
   }
   return std::nullopt;

@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "tools/toolchain/installation.h"
+#include "tools/toolchain/programs.h"
 
 namespace callcap::toolchain {
-
-using Arguments = std::vector<std::string>;
 
 struct Invocation {
   Arguments clang_arguments;    // As given, without callcap's options.
@@ -18,10 +17,13 @@ struct Invocation {
 };
 
 Invocation read_invocation(const Arguments& arguments);
+// To every wrapper that this process starts, however indirectly.
+void pass_on_options(const Invocation& invocation);
+std::optional<std::string> exclusion_file_in(const std::string& argument);
 
 // The link of a program or a shared library.
 struct Link {
-  Architecture architecture = Architecture::kX86_64;
+  const Architecture* architecture = kOwnArchitectures.data();
   bool is_static = false;
   bool is_program = false;
   bool is_freestanding = false;    // It has no libc, which the runtime needs.
@@ -35,8 +37,5 @@ struct Link {
 // Asks Clang's driver, unless the command plainly stops before the link. None also for a partial
 // link, whose result gets the runtime when it is linked again, and for other targets.
 std::optional<Link> find_link(const char* clang, const Invocation& invocation);
-
-// A path under which programs that we execute find this text.
-std::string file_in_memory(const std::string& text);
 
 }  // namespace callcap::toolchain
