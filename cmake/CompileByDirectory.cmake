@@ -1,7 +1,9 @@
 # Compiles the C++ files of each of a target's directories as one. The compiler spends most of its
 # time in library headers, so that is several times as quick. Private names must differ within a
 # directory.
+# The headers that follow the target are compiled only once.
 function(callcap_compile_by_directory target)
+  target_precompile_headers(${target} PRIVATE ${ARGN})
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source IN LISTS sources)

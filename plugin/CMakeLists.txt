@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/symbols/*.cpp)
 add_library(callcap_pass MODULE plugin.cpp ${sources} ${PROJECT_SOURCE_DIR}/common/base/glob.cpp)
-callcap_compile_by_directory(callcap_pass)
+callcap_compile_by_directory(callcap_pass <filesystem> <fstream> <llvm/IR/IRBuilder.h> <llvm/IR/PassManager.h>
+  <llvm/Analysis/TargetTransformInfo.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h> <llvm/IR/DebugInfo.h>)
 add_library(callcap_plugin MODULE loader.cpp)
 add_dependencies(callcap_plugin callcap_pass)
 

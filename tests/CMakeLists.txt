@@ -6,15 +6,17 @@ include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(callcap_tests ${sources})
-callcap_compile_by_directory(callcap_tests)
+callcap_compile_by_directory(callcap_tests <filesystem> <regex> <fmt/format.h> <gmock/gmock.h>)
 target_link_libraries(callcap_tests PRIVATE callcap_tools GTest::gmock_main rapidcheck)
 target_compile_definitions(callcap_tests PRIVATE
   CALLCAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CALLCAP_BUILD_DIR="${PROJECT_BINARY_DIR}"
   CALLCAP_LLVM_BIN_DIR="${LLVM_TOOLS_BINARY_DIR}")
 # The tests spend their time in other processes, so compiling them quickly is worth more.
 target_compile_options(callcap_tests PRIVATE -O0)
-add_dependencies(callcap_tests callcap callcap_plugin callcap_heap_x86_64 callcap_heap_i386
-  callcap_shared_x86_64 callcap_start_x86_64 callcap_shared_i386 callcap_start_i386)
+add_dependencies(callcap_tests callcap callcap_plugin)
+foreach(architecture IN LISTS CALLCAP_ARCHITECTURES)
+  add_dependencies(callcap_tests callcap_heap_${architecture} callcap_shared_${architecture} callcap_start_${architecture})
+endforeach()
 
 # These need the sampler to see every hot path, and beside other tests it is often kept waiting.
 set(alone Waits.TheServersTwoStalls*)

@@ -13,8 +13,15 @@ set(CURSES_NEED_WIDE TRUE)
 find_package(Curses REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../common/support/*.cpp ../common/symbols/*.cpp ../common/recording/store/*.cpp)
-add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_x86_64>)
-callcap_compile_by_directory(callcap_tools)
+add_library(callcap_tools STATIC ${sources} $<TARGET_OBJECTS:callcap_common_${CALLCAP_OWN_ARCHITECTURE}>)
+callcap_compile_by_directory(callcap_tools <algorithm> <cmath> <filesystem> <fstream> <functional> <map> <ranges> <set>
+  <unordered_map> <variant> <fmt/format.h>)
+# These spend no time worth saving, and compile a third more quickly so.
+foreach(directory browse commands compare launch toolchain views window)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/callcap_tools.dir/Unity/unity_tools_${directory}_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS -O1)
+endforeach()
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(callcap_tools
   PUBLIC fmt::fmt
   # By file, because the target would bring along libraries that only its other members need.
@@ -52,7 +59,7 @@ add_dependencies(callcap callcap_pass)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # CMake looks for LLVM's tools under the compiler's prefix.
-foreach(alias callcap-cc callcap-c++ callcap-clang-scan-deps callcap-llvm-ar callcap-llvm-ranlib)
+foreach(alias callcap-cc callcap-c++ callcap-fc callcap-rustc callcap-clang-scan-deps callcap-llvm-ar callcap-llvm-ranlib)
   file(CREATE_LINK callcap ${PROJECT_BINARY_DIR}/bin/${alias} SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/bin/${alias} DESTINATION bin)
 endforeach()
