@@ -17,5 +17,17 @@ TEST_F(Layers, AnIncludeAgainstTheArrowsFails) {
                                              HasSubstr("tools/views may not include")));
 }
 
+TEST_F(Layers, CodeForOneProcessorBelongsInItsDirectories) {
+  ok(R"(cp -r "$SOURCE"/{.layers,common,plugin,runtime,tools} .)");
+  write("runtime/core/new.h", R"(// On x86 this is fine.
+    #ifdef __aarch64__
+    asm volatile("isb");
+    __builtin_ia32_rdtsc();)");
+  write("plugin/hooks/new.h", R"x(create_assembly(builder, {"mov $1, ($0)"});)x");
+  const Result result = run(R"("$SOURCE/scripts/check-layers" .)");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_EQ(split(result.out).size(), 5) << result.out;
+}
+
 }  // namespace
 }  // namespace callcap::test
