@@ -1,15 +1,18 @@
 // Runs every program in corpus/ and api/. Each states its answer in header comments:
 //
 //   PATH: main;a;b N   calls on exactly that path      FUNC: f N   calls of f on all paths
-//   FLAGS: more compiler flags     ONLY: x86_64        EXIT: its status, if not 0
+//   FLAGS: more compiler flags     ONLY: its targets   EXIT: its status, if not 0
 //   LIB: built with hooks as ./libcase.so              PLAIN: compiled without and linked in
 //   HOST: plain, if the main file has no hooks         ENV: variables to run it with
+//   NATIVE: why an emulator cannot run it
 //
-// A corpus program must also print what it prints without callcap.
+// A corpus program must also print what it prints without callcap. On AArch64 only some run, unless
+// scripts/check-aarch64 asks for all.
 #include <fmt/ranges.h>
 
 #include <regex>
 
+#include "tests/support/aarch64.h"
 #include "tests/support/sandbox.h"
 
 namespace callcap::test {
@@ -22,6 +25,8 @@ struct Case {
   std::string flags;
   std::map<std::string, Lines> header;
   bool is_standby = false;
+  std::string emulator{};
+  std::string variant{};  // For its name, in place of the flags.
 
   [[nodiscard]] Lines operator[](const std::string& key) const {
     return header.contains(key) ? header.at(key) : Lines{};
@@ -31,6 +36,25 @@ struct Case {
   }
   friend void PrintTo(const Case& one, std::ostream* out) { *out << one.file.stem(); }
 };
+
+void add_emulated(const Case& one, std::vector<Case>& cases) {
+  const auto add = [&](const char* variant, const char* flags, const char* machine, bool standby) {
+    cases.push_back({one.file, fmt::format("{} {}", kForAArch64, flags), one.header, standby,
+                     fmt::format("{} {}", kEmulator, machine), std::string(" aarch64 ") + variant});
+  };
+  static const std::regex kAlways(
+      "abi_(sve|return_types)|exception_rethrow|fibers|library_linked|longjmp_out_of_hooks|"
+      "process_fork|signal_same_paths|static_pie|threads_concurrent");
+  const bool wants_all = std::getenv("ALL_ON_AARCH64") != nullptr;
+  if (wants_all || std::regex_match(one.file.stem().native(), kAlways))
+    add("protected", "-O2 -mbranch-protection=standard", "", false);
+  if (!wants_all) return;
+  add("O0", "-O0", "", false);
+  add("large pages", "-O2", "-p 65536", false);
+  if (!one.header.contains("ONLY")) add("no sve", "-O2", "-cpu cortex-a72", false);
+  if (one.file.parent_path().filename() == "corpus")
+    add("standby", "-O2 -mbranch-protection=standard", "", true);
+}
 
 std::vector<Case> cases_in(const char* directory) {
   std::vector<Case> cases;
@@ -44,11 +68,16 @@ std::vector<Case> cases_in(const char* directory) {
         header[line.substr(3, colon - 3)].push_back(line.substr(colon + 2));
       }
     }
+    const auto is_for = [&](const char* target) {
+      return !header.contains("ONLY") || header["ONLY"][0].find(target) != std::string::npos;
+    };
     for (const std::string flags : {"-O0", "-O2", "-O2 -m32"}) {
-      if (!flags.ends_with("32") || !header.contains("ONLY"))
+      if (is_for(flags.ends_with("32") ? "i386" : "x86_64"))
         cases.push_back({entry, flags, header});
     }
-    if (directory == std::string("corpus")) cases.push_back({entry, "-O2", header, true});
+    if (is_for("x86_64") && directory == std::string("corpus"))
+      cases.push_back({entry, "-O2", header, true});
+    if (is_for("aarch64") && !header.contains("NATIVE")) add_emulated({entry, "", header}, cases);
   }
   return cases;
 }
@@ -94,14 +123,14 @@ TEST_P(Scenario, CountsExactly) {
   std::string expected_output;
   if (one.file.parent_path().filename() == "corpus") {
     build("plain", false);
-    expected_output = run("cd plain && ./case").out;
+    expected_output = run(fmt::format("cd plain && {} ./case", one.emulator)).out;
   }
   build("hooked", true);
   for (const char* launcher : {"callcap record -o ../rec --", "CALLCAP_OUTPUT=../rec",
                                "CALLCAP_MODE=counts CALLCAP_OUTPUT=../rec"}) {
     SCOPED_TRACE(launcher);
-    const Result result =
-        run(fmt::format("rm -rf rec; cd hooked && {} {} ./case", one.joined("ENV"), launcher));
+    const Result result = run(fmt::format("rm -rf rec; cd hooked && {} {} {} ./case",
+                                          one.joined("ENV"), launcher, one.emulator));
     ASSERT_EQ(result.status, std::stoi("0" + one.joined("EXIT"))) << result.err;
     EXPECT_EQ(result.out, expected_output);
     EXPECT_THAT(result.err, Not(HasSubstr("warning")));
@@ -109,13 +138,16 @@ TEST_P(Scenario, CountsExactly) {
     if (one.is_standby) break;
   }
   if (!one.is_standby) return;
-  EXPECT_EQ(run(fmt::format("cd hooked && {} ./case", one.joined("ENV"))).out, expected_output);
+  EXPECT_EQ(run(fmt::format("cd hooked && {} {} ./case", one.joined("ENV"), one.emulator)).out,
+            expected_output);
 }
 
 std::string name_case(const ::testing::TestParamInfo<Case>& test) {
-  return std::regex_replace(test.param.file.stem().native() + test.param.flags +
-                                (test.param.is_standby ? " standby" : ""),
-                            std::regex("[- ]+"), "_");
+  const Case& one = test.param;
+  const std::string variant = one.flags + (one.is_standby ? " standby" : "");
+  return std::regex_replace(
+      one.file.stem().native() + (one.variant.empty() ? variant : one.variant), std::regex("[- ]+"),
+      "_");
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, Scenario, ::testing::ValuesIn(cases_in("corpus")), name_case);

@@ -1,4 +1,5 @@
 // Pairs make plain code visible, nest, count a hooked target once and close when left open.
+// NATIVE: under qemu-user, /proc/thread-self/exe is the emulator.
 // PATH: main;plain 3
 // PATH: main;plain;callback 3
 // PATH: main;plain;(unknown) 1

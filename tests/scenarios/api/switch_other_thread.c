@@ -1,4 +1,5 @@
 // A thread is switched by its id, even before it has run instrumented code.
+// NATIVE: under qemu-user a thread lives on after it is joined.
 // FUNC: skipped 0
 // PATH: by_id 2
 // PATH: by_process 1

@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 #define NOINLINE __attribute__((noinline))
-#ifdef __x86_64__
+#ifndef __i386__
 #define RARE_CONVENTION __attribute__((preserve_all))
 #else
 #define RARE_CONVENTION __attribute__((regparm(3)))

@@ -13,7 +13,13 @@
 #define NOINLINE __attribute__((noinline))
 static jmp_buf plain_buffer;
 static sigjmp_buf signal_buffer;
+#ifdef __aarch64__  // Clang has no such builtins there.
+static jmp_buf builtin_buffer;
+#define __builtin_setjmp setjmp
+#define __builtin_longjmp longjmp
+#else
 static void* builtin_buffer[5];
+#endif
 static ucontext_t context;
 static volatile int landings, jumped;
 

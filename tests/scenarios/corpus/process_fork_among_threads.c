@@ -1,4 +1,5 @@
 // One thread forks while others grow their trees, and the child starts a thread of its own.
+// NATIVE: qemu-user itself crashes.
 // FUNC: in_child 100
 // FUNC: child_thread 100
 // FUNC: in_fork_handler 300

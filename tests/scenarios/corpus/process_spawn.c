@@ -1,4 +1,5 @@
 // Descendants started by posix_spawn, system and popen join the recording, however they end.
+// NATIVE: qemu-user cannot execute a program.
 // PATH: main 6
 // PATH: main;child_work 5
 // FUNC: on_quick_exit 1

@@ -1,5 +1,6 @@
 // Children made by _Fork, the system call and clone count apart from their parent, on hot paths
 // too.
+// NATIVE: qemu-user ignores MADV_WIPEONFORK.
 // PATH: main;loop;leaf 15000
 // FUNC: cloned 1
 // FUNC: leaf 18000
@@ -26,7 +27,7 @@ NOINLINE int cloned(void* unused) {
 int main(void) {
   loop();
   for (int way = 0; way < 2; way++) {
-    const long child = way == 0 ? _Fork() : syscall(SYS_fork);
+    const long child = way == 0 ? _Fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     loop();
     if (child == 0) _exit(0);
   }

@@ -6,8 +6,8 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
 #define UNHOOKED __attribute__((no_instrument_function))
@@ -27,7 +27,7 @@ NOINLINE void overflow(void) {
 
 // 8 KiB besides the frame that the kernel pushes, above a guard page.
 UNHOOKED static void handle_on_own_stack(int number, void (*handler)(int)) {
-  const size_t size = 8192 + getauxval(AT_MINSIGSTKSZ);
+  const size_t size = 8192 + sysconf(_SC_MINSIGSTKSZ);
   char* memory =
       mmap(NULL, size + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(memory, 4096, PROT_NONE);

@@ -5,6 +5,11 @@
 #include <sys/time.h>
 
 #define NOINLINE __attribute__((noinline))
+#ifdef __aarch64__  // Under an emulator, the handler would leave no time for the rest.
+enum { kIntervalUs = 1000 };
+#else
+enum { kIntervalUs = 50 };
+#endif
 static volatile int sink, from_handler;
 
 NOINLINE void leaf(void) { sink++; }
@@ -38,7 +43,7 @@ HUNDRED(DEFINE)
 
 int main(void) {
   signal(SIGALRM, handler);
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, kIntervalUs}, {0, kIntervalUs}}, NULL);
   HUNDRED(CALL)
   signal(SIGALRM, SIG_IGN);
   for (int n = from_handler; n < 1000000; n++) leaf();
