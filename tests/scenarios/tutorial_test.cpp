@@ -17,5 +17,11 @@ TEST_F(Tutorial, FindsMendsAndGuardsTheSlowSpot) {
                          HasSubstr("exit status 1")));
 }
 
+TEST_F(Tutorial, TheReadmesSmallestUseWorks) {
+  ok(R"(ln -s "$SOURCE/examples" examples; ln -s ')" CALLCAP_BUILD_DIR R"(' build
+    sed -n '/^export PATH/,/^callcap report/p' "$SOURCE/README.md" | sed "s|^clang-19|$CLANG|" > steps)");
+  EXPECT_THAT(ok("bash -e steps"), ContainsRegex("1,000,000 +steps"));
+}
+
 }  // namespace
 }  // namespace callcap::test
