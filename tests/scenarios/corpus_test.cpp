@@ -49,8 +49,9 @@ void add_emulated(const Case& one, std::vector<Case>& cases) {
   if (wants_all || std::regex_match(one.file.stem().native(), kAlways))
     add("protected", "-O2 -mbranch-protection=standard", "", false);
   if (!wants_all) return;
-  add("O0", "-O0", "", false);
-  add("large pages", "-O2", "-p 65536", false);
+  add("O0", "-O0", "-s 32M", false);  // The emulator's first stack does not grow with the hooks.
+  // With large pages the emulator guards the stack by 4 KiB that only system calls notice.
+  if (one.file.stem() != "signal_other_stack") add("large pages", "-O2", "-p 65536", false);
   if (!one.header.contains("ONLY")) add("no sve", "-O2", "-cpu cortex-a72", false);
   if (one.file.parent_path().filename() == "corpus")
     add("standby", "-O2 -mbranch-protection=standard", "", true);

@@ -28,10 +28,11 @@ NOINLINE void overflow(void) {
 // 8 KiB besides the frame that the kernel pushes, above a guard page.
 UNHOOKED static void handle_on_own_stack(int number, void (*handler)(int)) {
   const size_t size = 8192 + sysconf(_SC_MINSIGSTKSZ);
+  const size_t page = sysconf(_SC_PAGESIZE);
   char* memory =
-      mmap(NULL, size + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  mprotect(memory, 4096, PROT_NONE);
-  sigaltstack(&(stack_t){.ss_sp = memory + 4096, .ss_size = size}, NULL);
+      mmap(NULL, size + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(memory, page, PROT_NONE);
+  sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL);
   sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
 }
 
