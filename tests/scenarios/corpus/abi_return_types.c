@@ -11,10 +11,12 @@
 #include <stdio.h>
 
 #define NOINLINE __attribute__((noinline))
-#ifndef __i386__
-#define RARE_CONVENTION __attribute__((preserve_all))
-#else
+#if defined(__i386__)
 #define RARE_CONVENTION __attribute__((regparm(3)))
+#elif defined(__aarch64__) && __clang_major__ == 14  // It cannot compile preserve_all there.
+#define RARE_CONVENTION __attribute__((preserve_most))
+#else
+#define RARE_CONVENTION __attribute__((preserve_all))
 #endif
 
 struct Pair {
