@@ -49,4 +49,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-${LLVM_VERSION_MAJOR})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS g++-multilib)
+# The runtime for cross builds has a .deb of its own, since dpkg-shlibdeps would make it need another
+# processor's libc.
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME callcap)
+set(CPACK_DEBIAN_CROSS_PACKAGE_SHLIBDEPS OFF)
+set(CPACK_DEBIAN_CROSS_PACKAGE_DEPENDS "callcap (= ${PROJECT_VERSION})")
 include(CPack)

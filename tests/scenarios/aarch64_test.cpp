@@ -229,5 +229,17 @@ TEST_F(AArch64, HooksGatesAndCallsAreFoundInItsCode) {
               HasSubstr(fmt::format("{:016x}", call_at("blr").slot.value_or(0))));
 }
 
+TEST_F(AArch64, TheRuntimeHasADebOfItsOwnAndNoneNeedsAForeignLibc) {
+  write("app.c", "int main(void) { return 0; }\n");
+  ok("cpack --config '" CALLCAP_BUILD_DIR "/CPackConfig.cmake' -G DEB");
+  EXPECT_THAT(ok("dpkg-deb --field callcap_*.deb Depends"),
+              AllOf(HasSubstr("libc6 "), Not(HasSubstr("arm64"))));
+  EXPECT_THAT(ok("dpkg-deb --field callcap-cross_*.deb Depends"), ContainsRegex("^callcap [^,]*$"));
+  ok("for deb in *.deb; do dpkg-deb --extract $deb root; done");
+  ok("root/usr/bin/callcap-cc app.c -o app " + flags());
+  emulate();
+  EXPECT_EQ(calls(), (Counts{{"main", 1}}));
+}
+
 }  // namespace
 }  // namespace callcap::test
