@@ -52,7 +52,8 @@ int compile_fortran(const Words& arguments) {
   std::string flang = clang.parent_path() / "flang";
   if (!std::filesystem::exists(flang)) flang += "-new";
   if (!std::filesystem::exists(flang))
-    throw Failure("{} is missing; install flang-{}", flang, std::atoi(CALLCAP_LLVM_VERSION));
+    throw Failure("there is no Flang beside {}; install flang-{}", CALLCAP_CLANG,
+                  std::atoi(CALLCAP_LLVM_VERSION));
   const toolchain::Invocation invocation = toolchain::read_invocation(arguments);
   Words command = toolchain::flang_flags(invocation);
   command.insert(command.begin(), flang);
