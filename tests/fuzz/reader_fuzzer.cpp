@@ -20,6 +20,8 @@ void show(const Query& query) {
     views::Page page(nowhere, layout, 100);
     if (layout == views::Layout::kText) views::print_header(query, page);
     for (const views::View& view : views::all_views()) {
+      // `report --table` shows the tree in its place.
+      if (view.print == views::print_overview && layout != views::Layout::kText) continue;
       if (view.lacks == nullptr || view.lacks(query).empty()) view.print({query, options, page});
     }
   }
