@@ -116,12 +116,8 @@ Arguments prepare_cargo(const Arguments& arguments) {
   Arguments command{"cargo"};
   command.insert(command.end(), words.begin(), words.end());
   command.insert(command.end(), end, arguments.end());
-  const auto has_any = [&](std::initializer_list<std::string_view> wanted) {
-    return std::ranges::any_of(words,
-                               [&](const std::string& word) { return is_one_of(word, wanted); });
-  };
-  if (has_any({"--help", "-h", "--version", "-V"})) return command;
-  if (!has_any({"build", "b", "run", "r", "test", "t", "bench", "rustc"}))
+  if (has_any(words, {"--help", "-h", "--version", "-V"})) return command;
+  if (!has_any(words, {"build", "b", "run", "r", "test", "t", "bench", "rustc"}))
     throw Failure(
         "`callcap cargo` takes build, run, test, bench or rustc; use plain `cargo` for the rest");
   if (value_of(words, "--target-dir"))

@@ -16,11 +16,6 @@ namespace {
 
 constexpr const char* kInheritedVariable = "CALLCAP_INHERITED_OPTIONS";
 
-bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted) {
-  return std::ranges::any_of(words,
-                             [&](const std::string& word) { return is_one_of(word, wanted); });
-}
-
 Arguments with_response_files_read(const Arguments& arguments) {
   llvm::BumpPtrAllocator memory;
   llvm::StringSaver saver(memory);
@@ -68,6 +63,11 @@ std::vector<Arguments> jobs_of(const char* clang, const Arguments& arguments) {
 }
 
 }  // namespace
+
+bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted) {
+  return std::ranges::any_of(words,
+                             [&](const std::string& word) { return is_one_of(word, wanted); });
+}
 
 Invocation read_invocation(const Arguments& arguments) {
   Invocation invocation;

@@ -16,6 +16,7 @@ struct Invocation {
   Arguments words;              // All, with response files read.
 };
 
+bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted);
 Invocation read_invocation(const Arguments& arguments);
 // To every wrapper that this process starts, however indirectly.
 void pass_on_options(const Invocation& invocation);
