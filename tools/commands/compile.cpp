@@ -55,14 +55,13 @@ int compile_fortran(const Words& arguments) {
     throw Failure("there is no Flang beside {}; install flang-{}", CALLCAP_CLANG,
                   std::atoi(CALLCAP_LLVM_VERSION));
   const toolchain::Invocation invocation = toolchain::read_invocation(arguments);
-  Words command = toolchain::flang_flags(invocation);
+  Words command = toolchain::prepare_flang(invocation);
   command.insert(command.begin(), flang);
   command.insert(command.end(), invocation.clang_arguments.begin(),
                  invocation.clang_arguments.end());
   if (const auto link = toolchain::find_link(flang.c_str(), invocation))
     std::ranges::copy(toolchain::without_xlinker(toolchain::link_flags(*link)),
                       std::back_inserter(command));
-  toolchain::export_options(invocation);
   execute(std::move(command));
 }
 

@@ -63,6 +63,14 @@ plugin::Options read_options(const Arguments& arguments) {
   return options;
 }
 
+std::string with_checksum(const plugin::Options& options) {
+  return fmt::format("{},build:{:x}", plugin::encode(options), checksum_of_plugin());
+}
+
+void export_options(const plugin::Options& options) {
+  set_variable(plugin::kOptionsFileVariable, file_in_memory(with_checksum(options)));
+}
+
 }  // namespace
 
 Arguments allowed_to_go_unused(Arguments flags) {
@@ -72,22 +80,22 @@ Arguments allowed_to_go_unused(Arguments flags) {
 }
 
 std::string encoded_options(const Invocation& invocation) {
-  return fmt::format("{},build:{:x}", plugin::encode(read_options(invocation.callcap_arguments)),
-                     checksum_of_plugin());
+  return with_checksum(read_options(invocation.callcap_arguments));
 }
 
 void export_options(const Invocation& invocation) {
-  set_variable(plugin::kOptionsFileVariable, file_in_memory(encoded_options(invocation)));
+  export_options(read_options(invocation.callcap_arguments));
 }
 
-Arguments flang_flags(const Invocation& invocation) {
+Arguments prepare_flang(const Invocation& invocation) {
+  const plugin::Options chosen = read_options(invocation.callcap_arguments);
+  export_options(chosen);
   Arguments flags{"-fpass-plugin=" + plugin_path().string()};
   // Flang would prefer ours to the user's.
   const bool has_own = std::ranges::any_of(invocation.words, [](const std::string& word) {
     return word.starts_with("-g") && word != "-g0";
   });
-  if (read_options(invocation.callcap_arguments).lines && !has_own)
-    flags.emplace_back("-gline-tables-only");
+  if (chosen.lines && !has_own) flags.emplace_back("-gline-tables-only");
   return flags;
 }
 
@@ -101,8 +109,7 @@ Arguments without_xlinker(const Arguments& flags) {
 Arguments compile_flags(const Invocation& invocation, bool is_wrapper) {
   const plugin::Options chosen = read_options(invocation.callcap_arguments);
   constexpr size_t kLongestArgument = 130'000;  // The kernel's limit, less our own text.
-  std::string attribute =
-      fmt::format("{}={}", plugin::kOptionsAttribute, encoded_options(invocation));
+  std::string attribute = fmt::format("{}={}", plugin::kOptionsAttribute, with_checksum(chosen));
   if (attribute.size() > kLongestArgument) {
     if (!is_wrapper)
       throw Failure(

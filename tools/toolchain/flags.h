@@ -13,8 +13,9 @@ Arguments compile_flags(const Invocation& invocation, bool is_wrapper);
 std::string encoded_options(const Invocation& invocation);
 // Puts them where the plugin finds them in Flang or lld, if this process starts those.
 void export_options(const Invocation& invocation);
-Arguments flang_flags(const Invocation& invocation);
-// Flang does not know that flag.
+// Exports them too, and gives the flags that go before the user's.
+Arguments prepare_flang(const Invocation& invocation);
+// Flang does not know -Xlinker.
 Arguments without_xlinker(const Arguments& flags);
 
 // Builds pass one set of flags to every step, often with -Werror.
