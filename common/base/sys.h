@@ -23,6 +23,11 @@ constexpr size_t whole_pages(uint64_t size, size_t page = page_size()) {
   return (static_cast<size_t>(size) + page - 1) & ~(page - 1);
 }
 
+template <class Size>
+Size round_down_to_page(Size size) {
+  return size & ~Size{page_size() - 1};
+}
+
 using Arguments = long[5];
 
 // If set, it is asked before each call. The runtime refuses those that a seccomp filter forbids.

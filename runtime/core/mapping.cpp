@@ -88,7 +88,7 @@ Mapping place_far(size_t size, size_t capacity) {
 
 // Settles for less where the address space has no room.
 Mapping place_whole(size_t least, size_t size) {
-  for (; size >= least; size = size / 4 & ~(sys::page_size() - 1)) {
+  for (; size >= least; size = sys::round_down_to_page(size / 4)) {
     auto* place = static_cast<char*>(sys::map_anonymous(kRoomBeforeFile + size));
     if (place == nullptr) continue;
     Mapping mapping{};
@@ -149,7 +149,7 @@ void copy_now(const sys::File& file, size_t kept) {
 
 size_t share_of_addresses() {
   const uint64_t share = sys::soft_limit(RLIMIT_AS) / 16;
-  return (share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX) & ~(sys::page_size() - 1);
+  return sys::round_down_to_page<size_t>(share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX);
 }
 
 int create_mapping(const sys::File* file, size_t size, size_t& capacity, format::Process*& header) {
@@ -215,7 +215,7 @@ size_t grow_mapping(size_t size, bool is_essential) {
   if (wanted > newest.size) resize(newest, wanted);
   if (is_essential || newest.size == newest.capacity) return newest.size;
   const size_t for_detail = smaller(newest.size - smaller(ahead, newest.size / 4), share / 4 * 3);
-  return for_detail & ~(sys::page_size() - 1);
+  return sys::round_down_to_page(for_detail);
 }
 
 void grow_mapping_to_capacity() {

@@ -29,7 +29,6 @@ constexpr uint64_t kLargestMapping =
 static_assert(sizeof(format::Process) <= kBlocksOffset);
 
 size_t first_reservation() { return sys::whole_pages(2 * sys::kSmallestPage); }
-size_t round_down_to_page(size_t size) { return size & ~(sys::page_size() - 1); }
 
 struct Capacity {
   size_t bytes = 0;
@@ -37,7 +36,7 @@ struct Capacity {
 
   void lower_to(uint64_t most, Limit reason) {
     if (most >= bytes) return;
-    bytes = round_down_to_page(static_cast<size_t>(most));
+    bytes = sys::round_down_to_page(static_cast<size_t>(most));
     limit = reason;
   }
 };
@@ -64,7 +63,7 @@ SpaceUse space_use_for(Need need) {
 size_t budget() { return smaller(config.budget, process.capacity); }
 
 Capacity plan_capacity(uint64_t wanted) {
-  return {.bytes = round_down_to_page(smaller(wanted, kLargestMapping))};
+  return {.bytes = sys::round_down_to_page(smaller(wanted, kLargestMapping))};
 }
 
 // Returns 0 or an error number.

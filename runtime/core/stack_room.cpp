@@ -37,7 +37,7 @@ constinit bool may_limit_memory = false;
 // page at the limit carries the stack on. That takes no address space until it is used, and neither
 // the program nor its children see another limit.
 void seed_main_stack() {
-  const uint64_t limit = sys::soft_limit(RLIMIT_STACK) & ~uint64_t{sys::page_size() - 1};
+  const uint64_t limit = sys::round_down_to_page(sys::soft_limit(RLIMIT_STACK));
   main_stack.limit =
       limit < main_stack.top / 8 ? static_cast<uintptr_t>(limit) : main_stack.top / 8;
   uintptr_t end = main_stack.top;
