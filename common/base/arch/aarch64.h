@@ -3,19 +3,15 @@
 
 #include <linux/audit.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 
 #include <cstddef>
 #include <cstdint>
 
+#include "common/base/arch/linux64.h"  // IWYU pragma: export
+
 namespace callcap::arch {
 
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_AARCH64;
-inline constexpr long kMmapCall = SYS_mmap;
-inline constexpr long kGeteuidCall = SYS_geteuid;
-inline constexpr long kGetresuidCall = SYS_getresuid;
-inline constexpr long kFcntlCall = SYS_fcntl;
-inline constexpr long kStatCall = SYS_newfstatat;
 
 // Asks libc only once.
 template <unsigned long Type>
@@ -63,18 +59,6 @@ inline long system_call(long number, const long (&arguments)[5]) {
                : "r"(call), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
                : "memory");
   return first;
-}
-
-// The kernel's struct statfs, and the call that fills it.
-struct FileSystemStatus {
-  long type, block_size;
-  uint64_t blocks, free_blocks, available_blocks, inodes;
-  char rest[72];
-};
-
-template <class Call>
-long file_system_status(int fd, FileSystemStatus& status, Call call) {
-  return call(SYS_fstatfs, fd, &status);
 }
 
 // As ClockSource has it, and as the kernel lists it.

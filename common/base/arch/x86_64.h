@@ -2,18 +2,13 @@
 #pragma once
 
 #include <linux/audit.h>
-#include <sys/syscall.h>
 
-#include "common/base/arch/x86.h"  // IWYU pragma: export
+#include "common/base/arch/linux64.h"  // IWYU pragma: export
+#include "common/base/arch/x86.h"      // IWYU pragma: export
 
 namespace callcap::arch {
 
 inline constexpr uint32_t kAuditArchitecture = AUDIT_ARCH_X86_64;
-inline constexpr long kMmapCall = SYS_mmap;
-inline constexpr long kGeteuidCall = SYS_geteuid;
-inline constexpr long kGetresuidCall = SYS_getresuid;
-inline constexpr long kFcntlCall = SYS_fcntl;
-inline constexpr long kStatCall = SYS_newfstatat;
 
 // An address that the kernel comes to last, whether it hands them out upwards or downwards.
 constexpr uintptr_t far_address(uintptr_t /*program*/, uint64_t random) {
@@ -37,17 +32,6 @@ inline long system_call(long number, const long (&arguments)[5]) {
                  "r"(sixth)
                : "rcx", "r11", "memory");
   return number;
-}
-
-// The kernel's struct statfs, and the call that fills it.
-struct FileSystemStatus {
-  long type, block_size;
-  uint64_t blocks, free_blocks, available_blocks, inodes;
-  char rest[72];
-};
-template <class Call>
-long file_system_status(int fd, FileSystemStatus& status, Call call) {
-  return call(SYS_fstatfs, fd, &status);
 }
 
 inline void add_to_memory(uint64_t& word, uint64_t amount) {
