@@ -28,7 +28,7 @@ std::string add_constant(const char* to, const char* from, int constant) {
 class AArch64 : public Target {
   [[nodiscard]] bool can_go_frameless() const override { return false; }
 
-  [[nodiscard]] size_t largest_page() const override { return 64 << 10; }
+  [[nodiscard]] size_t largest_page() const override { return abi::aarch64::kLargestPage; }
 
   [[nodiscard]] bool may_install_filter(uint64_t system_call) const override {
     return system_call == 167 || system_call == 277;  // prctl and seccomp

@@ -36,7 +36,7 @@ inline llvm::CallInst* create_x86_assembly(llvm::IRBuilder<>& builder, Assembly 
 
 class X86 : public Target {
  public:
-  [[nodiscard]] size_t largest_page() const override { return 4096; }
+  [[nodiscard]] size_t largest_page() const override { return abi::x86::kLargestPage; }
 
   [[nodiscard]] bool may_switch_stacks(llvm::StringRef assembly) const override {
     static const llvm::Regex kTelltale("%[re]sp|[^a-z][re]sp[^a-z]|call|jmp");

@@ -7,6 +7,8 @@
 
 namespace callcap::arch {
 
+static_assert(kLargestPage == abi::aarch64::kLargestPage);
+
 inline constexpr bool kThunksTimeCalls = false;
 
 // From the two words that the enter thunk passes.

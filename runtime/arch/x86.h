@@ -4,9 +4,12 @@
 #include <cpuid.h>
 
 #include "common/abi/arch/x86_hooks.h"
+#include "common/base/arch/x86.h"
 #include "runtime/arch/call.h"
 
 namespace callcap::arch {
+
+static_assert(kLargestPage == abi::x86::kLargestPage);
 
 // Whether they do what nearly every call in mode exact needs.
 inline constexpr bool kThunksTimeCalls = sizeof(void*) == 8;

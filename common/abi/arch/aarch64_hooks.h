@@ -7,6 +7,9 @@
 
 namespace callcap::abi::aarch64 {
 
+// A standby build's flag has a page of this size to itself.
+inline constexpr size_t kLargestPage = 64 << 10;
+
 inline constexpr ptrdiff_t kInstructionSize = 4;
 
 inline uint32_t instruction_at(const uint8_t* code, ptrdiff_t index = 0) {

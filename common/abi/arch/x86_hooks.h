@@ -2,9 +2,13 @@
 // them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace callcap::abi::x86 {
+
+// A standby build's flag has a page of this size to itself.
+inline constexpr size_t kLargestPage = 4096;
 
 inline constexpr uint8_t kBranchTarget64[] = {0xf3, 0x0f, 0x1e, 0xfa};  // endbr64
 inline constexpr uint8_t kBranchTarget32[] = {0xf3, 0x0f, 0x1e, 0xfb};
