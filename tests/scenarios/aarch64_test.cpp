@@ -235,6 +235,10 @@ TEST_F(AArch64, TheRuntimeHasADebOfItsOwnAndNoneNeedsAForeignLibc) {
   EXPECT_THAT(ok("dpkg-deb --field callcap_*.deb Depends"),
               AllOf(HasSubstr("libc6 "), Not(HasSubstr("arm64"))));
   EXPECT_THAT(ok("dpkg-deb --field callcap-cross_*.deb Depends"), ContainsRegex("^callcap [^,]*$"));
+  EXPECT_THAT(
+      ok("dpkg-deb --field callcap-cross_*.deb Description Recommends Suggests"),
+      AllOf(HasSubstr("AArch64"), HasSubstr("binutils-aarch64"), Not(HasSubstr("multilib"))));
+  EXPECT_THAT(ok("dpkg-deb --field callcap_*.deb Suggests"), HasSubstr("callcap-cross"));
   ok("for deb in *.deb; do dpkg-deb --extract $deb root; done");
   ok("root/usr/bin/callcap-cc app.c -o app " + flags());
   emulate();

@@ -19,8 +19,8 @@ inline constexpr Architecture kArchitectures[] = {
     {"x86_64", "elf_x86_64", "use a callcap that was built on such a machine"},
     {"i386", "elf_i386", "use a callcap that was built on an x86-64 machine"},
     {"aarch64", "aarch64linux",
-     "install libstdc++-12-dev-arm64-cross and binutils-aarch64-linux-gnu, and build callcap "
-     "again"}};
+     "install the package callcap-cross, or build callcap again with libstdc++-12-dev-arm64-cross "
+     "and binutils-aarch64-linux-gnu installed"}};
 
 // Those whose programs this machine runs, the usual one first.
 #ifdef __aarch64__
