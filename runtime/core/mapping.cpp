@@ -149,7 +149,7 @@ void copy_now(const sys::File& file, size_t kept) {
 
 size_t share_of_addresses() {
   const uint64_t share = sys::soft_limit(RLIMIT_AS) / 16;
-  return sys::round_down_to_page<size_t>(share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX);
+  return sys::round_down_to_page(share < SIZE_MAX ? static_cast<size_t>(share) : SIZE_MAX);
 }
 
 int create_mapping(const sys::File* file, size_t size, size_t& capacity, format::Process*& header) {

@@ -16,7 +16,9 @@ struct Invocation {
   Arguments words;              // All, with response files read.
 };
 
+// Whether a command line has one of these words.
 bool has_any(const Arguments& words, std::initializer_list<std::string_view> wanted);
+
 Invocation read_invocation(const Arguments& arguments);
 // To every wrapper that this process starts, however indirectly.
 void pass_on_options(const Invocation& invocation);
