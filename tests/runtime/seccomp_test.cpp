@@ -51,9 +51,10 @@ INSTANTIATE_TEST_SUITE_P(, Seccomp, kBothTargets, name_target);
 
 TEST_P(Seccomp, TheListNamesEveryCallInTheSource) {
   const Lines made = split(ok(fmt::format(
-      R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared common/base/sys.h common/base/arch/{}.h |
+      R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared common/base/sys.h common/base/arch/{} |
          sed -E 's/^(mmap|geteuid|getresuid|fcntl|fstatfs)[0-9]+/\1/; s/^fstatat64/newfstatat/' | sort -u)",
-      std::string(GetParam()).ends_with("-m32") ? "i386" : "x86_64")));
+      std::string(GetParam()).ends_with("-m32") ? "i386.h"
+                                                : "x86_64.h common/base/arch/linux64.h")));
   EXPECT_EQ(made, listed_calls());
 }
 
