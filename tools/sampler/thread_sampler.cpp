@@ -187,6 +187,8 @@ void ThreadSampler::follow_calls(Watched& watched, const Sample& sample) {
 // The kernel will not tell of a last wait for a processor, since the thread may be gone.
 void ThreadSampler::stop_watching(Watched& watched) {
   if (!watched.watch) return;
+  if (watched.account)
+    file_.change<format::ThreadSamples>(*watched.account).queued_ns += watched.watch->starved_ns;
   follow_calls(watched,
                {.phase = watched.watch->last.phase, .queued_ns = watched.watch->starved_ns});
   watched_by_tid_.erase(watched.watch->visible_tid);

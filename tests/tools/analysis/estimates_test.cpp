@@ -252,6 +252,14 @@ TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   EXPECT_THAT(times.shares.at(0).cpu_ns, about_ms(500, 50));
 }
 
+TEST(WaitEstimate, QueueingThatTheAccountHasMissedIsNotTakenForWaiting) {
+  RawProcess process = sampled_second();
+  add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .blocked_ns = 100 * kMs});
+  process.threads[0].final_account = {.ticks = 1000 * kMs, .user_ns = 50 * kMs, .has_slept = true};
+  process.threads[0].account = {.watched_ns = 1000 * kMs};
+  EXPECT_THAT(estimate_times(process, {}).shares.at(0).blocked_ns, about_ms(100, 2));
+}
+
 TEST(WaitEstimate, AStateThatNothingHasToldIsNotTakenForRunning) {
   RawProcess process = sampled_second();
   add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .unknown_ns = 1000 * kMs});
