@@ -46,12 +46,13 @@ Account settle_account(const RawThread& thread, double ns_per_tick, const ByStat
     queued_ns = 0;
     doubt_ns = 0;
   }
-  // What nothing explains is time that a virtual machine's host took, and counts as queued.
   const double known_ns = std::max(all_ns - unknown_ns, 0.0);
   running_ns = std::clamp(running_ns, 0.0, known_ns);
   const double rest_ns = std::max(known_ns - running_ns - queued_ns, 0.0);
-  // If the samples rule out so much waiting, the account has missed some queueing, and they decide.
-  blocked_ns = rest_ns <= sampled_blocked_ns + doubt_ns ? rest_ns : sampled_blocked_ns;
+  // Time that nothing explains counts as queued: the account missed it, or a virtual machine's host
+  // took it. The further the rest exceeds what the samples allow, the more we go by the samples.
+  const double most_ns = sampled_blocked_ns + doubt_ns;
+  blocked_ns = std::min(rest_ns, std::max(sampled_blocked_ns, 2 * most_ns - rest_ns));
   queued_ns = std::max(known_ns - running_ns - blocked_ns, 0.0);
   return account;
 }

@@ -154,9 +154,9 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
     account.cpu_ns += cpu_ns;
     account.queued_ns += sample.queued_ns;
     account.system_ns += growth(watch.system_ns, status->system_ns);
-    watch.starved_ns = watch.has_fine_times && cpu_ns == 0 && !sample.blocked
-                           ? watch.starved_ns + sample.weight_ns
-                           : 0;
+    const bool is_starved = watch.has_fine_times && cpu_ns == 0 && sample.queued_ns == 0 &&
+                            !sample.blocked && !watch.is_moving;
+    watch.starved_ns = is_starved ? watch.starved_ns + sample.weight_ns : 0;
   }
   watch.times = times;
   watch.times_read_ns = sample.now_ns;
