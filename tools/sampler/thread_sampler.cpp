@@ -1,6 +1,7 @@
 #include "tools/sampler/thread_sampler.h"
 
 #include <algorithm>
+#include <ctime>
 #include <utility>
 
 #include "common/recording/format/stopwatch.h"
@@ -31,6 +32,19 @@ bool is_moving(const format::Thread& thread) {
 
 uint64_t growth(uint64_t before, uint64_t after) { return after - std::min(before, after); }
 
+uint64_t timer_tick_ns() {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return static_cast<uint64_t>(tick.tv_nsec);
+}
+
+// The kernel books a wait for a processor only once the thread runs again. So if it has booked
+// anything, the present wait began since the last look.
+uint64_t still_unbooked(uint64_t unbooked_ns, uint64_t awake_ns, uint64_t booked_ns) {
+  const uint64_t rest_ns = growth(booked_ns, unbooked_ns + awake_ns);
+  return booked_ns != 0 ? std::min(rest_ns, awake_ns) : rest_ns;
+}
+
 }  // namespace
 
 ThreadSampler::Round ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) {
@@ -57,7 +71,8 @@ ThreadSampler::Round ThreadSampler::sample(uint64_t now_ns, uint64_t weight_ns) 
 bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Sample sample) {
   if (!watched.watch) {
     const uint32_t tid = shares_ids() ? sample.tid : visible_tid(visible_pid_, sample.tid);
-    watched.watch.emplace(Watch{{visible_pid_, tid}, {.tid = sample.tid}, tid});
+    watched.watch.emplace(
+        Watch{{visible_pid_, tid}, {.tid = sample.tid}, tid, thread.cursor.thread_number});
     watched_by_tid_[tid] = &thread;
   }
   Watch& watch = *watched.watch;
@@ -71,7 +86,7 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
   // Asking takes most of a round's time, and says little of a thread that is seen to run.
   const bool was_moving = std::exchange(watch.is_moving, is_moving(thread));
   if (!was_moving || !watch.is_moving || sample.phase != watch.last.phase ||
-      sample.now_ns - watch.times_read_ns > kLongestWithoutQuestionNs)
+      sample.now_ns > watch.times_read_ns + kLongestWithoutQuestionNs)
     ask_kernel(thread, watched, watch, sample);
   if (was_in_thunk && !sample.blocked)
     account_of(thread, watched, sample.phase).in_thunks_us += sample.weight_ns / 1000;
@@ -93,12 +108,7 @@ bool ThreadSampler::look_at(const format::Thread& thread, Watched& watched, Samp
       sample.call = now.external_call;
     }
   }
-  // A thread does not move while it is queued, so that was where the last samples saw it.
-  if (const uint64_t seen = std::min(sample.queued_ns, watch.unmoved_ns); seen != 0) {
-    samples_at<format::QueuedSamples>(watch.last).weight_ns += seen;
-    timeline_.add_queued(thread.cursor.thread_number, seen);
-    watch.unmoved_ns -= seen;
-  }
+  place_queueing(watch, sample.queued_ns);
   const bool has_moved = sample.node != watch.last.node || sample.call != watch.last.call;
   watch.unmoved_ns = sample.blocked ? 0 : (has_moved ? 0 : watch.unmoved_ns) + sample.weight_ns;
   watch.last = sample;
@@ -146,21 +156,34 @@ void ThreadSampler::ask_kernel(const format::Thread& thread, Watched& watched, W
   if (!watch.times) watch.has_fine_times = times.has_value();
   if (!watch.has_fine_times) times = {.cpu_ns = status->cpu_ns};
   if (!times) return;
+  // On a busy machine we may have lost the processor since the round began.
+  const uint64_t read_ns = monotonic_ns();
   if (watch.times) {
     format::ThreadSamples& account = account_of(thread, watched, sample.phase);
     const uint64_t cpu_ns = growth(watch.times->cpu_ns, times->cpu_ns);
     sample.queued_ns = growth(watch.times->queued_ns, times->queued_ns);
-    account.watched_ns += sample.now_ns - watch.times_read_ns;
+    const uint64_t watched_ns = read_ns - watch.times_read_ns;
+    account.watched_ns += watched_ns;
     account.cpu_ns += cpu_ns;
     account.queued_ns += sample.queued_ns;
     account.system_ns += growth(watch.system_ns, status->system_ns);
-    const bool is_starved = watch.has_fine_times && cpu_ns == 0 && sample.queued_ns == 0 &&
-                            !sample.blocked && !watch.is_moving;
-    watch.starved_ns = is_starved ? watch.starved_ns + sample.weight_ns : 0;
+    const bool may_be_queued = watch.has_fine_times && !sample.blocked && !watch.is_moving;
+    const uint64_t awake_ns = watch.last.blocked ? sample.weight_ns : watched_ns;
+    watch.unbooked_ns =
+        may_be_queued ? still_unbooked(watch.unbooked_ns, awake_ns, cpu_ns + sample.queued_ns) : 0;
   }
   watch.times = times;
-  watch.times_read_ns = sample.now_ns;
+  watch.times_read_ns = read_ns;
   watch.system_ns = std::max(watch.system_ns, status->system_ns);
+}
+
+// A thread does not move while it is queued, so that was where the last samples saw it.
+void ThreadSampler::place_queueing(Watch& watch, uint64_t queued_ns) {
+  const uint64_t seen_ns = std::min(queued_ns, watch.unmoved_ns);
+  if (seen_ns == 0) return;
+  samples_at<format::QueuedSamples>(watch.last).weight_ns += seen_ns;
+  timeline_.add_queued(watch.thread_number, seen_ns);
+  watch.unmoved_ns -= seen_ns;
 }
 
 // A thread that is blocked answers many requests at once.
@@ -187,11 +210,14 @@ void ThreadSampler::follow_calls(Watched& watched, const Sample& sample) {
 // The kernel will not tell of a last wait for a processor, since the thread may be gone.
 void ThreadSampler::stop_watching(Watched& watched) {
   if (!watched.watch) return;
-  if (watched.account)
-    file_.change<format::ThreadSamples>(*watched.account).queued_ns += watched.watch->starved_ns;
-  follow_calls(watched,
-               {.phase = watched.watch->last.phase, .queued_ns = watched.watch->starved_ns});
-  watched_by_tid_.erase(watched.watch->visible_tid);
+  Watch& watch = *watched.watch;
+  // The account of a thread that is running is up to a timer tick behind too.
+  if (watched.account && watch.unbooked_ns > timer_tick_ns()) {
+    file_.change<format::ThreadSamples>(*watched.account).queued_ns += watch.unbooked_ns;
+    place_queueing(watch, watch.unbooked_ns);
+  }
+  follow_calls(watched, {.phase = watch.last.phase, .queued_ns = watch.unbooked_ns});
+  watched_by_tid_.erase(watch.visible_tid);
   watched.watch.reset();
 }
 

@@ -41,11 +41,12 @@ class ThreadSampler {
     TaskFiles task;
     Sample last{};
     uint32_t visible_tid = 0;
+    uint32_t thread_number = 0;
     uint32_t flips = 0;
     uint64_t last_event = 0;
     uint64_t asleep_ns = 0;   // At the same place.
     uint64_t unmoved_ns = 0;  // Runnable at the same place, and not known to have been queued.
-    uint64_t starved_ns = 0;  // Runnable, without having been given any processor time.
+    uint64_t unbooked_ns = 0;  // Runnable, and not yet in the kernel's account.
     uint32_t skipped = 0;
     bool is_moving = false;
     bool has_fine_times = false;
@@ -62,6 +63,7 @@ class ThreadSampler {
 
   bool look_at(const format::Thread& thread, Watched& watched, Sample sample);
   void ask_kernel(const format::Thread& thread, Watched& watched, Watch& watch, Sample& sample);
+  void place_queueing(Watch& watch, uint64_t queued_ns);
   void ask_for_stack(const format::Thread& seen, const Sample& sample);
   void follow_calls(Watched& watched, const Sample& sample);
   void stop_watching(Watched& watched);
