@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include <utility>
+
 #include "common/recording/shared/clock.h"
 #include "runtime/base/config.h"
 #include "runtime/core/collector.h"
@@ -20,17 +22,19 @@ uint64_t to_ns(const timeval& time) {
 }
 
 // Leaves it alone if the kernel will not say.
-void read_account(format::Account& account) {
+bool read_account(format::Account& account) {
   // Reading this clock brings the account up to date, which is otherwise a timer tick behind.
   unsigned long time[2];
   rusage usage;
   if (sys::call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, time) != 0 ||
       sys::call(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
-    return;
+    return false;
   account.ticks = read_ticks(config.clock);
   account.user_ns = to_ns(usage.ru_utime);
   account.system_ns = to_ns(usage.ru_stime);
-  account.sleeps = static_cast<uint64_t>(usage.ru_nvcsw);
+  account.sleeps = static_cast<uint32_t>(usage.ru_nvcsw);
+  account.preemptions = static_cast<uint32_t>(usage.ru_nivcsw);
+  return true;
 }
 
 void open_account(Thread& thread) {
@@ -47,13 +51,17 @@ void settle_account() {
   Thread& thread = *local().thread;
   if (!keeps_accounts() || !is_attached(thread) || thread.last_reading.ticks == 0) return;
   using format::Account;
-  Account before;
-  static constexpr uint64_t Account::* kFields[] = {&Account::ticks, &Account::user_ns,
-                                                    &Account::system_ns, &Account::sleeps};
-  for (const auto field : kFields) before.*field = thread.last_reading.*field;
-  read_account(thread.last_reading);
-  for (const auto field : kFields)
-    thread.account.*field += thread.last_reading.*field - before.*field;
+  const uint64_t end_ticks = read_ticks(config.clock);
+  Account now;
+  if (!read_account(now)) return;
+  // The reading may have cost it the processor, and a finished thread's time was over by then.
+  if (thread.finished != 0) now.ticks = end_ticks;
+  const auto add_growth = [&](auto... field) {
+    ((thread.account.*field += now.*field - std::exchange(thread.last_reading.*field, now.*field)),
+     ...);
+  };
+  add_growth(&Account::ticks, &Account::user_ns, &Account::system_ns, &Account::sleeps,
+             &Account::preemptions);
 }
 
 }  // namespace

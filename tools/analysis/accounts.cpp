@@ -27,16 +27,22 @@ Account settle_account(const RawThread& thread, double ns_per_tick, const ByStat
 
   const double scale = watched_ns > all_ns ? all_ns / watched_ns : 1;
   queued_ns = static_cast<double>(watched.queued_ns) * scale;
-  double sampled_blocked_ns = seen[kBlocked];
-  double doubt_ns = 2 * deviation_ns;
+  double most_blocked_ns = seen[kBlocked] + 2 * deviation_ns;
   // A thread that did not record all its life has used more than its paths have.
   if (whole.ticks != 0 &&
       std::abs(static_cast<double>(whole.ticks) * ns_per_tick - all_ns) < all_ns / 50 + 100'000) {
     running_ns = static_cast<double>(whole.user_ns + whole.system_ns);
     account.system_share = share_of(whole.system_ns, running_ns);
-    sampled_blocked_ns = whole.has_slept ? sampled_blocked_ns + unknown_ns : 0;
-    if (!whole.has_slept) doubt_ns = 0;
-    unknown_ns = 0;
+    account.is_final = true;
+    if (whole.has_slept && whole.was_preempted) {
+      // Only the sampler reads the time in the queue, so only what it watched can prove a wait.
+      const double explained_ns = running_ns + queued_ns;
+      most_blocked_ns = std::clamp(watched_ns - explained_ns, seen[kBlocked], most_blocked_ns);
+      unknown_ns = std::clamp(all_ns - explained_ns - seen[kBlocked], 0.0, unknown_ns);
+    } else {
+      most_blocked_ns = whole.has_slept ? most_blocked_ns + unknown_ns : 0;
+      unknown_ns = 0;
+    }
   } else if (watched_ns >= kShortestWatchNs) {
     const double unwatched = 1 - share_of(watched.watched_ns, all_ns - unknown_ns);
     running_ns = static_cast<double>(watched.cpu_ns) * scale + unwatched * seen[kRunning];
@@ -44,15 +50,12 @@ Account settle_account(const RawThread& thread, double ns_per_tick, const ByStat
   } else {
     running_ns -= std::max(queued_ns - seen[kQueued], 0.0);
     queued_ns = 0;
-    doubt_ns = 0;
+    most_blocked_ns = seen[kBlocked];
   }
+  // What nothing explains is time that a virtual machine's host took, and counts as queued.
   const double known_ns = std::max(all_ns - unknown_ns, 0.0);
   running_ns = std::clamp(running_ns, 0.0, known_ns);
-  const double rest_ns = std::max(known_ns - running_ns - queued_ns, 0.0);
-  // Time that nothing explains counts as queued: the account missed it, or a virtual machine's host
-  // took it. The further the rest exceeds what the samples allow, the more we go by the samples.
-  const double most_ns = sampled_blocked_ns + doubt_ns;
-  blocked_ns = std::min(rest_ns, std::max(sampled_blocked_ns, 2 * most_ns - rest_ns));
+  blocked_ns = std::clamp(known_ns - running_ns - queued_ns, 0.0, most_blocked_ns);
   queued_ns = std::max(known_ns - running_ns - blocked_ns, 0.0);
   return account;
 }

@@ -282,7 +282,7 @@ class Estimator {
       // What samples have not told may turn out to be in any state, if the kernel's account knows
       // it.
       const double untold_ns = part.seen[kUnknown];
-      const double open_ns = accounts_[part.thread].ns[kUnknown] > 0 ? 0 : untold_ns / 2;
+      const double open_ns = accounts_[part.thread].is_final ? untold_ns / 2 : 0;
       const double told_ns = part.guess.ns - untold_ns;
       const ByState unseen{kUnseenWaiting * told_ns + open_ns, kUnseenWaiting * told_ns + open_ns,
                            kUnseenQueueing * (told_ns + open_ns), 0};

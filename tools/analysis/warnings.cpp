@@ -186,7 +186,8 @@ class Warnings {
         profile_.has_states && unknown > kShortestUnknownNs && unknown > total / 20) {
       warn("unknown-states",
            "for {} of {} nobody saw whether a thread ran or waited, so that is in neither cpu nor "
-           "wait; start the program under `callcap record`, as a user who may read its /proc",
+           "wait; start the program under `callcap record`, as a user who may read its /proc, and "
+           "leave the sampler a processor",
            format_time(static_cast<double>(unknown)), format_time(static_cast<double>(total)));
     }
     if (const auto who = subject([](const Process& one) { return one.lost_its_sampler; })) {

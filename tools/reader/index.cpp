@@ -76,7 +76,7 @@ void Index::add_thread(const format::Thread& record, uint64_t offset, RawProcess
   thread.allocator_ticks = record.allocator_ticks;
   if (header.file.version > 1)
     thread.final_account = {record.account.ticks, record.account.user_ns, record.account.system_ns,
-                            record.account.sleeps != 0};
+                            record.account.sleeps != 0, record.account.preemptions != 0};
   if (!thread.is_recording) {
     thread.uncharged_ticks =
         std::max<int64_t>(format::stopwatch::ticks_between(record.last_event, record.stopwatch), 0);

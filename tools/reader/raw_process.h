@@ -123,6 +123,7 @@ struct RawFinalAccount {
   uint64_t user_ns = 0;
   uint64_t system_ns = 0;
   bool has_slept = false;
+  bool was_preempted = false;
 };
 
 struct RawThread {

@@ -221,7 +221,8 @@ struct alignas(8) Account {
   uint64_t ticks;
   uint64_t user_ns;
   uint64_t system_ns;
-  uint64_t sleeps;
+  uint32_t sleeps;
+  uint32_t preemptions;  // Release 2 left it at 0.
 };
 
 // The sampler has seen the thread in a folded recursion, and wants to know what was on its stack.

@@ -252,12 +252,30 @@ TEST(WaitEstimate, UnseenQueueingGoesToWhereTheThreadWakesUp) {
   EXPECT_THAT(times.shares.at(0).cpu_ns, about_ms(500, 50));
 }
 
-TEST(WaitEstimate, QueueingThatTheAccountHasMissedIsNotTakenForWaiting) {
+TEST(WaitEstimate, OnlyTimeThatTheSamplerWatchedAddsToTheWaitOfAPreemptedThread) {
+  const auto blocked_ns = [](uint64_t watched_ns) {
+    RawProcess process = sampled_second();
+    add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .blocked_ns = 300 * kMs});
+    process.threads[0].final_account = {
+        .ticks = 1000 * kMs, .user_ns = 100 * kMs, .has_slept = true, .was_preempted = true};
+    process.threads[0].account = {.watched_ns = watched_ns, .queued_ns = 400 * kMs};
+    return estimate_times(process, {}).shares.at(0).blocked_ns;
+  };
+  EXPECT_THAT(blocked_ns(1000 * kMs), about_ms(500, 2));
+  EXPECT_THAT(blocked_ns(900 * kMs), about_ms(400, 2));
+  EXPECT_THAT(blocked_ns(500 * kMs), about_ms(300, 2));
+}
+
+TEST(WaitEstimate, UnseenTimeWithoutAProcessorIsWaitingOnlyIfNothingTookTheProcessor) {
   RawProcess process = sampled_second();
-  add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .blocked_ns = 100 * kMs});
+  add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .unknown_ns = 1000 * kMs});
   process.threads[0].final_account = {.ticks = 1000 * kMs, .user_ns = 50 * kMs, .has_slept = true};
-  process.threads[0].account = {.watched_ns = 1000 * kMs};
-  EXPECT_THAT(estimate_times(process, {}).shares.at(0).blocked_ns, about_ms(100, 2));
+  EXPECT_THAT(estimate_times(process, {}).shares.at(0).blocked_ns, about_ms(950, 2));
+  process.threads[0].final_account.was_preempted = true;
+  const TimeShare share = estimate_times(process, {}).shares.at(0);
+  EXPECT_EQ(share.blocked_ns, 0);
+  EXPECT_THAT(share.cpu_ns, about_ms(50, 2));
+  EXPECT_THAT(share.unknown_ns, about_ms(950, 2));
 }
 
 TEST(WaitEstimate, AStateThatNothingHasToldIsNotTakenForRunning) {

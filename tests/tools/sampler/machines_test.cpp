@@ -70,6 +70,44 @@ TEST_F(Machines, WithoutSchedstatQueueingIsStillNoProcessorTime) {
   EXPECT_THAT(folded("cpu")["main;spin"], AllOf(Gt(120'000'000), Lt(300'000'000)));
 }
 
+TEST_F(Machines, AThreadThatIsStillQueuedAtTheEndShowsAsQueued) {
+  build_c(R"(#include <sched.h>
+    KEEP void *hog(void *unused) { for (;;) OPAQUE(); }
+    KEEP void *starve(void *unused) {
+      sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+      for (;;) OPAQUE();
+    }
+    int main(void) {
+      pthread_t thread;
+      for (int i = 0; i < 3; i++) pthread_create(&thread, 0, i ? hog : starve, 0);
+      usleep(400000);
+    })");
+  ok("callcap record -o rec -- taskset -c $(taskset -cp $$ | grep -oE '[0-9]+$') ./app");
+  EXPECT_GT(std::stod(ok(R"(callcap export rec --format chrome | jq '.traceEvents |
+    (map(select(.name == "starve"))[0].tid) as $tid |
+    map(select(.name == "[queued]" and .tid == $tid).dur) | add // 0')")),
+            300'000);
+}
+
+TEST_F(Machines, QueueingThatTheSamplerMissesIsNoWaiting) {
+  build_c(R"(pthread_barrier_t start;
+    KEEP void compute(void) { BURN_MS(20); }
+    KEEP void *work(void *unused) { pthread_barrier_wait(&start); compute(); return unused; }
+    int main(void) {
+      pthread_t threads[8];
+      pthread_barrier_init(&start, 0, 8);
+      usleep(100000);
+      tell_and_await("up", "go");
+      for (int i = 0; i < 8; i++) pthread_create(threads + i, 0, work, 0);
+      for (int i = 0; i < 8; i++) pthread_join(threads[i], 0);
+      tell_and_await("done", "quit");
+    })");
+  ok(R"(callcap record -o rec -- taskset -c $(taskset -cp $$ | grep -oE '[0-9]+$') ./app &
+    await_file up; kill -STOP $!; touch go; await_file done; kill -CONT $!; touch quit; wait $!)");
+  EXPECT_LT(folded("wait")["work;compute"], folded("time")["work;compute"] / 20) << report();
+  EXPECT_THAT(folded("cpu")["work;compute"], AllOf(Gt(100'000'000), Lt(200'000'000))) << report();
+}
+
 TEST_F(Machines, ASleepThatNoSamplerSawIsNoProcessorTimeWhenOneComesLater) {
   build_c(R"(KEEP void nap(void) { usleep(600000); OPAQUE(); }
     int main(void) { nap(); tell_and_await("up", "quit"); _exit(0); })");
