@@ -154,7 +154,10 @@ void Doors::look_at_memory(IpcNamespace& space, const Segment& segment, const We
   auto attachment = space.attach(segment);
   const format::Process* header =
       attachment != nullptr ? &attachment->as<format::Process>() : nullptr;
-  if (header != nullptr && load(header->file.magic) == 0 && segment.attachments != 0) return;
+  // Its creator has yet to fill it, and may not even have attached it.
+  if (header != nullptr && load(header->file.magic) == 0 &&
+      (segment.attachments != 0 || live_thread_of(segment.creator) != 0))
+    return;
   const bool is_ours = header != nullptr && header->recording_id == run_->control().id;
   if (is_ours) space.remove(segment);
   if (!is_ours || header->file.magic != format::kProcessMagic) {

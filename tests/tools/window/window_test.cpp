@@ -217,6 +217,14 @@ TEST_P(WindowsOnOneTarget, BadInputLeavesTheProgramUntouched) {
   EXPECT_EQ(calls(), requests("main;serve", 4, 2));
 }
 
+TEST_P(WindowsOnOneTarget, WaitForAProgramThatIsHeldUpAsItMakesItsMemory) {
+  if (run("strace -o /dev/null true").status != 0) GTEST_SKIP() << "cannot trace here";
+  build_service();
+  with_service("begin rec; order r 4; end",
+               "strace -D -o /dev/null -e trace=shmat -e inject=shmat:delay_enter=200ms");
+  EXPECT_EQ(calls(), requests("main;serve", 4));
+}
+
 TEST_P(WindowsOnOneTarget, AProgramUnderRecordIsBeingRecorded) {
   build_service();
   EXPECT_THAT(with_service(R"(until compgen -G 'rec/*.samples' > /dev/null; do sleep 0.01; done
