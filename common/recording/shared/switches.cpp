@@ -48,7 +48,7 @@ uint32_t mailboxes_used(const format::Control& control) {
 // Mailboxes are rare, so the file's pages get their blocks only as they are needed.
 bool reserve_mailbox(format::Control& control, uint32_t index) {
   const size_t end = format::kMailboxOffset + (index + 1) * sizeof(Mailbox);
-  const size_t last_page = (end - 1) / sys::page_size() * sys::page_size();
+  const size_t last_page = sys::round_down_to_page(end - 1);
   return end - last_page > sizeof(Mailbox) ||
          sys::reserve_pages(reinterpret_cast<char*>(&control) + last_page, sys::page_size());
 }
