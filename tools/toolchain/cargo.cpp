@@ -177,7 +177,7 @@ Arguments prepare_rustc(const Arguments& given) {
     for_linker.emplace_back("-mllvm=-import-instr-limit=0");
   for (const std::string& flag : for_linker)
     command.insert(command.end(), {"-Clink-arg=-Xlinker", "-Clink-arg=" + flag});
-  export_options(read_invocation({}));
+  export_options(encoded_options(read_invocation({})));
   return command;
 }
 

@@ -67,10 +67,6 @@ std::string with_checksum(const plugin::Options& options) {
   return fmt::format("{},build:{:x}", plugin::encode(options), checksum_of_plugin());
 }
 
-void export_options(const plugin::Options& options) {
-  set_variable(plugin::kOptionsFileVariable, file_in_memory(with_checksum(options)));
-}
-
 }  // namespace
 
 Arguments allowed_to_go_unused(Arguments flags) {
@@ -83,13 +79,13 @@ std::string encoded_options(const Invocation& invocation) {
   return with_checksum(read_options(invocation.callcap_arguments));
 }
 
-void export_options(const Invocation& invocation) {
-  export_options(read_options(invocation.callcap_arguments));
+void export_options(const std::string& encoded) {
+  set_variable(plugin::kOptionsFileVariable, file_in_memory(encoded));
 }
 
 Arguments prepare_flang(const Invocation& invocation) {
   const plugin::Options chosen = read_options(invocation.callcap_arguments);
-  export_options(chosen);
+  export_options(with_checksum(chosen));
   Arguments flags{"-fpass-plugin=" + plugin_path().string()};
   // Flang would prefer ours to the user's.
   const bool has_own = std::ranges::any_of(invocation.words, [](const std::string& word) {

@@ -12,7 +12,7 @@ Arguments compile_flags(const Invocation& invocation, bool is_wrapper);
 // As the plugin reads them, and with its checksum.
 std::string encoded_options(const Invocation& invocation);
 // Puts them where the plugin finds them in lld, if this process starts that.
-void export_options(const Invocation& invocation);
+void export_options(const std::string& encoded);
 // Does the same for Flang, and gives the flags that go before the user's.
 Arguments prepare_flang(const Invocation& invocation);
 // Flang does not know -Xlinker.
