@@ -51,10 +51,10 @@ INSTANTIATE_TEST_SUITE_P(, Seccomp, kBothTargets, name_target);
 
 TEST_P(Seccomp, TheListNamesEveryCallInTheSource) {
   const Lines made = split(ok(fmt::format(
-      R"(cd "$SOURCE"; grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared common/base/sys.h common/base/arch/{} |
+      R"(cd "$SOURCE"; headers=$($CLANG {} -x c++ -std=c++20 -I. -MM common/base/sys.h | grep -o 'common/\S*')
+         grep -rhoP '(call\(|Call = )SYS_\K\w+' runtime common/recording/shared $headers |
          sed -E 's/^(mmap|geteuid|getresuid|fcntl|fstatfs)[0-9]+/\1/; s/^fstatat64/newfstatat/' | sort -u)",
-      std::string(GetParam()).ends_with("-m32") ? "i386.h"
-                                                : "x86_64.h common/base/arch/linux64.h")));
+      GetParam())));
   EXPECT_EQ(made, listed_calls());
 }
 
