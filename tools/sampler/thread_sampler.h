@@ -44,8 +44,8 @@ class ThreadSampler {
     uint32_t thread_number = 0;
     uint32_t flips = 0;
     uint64_t last_event = 0;
-    uint64_t asleep_ns = 0;   // At the same place.
-    uint64_t unmoved_ns = 0;  // Runnable at the same place, and not known to have been queued.
+    uint64_t asleep_ns = 0;    // At the same place.
+    uint64_t unmoved_ns = 0;   // Runnable at the same place, and not known to have been queued.
     uint64_t unbooked_ns = 0;  // Runnable, and not yet in the kernel's account.
     uint32_t skipped = 0;
     bool is_moving = false;
