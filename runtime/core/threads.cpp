@@ -167,6 +167,7 @@ void attach_with_libc(void* /*unused*/) {
   if (thread == nullptr) return;
   sys::call(SYS_prctl, PR_GET_NAME, thread->kernel_name);
   tell_collectors(&Collector::start_thread, *thread);
+  if (thread->earlier_threads != 0) skip_vacancy(*thread);
   Warning line;
   tell_if_verbose(line << "thread " << thread->tid << " of process " << process.header->pid);
   watch_for_own_end();

@@ -61,7 +61,13 @@ inline uint64_t skip_own_time(Thread& thread) {
   return config.mode <= Mode::kCounts ? 0 : advance_clock(thread, thread.growth_ticks);
 }
 
-// The same for a path that was added since `start`, the last event.
+// For a record that passes to a new thread. The time since the last one ended is nobody's.
+inline void skip_vacancy(Thread& thread) {
+  uint64_t ticks = 0;
+  if (config.mode > Mode::kCounts) advance_clock(thread, ticks);
+}
+
+// Like skip_own_time, for a path that was added since `start`, the last event.
 inline uint64_t skip_growth(Thread& thread, uint64_t start) {
   const uint64_t now = skip_own_time(thread);
   // It moves towards the median, which the rare long one does not disturb.

@@ -108,6 +108,17 @@ TEST_F(Machines, QueueingThatTheSamplerMissesIsNoWaiting) {
   EXPECT_THAT(folded("cpu")["work;compute"], AllOf(Gt(100'000'000), Lt(200'000'000))) << report();
 }
 
+TEST_F(Machines, TheGapsBetweenThreadsThatShareATreeAreNoTimeOfTheirs) {
+  build_c(R"(KEEP void *work(void *unused) { OPAQUE(); return unused; }
+    int main(void) {
+      REPEAT (300) run_thread(work, 0);
+      REPEAT (2) usleep(500000), run_thread(work, 0);
+    })");
+  ok("callcap record -o rec -- ./app");
+  EXPECT_LT(std::stod(ok("callcap export rec --format json | jq '[.threads[].hook_ns] | max'")),
+            250e6);
+}
+
 TEST_F(Machines, ASleepThatNoSamplerSawIsNoProcessorTimeWhenOneComesLater) {
   build_c(R"(KEEP void nap(void) { usleep(600000); OPAQUE(); }
     int main(void) { nap(); tell_and_await("up", "quit"); _exit(0); })");
