@@ -64,18 +64,11 @@ void Sampler::note_reaped(int wait_status) {
   if (child_ != nullptr) child_->note_reaped(wait_status);
 }
 
-// A process is announced before its file is ready, and one that is killed then never gets ready,
-// so the search for it slows down.
 void Sampler::find_new_processes(uint64_t now_ns) {
   const uint32_t announced = load(control_.processes);
-  if (announced != announced_) {
-    announced_ = announced;
-    last_announcement_ns_ = next_scan_ns_ = now_ns;
-  }
-  if (known_serials_.size() + load(control_.processes_without_file) >= announced) return;
-  if (now_ns < next_scan_ns_) return;
-  next_scan_ns_ = now_ns + (now_ns - last_announcement_ns_) / 4;
-  scan_directory();
+  if (known_serials_.size() + load(control_.processes_without_file) < announced &&
+      search_.is_due(announced, now_ns))
+    scan_directory();
 }
 
 // A process in a container may have the same pid there.

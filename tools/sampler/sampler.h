@@ -10,6 +10,7 @@
 
 #include "tools/sampler/kernel_sampler.h"
 #include "tools/sampler/pace.h"
+#include "tools/sampler/process_search.h"
 #include "tools/sampler/watched_process.h"
 
 namespace callcap::sampler {
@@ -59,9 +60,7 @@ class Sampler {
   std::shared_ptr<WatchedProcess> child_;
   std::unordered_set<uint32_t> known_serials_;
   uint32_t child_pid_ = 0;
-  uint32_t announced_ = 0;
-  uint64_t last_announcement_ns_ = 0;
-  uint64_t next_scan_ns_ = 0;
+  ProcessSearch search_;
   uint64_t last_round_ns_;
   bool has_seen_a_process_ = false;
 };

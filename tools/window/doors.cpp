@@ -91,7 +91,8 @@ void Doors::look_at_door(IpcNamespace& space, const Segment& segment) {
     const bool is_descendant = target_.descendants.includes(segment.creator);
     auto attachment = is_descendant || run_ != nullptr ? space.attach(segment) : nullptr;
     const Door* door = attachment != nullptr ? &attachment->as<Door>() : nullptr;
-    if (door != nullptr && load(door->file.magic) == 0) return;
+    // It may not be filled yet, or have gone since it was listed, as it does at an exec.
+    if (door != nullptr ? load(door->file.magic) == 0 : !segment_exists(segment.id)) return;
     const bool is_usable = door != nullptr && door->file.magic == format::kDoorMagic &&
                            door->file.version == format::kDoorVersion;
     const bool has_inherited =

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/recording/format/samples.h"
+#include "common/recording/shared/clock.h"
 #include "common/recording/shared/directory.h"
 #include "common/recording/shared/liveness.h"
 #include "common/recording/shared/switches.h"
@@ -11,8 +12,6 @@
 
 namespace callcap::window {
 namespace {
-
-constexpr unsigned kLooksForNewProcess = 8;
 
 bool is_sampled(const recording::ProcessFile& file) {
   format::Samples samples{};
@@ -89,11 +88,7 @@ void Recorders::look(const recording::Run& run, const Welcome& welcome) {
     }
     for (const recording::ProcessFile& file : std::exchange(own.noted, {}))
       take_in(own, file, true, run, welcome);
-    // A process is announced before its file is ready.
-    const uint32_t announced = load(control.processes);
-    if (std::exchange(own.announced, announced) != announced) own.looks_left = kLooksForNewProcess;
-    if (own.looks_left == 0) continue;
-    --own.looks_left;
+    if (!own.search.is_due(load(control.processes), monotonic_ns())) continue;
     for (const recording::ProcessFile& file : recording::list_process_files(directory)) {
       if (!own.is_taken.contains(file.name.serial)) take_in(own, file, false, run, welcome);
     }

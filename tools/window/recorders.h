@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "tools/sampler/process_search.h"
 #include "tools/window/source.h"
 
 namespace callcap::window {
@@ -32,8 +33,7 @@ class Recorders {
     uint32_t witness = 0;
     std::vector<recording::ProcessFile> noted{};
     std::map<uint32_t, bool> is_taken{};  // By the serial of each process that was looked at.
-    uint32_t announced = 0;
-    unsigned looks_left = 0;
+    sampler::ProcessSearch search{};
   };
   class Memory;
 

@@ -28,10 +28,14 @@ bool are_segments_scarce() {
   return highest < 0 || static_cast<unsigned long>(highest) > limits.shmmni / 4 * 3;
 }
 
-bool is_window_wanted(uint32_t witness) {
+bool segment_exists(int id) {
   shmid_ds status;
-  const long result = sys::call(SYS_shmctl, witness - 1, IPC_STAT, &status);
-  return witness != 0 && result != -EINVAL && result != -EIDRM;
+  const long result = sys::call(SYS_shmctl, id, IPC_STAT, &status);
+  return result != -EINVAL && result != -EIDRM;
+}
+
+bool is_window_wanted(uint32_t witness) {
+  return witness != 0 && segment_exists(static_cast<int>(witness - 1));
 }
 
 void remove_abandoned_windows() {

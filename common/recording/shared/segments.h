@@ -28,7 +28,9 @@ bool remove_segment(int id);
 // Doors must not use up the machine's segments.
 bool are_segments_scarce();
 
-// `witness` is as in format::Request. True also if the kernel will not say.
+// True also if the kernel will not say.
+bool segment_exists(int id);
+// `witness` is as in format::Request.
 bool is_window_wanted(uint32_t witness);
 // A window outlasts its process, so that `record` can fetch it. These are those whose `record` has
 // gone without doing so.

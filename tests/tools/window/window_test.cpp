@@ -217,12 +217,45 @@ TEST_P(WindowsOnOneTarget, BadInputLeavesTheProgramUntouched) {
   EXPECT_EQ(calls(), requests("main;serve", 4, 2));
 }
 
-TEST_P(WindowsOnOneTarget, WaitForAProgramThatIsHeldUpAsItMakesItsMemory) {
-  if (run("strace -o /dev/null true").status != 0) GTEST_SKIP() << "cannot trace here";
+// A busy machine can hold up either side at any system call.
+class HeldUpWindows : public WindowsOnOneTarget {
+ protected:
+  void SetUp() override {
+    if (run("strace -o /dev/null true").status != 0) GTEST_SKIP() << "cannot trace here";
+  }
+
+  static std::string holding_up(const char* call) {
+    return fmt::format("strace -D -o /dev/null -e trace={0} -e inject={0}:delay_enter=100ms", call);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, HeldUpWindows, ::testing::Values("-O2"), name_target);
+
+TEST_P(HeldUpWindows, WaitForAProgramToAttachItsMemory) {
   build_service();
-  with_service("begin rec; order r 4; end",
-               "strace -D -o /dev/null -e trace=shmat -e inject=shmat:delay_enter=200ms");
+  with_service("begin rec; order r 4; end", holding_up("shmat"));
   EXPECT_EQ(calls(), requests("main;serve", 4));
+}
+
+TEST_P(HeldUpWindows, WaitForAChildToMakeItsFile) {
+  build_service("");
+  with_service("begin rec; order f 5; sleep 0.3; end",
+               "CALLCAP_OUTPUT=own " + holding_up("ftruncate") + " -f");
+  EXPECT_EQ(calls()["main;serve;in_child;requests;request"], 5);
+}
+
+TEST_P(HeldUpWindows, DoNotTakeAChildThatExecutesMeanwhileForAnotherUsers) {
+  build_c(R"(LEAF(leaf)
+    int main(void) {
+      for (; access("quit", F_OK) != 0; usleep(40000)) {
+        leaf();
+        if (fork() == 0) usleep(60000), execlp("sleep", "sleep", "1", NULL);
+      }
+    })",
+          "-O2 --callcap-standby");
+  EXPECT_THAT(ok(fmt::format(R"(./app & until pgrep -P $! > /dev/null; do sleep 0.01; done
+    {} callcap record -o rec -p $! --for 1s 2>&1; touch quit; wait)",
+                             holding_up("shmat"))),
+              AllOf(HasSubstr("callcap report"), Not(HasSubstr("another user"))));
 }
 
 TEST_P(WindowsOnOneTarget, AProgramUnderRecordIsBeingRecorded) {
