@@ -36,9 +36,9 @@ Account settle_account(const RawThread& thread, double ns_per_tick, const ByStat
     account.is_final = true;
     if (whole.has_slept && whole.was_preempted) {
       // Only the sampler reads the time in the queue, so only what it watched can prove a wait.
-      const double explained_ns = running_ns + queued_ns;
-      most_blocked_ns = std::clamp(watched_ns - explained_ns, seen[kBlocked], most_blocked_ns);
-      unknown_ns = std::clamp(all_ns - explained_ns - seen[kBlocked], 0.0, unknown_ns);
+      const double proven_ns = watched_ns - static_cast<double>(watched.cpu_ns + watched.queued_ns);
+      most_blocked_ns = std::clamp(proven_ns, seen[kBlocked], most_blocked_ns);
+      unknown_ns = std::clamp(all_ns - running_ns - queued_ns - seen[kBlocked], 0.0, unknown_ns);
     } else {
       most_blocked_ns = whole.has_slept ? most_blocked_ns + unknown_ns : 0;
       unknown_ns = 0;

@@ -258,7 +258,8 @@ TEST(WaitEstimate, OnlyTimeThatTheSamplerWatchedAddsToTheWaitOfAPreemptedThread)
     add_samples(process, {.node = 1, .weight_ns = 1000 * kMs, .blocked_ns = 300 * kMs});
     process.threads[0].final_account = {
         .ticks = 1000 * kMs, .user_ns = 100 * kMs, .has_slept = true, .was_preempted = true};
-    process.threads[0].account = {.watched_ns = watched_ns, .queued_ns = 400 * kMs};
+    process.threads[0].account = {
+        .watched_ns = watched_ns, .cpu_ns = 100 * kMs, .queued_ns = 400 * kMs};
     return estimate_times(process, {}).shares.at(0).blocked_ns;
   };
   EXPECT_THAT(blocked_ns(1000 * kMs), about_ms(500, 2));
