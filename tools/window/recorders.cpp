@@ -117,6 +117,10 @@ void Recorders::take_in(OwnRecording& own, const recording::ProcessFile& file, b
   welcome(memory);
 }
 
+void Recorders::search_anew() {
+  for (auto& [directory, own] : recordings_) own.search = {};
+}
+
 void Recorders::withdraw() {
   for (auto& [directory, own] : recordings_) replace(own.control->window, own.witness, 0);
   for (const auto& [member, own] : std::exchange(members_, {})) {

@@ -23,6 +23,8 @@ class Recorders {
 
   // Takes in those that were noted, and those that have started in the window since.
   void look(const recording::Run& run, const Welcome& welcome);
+  // The next look searches, however long a process has been awaited.
+  void search_anew();
   void withdraw();
 
  private:

@@ -128,6 +128,7 @@ void Window::save() {
 }
 
 bool Window::close() {
+  recorders_.search_anew();
   look_for_members();
   doors_.withdraw();
   sampler_->end_window();

@@ -238,7 +238,7 @@ TEST_P(HeldUpWindows, WaitForAProgramToAttachItsMemory) {
 
 TEST_P(HeldUpWindows, WaitForAChildToMakeItsFile) {
   build_service("");
-  with_service("begin rec; order f 5; sleep 0.3; end",
+  with_service("begin rec; order f 5; end",
                "CALLCAP_OUTPUT=own " + holding_up("ftruncate") + " -f");
   EXPECT_EQ(calls()["main;serve;in_child;requests;request"], 5);
 }
