@@ -259,11 +259,11 @@ TEST(WaitEstimate, OnlyTimeThatTheSamplerWatchedAddsToTheWaitOfAPreemptedThread)
     process.threads[0].final_account = {
         .ticks = 1000 * kMs, .user_ns = 100 * kMs, .has_slept = true, .was_preempted = true};
     process.threads[0].account = {
-        .watched_ns = watched_ns, .cpu_ns = 100 * kMs, .queued_ns = 400 * kMs};
+        .watched_ns = watched_ns, .cpu_ns = watched_ns / 10, .queued_ns = 400 * kMs};
     return estimate_times(process, {}).shares.at(0).blocked_ns;
   };
   EXPECT_THAT(blocked_ns(1000 * kMs), about_ms(500, 2));
-  EXPECT_THAT(blocked_ns(900 * kMs), about_ms(400, 2));
+  EXPECT_THAT(blocked_ns(900 * kMs), about_ms(410, 2));
   EXPECT_THAT(blocked_ns(500 * kMs), about_ms(300, 2));
 }
 

@@ -1,7 +1,9 @@
 // Machines that hide a thread's state, shift its clock or limit its processors.
+#include <algorithm>
 #include <cmath>
 
 #include "tests/support/sandbox.h"
+#include "tools/reader/recording_reader.h"
 #include "tools/sampler/quota.h"
 
 namespace callcap::test {
@@ -112,11 +114,16 @@ TEST_F(Machines, TheGapsBetweenThreadsThatShareATreeAreNoTimeOfTheirs) {
   build_c(R"(KEEP void *work(void *unused) { OPAQUE(); return unused; }
     int main(void) {
       REPEAT (300) run_thread(work, 0);
-      REPEAT (2) usleep(500000), run_thread(work, 0);
+      REPEAT (4) usleep(100000), run_thread(work, 0);
     })");
   ok("callcap record -o rec -- ./app");
-  EXPECT_LT(std::stod(ok("callcap export rec --format json | jq '[.threads[].hook_ns] | max'")),
-            250e6);
+  FunctionTable functions;
+  reader::RecordingReader reader(directory() / "rec", functions);
+  const auto threads = reader.read(reader.files().at(0)).value_or(reader::RawProcess()).threads;
+  ASSERT_FALSE(threads.empty());
+  const reader::RawThread shared = std::ranges::max(threads, {}, &reader::RawThread::threads);
+  EXPECT_GT(shared.threads, 2);
+  EXPECT_LT(shared.growth_ticks, shared.final_account.ticks);
 }
 
 TEST_F(Machines, ASleepThatNoSamplerSawIsNoProcessorTimeWhenOneComesLater) {
