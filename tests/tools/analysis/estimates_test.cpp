@@ -85,6 +85,21 @@ TEST(SelfTimes, AThreadThatHangsIsChargedUpToTheEnd) {
               ElementsAre(0, 2000, 0, 1000));
 }
 
+TEST(SelfTimes, ACoarseCounterMakesAFewShortCallsUnsureButNotMany) {
+  const auto is_unsure = [](uint64_t ns_per_tick, uint64_t calls) {
+    RawProcess process = caller_and_two_callees();
+    process.nodes[2].calls = calls;
+    process.nodes[2].self_ticks = 30 * calls / ns_per_tick;
+    const NodeTime time =
+        estimate_times(process, {.ns_per_tick = static_cast<double>(ns_per_tick)}).nodes[2];
+    EXPECT_EQ(time.ns, 30 * calls);
+    return may_be_far_off(time.variance / std::pow(time.ns, 2));
+  };
+  EXPECT_TRUE(is_unsure(40, 4));
+  EXPECT_FALSE(is_unsure(40, 4000));
+  EXPECT_FALSE(is_unsure(1, 4));
+}
+
 TEST(SelfTimes, ACalleeThatNoSampleHasSeenStillGetsTheTimeOfItsCalls) {
   RawProcess process = sampled_second();
   process.nodes[2].untimed = true;
