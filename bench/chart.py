@@ -21,6 +21,7 @@ def draw_slowdowns(slowdowns: dict[str, dict[str, Figure]]) -> None:
               "set yrange [0:]", "set ylabel 'processor time against the plain build'",
               "set grid ytics",
               "set border 3", "set tics nomirror", "set key above", "set xtics rotate by -35",
+              "set rmargin 8",  # Room for the last label, which slants past the bars.
               f"plot {', '.join(bars)}, 1 notitle lc 'black' dashtype 2"]
     CHART.write_text(subprocess.run(["gnuplot"], input="\n".join(script), text=True, check=True,
                                     stdout=subprocess.PIPE).stdout)
